@@ -1,0 +1,68 @@
+# Box IoU.
+#
+# Detections are unpacked a block at a time into columns of edges and areas, so that the loop
+# over them, for one ground truth, has no branch and vectorises.
+
+from libc.stdint cimport uint8_t
+
+from hotcoco._kernels.cpu cimport widest
+
+cdef enum:
+    BLOCK = 128
+
+
+# C's fmin and fmax, which pass over a NaN, in a form that vectorises.
+cdef inline double _fmin(double a, double b) noexcept nogil:
+    return a if (a < b) | (b != b) else b
+
+
+cdef inline double _fmax(double a, double b) noexcept nogil:
+    return a if (a > b) | (b != b) else b
+
+
+cdef struct Block:
+    double left[BLOCK]
+    double top[BLOCK]
+    double right[BLOCK]
+    double bottom[BLOCK]
+    double area[BLOCK]
+
+
+cdef inline void _unpack(const double* boxes, Py_ssize_t count, Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        block.left[i] = boxes[4 * i]
+        block.top[i] = boxes[4 * i + 1]
+        block.right[i] = boxes[4 * i + 2] + boxes[4 * i]
+        block.bottom[i] = boxes[4 * i + 3] + boxes[4 * i + 1]
+        block.area[i] = boxes[4 * i + 2] * boxes[4 * i + 3]
+
+
+cdef inline void _against(const Block* dt, Py_ssize_t count, const double* gt, bint crowd,
+                          double* out) noexcept nogil:
+    cdef double left = gt[0], top = gt[1], right = gt[2] + gt[0], bottom = gt[3] + gt[1], area = gt[2] * gt[3]
+    cdef double width, height, shared, iou
+    cdef Py_ssize_t d
+    for d in range(count):
+        width = _fmin(dt.right[d], right) - _fmax(dt.left[d], left)
+        height = _fmin(dt.bottom[d], bottom) - _fmax(dt.top[d], top)
+        shared = width * height
+        iou = shared / (dt.area[d] if crowd else dt.area[d] + area - shared)
+        out[d] = 0.0 if (width <= 0) | (height <= 0) else iou
+
+
+cdef inline void _all_pairs(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
+                            const uint8_t* crowd, double* out) noexcept nogil:
+    cdef Block block
+    cdef Py_ssize_t first = 0, count, g
+    while first < num_dt:
+        count = min(<Py_ssize_t>BLOCK, num_dt - first)
+        _unpack(dt + 4 * first, count, &block)
+        for g in range(num_gt):
+            _against(&block, count, gt + 4 * g, crowd != NULL and crowd[g], out + g * num_dt + first)
+        first += count
+
+
+cdef void box_iou(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
+                  const uint8_t* crowd, double* out) noexcept nogil:
+    widest(_all_pairs, dt, num_dt, gt, num_gt, crowd, out)

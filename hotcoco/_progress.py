@@ -1,0 +1,28 @@
+"""Progress bars for long work. The library is silent; the command line turns them on."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+
+_enabled: ContextVar[bool] = ContextVar("progress_bars", default=False)
+
+
+@contextlib.contextmanager
+def bars_enabled() -> Iterator[None]:
+    token = _enabled.set(True)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
+@contextlib.contextmanager
+def progress(description: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
+    """Yield a function to call after each step. A bar appears after half a second, on a terminal only."""
+    if not _enabled.get():
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=description, total=total, unit=unit, delay=0.5, leave=False, disable=None) as bar:
+        yield bar.update

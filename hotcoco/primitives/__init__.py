@@ -1,0 +1,1 @@
+"""What pairs with what."""

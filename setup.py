@@ -1,0 +1,59 @@
+"""Compile the kernels. Everything else about the package is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+KERNELS = Path("hotcoco/_kernels")
+
+# Fused multiply-adds and fast math change bits, so both stay off. Without trapping math the
+# compiler may vectorise loops that divide.
+GCC_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:precise"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+    "annotation_typing": False,
+}
+
+
+class BuildKernels(build_ext):
+    """Compile on all cores, with the flags for exact arithmetic that this compiler understands."""
+
+    def build_extensions(self) -> None:
+        flags = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GCC_FLAGS
+        for extension in self.extensions:
+            # CXXFLAGS comes last so that a sanitizer build can ask for debug information.
+            extension.extra_compile_args = flags + os.environ.get("CXXFLAGS", "").split()
+        self.parallel = self.parallel or os.cpu_count()
+        super().build_extensions()
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        language="c++",
+        include_dirs=[numpy.get_include(), KERNELS.as_posix()],
+        depends=[header.as_posix() for header in KERNELS.glob("*.h")],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(Path("hotcoco").rglob("*.pyx"))],
+        build_dir="build/cython",
+        compiler_directives=DIRECTIVES,
+    ),
+    cmdclass={"build_ext": BuildKernels},
+)
