@@ -1,6 +1,22 @@
 """A fast drop-in for pycocotools that gives the same bits."""
 
+from hotcoco import mask, metrics, primitives
 from hotcoco._errors import HotcocoWarning
 from hotcoco._version import __version__
+from hotcoco.coco import COCO
+from hotcoco.cocoeval import COCOeval, Params
+from hotcoco.evaluation import evaluate
+from hotcoco.result import Result
 
-__all__ = ["HotcocoWarning", "__version__"]
+__all__ = [
+    "COCO",
+    "COCOeval",
+    "HotcocoWarning",
+    "Params",
+    "Result",
+    "__version__",
+    "evaluate",
+    "mask",
+    "metrics",
+    "primitives",
+]

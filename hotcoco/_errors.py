@@ -34,3 +34,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f'run `pip install ".[{extra}]"` in a clone of hotcoco, or `pip install {module.partition(".")[0]}`',
             name=error.name,
         ) from None
+
+
+def with_context(error: Exception, context: str) -> Exception:
+    """An error of the same type, which callers may be catching, whose message says where it arose."""
+    detail = f"it has no {error}" if isinstance(error, KeyError) and " " not in str(error) else message_of(error)
+    kind = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins" and "Unicode" not in kind.__name__)
+    placed: Exception = kind(f"{context}: {detail}")
+    return placed
+
+
+def message_of(error: BaseException) -> str:
+    """`str(error)`, without the quotes that a KeyError adds."""
+    return str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)

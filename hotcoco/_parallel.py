@@ -4,15 +4,20 @@ Each phase makes its own pool and joins it, so no thread outlives a call and a f
 inherits nothing that could hang.
 """
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 THREADS_VARIABLE = "HOTCOCO_NUM_THREADS"
+_LONGEST_PIECE_MS = 50  # Ctrl-C waits for the running pieces.
 
 
 def thread_count() -> int:
@@ -50,3 +55,19 @@ def thread_map(
                 stop[0] = 1
             pool.shutdown(cancel_futures=True)
             raise
+
+
+def map_ranges(
+    function: Callable[[int, int, bytearray], Value], work: NDArray[np.int64], per_millisecond: int
+) -> list[Value]:
+    """`function(first, last, stop)` over consecutive ranges of items that each hold about the same work.
+
+    `work[i]` is the total before item `i`, and `per_millisecond` how much of it one core does in that
+    time. Starting threads would cost more than it saves on less.
+    """
+    stop, count, milliseconds = bytearray(1), len(work) - 1, int(work[-1]) // per_millisecond
+    if milliseconds < 2:
+        return [function(0, count, stop)]
+    pieces = min(milliseconds, max(4 * thread_count(), milliseconds // _LONGEST_PIECE_MS))
+    cuts = sorted({0, count, *np.searchsorted(work, np.arange(1, pieces) * (work[-1] / pieces)).tolist()})
+    return thread_map(lambda span: function(span[0], span[1], stop), list(itertools.pairwise(cuts)), stop=stop)

@@ -1,0 +1,176 @@
+"""What `loadRes` does to results: checking them, and deriving `id`, `area` and the rest.
+
+The first result decides what kind they all are. The derived fields are either written into the
+dicts, or added as columns while nobody has seen a dict.
+"""
+
+import collections
+import enum
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._data.table import Column, DictTable, Table
+from hotcoco._errors import with_context
+from hotcoco._gc import collection_paused
+from hotcoco._kernels import mask_ops
+from hotcoco._kernels.columns import Kind
+from hotcoco._kernels.completion import Completion
+from hotcoco._kernels.masks import Masks
+from hotcoco._parallel import map_ranges
+
+SomeTable = TypeVar("SomeTable", bound=Table)
+
+_MASKS_PER_MILLISECOND = 1000
+
+
+class ResultKind(enum.Enum):
+    """Named by the field that the others are derived from."""
+
+    CAPTION = "caption"
+    BOX = "bbox"
+    MASK = "segmentation"
+    KEYPOINTS = "keypoints"
+    UNKNOWN = None
+
+
+def kind_of(table: Table) -> ResultKind:
+    first = table.record(0)
+    if not hasattr(first, "keys"):
+        raise TypeError(f"{table.describe(0)} is a {type(first).__name__}, not an object with named fields")
+    for kind in ResultKind:
+        if kind.value in first and not (kind is ResultKind.BOX and _is_empty(first["bbox"])):
+            return kind
+    return ResultKind.UNKNOWN
+
+
+def _is_empty(box: Any) -> bool:
+    return isinstance(box, list | tuple | np.ndarray) and len(box) == 0
+
+
+def require_list(name: str, results: Any) -> None:
+    if isinstance(results, list | tuple):
+        return
+    cause = f"it is a {type(results).__name__}"
+    if isinstance(results, Mapping):
+        lists = [key for key, value in results.items() if isinstance(value, list) and key != "bbox"]
+        if "images" in results and "annotations" in results:
+            cause = "it is a whole dataset. Pass its 'annotations' list, or are the two files swapped?"
+        elif "image_id" in results:
+            cause = "it is a single result. Put it in a list"
+        elif lists:
+            cause = f"the results seem to be wrapped in an object. Pass the list under {lists[0]!r}"
+    raise AssertionError(f"results in not an array of objects: {name}: {cause}")
+
+
+def require_known_images(table: Table, known: Collection[Any]) -> None:
+    unknown = [image for image in table.images.ids if image not in known]
+    if not unknown:
+        return
+    raise AssertionError(
+        f"Results do not correspond to current coco set: {table.describe(table.images.first_row_of(unknown[0]))} has "
+        f"image_id {unknown[0]!r}, which the ground truth lacks{type_hint(unknown[0], known)}. "
+        f"Unknown images: {len(unknown)} of {len(table.images.ids)}."
+    )
+
+
+def type_hint(label: Any, known: Collection[Any]) -> str:
+    """A remark for an id that is known only as another type, such as "1" for 1."""
+    for twin in known:
+        if str(twin) == str(label):
+            return f": it has {twin!r}, of type {type(twin).__name__}, so convert the ids from {type(label).__name__}"
+    return ""
+
+
+def complete_dicts(table: DictTable, *, quietly: bool = False) -> None:
+    """Write the derived fields into the dicts. `quietly` is for results that have had their warnings."""
+    kind, completion = kind_of(table), Completion(table.records)
+    measures = _measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
+    try:
+        with collection_paused():
+            if measures is not None:
+                completion.from_masks(*measures)
+            elif kind is ResultKind.BOX:
+                completion.from_boxes()
+            elif kind is ResultKind.KEYPOINTS:
+                completion.from_keypoints()
+            elif kind is ResultKind.CAPTION:
+                for number, result in enumerate(table.records, 1):
+                    result["id"] = number
+    except KeyError:
+        raise table.missing(completion.row, str(kind.value)) from None
+    except (IndexError, TypeError, ValueError, OverflowError) as error:
+        raise with_context(error, f"{table.describe(completion.row)}, {kind.value}") from None
+
+
+def _rles_of(table: DictTable) -> Masks:
+    masks = Masks(len(table), table.describe)
+    for row, result in enumerate(table.records):
+        if "segmentation" not in result:
+            raise table.missing(row, "segmentation")
+        try:
+            masks.set_rle(row, result["segmentation"], False)
+        except (LookupError, TypeError, ValueError) as error:
+            raise with_context(error, f"{table.describe(row)}, segmentation") from None
+    return masks
+
+
+def _measure_masks(table: Table, masks: Masks, quietly: bool = False) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    areas, boxes = np.empty(len(table), np.uint32), np.empty((len(table), 4))
+    map_ranges(
+        lambda first, last, _: mask_ops.measure(masks, first, last, areas, boxes),
+        np.arange(len(table) + 1),
+        _MASKS_PER_MILLISECOND,
+    )
+    if not quietly:
+        masks.give_warnings()
+    return areas, boxes
+
+
+def complete_columns(table: SomeTable) -> SomeTable | None:
+    """The table with the derived fields as columns, or None unless they come from plain numbers."""
+    table = table.replaced(id=Column.of(np.arange(1.0, len(table) + 1), Kind.INTEGER))
+    kind = kind_of(table)
+    derive = {ResultKind.BOX: _from_boxes, ResultKind.MASK: _from_masks, ResultKind.KEYPOINTS: _from_keypoints}
+    with np.errstate(all="ignore"):
+        columns = derive[kind](table) if kind in derive else None
+    if columns is None:
+        return None
+    if kind is not ResultKind.KEYPOINTS:
+        columns["iscrowd"] = Column.of(np.zeros(len(table)), Kind.INTEGER)
+    table = table.replaced(**columns)
+    table.boxes_stand_for_masks = kind is ResultKind.BOX
+    return table
+
+
+def _from_boxes(table: Table) -> dict[str, Column] | None:
+    boxes = table.column("bbox")
+    return {"area": Column.of(boxes.values[:, 2] * boxes.values[:, 3], Kind.FLOAT)} if boxes.is_plain() else None
+
+
+def _from_masks(table: Table) -> dict[str, Column] | None:
+    masks = Masks(len(table), table.describe)
+    no_sizes: dict[int, None] = collections.defaultdict(lambda: None)  # Results cannot be polygons.
+    try:
+        if table.set_masks(masks, np.arange(len(table), dtype=np.int32), no_sizes):
+            return None
+    except (LookupError, TypeError, ValueError):
+        return None
+    areas, tight = _measure_masks(table, masks)
+    given = table.column("bbox")
+    absent = given.kinds == int(Kind.ABSENT)
+    boxes = Column(np.where(absent[:, None], tight, given.values), np.where(absent, np.uint8(Kind.NUMERIC), given.kinds))
+    return {"area": Column.of(areas.astype(np.float64), Kind.NUMERIC), "bbox": boxes}
+
+
+def _from_keypoints(table: Table) -> dict[str, Column] | None:
+    keypoints = table.column("keypoints")
+    if not keypoints.is_plain() or keypoints.values.shape[1] < 2:
+        return None
+    x, y = keypoints.values[:, 0::3].T.copy(), keypoints.values[:, 1::3].T.copy()
+    left, top = x.min(axis=0), y.min(axis=0)
+    width, height = x.max(axis=0) - left, y.max(axis=0) - top
+    boxes = np.stack([left, top, width, height], axis=1)
+    return {"area": Column.of(width * height, Kind.NUMERIC), "bbox": Column.of(boxes, Kind.NUMERIC)}

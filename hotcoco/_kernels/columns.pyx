@@ -1,0 +1,42 @@
+# The kinds of value in a column, for Python to import, and numbering the distinct ids in one.
+
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+import numpy as np
+
+
+cdef inline size_t _slot_of(double value, const double* values, const int32_t* slots, size_t mask) noexcept nogil:
+    """Open addressing. A slot holds one more than the first row that has its value."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    cdef size_t slot = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL >> 32) & mask
+    while slots[slot] and values[slots[slot] - 1] != value:
+        slot = (slot + 1) & mask
+    return slot
+
+
+def number_distinct(const double[::1] values):
+    """A code for each value, counting up in order of first appearance, and each code's first row."""
+    codes_array = np.empty(values.shape[0], np.int32)
+    cdef int32_t[::1] codes = codes_array
+    cdef vector[int32_t] slots, first_rows
+    cdef Py_ssize_t row, known
+    cdef size_t slot, size = 1024
+    with nogil:
+        slots.resize(size)
+        for row in range(values.shape[0]):
+            slot = _slot_of(values[row], &values[0], slots.data(), size - 1)
+            if slots[slot]:
+                codes[row] = codes[slots[slot] - 1]
+                continue
+            slots[slot], codes[row] = row + 1, first_rows.size()
+            first_rows.push_back(row)
+            if 4 * first_rows.size() > size:
+                size *= 4
+                slots.clear()
+                slots.resize(size)
+                for known in first_rows:
+                    slots[_slot_of(values[known], &values[0], slots.data(), size - 1)] = known + 1
+    return codes_array, list(first_rows)

@@ -1,0 +1,104 @@
+# The fields that `loadRes` writes into the caller's result dicts.
+#
+# Values are computed with the operators of the numbers that came in, so a float32 box gets a
+# float32 area. The order of the writes is the order of the keys that callers see.
+
+cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE
+from libc.math cimport fabs, signbit
+from libc.stdint cimport int64_t
+
+from hotcoco._kernels.objects cimport allow_interrupt, untrack
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
+
+cdef cnp.dtype FLOAT64 = np.dtype(np.float64), INT64 = np.dtype(np.int64)
+
+
+cdef class Completion:
+    """After an error, `row` is the result that caused it."""
+
+    cdef list results
+    cdef readonly Py_ssize_t row
+
+    def __cinit__(self, list results):
+        self.results = results
+
+    def from_boxes(self):
+        for self.row in range(len(self.results)):
+            allow_interrupt(self.row)
+            _complete_box(self.results[self.row], self.row + 1)
+
+    def from_masks(self, areas, boxes):
+        for self.row in range(len(self.results)):
+            allow_interrupt(self.row)
+            result = self.results[self.row]
+            result["area"] = areas[self.row]
+            if "bbox" not in result:
+                result["bbox"] = boxes[self.row].copy()
+            result["id"] = self.row + 1
+            result["iscrowd"] = 0
+
+    def from_keypoints(self):
+        for self.row in range(len(self.results)):
+            allow_interrupt(self.row)
+            result = self.results[self.row]
+            left, right = _extent(result["keypoints"], 0)
+            top, bottom = _extent(result["keypoints"], 1)
+            width, height = right - left, bottom - top
+            result["area"] = width * height
+            result["id"] = self.row + 1
+            result["bbox"] = [left, top, width, height]
+
+
+cdef inline object _add(object a, object b):
+    if type(a) is float and type(b) is float:
+        return PyFloat_AS_DOUBLE(a) + PyFloat_AS_DOUBLE(b)
+    return a + b
+
+
+cdef int _complete_box(object result, Py_ssize_t number) except -1:
+    box = result["bbox"]
+    if len(box) < 4:
+        raise IndexError(f"a box is [x, y, width, height], but this has {len(box)} values")
+    left, top, width, height = box[0], box[1], box[2], box[3]
+    right, bottom, area = _add(left, width), _add(top, height), width * height
+    if "segmentation" not in result:
+        corners = [left, top, left, bottom, right, bottom, right, top]
+        polygons = [corners]
+        untrack(corners)
+        untrack(polygons)
+        result["segmentation"] = polygons
+    result["area"] = area
+    result["id"] = number
+    result["iscrowd"] = 0
+    return 0
+
+
+cdef tuple _extent(object keypoints, Py_ssize_t axis):
+    """The smallest and largest coordinate, as the scalars that NumPy's `min` and `max` give."""
+    cdef double value, low = 0, high = 0
+    cdef int64_t whole_low, whole_high
+    cdef bint whole = True
+    cdef Py_ssize_t i
+    if type(keypoints) is list and len(<list>keypoints) > axis:
+        for i in range(axis, len(<list>keypoints), 3):
+            item = (<list>keypoints)[i]
+            if type(item) is not float and type(item) is not int:
+                break
+            value = item
+            if not fabs(value) < 2.0**53 or (value == 0 and signbit(value)):
+                break  # NumPy knows its own rules for NaN, huge integers and -0.0.
+            whole &= type(item) is int
+            low, high = (value, value) if i == axis else (min(low, value), max(high, value))
+        else:
+            if not whole:
+                return PyArray_Scalar(&low, FLOAT64, NULL), PyArray_Scalar(&high, FLOAT64, NULL)
+            whole_low, whole_high = <int64_t>low, <int64_t>high
+            return PyArray_Scalar(&whole_low, INT64, NULL), PyArray_Scalar(&whole_high, INT64, NULL)
+    return np.min(keypoints[axis::3]), np.max(keypoints[axis::3])

@@ -1,0 +1,89 @@
+# What can be asked of a list of masks: their RLEs, areas, boxes, union and intersection.
+
+cimport numpy as cnp
+from libc.stdint cimport uint32_t
+
+from hotcoco._kernels cimport rle
+from hotcoco._kernels.masks cimport Masks, Workspace
+from hotcoco._kernels.rle cimport PixelBox, Runs
+
+from hotcoco._errors import warn
+
+cnp.import_array()
+
+
+def compress(Masks masks, rows=None):
+    """The RLE dicts of these rows, or of all. Counts that stop short stay as they are."""
+    cdef Workspace work
+    cdef Runs runs
+    cdef Py_ssize_t row
+    cdef list rles = []
+    for row in range(masks.sources.size()) if rows is None else rows:
+        with nogil:
+            masks.load(row, work, runs)
+        rles.append(rle.to_dict(runs))
+    return rles
+
+
+def measure(Masks masks, Py_ssize_t first, Py_ssize_t last, cnp.ndarray areas, cnp.ndarray boxes):
+    """Fill these rows of a uint32 array of areas and a float64 array of boxes. Either may be None."""
+    cdef uint32_t* area = NULL if areas is None else <uint32_t*>cnp.PyArray_DATA(areas)
+    cdef double* box = NULL if boxes is None else <double*>cnp.PyArray_DATA(boxes)
+    cdef Workspace work
+    cdef Runs runs
+    cdef PixelBox tight
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(first, last):
+            masks.load(row, work, runs)
+            if area:
+                area[row] = rle.pixel_count(runs)
+            if box:
+                tight = rle.bounding_box(runs)
+                box[4 * row], box[4 * row + 1] = tight.left, tight.top
+                box[4 * row + 2], box[4 * row + 3] = tight.right - tight.left, tight.bottom - tight.top
+
+
+def areas_of(rles):
+    cdef Masks masks = Masks.of_rles(rles)
+    cdef cnp.npy_intp count = masks.sources.size()
+    areas = cnp.PyArray_EMPTY(1, &count, cnp.NPY_UINT32, False)
+    measure(masks, 0, count, areas, None)
+    masks.give_warnings()
+    return areas
+
+
+def boxes_of(rles, bint stacked):
+    """Shape (count, 4), or (4,) for one mask that is not `stacked`."""
+    cdef Masks masks = Masks.of_rles(rles)
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = masks.sources.size(), 4
+    boxes = cnp.PyArray_EMPTY(1 + stacked, &shape[1 - stacked], cnp.NPY_FLOAT64, False)
+    measure(masks, 0, shape[0], None, boxes)
+    masks.give_warnings()
+    return boxes
+
+
+cdef int _merge(Masks masks, Py_ssize_t first, Py_ssize_t last, bint intersect, Workspace& work,
+                Runs& out) except -1 nogil:
+    """Halve the list each time, so that no run is copied more than log(count) times."""
+    cdef Runs left, right
+    if last - first == 1:
+        masks.load(first, work, out)
+        return rle.pad(out)
+    _merge(masks, first, (first + last) // 2, intersect, work, left)
+    _merge(masks, (first + last) // 2, last, intersect, work, right)
+    return rle.combine(left, right, intersect, out)
+
+
+def merge(Masks masks, bint intersect):
+    cdef Workspace work
+    cdef Runs runs
+    if not masks.are_one_size():
+        warn("merge was given masks of different sizes, so the result is an empty 0x0 mask. Resize them first.")
+    elif masks.sources.size():
+        with nogil:
+            _merge(masks, 0, masks.sources.size(), intersect, work, runs)
+        masks.give_warnings()
+        return rle.to_dict(runs)
+    return {"size": [0, 0], "counts": b""}

@@ -1,0 +1,94 @@
+"""The options of `evaluate`: checking them, and what each means in `Params`."""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hotcoco._data.standards import LARGEST_AREA
+from hotcoco._detection.settings import IOU_TYPES
+
+CategoryMap: TypeAlias = Mapping[Any, Any] | Sequence[Any]
+
+
+class Options(TypedDict, total=False):
+    max_dets: int | Sequence[int] | None
+    iou_thrs: ArrayLike | None
+    sigmas: ArrayLike | None
+    image_ids: Iterable[Any] | None
+    category_ids: Iterable[Any] | None
+    class_agnostic: bool
+    area_ranges: Mapping[str, tuple[float, float]] | None
+    category_map: CategoryMap | None
+
+
+def params_for(iou_type: str, options: Options) -> dict[str, Any]:
+    """The attributes of `Params` that these options set."""
+    if iou_type not in IOU_TYPES:
+        raise ValueError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option {name!r}: the options are {', '.join(Options.__annotations__)}")
+    params: dict[str, Any] = {}
+    if (max_dets := options.get("max_dets")) is not None:
+        params["maxDets"] = _limits(max_dets)
+    if (iou_thrs := options.get("iou_thrs")) is not None:
+        params["iouThrs"] = _numbers("iou_thrs", iou_thrs, "from 0 to 1", 0, 1).astype(np.float64)
+    if (sigmas := options.get("sigmas")) is not None:
+        params["kpt_oks_sigmas"] = _numbers("sigmas", sigmas, "above 0", np.finfo(float).tiny, np.finfo(float).max)
+    if (image_ids := options.get("image_ids")) is not None:
+        params["imgIds"] = _ids(image_ids)
+    if (category_ids := options.get("category_ids")) is not None:
+        params["catIds"] = _ids(category_ids)
+    if options.get("class_agnostic"):
+        params["useCats"] = 0
+    if (area_ranges := options.get("area_ranges")) is not None:
+        params["areaRng"] = [[0, LARGEST_AREA], *_bounds(area_ranges)]
+        params["areaRngLbl"] = ["all", *area_ranges]
+    return params
+
+
+def _limits(max_dets: Any) -> list[int]:
+    limits = _ids(max_dets)
+    if not limits or not all(isinstance(limit, numbers.Integral) and limit > 0 for limit in limits):
+        raise ValueError(f"max_dets must be whole numbers above 0, not {max_dets!r}")
+    return sorted(map(int, limits))
+
+
+def _numbers(name: str, values: ArrayLike, rule: str, low: float, high: float) -> Any:
+    array = np.array(values, ndmin=1)
+    if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size or not low <= float(array.min()) <= float(array.max()) <= high:
+        raise ValueError(f"{name} must be one or more numbers {rule}, not {values!r}")
+    return array
+
+
+def _ids(ids: Any) -> list[Any]:
+    """Without repeats, and as Python's own values."""
+    ids = ids.tolist() if hasattr(ids, "tolist") else ids
+    given = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
+    return list(dict.fromkeys(each.item() if hasattr(each, "item") else each for each in given))
+
+
+def _bounds(area_ranges: Any) -> list[list[Any]]:
+    if not isinstance(area_ranges, Mapping):
+        raise TypeError(f"area_ranges must be a dict of name: (low, high), not a {type(area_ranges).__name__}")
+    for name, bounds in area_ranges.items():
+        if not isinstance(name, str) or name in ("", "all"):
+            raise ValueError(f"area_ranges cannot have the name {name!r}: a name is a string other than 'all'")
+        if np.shape(bounds) != (2,) or not all(isinstance(end, numbers.Real) for end in bounds) or not bounds[0] <= bounds[1]:
+            raise ValueError(f"area_ranges[{name!r}] must be (low, high) with low <= high, not {bounds!r}")
+    return [list(bounds) for bounds in area_ranges.values()]
+
+
+def relabel(category_map: CategoryMap, label: Any) -> Any:
+    """The category id of a prediction's label. None leaves the prediction out."""
+    if isinstance(category_map, Mapping):
+        # A map that was saved as JSON has strings for keys.
+        found = [category_map[key] for key in (label, str(label)) if key in category_map]
+    else:
+        is_index = isinstance(label, numbers.Real) and label % 1 == 0 and 0 <= label < len(category_map)
+        found = [category_map[int(label)]] if is_index else []
+    if not found:
+        raise ValueError(f"category_map has no entry for the label {label!r}. Map it to None to leave it out.")
+    return found[0].item() if hasattr(found[0], "item") else found[0]

@@ -1,0 +1,57 @@
+"""The parameters of a `COCOeval`."""
+
+from typing import Any
+
+from hotcoco._data import standards
+from hotcoco._detection.settings import IOU_TYPES
+
+
+class Params:
+    """What to evaluate, and how. The attributes may be edited until `COCOeval.evaluate` is called.
+
+    `imgIds`, `catIds`: the images and categories. `useCats = 0` ignores categories.
+    `iouThrs`, `recThrs`: the thresholds for a match, and the recalls at which precision is sampled.
+    `maxDets`: the limits on detections for each image and category.
+    `areaRng`, `areaRngLbl`: the ranges of object area, both ends included, and their names.
+    `kpt_oks_sigmas`: for keypoints, each one's tolerance.
+    """
+
+    __module__ = "hotcoco.cocoeval"
+
+    imgIds: Any
+    catIds: Any
+    iouThrs: Any
+    recThrs: Any
+    maxDets: Any
+    areaRng: Any
+    areaRngLbl: Any
+    useCats: int
+    kpt_oks_sigmas: Any
+
+    def __init__(self, iouType: str = "segm") -> None:
+        if iouType not in IOU_TYPES:
+            raise ValueError(f"iouType not supported: {iouType!r} is not one of {', '.join(IOU_TYPES)}")
+        if iouType == "keypoints":
+            self.setKpParams()
+        else:
+            self.setDetParams()
+        self.iouType = iouType
+        self.useSegm: int | None = None
+
+    def setDetParams(self) -> None:
+        """Reset to the standard for boxes and masks."""
+        _reset(self, "bbox")
+
+    def setKpParams(self) -> None:
+        """Reset to the standard for keypoints."""
+        _reset(self, "keypoints")
+        self.kpt_oks_sigmas = standards.person_sigmas()
+
+
+def _reset(params: Params, iou_type: str) -> None:
+    ranges = standards.area_ranges(iou_type)
+    params.imgIds, params.catIds = [], []
+    params.iouThrs, params.recThrs = standards.iou_thresholds(), standards.recall_thresholds()
+    params.maxDets = standards.max_dets(iou_type)
+    params.areaRng, params.areaRngLbl = list(ranges.values()), list(ranges)
+    params.useCats = 1

@@ -1,0 +1,77 @@
+"""Pascal VOC's rules (Everingham et al., 2010), with the all-point AP of 2010 and later."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hotcoco._data import fields
+from hotcoco._data.table import Record
+from hotcoco._data.verdicts import Curves, Verdicts, lane_flags
+from hotcoco._detection import objects, summary
+from hotcoco._detection.cells import Cells
+from hotcoco._detection.objects import Objects
+from hotcoco._detection.outcomes import Outcomes
+from hotcoco._detection.selection import Selection
+from hotcoco._detection.settings import NO_LIMIT
+from hotcoco._kernels.matching import Rule
+from hotcoco._options import Options
+from hotcoco._protocols.coco import CocoRules, Summary
+from hotcoco.metrics import average_precision
+
+
+class VocRules(CocoRules):
+    name = "voc"
+
+    def __init__(self, iou_type: str, options: Options) -> None:
+        super().__init__(iou_type, options)
+        self.settings = self.settings._replace(rule=Rule.BEST_ONLY, max_dets=self.settings.max_dets[-1:])
+
+    def defaults(self) -> dict[str, Any]:
+        return {"iouThrs": [0.5], "maxDets": [NO_LIMIT], "areaRng": [[-math.inf, math.inf]], "areaRngLbl": ["all"]}
+
+    def objects(self, gt: Selection, dt: Selection) -> tuple[Objects, Objects]:
+        """A crowd is merely difficult, with the ordinary IoU. Ids play no part."""
+        difficult = objects.coco_ignore(gt, self.settings.iou_type) | fields.flags(gt.table, "difficult", gt.rows)
+        truths, detections = objects.truths(gt, self.settings, difficult), objects.detections(dt, self.settings)
+        return (
+            truths._replace(id=np.ones(len(gt.table)), crowd=np.zeros(len(gt.table), bool)),
+            detections._replace(id=np.ones(len(dt.table))),
+        )
+
+    def in_tie_order(self, outcomes: Outcomes, cells: Cells) -> Outcomes:
+        """Tied scores keep the results' order, across images too."""
+        category = np.repeat(np.arange(cells.num_categories), np.diff(outcomes.dt_start))
+        return outcomes._replace(verdicts=outcomes.verdicts.take(np.lexsort((cells.dt_rows, category))))
+
+    def curves(self, outcomes: Outcomes) -> Curves:
+        """There is no grid of recalls: the one entry along that axis of `precision` is the AP."""
+        num_gt = outcomes.count_gt(self.settings)
+        recall = np.full((len(self.settings.iou_thrs), *num_gt.shape, 1), summary.UNDEFINED)
+        precision = recall[:, None].copy()
+        for category, area in np.argwhere(num_gt).tolist():
+            verdicts = outcomes.verdicts.take(slice(*outcomes.dt_start[category : category + 2]))
+            for threshold in range(len(self.settings.iou_thrs)):
+                scores = _score(verdicts, self.settings.lane(area, threshold), int(num_gt[category, area]))
+                precision[threshold, 0, category, area], recall[threshold, category, area] = scores
+        return Curves(precision, recall, None)
+
+    def summarize(self, curves: Curves, categories: Sequence[Record]) -> Summary:
+        endings, limit = {"all": "", **self.area_endings}, self.settings.max_dets[-1]
+        lines = [summary.Line(f"AP{ending}", True, None, area, limit) for area, ending in endings.items()]
+        stats = {line.key: self.score(curves, line) for line in lines}
+        rows = [
+            (str(category.get("name", category["id"])), summary.mean_of_defined(curves.precision[:, 0, index, 0]))
+            for index, category in enumerate(categories)
+        ]
+        rows = [row for row in rows if row[1] != summary.UNDEFINED] + [(f"mean {key}", ap) for key, ap in stats.items()]
+        width = max(len(name) for name, _ in rows)
+        title = f" All-point Average Precision @[ IoU={', '.join(f'{iou:.2f}' for iou in self.settings.iou_thrs)} ]"
+        return Summary(stats, "\n".join([title, *(f" {name:<{width}} = {ap:.3f}" for name, ap in rows)]))
+
+
+def _score(verdicts: Verdicts, lane: int, num_gt: int) -> tuple[float, float]:
+    hits, misses = lane_flags(verdicts.hits, lane), lane_flags(verdicts.misses, lane)
+    scores = np.where(np.isnan(verdicts.score), -np.inf, verdicts.score)
+    return average_precision(scores, hits, num_gt, ~(hits | misses), interpolation="all"), hits.sum() / num_gt

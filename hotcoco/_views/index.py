@@ -1,0 +1,58 @@
+"""The look-up tables of a `COCO`, from its dataset."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from hotcoco._data.table import Record
+from hotcoco._gc import collection_paused
+from hotcoco._kernels.dicts import group
+
+
+def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
+    """One field of each record. `what` names them in an error."""
+    try:
+        return list(map(operator.itemgetter(field), records))
+    except (KeyError, TypeError):
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, Mapping):
+                raise TypeError(f"{what} {number} is a {type(record).__name__}, not an object") from None
+            if field not in record:
+                raise KeyError(f"{what} {record.get('id', f'number {number}')} has no '{field}'") from None
+        raise
+
+
+def by_id(records: Iterable[Record], what: str) -> dict[Any, Record]:
+    return dict(zip(pluck(records, "id", what), records, strict=True))
+
+
+def index_header(header: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {
+        "imgs": by_id(header.get("images", ()), f"{name}: image"),
+        "cats": by_id(header.get("categories", ()), f"{name}: category"),
+    }
+
+
+def index_columns(
+    records: Sequence[Record], ids: Iterable[Any], image_ids: Sequence[Any], category_ids: Sequence[Any] | None
+) -> dict[str, Any]:
+    return {
+        "anns": dict(zip(ids, records, strict=True)),
+        "imgToAnns": group(image_ids, records),
+        "catToImgs": defaultdict(list) if category_ids is None else group(category_ids, image_ids),
+    }
+
+
+def index_annotations(dataset: Mapping[str, Any], name: str) -> dict[str, Any]:
+    records, what = dataset.get("annotations", ()), f"{name}: annotation"
+    image_ids, ids = pluck(records, "image_id", what), pluck(records, "id", what)
+    category_ids = pluck(records, "category_id", what) if "categories" in dataset else None
+    with collection_paused():
+        return index_columns(records, ids, image_ids, category_ids)
+
+
+def install_index(coco: Any, name: str) -> None:
+    """Nothing is assigned unless all of it can be built."""
+    for attribute, table in (index_annotations(coco.dataset, name) | index_header(coco.dataset, name)).items():
+        setattr(coco, attribute, table)

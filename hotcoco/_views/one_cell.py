@@ -1,0 +1,62 @@
+"""The stages as callers use them directly: on one cell, from the live dicts."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco import mask
+from hotcoco._data.table import DictTable, Record
+from hotcoco._detection import objects
+from hotcoco._detection.cells import arrange
+from hotcoco._detection.geometry import default_area
+from hotcoco._detection.selection import Selection
+from hotcoco._detection.settings import settings_from
+from hotcoco._detection.similarity import shapes_of, similarities
+from hotcoco._errors import with_context
+from hotcoco._kernels.one_cell import best_first
+from hotcoco._views.sources import DATASET_NAME, RESULTS_NAME
+
+
+def pooled(evaluator: Any, image_id: Any) -> tuple[list[Record], list[Record]]:
+    """An image's ground truths and detections of all the evaluated categories."""
+    gts, dts = (
+        [annotation for category_id in evaluator.params.catIds for annotation in cells[image_id, category_id]]
+        for cells in (evaluator._gts, evaluator._dts)
+    )
+    return gts, dts
+
+
+def overlaps(gts: list[Record], dts: list[Record], params: Any) -> Any:
+    if params.iouType not in ("bbox", "segm"):
+        raise ValueError(f"unknown iouType for iou computation: {params.iouType!r}")
+    if not (gts and dts):
+        return []
+    field = "bbox" if params.iouType == "bbox" else "segmentation"
+    try:
+        dt_shapes = [dt[field] for dt in best_first(dts, params.maxDets[-1])]
+        return mask.iou(dt_shapes, [gt[field] for gt in gts], [int(gt.get("iscrowd", 0)) for gt in gts])
+    except (KeyError, TypeError, ValueError) as error:
+        raise with_context(error, f"an annotation of image {gts[0].get('image_id')!r}, {field}") from None
+
+
+def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) -> NDArray[np.float64] | list[Any]:
+    dts = best_first(dts, evaluator.params.maxDets[-1])
+    if not (gts and dts):
+        return []
+    settings = settings_from(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
+    gt_side, dt_side = _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt), _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt)
+    gt = objects.truths(gt_side, settings, np.zeros(len(gts), bool))
+    cells = arrange(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
+    values = similarities(cells, shapes_of(gt_side, dt_side, cells, settings), gt, settings)
+    return values.reshape(len(gts), len(dts)).T.copy()
+
+
+def _as_one_cell(name: str, records: list[Record], coco: Any) -> Selection:
+    zeros = np.zeros(len(records), np.int32)
+    return Selection(DictTable(name, records), zeros, zeros, functools.partial(getattr, coco, "imgs"))
+
+
+def area_of(annotation: Record, evaluator: Any) -> float:
+    return default_area(annotation, functools.partial(getattr, evaluator.cocoGt, "imgs"))

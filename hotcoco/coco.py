@@ -1,0 +1,230 @@
+"""`COCO`, in the shape of `pycocotools.coco`."""
+
+import functools
+import itertools
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco import mask as maskUtils
+from hotcoco._data.files import FilePath
+from hotcoco._data.table import Record
+from hotcoco._detection.geometry import to_rle
+from hotcoco._errors import warn, with_context
+from hotcoco._gc import collection_paused
+from hotcoco._views import sources
+from hotcoco._views.index import install_index
+from hotcoco._views.lazy import Lazy, deferred, is_native, native
+
+__all__ = ["COCO", "maskUtils"]
+
+_PATHS = (str, bytes, os.PathLike)
+_ROWS_BETWEEN_REPORTS = 1_000_000
+
+
+def _isArrayLike(obj: Any) -> bool:
+    return hasattr(obj, "__iter__") and hasattr(obj, "__len__")
+
+
+def _as_collection(values: Any) -> Any:
+    return values if _isArrayLike(values) else [values]
+
+
+class COCO(Lazy):
+    """A dataset in COCO's format, or results on one, with look-up tables.
+
+    `dataset` is the parsed JSON. `anns`, `imgs` and `cats` map ids to its dicts, `imgToAnns` gives each
+    image's annotations, and `catToImgs` the image of each annotation of a category. A file's annotation
+    dicts are built when first asked for, and an evaluation does not ask.
+    """
+
+    dataset: Any = deferred()
+    anns: Any = deferred()
+    imgs: Any = deferred()
+    imgToAnns: Any = deferred()
+    catToImgs: Any = deferred()
+
+    def __init__(self, annotation_file: FilePath | dict[str, Any] | None = None) -> None:
+        self.dataset, self.anns = {}, {}
+        self.cats: dict[Any, Record] = {}
+        self.imgs, self.imgToAnns, self.catToImgs = {}, defaultdict(list), defaultdict(list)
+        if annotation_file is None:
+            return
+        print("loading annotations into memory...")
+        started = time.time()
+        if isinstance(annotation_file, dict):
+            name, dataset = sources.DATASET_NAME, annotation_file
+        else:
+            name, dataset = sources.open_dataset(annotation_file)
+        print(f"Done (t={time.time() - started:0.2f}s)")
+        _install(self, sources.install_dataset, name, dataset)
+
+    @native
+    def createIndex(self) -> None:
+        """Build the look-up tables anew from `dataset`."""
+        print("creating index...")
+        install_index(self, sources.DATASET_NAME)
+        print("index created!")
+
+    def info(self) -> None:
+        """Print the dataset's `info`."""
+        for key, value in sources.header_of(self)["info"].items():
+            print(f"{key}: {value}")
+
+    @native
+    def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
+        """The ids of the annotations that pass every filter given. `areaRng` excludes both its ends."""
+        imgIds, catIds = _as_collection(imgIds), _as_collection(catIds)
+        if len(imgIds):
+            by_image = self.imgToAnns
+            found = itertools.chain.from_iterable([by_image[image] for image in imgIds if image in by_image])
+        else:
+            found = self.dataset["annotations"]
+        anns = [ann for ann in found if ann["category_id"] in catIds] if len(catIds) else found
+        if len(areaRng):
+            anns = [ann for ann in anns if areaRng[0] < ann["area"] < areaRng[1]]
+        if iscrowd is not None:
+            anns = [ann for ann in anns if ann.get("iscrowd", 0) == iscrowd]
+        return [ann["id"] for ann in anns]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the categories that pass every filter given, in the dataset's order."""
+        categories = sources.header_of(self)["categories"]
+        for field, given in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
+            wanted = _as_collection(given)
+            if len(wanted):
+                categories = [category for category in categories if category[field] in wanted]
+                _warn_of_substring(wanted, [category[field] for category in categories])
+        return [category["id"] for category in categories]
+
+    @native
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the images, among `imgIds` if given, that show all of `catIds`."""
+        imgIds, catIds = _as_collection(imgIds), _as_collection(catIds)
+        if not len(imgIds) and not len(catIds):
+            return list(self.imgs)
+        ids = set(imgIds)
+        for position, category in enumerate(catIds):
+            if position == 0 and not ids:
+                ids = set(self.catToImgs[category])
+            else:
+                ids &= set(self.catToImgs[category])
+        return list(ids)
+
+    @native
+    def loadAnns(self, ids: Any = ()) -> Any:
+        """The annotations with one id or several, as a list."""
+        return _look_up(self.anns, ids)
+
+    def loadCats(self, ids: Any = ()) -> Any:
+        """The categories with one id or several, as a list."""
+        return _look_up(self.cats, ids)
+
+    def loadImgs(self, ids: Any = ()) -> Any:
+        """The images with one id or several, as a list."""
+        return _look_up(self.imgs, ids)
+
+    def showAnns(self, anns: Sequence[Record], draw_bbox: bool = False) -> int | None:
+        """Draw masks, keypoints and, if asked, boxes on matplotlib's current axes. Captions are printed."""
+        if not len(anns):
+            return 0
+        if "segmentation" in anns[0] or "keypoints" in anns[0]:
+            from hotcoco._drawing import draw_annotations
+
+            draw_annotations(self, anns, draw_bbox)
+        elif "caption" in anns[0]:
+            for ann in anns:
+                print(ann["caption"])
+        else:
+            raise ValueError("datasetType not supported: the annotations have no segmentation, keypoints or caption")
+        return None
+
+    def loadRes(self, resFile: FilePath | Sequence[Record] | NDArray[Any]) -> "COCO":
+        """Results on this dataset, from a file, a list of dicts or an `(N, 7)` array.
+
+        The dicts get `id`, `area` and whichever of `bbox`, `segmentation` and `iscrowd` their kind implies.
+        """
+        header = sources.results_header(self)
+        print("Loading and preparing results...")
+        started = time.time()
+        name, given = sources.RESULTS_NAME, resFile
+        if isinstance(resFile, _PATHS):
+            name, given = sources.open_results(resFile)
+        elif isinstance(resFile, np.ndarray):
+            given = self.loadNumpyAnnotations(resFile)
+        loaded = sources.load_results(self, header, name, given)
+        print(f"DONE (t={time.time() - started:0.2f}s)")
+        results = COCO()
+        _install(results, sources.install_results, name, loaded)
+        return results
+
+    def download(self, tarDir: FilePath | None = None, imgIds: Any = ()) -> int | None:
+        """Fetch these images, or all, from their `coco_url` into a folder. Files that are there already stay."""
+        from urllib.request import urlretrieve
+
+        if tarDir is None:
+            print("Please specify target directory")
+            return -1
+        images = self.loadImgs(imgIds) if len(imgIds) else list(self.imgs.values())
+        os.makedirs(tarDir, exist_ok=True)
+        for done, image in enumerate(images):
+            started, target = time.time(), os.path.join(tarDir, image["file_name"])
+            if not os.path.exists(target):
+                urlretrieve(image["coco_url"], target)
+            print(f"downloaded {done}/{len(images)} images (t={time.time() - started:0.1f}s)")
+        return None
+
+    def loadNumpyAnnotations(self, data: NDArray[Any]) -> list[Record]:
+        """Result dicts from rows of `[image_id, x, y, width, height, score, category_id]`."""
+        print("Converting ndarray to lists...")
+        if not isinstance(data, np.ndarray):
+            raise AssertionError(f"results must be a NumPy array, not a {type(data).__name__}")
+        print(data.shape)
+        if data.shape[1] != 7:
+            raise AssertionError(f"each row is [image_id, x, y, width, height, score, category_id], not {data.shape}")
+        for done in range(0, len(data), _ROWS_BETWEEN_REPORTS):
+            print(f"{done}/{len(data)}")
+        with collection_paused():
+            return [
+                {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
+                for image, *box, score, category in zip(*data.T, strict=True)
+            ]
+
+    @native
+    def annToRLE(self, ann: Record) -> maskUtils.RLE:
+        """An annotation's polygons or counts as one compressed RLE."""
+        try:
+            return to_rle(ann, functools.partial(getattr, self, "imgs"))
+        except (LookupError, TypeError, ValueError) as error:
+            raise with_context(error, f"annotation {ann.get('id')!r}, segmentation") from None
+
+    def annToMask(self, ann: Record) -> NDArray[np.uint8]:
+        """An annotation's mask, as a `(height, width)` array of 0 and 1."""
+        return maskUtils.decode(self.annToRLE(ann))
+
+
+def _install(coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any]) -> None:
+    if is_native(coco, "createIndex"):
+        print("creating index...")
+        install(coco, name, dataset)
+        print("index created!")
+    else:
+        coco.dataset = dataset.keep()["dataset"] if isinstance(dataset, sources.Source) else dataset
+        coco.createIndex()
+
+
+def _look_up(table: Mapping[Any, Record], ids: Any) -> list[Record] | None:
+    if isinstance(ids, int | str | np.generic):
+        return [table[ids]]
+    return [table[each] for each in ids] if _isArrayLike(ids) else None
+
+
+def _warn_of_substring(wanted: Any, found: list[Any]) -> None:
+    others = [name for name in found if name != wanted] if isinstance(wanted, str) else []
+    if others:
+        warn(f"a bare string is searched as a container, so {wanted!r} also finds {others[0]!r}. Pass [{wanted!r}].")

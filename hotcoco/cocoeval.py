@@ -1,0 +1,166 @@
+"""`COCOeval` and `Params`, in the shape of `pycocotools.cocoeval`."""
+
+import copy
+import datetime
+import time
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from hotcoco import mask as maskUtils
+from hotcoco._data import standards
+from hotcoco._detection import mistakes, summary
+from hotcoco._errors import warn
+from hotcoco._kernels.one_cell import match_record
+from hotcoco._params import Params
+from hotcoco._views import accumulation, one_cell, stages
+from hotcoco._views.lazy import Lazy, defer, deferred, native, snapshot
+from hotcoco._views.sides import Side
+from hotcoco.coco import _as_collection
+
+__all__ = ["COCOeval", "Params", "maskUtils"]
+
+
+class COCOeval(Lazy):
+    """Scores results against ground truth: `evaluate()`, then `accumulate()`, then `summarize()`.
+
+    After `evaluate`, `ious` maps (image id, category id) to a matrix, and `evalImgs` holds a record
+    for each category, area range and image. Both are built when first read. After `accumulate`, `eval`
+    holds `precision`, `recall` and `scores`. After `summarize`, `stats` holds the table's numbers.
+    """
+
+    evalImgs: Any = deferred()
+    ious: Any = deferred()
+    _gts: Any = deferred()
+    _dts: Any = deferred()
+
+    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
+        if not iouType:
+            print("iouType not specified. use default iouType segm")
+        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+        self.evalImgs = defaultdict(list)
+        self.eval: dict[str, Any] = {}
+        self._gts, self._dts = defaultdict(list), defaultdict(list)
+        self.params = Params(iouType=iouType)
+        self._paramsEval: Any = {}
+        self.stats: Any = []
+        self.ious = {}
+        if cocoGt is not None:
+            self.params.imgIds = sorted(cocoGt.getImgIds())
+            self.params.catIds = sorted(cocoGt.getCatIds())
+
+    @native
+    def _prepare(self) -> None:
+        """Sort the chosen annotations into `_gts` and `_dts`, turn polygons into RLEs, and mark what to ignore."""
+        params = self.params
+        chosen = list(_as_collection(params.imgIds)), list(_as_collection(params.catIds)), params.iouType
+        gt = Side(self.cocoGt, *chosen, is_truth=True, by_category=bool(params.useCats))
+        dt = Side(self.cocoDt, *chosen, is_truth=False, by_category=bool(params.useCats))
+        if params.iouType == "segm":
+            gt.convert_masks()
+            dt.convert_masks()
+        gt.mark_ignored()
+        mistakes.warn_of_unknown_categories(dt.whole, getattr(self.cocoGt, "cats", ()), dt.category_ids)
+        defer(self, gt, ("_gts",))
+        defer(self, dt, ("_dts",))
+        self.evalImgs = defaultdict(list)
+        self.eval = {}
+
+    def evaluate(self) -> None:
+        """Match detections with ground truth in each image and category."""
+        started = time.time()
+        print("Running per image evaluation...")
+        params = self.params
+        if params.useSegm is not None:
+            params.iouType = "segm" if params.useSegm == 1 else "bbox"
+            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+        print(f"Evaluate annotation type *{params.iouType}*")
+        params.imgIds = list(np.unique(params.imgIds))
+        if params.useCats:
+            params.catIds = list(np.unique(params.catIds))
+        params.maxDets = sorted(params.maxDets)
+        self._prepare()
+        stages.run(self)
+        self._paramsEval = copy.copy(self.params)
+        vars(self._paramsEval).update(snapshot(vars(self.params)))
+        print(f"DONE (t={time.time() - started:0.2f}s).")
+
+    @native
+    def computeIoU(self, imgId: Any, catId: Any) -> Any:
+        """The IoUs of one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
+        params = self.params
+        if params.useCats:
+            gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
+        else:
+            gts, dts = one_cell.pooled(self, imgId)
+        return one_cell.overlaps(gts, dts, params) if gts or dts else []
+
+    @native
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        """The same for keypoints."""
+        return one_cell.keypoint_similarity(self._gts[imgId, catId], self._dts[imgId, catId], self)
+
+    @native
+    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> dict[str, Any] | None:
+        """One cell's record for one area range, matched on `ious`. None if the cell is empty."""
+        params = self.params
+        if params.useCats:
+            gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
+        else:
+            gts, dts = one_cell.pooled(self, imgId)
+        if not (gts or dts):
+            return None
+        ious = self.ious[imgId, catId]
+        return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, self)
+
+    def accumulate(self, p: Params | None = None) -> None:
+        """Turn the matches into precision and recall, in `eval`."""
+        print("Accumulating evaluation results...")
+        started = time.time()
+        if not accumulation.has_records(self):
+            print("Please run evaluate() first")
+        params = self.params if p is None else p
+        if params.useCats != 1:
+            params.catIds = [-1]
+        counts = [len(axis) for axis in (params.iouThrs, params.recThrs, params.catIds, params.areaRng, params.maxDets)]
+        curves = accumulation.curves_of(self, params, counts)
+        date = datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
+        self.eval = {"params": params, "counts": counts, "date": date, **curves._asdict()}
+        print(f"DONE (t={time.time() - started:0.2f}s).")
+
+    def summarize(self) -> None:
+        """Print the standard table, and keep its numbers in `stats`."""
+        if not self.eval:
+            raise ValueError("Please run accumulate() first")
+        params, stats = self.params, []
+        for line in _standard_lines(params):
+            thresholds = None if line.iou is None else np.flatnonzero(np.asarray(params.iouThrs) == line.iou).tolist()
+            areas = [index for index, name in enumerate(params.areaRngLbl) if name == line.area]
+            limits = [index for index, limit in enumerate(params.maxDets) if limit == line.max_det]
+            values = self.eval["precision" if line.is_precision else "recall"]
+            stats.append(summary.mean_of(values, thresholds, areas, limits))
+            print(summary.format_line(line, params.iouThrs, stats[-1]))
+        self.stats = np.array(stats, np.float64)
+
+    def __str__(self) -> str:
+        self.summarize()
+        return ""
+
+
+def _standard_lines(params: Params) -> list[summary.Line]:
+    """pycocotools' table, whose first line is at a fixed limit whatever `maxDets` holds."""
+    areas = summary.standard_endings(list(standards.area_ranges(params.iouType)))
+    fixed = standards.max_dets(params.iouType)[-1]
+    if params.iouType == "keypoints":
+        lines = summary.keypoint_lines(fixed, areas)
+    elif len(params.maxDets) < 3:
+        raise IndexError(f"summarize() needs three maxDets, not {params.maxDets}. hotcoco.evaluate takes any number.")
+    else:
+        lines = summary.box_lines(params.maxDets[:3], params.maxDets[2], areas)
+    if fixed not in params.maxDets:
+        warn(
+            f"maxDets {list(params.maxDets)} lacks {fixed}, so stats[0] is -1, as in pycocotools. "
+            f"Add {fixed} to it, or use hotcoco.evaluate, which takes AP at the largest."
+        )
+    return [lines[0]._replace(max_det=fixed), *lines[1:]]

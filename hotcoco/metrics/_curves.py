@@ -1,0 +1,84 @@
+"""Precision, recall and average precision of one ranking."""
+
+import numbers
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco._data import standards
+from hotcoco._data.arrays import as_flags, as_floats, require_length
+from hotcoco._data.verdicts import Verdicts, sample_curves
+from hotcoco._kernels import curves
+
+
+def precision_recall_curve(
+    scores: ArrayLike, matched: ArrayLike, num_gt: int, ignored: ArrayLike | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    """`(precision, recall, scores)` after each prediction that is not ignored, from the highest score down.
+
+    Without ground truth, recall is 0.
+
+    >>> precision, recall, scores = precision_recall_curve([0.2, 0.9, 0.5], [True, True, False], num_gt=4)
+    >>> precision.round(2).tolist(), recall.tolist(), scores.tolist()
+    ([1.0, 0.5, 0.67], [0.25, 0.25, 0.5], [0.9, 0.5, 0.2])
+    """
+    ranked_scores, hits = _ranked(scores, matched, ignored)
+    true_positives, count = np.cumsum(hits, dtype=np.int64), _as_count(num_gt)
+    recall = true_positives / count if count else np.zeros(len(hits))
+    return curves.running_precision(true_positives), recall, ranked_scores
+
+
+def average_precision(
+    scores: ArrayLike,
+    matched: ArrayLike,
+    num_gt: int,
+    ignored: ArrayLike | None = None,
+    rec_thrs: ArrayLike | None = None,
+    *,
+    interpolation: Literal["grid", "all"] = "grid",
+) -> float:
+    """AP of predictions that are each `matched` or not. It is 0.0 without predictions or ground truth.
+
+    "grid" samples the precision envelope at `rec_thrs`, by default COCO's 101 points, with `COCOeval`'s
+    bits. "all" is the exact area under the envelope, as in Pascal VOC.
+
+    >>> average_precision([0.9, 0.8, 0.7, 0.6], [True, False, False, True], num_gt=2, interpolation="all")
+    0.75
+    """
+    if interpolation not in ("grid", "all"):
+        raise ValueError(f"interpolation must be 'grid' or 'all', not {interpolation!r}")
+    ranked_scores, hits = _ranked(scores, matched, ignored)
+    count = _as_count(num_gt)
+    points = standards.recall_thresholds() if rec_thrs is None else as_floats("rec_thrs", rec_thrs)
+    if points.ndim != 1 or not len(points):
+        raise ValueError(f"rec_thrs has shape {points.shape}, but must be a flat list that is not empty")
+    if not (count and hits.any()):
+        return 0.0
+    if interpolation == "all":
+        places = np.flatnonzero(hits) + 1
+        peaks = np.arange(1, len(places) + 1) / places
+        return float(np.maximum.accumulate(peaks[::-1]).sum() / count)
+    zeros = np.zeros(len(hits), np.int32)
+    verdicts = Verdicts(zeros, zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None])
+    sampled = sample_curves(verdicts, np.array([0, len(hits)]), np.array([[count]]), 1, points, [1], with_scores=False)
+    return float(sampled.precision.mean())
+
+
+def _ranked(
+    scores: ArrayLike, matched: ArrayLike, ignored: ArrayLike | None
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    values = as_floats("scores", scores)
+    order = curves.ranking(require_length("scores", values, values.size))
+    order = order[~as_flags("ignored", ignored, len(values))[order]]
+    if not np.isin(np.asarray(matched), (0, 1)).all():
+        raise ValueError("matched must hold flags. From a matcher's indices, pass `dt_matches >= 0`")
+    return values[order], as_flags("matched", matched, len(values))[order]
+
+
+def _as_count(num_gt: int) -> int:
+    if not isinstance(num_gt, numbers.Real):
+        raise TypeError(f"num_gt must be a whole number, not a {type(num_gt).__name__}")
+    if not (0 <= num_gt < 2**53 and num_gt == int(num_gt)):
+        raise ValueError(f"num_gt must be a whole number of at least 0, not {num_gt}")
+    return int(num_gt)
