@@ -1,0 +1,343 @@
+# Overlaps of two label maps, and panoptic quality's matching on them (Kirillov et al., 2019).
+#
+# Label maps are long runs of one id. A run ends at the first byte that differs from the byte one
+# pixel earlier, which can be found a word at a time whatever the pixel's type. So integers of any
+# width and a PNG's colours are all read in place, and the hash table of pairs is touched once a run.
+
+cimport numpy as cnp
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from libc.math cimport isinf, isnan
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libcpp.algorithm cimport sort, upper_bound
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from hotcoco._kernels.cpu cimport load_word, lowest_bit
+
+import numpy as np
+
+cnp.import_array()
+
+OVERLAP = np.dtype([("gt_id", np.uint32), ("pred_id", np.uint32), ("pixels", np.int64)])
+SEGMENT = np.dtype([("id", np.int64), ("category_id", np.int64), ("area", np.float64), ("iscrowd", np.int64)])
+
+cdef enum:
+    VOID_ID = 0
+    FIRST_TABLE_BITS = 10
+
+
+cdef struct LabelMap:
+    const uint8_t* data
+    Py_ssize_t pixel_size
+    bint is_colour
+    uint64_t largest_id  # Read as unsigned, a negative id is above this too.
+
+
+cdef inline uint64_t _id_at(const LabelMap* labels, Py_ssize_t index) noexcept nogil:
+    cdef const uint8_t* pixel = labels.data + index * labels.pixel_size
+    if labels.is_colour:
+        return pixel[0] | pixel[1] << 8 | pixel[2] << 16
+    if labels.pixel_size == 4:
+        return (<const uint32_t*>pixel)[0]
+    if labels.pixel_size == 8:
+        return (<const uint64_t*>pixel)[0]
+    if labels.pixel_size == 2:
+        return (<const uint16_t*>pixel)[0]
+    return pixel[0]
+
+
+cdef inline uint64_t _changes(const uint8_t* address, Py_ssize_t pixel_size) noexcept nogil:
+    return load_word(address) ^ load_word(address - pixel_size)
+
+
+cdef inline Py_ssize_t _run_end(const LabelMap* labels, Py_ssize_t start, Py_ssize_t num_pixels) noexcept nogil:
+    cdef Py_ssize_t size = labels.pixel_size, end = num_pixels * size, byte = (start + 1) * size
+    cdef const uint8_t* data = labels.data
+    cdef uint64_t changes
+    while byte + 32 <= end and not (_changes(data + byte, size) | _changes(data + byte + 8, size)
+                                    | _changes(data + byte + 16, size) | _changes(data + byte + 24, size)):
+        byte += 32
+    while byte + 8 <= end:
+        changes = _changes(data + byte, size)
+        if changes:
+            return (byte + lowest_bit(changes) // 8) // size
+        byte += 8
+    while byte < end and data[byte] == data[byte - size]:
+        byte += 1
+    return byte // size
+
+
+# Open addressing, at most half full. A slot without pixels is free.
+cdef struct PairTable:
+    vector[Overlap] slots
+    int bits
+    Py_ssize_t used
+
+
+cdef inline uint64_t _key(uint32_t gt_id, uint32_t pred_id) noexcept nogil:
+    return <uint64_t>gt_id << 32 | pred_id
+
+
+cdef inline Overlap* _slot(PairTable* table, uint32_t gt_id, uint32_t pred_id) noexcept nogil:
+    cdef size_t index = (_key(gt_id, pred_id) * 0x9E3779B97F4A7C15ULL) >> (64 - table.bits)
+    cdef Overlap* slots = table.slots.data()
+    while slots[index].pixels and (slots[index].gt_id != gt_id or slots[index].pred_id != pred_id):
+        index = (index + 1) & (table.slots.size() - 1)
+    return slots + index
+
+
+cdef int _rebuild(PairTable* table, int bits) except -1 nogil:
+    cdef vector[Overlap] old
+    cdef size_t i
+    old.swap(table.slots)
+    table.slots.resize(<size_t>1 << bits)
+    table.bits = bits
+    for i in range(old.size()):
+        if old[i].pixels:
+            _slot(table, old[i].gt_id, old[i].pred_id)[0] = old[i]
+    return 0
+
+
+cdef inline int _add(PairTable* table, uint32_t gt_id, uint32_t pred_id, int64_t pixels) except -1 nogil:
+    cdef Overlap* slot = _slot(table, gt_id, pred_id)
+    if slot.pixels:
+        slot.pixels += pixels
+        return 0
+    slot[0] = Overlap(gt_id, pred_id, pixels)
+    table.used += 1
+    if 2 * <size_t>table.used > table.slots.size():
+        _rebuild(table, table.bits + 1)
+    return 0
+
+
+cdef bint _precedes(const Overlap& first, const Overlap& second) noexcept nogil:
+    return _key(first.gt_id, first.pred_id) < _key(second.gt_id, second.pred_id)
+
+
+cdef void _write_sorted(PairTable* table, Overlap* out, Py_ssize_t capacity) noexcept nogil:
+    """Copy the first pairs out. This leaves the table unfit for look-ups."""
+    cdef Overlap* slots = table.slots.data()
+    cdef Py_ssize_t i, filled = 0
+    for i in range(<Py_ssize_t>table.slots.size()):
+        if slots[i].pixels:
+            slots[filled] = slots[i]
+            filled += 1
+    sort(slots, slots + filled, _precedes)
+    for i in range(min(filled, capacity)):
+        out[i] = slots[i]
+
+
+cdef int _refuse_id(bint in_gt) except -1 with gil:
+    side = "ground-truth" if in_gt else "predicted"
+    raise ValueError(f"the {side} label map holds an id that is negative or over 32 bits")
+
+
+cdef int _count(const LabelMap* gt, const LabelMap* pred, Py_ssize_t num_pixels, PairTable* table) except -1 nogil:
+    cdef Py_ssize_t start = 0, end, gt_end = 0, pred_end = 0
+    cdef uint64_t gt_id = 0, pred_id = 0
+    table.used = 0
+    _rebuild(table, FIRST_TABLE_BITS)
+    while start < num_pixels:
+        if start == gt_end:
+            gt_id, gt_end = _id_at(gt, start), _run_end(gt, start, num_pixels)
+        if start == pred_end:
+            pred_id, pred_end = _id_at(pred, start), _run_end(pred, start, num_pixels)
+        if gt_id > gt.largest_id or pred_id > pred.largest_id:
+            return _refuse_id(gt_id > gt.largest_id)
+        end = min(gt_end, pred_end)
+        _add(table, <uint32_t>gt_id, <uint32_t>pred_id, end - start)
+        start = end
+    return 0
+
+
+cdef Py_ssize_t segment_overlaps(const uint32_t* gt, const uint32_t* pred, Py_ssize_t num_pixels,
+                                 Overlap* out, Py_ssize_t capacity) except -1 nogil:
+    cdef LabelMap gt_map = LabelMap(<const uint8_t*>gt, 4, False, UINT32_MAX)
+    cdef LabelMap pred_map = LabelMap(<const uint8_t*>pred, 4, False, UINT32_MAX)
+    cdef PairTable table
+    _count(&gt_map, &pred_map, num_pixels, &table)
+    _write_sorted(&table, out, capacity)
+    return table.used
+
+
+cdef Py_ssize_t _describe(cnp.ndarray array, bint is_colour, LabelMap* labels) except -1:
+    """Fill in `labels`, and return the number of pixels."""
+    if not (cnp.PyArray_ISINTEGER(array) and cnp.PyArray_ISCARRAY_RO(array)):
+        raise TypeError("a label map must be an aligned, contiguous array of native integers")
+    labels.data = <const uint8_t*>cnp.PyArray_DATA(array)
+    labels.pixel_size = cnp.PyArray_ITEMSIZE(array)
+    labels.is_colour = is_colour
+    labels.largest_id = UINT32_MAX
+    if is_colour:
+        if array.ndim != 3 or array.shape[2] < 3 or labels.pixel_size != 1:
+            raise TypeError("a colour label map must have three or more channels of one byte")
+        labels.pixel_size = array.shape[2]
+    elif cnp.PyArray_ISSIGNED(array) and labels.pixel_size <= 4:
+        labels.largest_id = (<uint64_t>1 << (8 * labels.pixel_size - 1)) - 1
+    return cnp.PyArray_NBYTES(array) // labels.pixel_size
+
+
+def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None, *, bint colour=False):
+    """The sorted `OVERLAP` rows of two maps of ids or, with `colour`, of two RGB or RGBA images."""
+    cdef LabelMap gt_map, pred_map
+    cdef PairTable table
+    cdef Py_ssize_t num_pixels = _describe(gt, colour, &gt_map)
+    if _describe(pred, colour, &pred_map) != num_pixels:
+        raise ValueError("the label maps differ in size")
+    with nogil:
+        _count(&gt_map, &pred_map, num_pixels, &table)
+    cdef cnp.ndarray overlaps = np.empty(table.used, OVERLAP)
+    cdef Overlap* out = <Overlap*>cnp.PyArray_DATA(overlaps)
+    with nogil:
+        _write_sorted(&table, out, table.used)
+    return overlaps
+
+
+cdef struct Segment:
+    int64_t id
+    int64_t category_id
+    double area  # NaN where none is stated.
+    int64_t iscrowd
+
+
+# What the overlaps say about one segment. `on_void` and `on_crowd` are kept for predictions only.
+cdef struct Coverage:
+    double pixels
+    double on_void
+    double on_crowd
+    bint matched
+
+# The rows of the two segments of an overlap. -1 stands for an id that is not listed.
+ctypedef pair[Py_ssize_t, Py_ssize_t] Rows
+
+# Sorted (key, row) pairs.
+ctypedef pair[int64_t, Py_ssize_t] Entry
+ctypedef vector[Entry] Index
+
+
+cdef Py_ssize_t _last_row(Index& index, int64_t key) noexcept nogil:
+    cdef Py_ssize_t after = upper_bound(index.begin(), index.end(), Entry(key, PY_SSIZE_T_MAX)) - index.begin()
+    return index[after - 1].second if after and index[after - 1].first == key else -1
+
+
+cdef int _index_ids(const Segment[::1] segments, Index& index) except -1 nogil:
+    cdef Py_ssize_t row
+    for row in range(segments.shape[0]):
+        index.push_back(Entry(segments[row].id, row))
+    sort(index.begin(), index.end())
+    return 0
+
+
+cdef int _index_crowds(const Segment[::1] segments, Index& index) except -1 nogil:
+    cdef Py_ssize_t row
+    for row in range(segments.shape[0]):
+        if segments[row].iscrowd:
+            index.push_back(Entry(segments[row].category_id, row))
+    sort(index.begin(), index.end())
+    return 0
+
+
+cdef class _Image:
+    """One image's segments, and what is known about them so far."""
+
+    cdef const Segment[::1] gt, pred
+    cdef const Overlap[::1] overlaps
+    cdef vector[Coverage] gt_coverage, pred_coverage
+    cdef vector[Rows] rows
+    cdef vector[double] ious
+
+    cdef int measure(self) except -1 nogil:
+        cdef Index gt_rows, pred_rows, crowd_rows
+        cdef Py_ssize_t i, g, p
+        _index_ids(self.gt, gt_rows)
+        _index_ids(self.pred, pred_rows)
+        _index_crowds(self.gt, crowd_rows)
+        self.gt_coverage.resize(self.gt.shape[0])
+        self.pred_coverage.resize(self.pred.shape[0])
+        for i in range(self.overlaps.shape[0]):
+            g, p = _last_row(gt_rows, self.overlaps[i].gt_id), _last_row(pred_rows, self.overlaps[i].pred_id)
+            self.rows.push_back(Rows(g, p))
+            if g >= 0:
+                self.gt_coverage[g].pixels += self.overlaps[i].pixels
+            if p < 0:
+                continue
+            self.pred_coverage[p].pixels += self.overlaps[i].pixels
+            if self.overlaps[i].gt_id == VOID_ID:
+                self.pred_coverage[p].on_void = self.overlaps[i].pixels
+            if g >= 0 and g == _last_row(crowd_rows, self.pred[p].category_id):
+                self.pred_coverage[p].on_crowd = self.overlaps[i].pixels
+        return 0
+
+    cdef int match(self) except -1 nogil:
+        """Set the IoU of each overlap that is a match. The others stay 0."""
+        cdef Py_ssize_t i, g, p
+        cdef double gt_area, shared, iou
+        self.ious.resize(self.rows.size())
+        for i in range(self.overlaps.shape[0]):
+            g, p, shared = self.rows[i].first, self.rows[i].second, self.overlaps[i].pixels
+            if g < 0 or p < 0 or self.gt[g].iscrowd or self.gt[g].category_id != self.pred[p].category_id:
+                continue
+            gt_area = self.gt_coverage[g].pixels if isnan(self.gt[g].area) else self.gt[g].area
+            # A stated area may be fractional, so the order of these terms decides the last bit.
+            iou = shared / (self.pred_coverage[p].pixels + gt_area - shared - self.pred_coverage[p].on_void)
+            if iou > 0.5:
+                self.ious[i] = iou
+                self.gt_coverage[g].matched = self.pred_coverage[p].matched = True
+        return 0
+
+    cdef int check_predictions(self) except -1:
+        cdef Py_ssize_t i, p
+        for i in range(self.overlaps.shape[0]):
+            if self.rows[i].second < 0 and self.overlaps[i].pred_id != VOID_ID:
+                raise ValueError(f"predicted segment {self.overlaps[i].pred_id} has pixels, but is not listed")
+        for p in range(self.pred.shape[0]):
+            if not self.pred_coverage[p].pixels:
+                raise ValueError(f"predicted segment {self.pred[p].id} is listed, but has no pixels")
+        return 0
+
+    cdef list matches(self):
+        cdef Py_ssize_t i
+        matches = []
+        for i in range(self.overlaps.shape[0]):
+            if isinf(self.ious[i]):
+                raise ValueError(f"ground-truth segment {self.overlaps[i].gt_id} and predicted segment "
+                                 f"{self.overlaps[i].pred_id} have a union of 0: check the ground truth's area")
+            if self.ious[i]:
+                matches.append((self.rows[i].first, self.rows[i].second, self.ious[i]))
+        return matches
+
+    cdef list missed(self):
+        cdef Py_ssize_t g
+        return [g for g in range(self.gt.shape[0]) if not self.gt_coverage[g].matched and not self.gt[g].iscrowd]
+
+    cdef list unmatched_predictions(self, bint ignored):
+        cdef Py_ssize_t p
+        return [p for p in range(self.pred.shape[0])
+                if not self.pred_coverage[p].matched and _is_excused(self.pred_coverage[p]) == ignored]
+
+    cdef list stray_gt_ids(self):
+        cdef Py_ssize_t i, g
+        unlisted = {self.overlaps[i].gt_id for i in range(self.overlaps.shape[0]) if self.rows[i].first < 0}
+        unseen = [self.gt[g].id for g in range(self.gt.shape[0]) if not self.gt_coverage[g].pixels]
+        return sorted(unlisted - {VOID_ID}) + unseen
+
+
+cdef inline bint _is_excused(const Coverage& prediction) noexcept nogil:
+    return (prediction.on_void + prediction.on_crowd) / prediction.pixels > 0.5
+
+
+def match_segments(const Segment[::1] gt not None, const Segment[::1] pred not None,
+                   const Overlap[::1] overlaps not None):
+    """Match one image's `SEGMENT` rows, given sorted `OVERLAP` rows that all have pixels.
+
+    Returns five lists: the matches as (gt row, pred row, IoU), the missed rows, the false positives' rows,
+    the ignored rows, and the ground-truth ids that have pixels or an entry but not both.
+    """
+    cdef _Image image = _Image()
+    image.gt, image.pred, image.overlaps = gt, pred, overlaps
+    with nogil:
+        image.measure()
+        image.match()
+    image.check_predictions()
+    return (image.matches(), image.missed(), image.unmatched_predictions(ignored=False),
+            image.unmatched_predictions(ignored=True), image.stray_gt_ids())

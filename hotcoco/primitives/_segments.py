@@ -1,0 +1,71 @@
+"""Which panoptic segments overlap, and which of them match."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from numpy.typing import ArrayLike
+
+from hotcoco._data.segments import label_map_overlaps, read_overlaps, read_segments
+from hotcoco._kernels import segments as kernel
+
+
+class SegmentMatches(TypedDict):
+    matched: list[tuple[int, int, float]]
+    missed: list[int]
+    false_positives: list[int]
+    ignored: list[int]
+
+
+def segment_overlaps(gt: ArrayLike, pred: ArrayLike) -> dict[tuple[int, int], int]:
+    """Count the pixels of each `(gt_id, pred_id)` pair in two label maps of one shape.
+
+    The pairs come in key order, void (0) included. A panoptic PNG's id is `R + 256 G + 256² B`.
+
+    Raises `TypeError` for a map that is not integer or bool, and `ValueError` for different shapes
+    or an id that is negative or over 32 bits.
+
+    >>> segment_overlaps([[1, 1, 0], [2, 2, 2]], [[5, 5, 5], [5, 6, 6]])
+    {(0, 5): 1, (1, 5): 2, (2, 5): 1, (2, 6): 2}
+    """
+    return {(gt_id, pred_id): pixels for gt_id, pred_id, pixels in label_map_overlaps(gt, pred).tolist()}
+
+
+def match_segments(
+    gt_segments: Sequence[Mapping[str, Any]],
+    pred_segments: Sequence[Mapping[str, Any]],
+    overlaps: dict[tuple[int, int], int],
+) -> SegmentMatches:
+    """Apply panoptic quality's rules to one image, as panopticapi does.
+
+    Segments are dicts with `id` and `category_id`, and optionally `iscrowd` and `area`. `overlaps` is what
+    `segment_overlaps` returns.
+
+    - Two segments match if their categories agree, the ground truth is no crowd, and IoU is above 0.5. The
+      prediction's pixels on void are left out of the union.
+    - A ground truth's stated `area` is believed. A prediction's area is its pixels, and it is never a crowd.
+    - An unmatched prediction is ignored if more than half of it lies on void and on the last crowd listed
+      for its category.
+    - An id listed twice keeps its last entry, at its first position.
+
+    Returns `matched`, as `(gt_id, pred_id, iou)` by id, and three lists of ids in the input's order:
+    `missed` (crowds left out), `false_positives` and `ignored`.
+
+    Raises `TypeError` if `overlaps` is not a dict, and `ValueError` for a malformed segment, a predicted id
+    with pixels but no entry or the reverse, or a matched pair whose union is 0.
+
+    >>> gt = [{"id": 1, "category_id": 7}, {"id": 2, "category_id": 8}]
+    >>> pred = [{"id": 5, "category_id": 7}, {"id": 6, "category_id": 9}]
+    >>> match_segments(gt, pred, {(0, 5): 1, (1, 5): 3, (2, 5): 1, (2, 6): 2})
+    {'matched': [(1, 5, 0.75)], 'missed': [2], 'false_positives': [6], 'ignored': []}
+    """
+    table = read_overlaps(overlaps)
+    gt = read_segments(gt_segments, "gt_segments", check_geometry=True)
+    pred = read_segments(pred_segments, "pred_segments", check_geometry=True)
+    matched, missed, false_positives, ignored, _ = kernel.match_segments(gt, pred, table)
+    gt_ids, pred_ids = gt["id"].tolist(), pred["id"].tolist()
+    return {
+        "matched": [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matched],
+        "missed": [gt_ids[row] for row in missed],
+        "false_positives": [pred_ids[row] for row in false_positives],
+        "ignored": [pred_ids[row] for row in ignored],
+    }
