@@ -1,0 +1,66 @@
+"""The categories' totals as panopticapi's dict and table, and as a row for each class."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hotcoco.panoptic._tally import Category, Counts
+
+_SCORES = ("pq", "sq", "rq")
+# Each row of the table, with the suffix that its scores have in `stats`.
+_GROUPS = {"All": "", "Things": "_th", "Stuff": "_st"}
+
+
+def results(categories: Mapping[int, Category], totals: Mapping[int, Counts]) -> dict[str, Any]:
+    return {
+        "All": _average(totals.values()),
+        "per_class": {
+            category_id: dict(zip(_SCORES, counts.quality() or (0.0, 0.0, 0.0), strict=True))
+            for category_id, counts in totals.items()
+        },
+        "Things": _average(totals[key] for key, category in categories.items() if category.isthing),
+        "Stuff": _average(totals[key] for key, category in categories.items() if not category.isthing),
+    }
+
+
+def _average(totals: Iterable[Counts]) -> dict[str, float]:
+    scored = [quality for counts in totals if (quality := counts.quality())]
+    # Not sum(), which compensates for rounding from Python 3.12 on.
+    sums = dict.fromkeys(_SCORES, 0.0)
+    for quality in scored:
+        for name, score in zip(_SCORES, quality, strict=True):
+            sums[name] += score
+    return {name: total / max(len(scored), 1) for name, total in sums.items()} | {"n": len(scored)}
+
+
+def stats(results: Mapping[str, Any]) -> dict[str, float]:
+    return {
+        name.upper() + suffix: results[group][name] if results[group]["n"] else -1.0
+        for group, suffix in _GROUPS.items()
+        for name in _SCORES
+    }
+
+
+def table(results: Mapping[str, Any]) -> str:
+    lines = [f"{'':10}| {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'N':>5}", "-" * 38]
+    for group in _GROUPS:
+        scores = "  ".join(f"{100 * results[group][name]:5.1f}" for name in _SCORES)
+        lines.append(f"{group:10}| {scores} {results[group]['n']:5}")
+    return "\n".join(lines)
+
+
+def class_row(category_id: int, category: Category, counts: Counts) -> dict[str, Any]:
+    pq, sq, rq = counts.quality() or (None, None, None)
+    scores = {"PQ": pq, "SQ": sq, "RQ": rq, "TP": counts.tp, "FP": counts.fp, "FN": counts.fn}
+    return {"id": category_id, "name": category.name, "isthing": category.isthing, **scores}
+
+
+def class_table(rows: Iterable[Mapping[str, Any]]) -> str:
+    """The classes that have something to score."""
+    scored = [row for row in rows if row["PQ"] is not None]
+    width = max([9, *(len(row["name"]) for row in scored)]) + 1
+    header = f"{'':{width}}| {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'TP':>7} {'FP':>7} {'FN':>7}"
+    lines = [header, "-" * len(header)]
+    for row in scored:
+        scores = "  ".join(f"{100 * row[name.upper()]:5.1f}" for name in _SCORES)
+        lines.append(f"{row['name']:{width}}| {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
+    return "\n".join(lines)
