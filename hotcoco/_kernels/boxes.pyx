@@ -2,7 +2,11 @@
 #
 # Detections are unpacked a block at a time into columns of edges and areas, so that the loop
 # over them, for one ground truth, has no branch and vectorises.
+#
+# COCO takes a box's area from its width and height. TrackEval takes it from the corners, which
+# differs in the last bits, and gives 0 wherever an area or the union is within epsilon of 0.
 
+from libc.float cimport DBL_EPSILON
 from libc.stdint cimport uint8_t
 
 from hotcoco._kernels.cpu cimport widest
@@ -28,41 +32,65 @@ cdef struct Block:
     double area[BLOCK]
 
 
-cdef inline void _unpack(const double* boxes, Py_ssize_t count, Block* block) noexcept nogil:
+cdef inline double _area(const double* box, bint corners) noexcept nogil:
+    return (box[2] + box[0] - box[0]) * (box[3] + box[1] - box[1]) if corners else box[2] * box[3]
+
+
+cdef inline void _unpack(const double* boxes, Py_ssize_t count, bint corners, Block* block) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
         block.left[i] = boxes[4 * i]
         block.top[i] = boxes[4 * i + 1]
         block.right[i] = boxes[4 * i + 2] + boxes[4 * i]
         block.bottom[i] = boxes[4 * i + 3] + boxes[4 * i + 1]
-        block.area[i] = boxes[4 * i + 2] * boxes[4 * i + 3]
+        block.area[i] = _area(boxes + 4 * i, corners)
 
 
-cdef inline void _against(const Block* dt, Py_ssize_t count, const double* gt, bint crowd,
+cdef inline void _against(const Block* dt, Py_ssize_t count, const double* gt, bint crowd, bint corners,
                           double* out) noexcept nogil:
-    cdef double left = gt[0], top = gt[1], right = gt[2] + gt[0], bottom = gt[3] + gt[1], area = gt[2] * gt[3]
-    cdef double width, height, shared, iou
+    cdef double left = gt[0], top = gt[1], right = gt[2] + gt[0], bottom = gt[3] + gt[1], area = _area(gt, corners)
+    cdef double width, height, shared, covered, iou
+    cdef bint apart, vanishing
     cdef Py_ssize_t d
     for d in range(count):
         width = _fmin(dt.right[d], right) - _fmax(dt.left[d], left)
         height = _fmin(dt.bottom[d], bottom) - _fmax(dt.top[d], top)
         shared = width * height
-        iou = shared / (dt.area[d] if crowd else dt.area[d] + area - shared)
-        out[d] = 0.0 if (width <= 0) | (height <= 0) else iou
+        covered = dt.area[d] if crowd else dt.area[d] + area - shared
+        iou = shared / covered
+        apart = (width <= 0) | (height <= 0)
+        vanishing = corners & ((dt.area[d] <= DBL_EPSILON) | (area <= DBL_EPSILON) | (covered <= DBL_EPSILON))
+        out[d] = 0.0 if apart | vanishing else iou
 
 
 cdef inline void _all_pairs(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
-                            const uint8_t* crowd, double* out) noexcept nogil:
+                            const uint8_t* crowd, bint corners, double* out) noexcept nogil:
     cdef Block block
     cdef Py_ssize_t first = 0, count, g
     while first < num_dt:
         count = min(<Py_ssize_t>BLOCK, num_dt - first)
-        _unpack(dt + 4 * first, count, &block)
+        _unpack(dt + 4 * first, count, corners, &block)
         for g in range(num_gt):
-            _against(&block, count, gt + 4 * g, crowd != NULL and crowd[g], out + g * num_dt + first)
+            _against(&block, count, gt + 4 * g, crowd != NULL and crowd[g], corners, out + g * num_dt + first)
         first += count
+
+
+# Each variant has an entry of its own, in which `corners` is a constant that costs the loop nothing.
+cdef inline void _by_sides(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
+                           const uint8_t* crowd, double* out) noexcept nogil:
+    _all_pairs(dt, num_dt, gt, num_gt, crowd, False, out)
+
+
+cdef inline void _by_corners(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
+                             double* out) noexcept nogil:
+    _all_pairs(dt, num_dt, gt, num_gt, NULL, True, out)
 
 
 cdef void box_iou(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
                   const uint8_t* crowd, double* out) noexcept nogil:
-    widest(_all_pairs, dt, num_dt, gt, num_gt, crowd, out)
+    widest(_by_sides, dt, num_dt, gt, num_gt, crowd, out)
+
+
+cdef void corner_box_iou(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
+                         double* out) noexcept nogil:
+    widest(_by_corners, dt, num_dt, gt, num_gt, out)
