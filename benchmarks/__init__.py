@@ -1,0 +1,1 @@
+"""Races against the fastest peers. `python -m benchmarks --help` says how to run them. Linux only."""

@@ -1,0 +1,91 @@
+"""Race hotcoco against its best peers, and print one Markdown table.
+
+Missing workloads are made first, from $HOTCOCO_DATA. The ratio is the best peer's time over ours. Evaluations give
+the median of their runs, and pycocotools, panopticapi and torchmetrics run once; single calls give their best turn.
+Memory is the main process's peak. The exit status is 1 if any digests differ or an entrant fails.
+"""
+
+import argparse
+import sys
+
+from benchmarks.make_workloads import add_workload_arguments, make_missing
+from benchmarks.race import Entrant
+from benchmarks.rows import RACES, RUST, Row, Track
+
+HEADER = """\
+| Row | Ours | Best peer | Its time | Ratio | Our peak MB | Its peak MB | Digests equal |
+| --- | --: | --- | --: | --: | --: | --: | --- |"""
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    value = seconds * scale
+    return f"{value:.0f} {unit}" if value >= 100 else f"{value:#.3g} {unit}"
+
+
+def markdown(row: Row) -> str:
+    label, peer = min(row.peers.items(), key=lambda item: item[1].seconds)
+    times = [duration(row.ours.seconds), label, duration(peer.seconds), f"{peer.seconds / row.ours.seconds:.2f}x"]
+    peaks = ["" if timing.mb is None else f"{timing.mb:.0f}" for timing in (row.ours, peer)]
+    verdict = {True: "yes", False: "**no**", None: ""}[row.digests_equal]
+    return f"| {' | '.join([row.name, *times, *peaks, verdict])} |"
+
+
+def holds_rust_hotcoco(python: str) -> bool:
+    """With this project installed there instead, we would race ourselves."""
+    program = "import hotcoco, importlib.util as util; print(int(not util.find_spec('hotcoco._kernels')))"
+    try:
+        return bool(Entrant(RUST, python, ["-c", program]).run())
+    except OSError:
+        return False
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add_workload_arguments(parser)
+    parser.add_argument("--rust", required=True, metavar="PYTHON", help="an interpreter with requirements-rust.txt")
+    parser.add_argument("--torch", metavar="PYTHON", help="an interpreter with requirements-torch.txt, for streaming")
+    parser.add_argument("--only", nargs="+", choices=RACES, metavar="ROW", help=f"some of: {', '.join(RACES)}")
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs of each evaluation (default: 5)")
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    if not holds_rust_hotcoco(arguments.rust):
+        parser.error(f"{arguments.rust} does not import PyPI's Rust hotcoco")
+    if arguments.only is None:
+        arguments.only = [name for name in RACES if name != "streaming" or arguments.torch]
+    elif "streaming" in arguments.only and not arguments.torch:
+        parser.error("streaming needs --torch")
+    return arguments
+
+
+def print_rows(name: str, track: Track) -> list[str]:
+    """Run one race, and return what went wrong."""
+    problems = []
+    try:
+        for row in RACES[name].rows(track):
+            print(markdown(row), flush=True)
+            if row.digests_equal is False:
+                others = ", ".join(f"{label} {timing.digest}" for label, timing in row.references.items())
+                problems.append(f"{row.name}: the digests differ: ours {row.ours.digest}, {others}")
+    except OSError as error:
+        problems.append(f"{name}: {error}")
+    return problems
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    workloads = [workload for name in arguments.only if (workload := RACES[name].workload)]
+    make_missing(arguments.work, workloads, arguments.images, arguments.seed)
+    track = Track(arguments.work, arguments.rust, arguments.torch, arguments.runs)
+    print(HEADER, flush=True)
+    problems = [problem for name in arguments.only for problem in print_rows(name, track)]
+    for problem in problems:
+        print(f"\n{problem}", file=sys.stderr)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

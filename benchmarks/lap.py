@@ -1,0 +1,236 @@
+"""One timed evaluation by one library, reported as a line of JSON.
+
+    python lap.py MODULE WORK_DIR WORKLOAD MODE
+
+This runs as a script, in a fresh process of any interpreter, so it imports nothing from the project.
+Imports stay outside the timing. Equal digests mean equal bits.
+"""
+
+import contextlib
+import copy
+import hashlib
+import io
+import json
+import os
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+BATCH_SIZE = 8
+TORCHMETRICS_STATS = [
+    *("map", "map_50", "map_75", "map_small", "map_medium", "map_large"),
+    *("mar_1", "mar_10", "mar_100", "mar_small", "mar_medium", "mar_large"),
+]
+
+Record: TypeAlias = dict[str, Any]
+
+
+class Lap(NamedTuple):
+    run: Callable[[], Any]
+    arrays: Callable[[Any], Sequence[Any]]  # What to digest of the run's outcome, once the clock has stopped.
+
+
+class Task(NamedTuple):
+    module: str
+    work: Path
+    workload: str
+    mode: str
+
+    def path(self, side: str) -> str:
+        return str(self.work / f"{self.workload}_{side}.json")
+
+    def load(self, side: str) -> Any:
+        return json.loads(Path(self.path(side)).read_text())
+
+    @property
+    def iou_type(self) -> str:
+        return self.workload if self.workload in ("segm", "keypoints") else "bbox"
+
+
+def by_image(records: Iterable[Record]) -> defaultdict[int, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record["image_id"]].append(record)
+    return groups
+
+
+def batched(image_ids: list[int]) -> list[list[int]]:
+    return [image_ids[start : start + BATCH_SIZE] for start in range(0, len(image_ids), BATCH_SIZE)]
+
+
+def coco_classes(module: str) -> tuple[Any, Any]:
+    if module == "pycocotools":
+        return import_module("pycocotools.coco").COCO, import_module("pycocotools.cocoeval").COCOeval
+    library = import_module(module)
+    return library.COCO, getattr(library, "COCOeval_faster", None) or library.COCOeval
+
+
+def match_by_steps(evaluator: Any) -> list[Record | None]:
+    params = evaluator.params
+    evaluator._prepare()
+    similarity = evaluator.computeOks if params.iouType == "keypoints" else evaluator.computeIoU
+    evaluator.ious = {(image, cat): similarity(image, cat) for image in params.imgIds for cat in params.catIds}
+    return [
+        evaluator.evaluateImg(image, cat, area, params.maxDets[-1])
+        for cat in params.catIds
+        for area in params.areaRng
+        for image in params.imgIds
+    ]
+
+
+def evaluate_in_batches(evaluator: Any, detections: list[Record], by_steps: bool) -> None:
+    detections_in, blocks = by_image(detections), []
+    image_ids = sorted(detections_in)
+    for batch in batched(image_ids):
+        evaluator.cocoDt = evaluator.cocoGt.loadRes([found for image in batch for found in detections_in[image]])
+        evaluator.params.imgIds = batch
+        if not by_steps:
+            evaluator.evaluate()
+        records = match_by_steps(evaluator) if by_steps else evaluator.evalImgs
+        blocks.append(np.asarray(records).reshape(-1, len(evaluator.params.areaRng), len(batch)))
+    evaluator.evalImgs = list(np.concatenate(blocks, axis=2).ravel())
+    evaluator.params.imgIds = image_ids
+    evaluator._paramsEval = copy.deepcopy(evaluator.params)
+
+
+def coco_lap(task: Task) -> Lap:
+    dataset_class, evaluator_class = coco_classes(task.module)
+    detections: Any = task.path("dt") if task.mode in ("files", "records") else task.load("dt")
+    needs_flag = task.module == "ultrafast_pycocotools" and task.mode not in ("files", "lists")
+    options = {"store_eval_imgs": True} if needs_flag else {}
+
+    def run() -> Any:
+        gt = dataset_class(task.path("gt"))
+        if task.mode in ("batches", "steps"):
+            evaluator = evaluator_class(gt, None, task.iou_type, **options)
+            evaluate_in_batches(evaluator, detections, by_steps=task.mode == "steps")
+        else:
+            evaluator = evaluator_class(gt, gt.loadRes(detections), task.iou_type, **options)
+            evaluator.evaluate()
+        evaluator.accumulate()
+        evaluator.summarize()
+        if task.mode == "records":
+            sum(len(record["dtMatches"]) for record in evaluator.evalImgs if record is not None)
+        return evaluator
+
+    return Lap(run, lambda done: [*(done.eval[key] for key in ("precision", "recall", "scores")), done.stats])
+
+
+def vernier_lap(task: Task) -> Lap:
+    """vernier's pycocotools shim loads with pycocotools, so its native API is what races. It has no digest."""
+    if task.mode != "files":
+        sys.exit("vernier races in files mode only")
+    api = import_module("vernier.instance")
+
+    def run() -> Any:
+        dataset = api.CocoDataset.from_json(Path(task.path("gt")).read_bytes())
+        evaluator = api.Evaluator(iou=getattr(api, task.iou_type.capitalize())(), parity_mode="strict")
+        return evaluator.evaluate(dataset, Path(task.path("dt")).read_bytes(), num_threads=len(os.sched_getaffinity(0)))
+
+    return Lap(run, lambda _: [])
+
+
+def lvis_lap(task: Task) -> Lap:
+    api = import_module(task.module)
+
+    def run() -> Any:
+        gt = api.LVIS(task.path("gt"))
+        evaluator = api.LVISEval(gt, api.LVISResults(gt, task.path("dt")), "bbox")
+        evaluator.run()
+        return evaluator
+
+    return Lap(run, lambda done: [done.eval["precision"], done.eval["recall"]])
+
+
+def panoptic_lap(task: Task) -> Lap:
+    api: Any = import_module(task.module)
+    if task.mode == "single-core":
+        api.pq_compute_multi_core = lambda *arguments: api.pq_compute_single_core(0, *arguments)
+
+    def scores(results: Record) -> list[Any]:
+        rows = [results[group] for group in ("All", "Things", "Stuff")]
+        rows += [row for _, row in sorted(results["per_class"].items())]
+        return [[row["pq"], row["sq"], row["rq"]] for row in rows]
+
+    return Lap(lambda: api.pq_compute(task.path("gt"), task.path("pred")), scores)
+
+
+def tensor_batches(task: Task) -> list[tuple[list[Record], list[Record]]]:
+    """(predictions, targets) as a torchvision model and its loader give them."""
+    torch, gt = import_module("torch"), task.load("gt")
+
+    def tensors(records: list[Record], **fields: tuple[str, Any]) -> Record:
+        boxes = torch.tensor([record["bbox"] for record in records], dtype=torch.float32).reshape(-1, 4)
+        boxes[:, 2:] += boxes[:, :2]
+        fields["labels"] = "category_id", torch.int64
+        columns = {name: torch.tensor([r[key] for r in records], dtype=dtype) for name, (key, dtype) in fields.items()}
+        return columns | {"boxes": boxes}
+
+    detections, truths = by_image(task.load("dt")), by_image(gt["annotations"])
+    target_fields = {"iscrowd": ("iscrowd", torch.int64), "area": ("area", torch.float32)}
+    return [
+        (
+            [tensors(detections[image], scores=("score", torch.float32)) for image in batch],
+            [tensors(truths[image], **target_fields) | {"image_id": torch.tensor(image)} for image in batch],
+        )
+        for batch in batched(sorted(image["id"] for image in gt["images"]))
+    ]
+
+
+def streaming_lap(task: Task) -> Lap:
+    api, batches = import_module(task.module), tensor_batches(task)
+    is_torchmetrics = task.module == "torchmetrics.detection"
+    # torchmetrics' own defaults are COCO's thresholds rounded to float32, which moves the scores.
+    grid = {"iou_thresholds": np.linspace(0.5, 0.95, 10).tolist(), "rec_thresholds": np.linspace(0, 1, 101).tolist()}
+    evaluator = api.MeanAveragePrecision(**grid) if is_torchmetrics else api.StreamingEval()
+
+    def run() -> Any:
+        for predictions, targets in batches:
+            evaluator.update(predictions, targets)
+        return evaluator.compute()
+
+    def scores(result: Any) -> list[Any]:
+        stats = [float(result[name]) for name in TORCHMETRICS_STATS] if is_torchmetrics else [*result.stats.values()]
+        return [np.array(stats, np.float32)]  # torchmetrics keeps no more than float32.
+
+    return Lap(run, scores)
+
+
+def prepare(task: Task) -> Lap:
+    if task.mode == "streaming":
+        return streaming_lap(task)
+    if task.module == "vernier":
+        return vernier_lap(task)
+    return {"lvis": lvis_lap, "panoptic": panoptic_lap}.get(task.workload, coco_lap)(task)
+
+
+def digest(arrays: Sequence[Any]) -> str | None:
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array, dtype=np.float64).data)
+    return hashed.hexdigest()[:10] if arrays else None
+
+
+def peak_mb() -> float:
+    """This process's own peak. `getrusage` would report its parent's, if that were higher."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def main() -> None:
+    module, work, workload, mode = sys.argv[1:]
+    with contextlib.redirect_stdout(io.StringIO()):
+        lap = prepare(Task(module, Path(work), workload, mode))
+        start = time.perf_counter()
+        outcome = lap.run()
+        seconds = time.perf_counter() - start
+    print(json.dumps({"seconds": seconds, "mb": peak_mb(), "digest": digest(lap.arrays(outcome))}))
+
+
+if __name__ == "__main__":
+    main()

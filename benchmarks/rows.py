@@ -1,0 +1,126 @@
+"""The rows of the table: who races whom, and whose bits must agree."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.race import HERE, OURS, Entrant, Timing, lap_entrant, race
+
+RUST = "Rust hotcoco"
+IOU_TYPES = ("bbox", "segm", "keypoints")
+COCO_MODULES = {OURS: "hotcoco", RUST: "hotcoco", "ultrafast": "ultrafast_pycocotools", "pycocotools": "pycocotools"}
+
+
+class Row(NamedTuple):
+    name: str
+    ours: Timing
+    peers: Mapping[str, Timing]
+    references: Mapping[str, Timing]  # Those whose digests ours must equal.
+
+    @property
+    def digests_equal(self) -> bool | None:
+        return all(self.ours.digest == other.digest for other in self.references.values()) if self.references else None
+
+
+@dataclass
+class Track:
+    """Where the races run."""
+
+    work: Path
+    rust: str
+    torch: str | None
+    runs: int
+
+    def entrant(self, label: str, module: str, workload: str, mode: str = "files") -> Entrant:
+        python = self.rust if label == RUST else sys.executable
+        if mode == "streaming" and self.torch:
+            python = self.torch
+        return lap_entrant(label, python, module, self.work, workload, mode)
+
+    def row(self, name: str, modules: Mapping[str, str], workload: str, mode: str = "files") -> Row:
+        """Ours against peers that should all give the same bits."""
+        timings = race([self.entrant(label, module, workload, mode) for label, module in modules.items()], self.runs)
+        return Row(name, timings.pop(OURS), timings, timings)
+
+
+def coco(workload: str, mode: str, peers: Iterable[str], track: Track, name: str = "") -> Iterator[Row]:
+    modules = {label: COCO_MODULES[label] for label in (OURS, *peers)}
+    yield track.row(name or f"{workload}, `{mode}`", modules, workload, mode)
+
+
+def lvis(track: Track) -> Iterator[Row]:
+    yield track.row("LVIS bbox", {OURS: "hotcoco.lvis", RUST: "hotcoco"}, "lvis")
+
+
+def streaming(track: Track) -> Iterator[Row]:
+    modules = {OURS: "hotcoco", "torchmetrics": "torchmetrics.detection"}
+    yield track.row("streaming bbox, batches of 8", modules, "bbox", "streaming")
+
+
+def panoptic(track: Track) -> Iterator[Row]:
+    """Both peers' last bits depend on their number of workers, so panopticapi on one core is the reference."""
+    modules = {OURS: "hotcoco.panoptic", "panopticapi": "panopticapi.evaluation", RUST: "hotcoco.panoptic"}
+    entrants = [track.entrant(label, module, "panoptic") for label, module in modules.items()]
+    single_core = track.entrant("panopticapi on one core", modules["panopticapi"], "panoptic", "single-core")
+    timings, reference = race(entrants, track.runs), race([single_core], 1)
+    for peer in ("panopticapi", RUST):
+        yield Row(f"panoptic, against {peer}", timings[OURS], {peer: timings[peer]}, reference)
+
+
+def kernels(track: Track) -> Iterator[Row]:
+    script = [str(HERE / "race_kernels.py"), "--json"]
+    table = Entrant(OURS, sys.executable, script, sees_source=True).run()
+    rust_table = Entrant(RUST, track.rust, [*script, "--alone"]).run()
+    for name, fields in table.items():
+        peers = {label: Timing(**timing) for label, timing in fields.items()}
+        if "hotcoco" not in peers:
+            raise ChildProcessError(f"hotcoco has no function for {name}")
+        ours, reference = peers.pop("hotcoco"), next(iter(peers))
+        if "hotcoco" in rust_table[name]:
+            peers[RUST] = Timing(**rust_table[name]["hotcoco"])
+        yield Row(name, ours, peers, {reference: peers[reference]})
+
+
+def tenfold(track: Track) -> Iterator[Row]:
+    small = track.entrant(OURS, "hotcoco", "onefold")._replace(label="ours on 1x")
+    timings = race([track.entrant(OURS, "hotcoco", "tenfold"), small], track.runs)
+    yield Row("bbox, 10x the images", timings.pop(OURS), timings, {})
+
+
+def import_time(track: Track) -> Iterator[Row]:
+    def timed(label: str, setup: str, statement: str) -> Entrant:
+        program = f"import timeit; print('{{\"seconds\": %f}}' % timeit.timeit({statement!r}, {setup!r}, number=1))"
+        return Entrant(label, sys.executable, ["-c", program], sees_source=True)
+
+    entrants = [timed(OURS, "import numpy", "import hotcoco"), timed("NumPy's import", "", "import numpy")]
+    timings = race(entrants, track.runs)
+    yield Row("`import hotcoco`, after NumPy", timings.pop(OURS), timings, {})
+
+
+class Race(NamedTuple):
+    workload: str | None
+    rows: Callable[[Track], Iterator[Row]]
+
+
+FASTEST = ("ultrafast", RUST)
+RACES = {
+    **{
+        f"{task}-{mode}": Race(task, partial(coco, task, mode, FASTEST))
+        for mode in ("files", "lists")
+        for task in IOU_TYPES
+    },
+    "bbox-records": Race("bbox", partial(coco, "bbox", "records", ["ultrafast"])),
+    "bbox-batches": Race("bbox", partial(coco, "bbox", "batches", ["pycocotools"])),
+    "bbox-steps": Race("bbox", partial(coco, "bbox", "steps", ["pycocotools"])),
+    "lvis": Race("lvis", lvis),
+    "streaming": Race("bbox", streaming),
+    "panoptic": Race("panoptic", panoptic),
+    "kernels": Race(None, kernels),
+    "categories": Race("categories", partial(coco, "categories", "files", FASTEST, name="bbox, 1,200 categories")),
+    "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),
+    "tenfold": Race("tenfold", tenfold),
+    "import": Race(None, import_time),
+}

@@ -1,0 +1,1 @@
+"""Benchmark inputs, one family a module."""
