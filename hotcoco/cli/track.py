@@ -1,0 +1,36 @@
+"""`hotcoco track`: HOTA, CLEAR and IDF1 of a tracker's output."""
+
+import argparse
+
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+
+_EXAMPLES = """\
+  hotcoco track MOT17/train runs/mine
+  hotcoco track dancetrack/val runs/mine --seqmap dancetrack/val_seqmap.txt
+  hotcoco track gt.txt tracks.txt --benchmark MOT15 --json
+"""
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "track", "score a multi-object tracker by HOTA, CLEAR and IDF1", _EXAMPLES)
+    parser.add_argument("gt", metavar="GT", help="a folder of SEQUENCE/gt/gt.txt, or one such file")
+    parser.add_argument("tracker", metavar="TRACKER", help="a folder of SEQUENCE.txt, or one such file")
+    parser.add_argument(
+        "--benchmark",
+        metavar="NAME",
+        type=str.upper,
+        default="MOT17",
+        help="whose preprocessing to apply: MOT15, MOT16, MOT17 (the default, also for DanceTrack) or MOT20",
+    )
+    parser.add_argument("--seqmap", metavar="FILE", help="score only the sequences that this file lists")
+    add_report_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from hotcoco.tracking import evaluate
+    from hotcoco.tracking._text import read_seqmap
+
+    sequences = None if arguments.seqmap is None else read_seqmap(arguments.seqmap)
+    result = evaluate(arguments.gt, arguments.tracker, benchmark=arguments.benchmark, sequences=sequences)
+    return report(arguments, str(result), result.to_dict(), result.stats)

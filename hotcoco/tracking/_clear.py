@@ -1,0 +1,67 @@
+"""CLEAR MOT: Bernardin and Stiefelhagen, "Evaluating Multiple Object Tracking Performance", 2008."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hotcoco._kernels.track_clear import clear_counts
+from hotcoco._kernels.track_frames import Tracks
+from hotcoco.tracking._frames import MATCH_THRESHOLD, Scores, check_threshold, score_frames
+
+_SUMS = ("CLR_TP", "CLR_FN", "CLR_FP", "IDSW", "MT", "PT", "ML", "Frag", "CLR_Frames", "MOTP_sum")
+
+
+def clear(
+    gt_ids: Iterable[ArrayLike],
+    tracker_ids: Iterable[ArrayLike],
+    similarities: Iterable[ArrayLike],
+    *,
+    threshold: float = MATCH_THRESHOLD,
+) -> Scores:
+    """CLEAR's fields for one sequence, from the arguments of `hota`. A match needs a similarity of `threshold`.
+
+    >>> scores = clear([[1], [1]], [[7], [8]], [[[1.0]], [[0.5]]])
+    >>> scores["MOTA"], scores["MOTP"], scores["IDSW"]
+    (0.5, 0.75, 1)
+    """
+    check_threshold(threshold)
+    return score_frames(
+        lambda tracks, num_frames: score_clear(tracks, num_frames, threshold), gt_ids, tracker_ids, similarities
+    )
+
+
+def score_clear(tracks: Tracks, num_frames: int, threshold: float = MATCH_THRESHOLD) -> Scores:
+    sums = clear_counts(tracks, threshold)
+    sums |= {"CLR_FN": tracks.num_gt - sums["CLR_TP"], "CLR_FP": tracks.num_tracked - sums["CLR_TP"]}
+    if tracks.num_gt and tracks.num_tracked:
+        return _from_sums(sums | {"CLR_Frames": num_frames})
+    # With one side empty TrackEval counts no frames, and gives every ratio as 0 but MLR.
+    return _from_sums(dict.fromkeys(_SUMS, 0)) | sums | {"MLR": 1.0}
+
+
+def combine_clear(sequences: Sequence[Scores]) -> Scores:
+    # From 3.12 on `sum` adds floats more exactly than TrackEval does, which `cumsum` never will.
+    return _from_sums({field: np.cumsum([scores[field] for scores in sequences])[-1].item() for field in _SUMS})
+
+
+def _from_sums(sums: Scores) -> Scores:
+    matched, missed, false, switches = sums["CLR_TP"], sums["CLR_FN"], sums["CLR_FP"], sums["IDSW"]
+    num_gt = max(1, matched + missed)
+    num_gt_ids = max(1, sums["MT"] + sums["PT"] + sums["ML"])
+    return {
+        "MOTA": (matched - false - switches) / num_gt,
+        "MOTP": sums["MOTP_sum"] / max(1, matched),
+        "MODA": (matched - false) / num_gt,
+        "CLR_Re": matched / num_gt,
+        "CLR_Pr": matched / max(1, matched + false),
+        "MTR": sums["MT"] / num_gt_ids,
+        "PTR": sums["PT"] / num_gt_ids,
+        "MLR": sums["ML"] / num_gt_ids,
+        "sMOTA": (sums["MOTP_sum"] - false - switches) / num_gt,
+        "CLR_F1": matched / max(1, matched + (missed + false) / 2),
+        "FP_per_frame": false / max(1, sums["CLR_Frames"]),
+        "MOTAL": (matched - false - math.log10(max(1, switches))) / num_gt,
+        **{field: sums[field] for field in _SUMS},
+    }

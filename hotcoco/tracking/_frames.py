@@ -1,0 +1,96 @@
+"""Each frame's ids and similarities, checked and packed for the kernels."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco._kernels.track_frames import Overlaps, Tracks
+from hotcoco._parallel import thread_map
+
+# Values by TrackEval's field names. Those of HOTA are arrays, with one entry for each threshold.
+Scores: TypeAlias = dict[str, Any]
+
+MATCH_THRESHOLD = 0.5  # of CLEAR and Identity
+_MAX_SIMILARITY = 1 + 1e-5  # leaves room for rounding in float32
+
+
+def number_ids(ids: NDArray[Any]) -> NDArray[np.intp]:
+    """The ids, numbered from 0 with no gap."""
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def first_repeat(frames: NDArray[Any], ids: NDArray[Any]) -> int | None:
+    """The first object whose id has already appeared in its frame."""
+    order = np.lexsort((frames, ids))
+    frames, ids = frames[order], ids[order]
+    repeats = order[1:][(frames[1:] == frames[:-1]) & (ids[1:] == ids[:-1])]
+    return int(repeats.min()) if len(repeats) else None
+
+
+def check_threshold(threshold: float) -> None:
+    if not np.finfo(float).eps * 2 < threshold <= 1:
+        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold}")
+
+
+def score_frames(
+    metric: Callable[[Tracks, int], Scores],
+    gt_ids: Iterable[ArrayLike],
+    tracker_ids: Iterable[ArrayLike],
+    similarities: Iterable[ArrayLike],
+) -> Scores:
+    """`metric` of the tracks that these frames make, and of their number."""
+    gt_starts, gt_numbers = _pack_ids(gt_ids, "gt_ids")
+    tracker_starts, tracker_numbers = _pack_ids(tracker_ids, "tracker_ids")
+    matrices = _check_matrices(list(similarities), np.diff(gt_starts).tolist(), np.diff(tracker_starts).tolist())
+    stop = bytearray(1)
+
+    def score(num_frames: int) -> Scores:
+        overlaps = Overlaps.of_matrices(gt_starts, tracker_starts, matrices, stop)
+        return metric(Tracks(overlaps, gt_numbers, tracker_numbers), num_frames)
+
+    # Off the main thread, which is then free to hear Ctrl-C.
+    return thread_map(score, [len(gt_starts) - 1], stop=stop)[0]
+
+
+def _pack_ids(ids_by_frame: Iterable[ArrayLike], name: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each frame starts, and the number of each object's id."""
+    frames = [np.asarray(ids) for ids in ids_by_frame]
+    for index, ids in enumerate(frames):
+        if ids.ndim != 1:
+            raise ValueError(f"{name}[{index}] must list one frame's ids, but its shape is {ids.shape}")
+        if ids.dtype.kind == "f" and np.isnan(ids).any():
+            raise ValueError(f"{name}[{index}] holds a NaN")
+    sizes = [len(ids) for ids in frames]
+    # An empty list is an array of floats, which would round large integer ids.
+    ids = np.concatenate([ids for ids in frames if len(ids)] or [np.empty(0)])
+    frame_of = np.repeat(np.arange(len(frames)), sizes)
+    numbers = number_ids(ids)
+    if (repeat := first_repeat(frame_of, numbers)) is not None:
+        raise ValueError(f"{name}[{frame_of[repeat]}] holds the id {ids[repeat]} twice")
+    return np.cumsum([0, *sizes], dtype=np.intp), numbers
+
+
+def _check_matrices(
+    similarities: Sequence[ArrayLike], gt_sizes: Sequence[int], tracker_sizes: Sequence[int]
+) -> list[NDArray[np.float64]]:
+    """The matrices of the frames that have objects on both sides."""
+    if not len(gt_sizes) == len(tracker_sizes) == len(similarities):
+        raise ValueError(
+            "gt_ids, tracker_ids and similarities must each have one entry for each frame, "
+            f"but have {len(gt_sizes)}, {len(tracker_sizes)} and {len(similarities)}"
+        )
+    matrices = []
+    for index, shape in enumerate(zip(gt_sizes, tracker_sizes, strict=True)):
+        matrix = np.asarray(similarities[index], dtype=np.float64)
+        if matrix.size == 0 and 0 in shape:
+            continue
+        if matrix.shape != shape:
+            raise ValueError(
+                f"similarities[{index}] must have the shape {shape}, a row for each ground truth, not {matrix.shape}"
+            )
+        if not (matrix.min() >= 0 and matrix.max() <= _MAX_SIMILARITY):
+            raise ValueError(f"similarities[{index}] must lie between 0 and 1, and hold no NaN")
+        matrices.append(matrix)
+    return matrices

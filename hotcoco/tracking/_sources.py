@@ -1,0 +1,101 @@
+"""Finding the sequences in what `evaluate` was given, and pairing the two sides."""
+
+import errno
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from hotcoco._data.files import FilePath
+from hotcoco._errors import warn
+from hotcoco.tracking._rows import Source
+from hotcoco.tracking._text import read_length
+
+Input: TypeAlias = FilePath | ArrayLike | Mapping[str, FilePath | ArrayLike]
+
+_GT_FILE = "gt/gt.txt"
+
+
+class SequenceInput(NamedTuple):
+    name: str
+    gt: Source
+    tracker: Source
+    length: int | None
+
+
+def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> list[SequenceInput]:
+    """The chosen sequences, or else all that have ground truth."""
+    gt_sources, tracker_sources = _both_sides(gt, tracker)
+    if not gt_sources:
+        raise ValueError(f"{_label(gt, 'gt')} holds no sequences (a folder has them as SEQUENCE/{_GT_FILE})")
+    chosen = list(gt_sources if names is None else dict.fromkeys([names] if isinstance(names, str) else names))
+    if not chosen:
+        raise ValueError("sequences is empty: pass None to score them all")
+    for name in chosen:
+        if name not in gt_sources:
+            raise ValueError(f"the sequence {name!r} has no ground truth: {_absent(gt, 'gt', name, f'/{_GT_FILE}')}")
+        if name not in tracker_sources:
+            raise ValueError(
+                f"the sequence {name!r} has no tracker output: {_absent(tracker, 'tracker', name, '.txt')}. "
+                "Give it an empty one, or choose the sequences with sequences= (--seqmap)"
+            )
+    if strays := [source.label for name, source in tracker_sources.items() if name not in gt_sources]:
+        warn(f"not scored, for lack of ground truth: {', '.join(strays)}")
+    return [SequenceInput(name, gt_sources[name], tracker_sources[name], _length(gt_sources[name])) for name in chosen]
+
+
+def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str, Source]]:
+    gt_sources, tracker_sources = _sources(gt, "gt"), _sources(tracker, "tracker")
+    if isinstance(gt_sources, dict) and isinstance(tracker_sources, dict):
+        return gt_sources, tracker_sources
+    if isinstance(gt_sources, dict) or isinstance(tracker_sources, dict):
+        raise ValueError(
+            f"{_label(gt, 'gt')} and {_label(tracker, 'tracker')} must both be one sequence (a file or an array), "
+            "or both be several (a folder or a dict)"
+        )
+    name = tracker_sources.content.stem if isinstance(tracker_sources.content, Path) else "sequence"
+    return {name: gt_sources}, {name: tracker_sources}
+
+
+def _sources(given: Input, side: str) -> Source | dict[str, Source]:
+    """One sequence, or several by name."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(name, str) for name in given):
+            raise TypeError(f"the keys of {side} must be the sequences' names, as strings")
+        return {name: _source(content, f"{side}[{name!r}]") for name, content in given.items()}
+    source = _source(given, side)
+    if not isinstance(source.content, Path) or not source.content.is_dir():
+        return source
+    if side == "gt":
+        files = {file.parent.parent.name: file for file in source.content.glob(f"*/{_GT_FILE}")}
+    else:
+        files = {file.stem: file for file in source.content.glob("[!.]*.txt")}
+    return {name: Source(str(files[name]), files[name]) for name in sorted(files)}
+
+
+def _source(content: FilePath | ArrayLike, label: str) -> Source:
+    if not isinstance(content, str | os.PathLike):
+        return Source(label, content)
+    if not os.path.exists(content):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(content))
+    return Source(os.fspath(content), Path(content))
+
+
+def _label(given: Input, side: str) -> str:
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else side
+
+
+def _absent(given: Input, side: str, name: str, suffix: str) -> str:
+    if isinstance(given, str | os.PathLike) and os.path.isdir(given):
+        return f"{Path(given, f'{name}{suffix}')} is missing"
+    return f"it is not in {_label(given, side)}"
+
+
+def _length(gt: Source) -> int | None:
+    """The number of frames, if the ground truth lies in a sequence's folder that states it."""
+    if not isinstance(gt.content, Path) or gt.content.parent.name != "gt":
+        return None
+    info = gt.content.parent.parent / "seqinfo.ini"
+    return read_length(info) if info.exists() else None

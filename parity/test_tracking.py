@@ -1,0 +1,111 @@
+"""Tracking beside TrackEval: every field, at every threshold, for each sequence and combined."""
+
+import numpy as np
+import pytest
+
+from hotcoco import tracking
+from parity.trackeval_reference import largest_difference, metrics, score_folders
+
+TOLERANCE = 1e-12  # under which counts are equal
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*would drop all the ground truth")
+
+
+def assert_same(folder, benchmark):
+    result = tracking.evaluate(folder / "gt", folder / "tracker", benchmark=benchmark)
+    assert largest_difference(result, *score_folders(folder / "gt", folder / "tracker", benchmark)) <= TOLERANCE
+    return result
+
+
+def write_sequence(folder, name, gt, tracker, length):
+    (folder / "gt" / name / "gt").mkdir(parents=True)
+    (folder / "tracker").mkdir(exist_ok=True)
+    (folder / "gt" / name / "seqinfo.ini").write_text(f"[Sequence]\nseqLength={length}\n")
+    for path, rows in [(f"gt/{name}/gt/gt.txt", gt), (f"tracker/{name}.txt", tracker)]:
+        (folder / path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def random_rows(rng, length, num_ids, unit, tail):
+    """Shuffled boxes on a coarse grid, so that many tie, coincide, or meet a threshold up to rounding."""
+    boxes = rng.integers([0, 0, 0, 2], [5, 2, 7, 5], (num_ids, 4))
+    rows = []
+    for frame in np.flatnonzero(rng.random(length) < 0.85) + 1:
+        for index in np.flatnonzero(rng.random(num_ids) < 0.8):
+            box = (boxes[index] + rng.integers(0, 2, 4) * (rng.random() < 0.3)) * unit
+            rows.append([frame, 3 * index, *box.tolist(), *tail()])
+    return [rows[index] for index in rng.permutation(len(rows))]
+
+
+@pytest.mark.parametrize("benchmark", ["MOT15", "MOT16", "MOT17", "MOT20"])
+def test_seeded_sequences(tmp_path, benchmark):
+    rng = np.random.default_rng(int(benchmark[3:]))
+
+    def mark_and_class():
+        return rng.choice([1, 1, 1, 1, 1, 0, 0.5, -1]), 1 if rng.random() < 0.6 else rng.integers(1, 14), 1
+
+    for number in range(40):
+        length, unit = rng.integers(1, 25), rng.choice([1, 0.1, 0.7, 1e-8], p=[0.4, 0.3, 0.25, 0.05])
+        gt = random_rows(rng, length, rng.integers(0, 22), unit, mark_and_class)
+        tracker = random_rows(rng, length, rng.integers(0, 22), unit, lambda: (0.5, -1, -1, -1))
+        write_sequence(tmp_path, f"{number:02}", gt, tracker, length)
+    assert_same(tmp_path, benchmark)
+
+
+@pytest.mark.parametrize(("has_gt", "has_tracks"), [(True, False), (False, True), (False, False)])
+def test_an_empty_side(tmp_path, has_gt, has_tracks):
+    rows = [[1, 1, 0, 0, 5, 5, 1, 1, 1], [2, 4, 0, 0, 5, 5, 1, 1, 1]]
+    write_sequence(tmp_path, "only", rows * has_gt, rows * has_tracks, 3)
+    assert_same(tmp_path, "MOT17")
+
+
+def test_real_sequences(real_data):
+    sequences = assert_same(real_data / "mot", "MOT15").sequences.values()
+    assert [round(100 * fields["MOTA"], 1) for fields in sequences] == [52.6, 56.4]
+    assert [round(100 * fields["IDF1"], 1) for fields in sequences] == [55.8, 64.5]
+
+
+def random_frames(rng, num_gt, num_tracked, length):
+    """Ids numbered with no gap, as TrackEval's metrics need. Few values of similarity, whose sums round."""
+    gt, tracker = (
+        [np.arange(count), *(rng.permutation(count)[: rng.integers(0, count + 1)] for _ in range(length))]
+        for count in (num_gt, num_tracked)
+    )
+    values = rng.integers(0, 11, 3) / 10
+    shapes = [(len(rows), len(columns)) for rows, columns in zip(gt, tracker, strict=True)]
+    density = rng.choice([0.2, 1])
+    matrices = [rng.choice(values, shape) * (rng.random(shape) < density) for shape in shapes]
+    return gt, tracker, matrices
+
+
+@pytest.mark.parametrize(
+    ("num_gt", "num_tracked", "length"), [(3, 3, 20), (12, 20, 6), (20, 1, 3), (9, 9, 1), (3, 300, 1), (40, 35, 12)]
+)
+def test_similarity_matrices(num_gt, num_tracked, length):
+    rng = np.random.default_rng(num_gt + num_tracked)
+    for _ in range(25):
+        threshold = rng.choice([0.3, 0.5, 1])
+        frames = gt, tracker, matrices = random_frames(rng, num_gt, num_tracked, length)
+        data = {
+            "gt_ids": gt,
+            "tracker_ids": tracker,
+            "similarity_scores": matrices,
+            "num_timesteps": len(gt),
+            "num_gt_ids": num_gt,
+            "num_tracker_ids": num_tracked,
+            "num_gt_dets": sum(map(len, gt)),
+            "num_tracker_dets": sum(map(len, tracker)),
+        }
+        ours = [
+            tracking.hota(*frames),
+            tracking.clear(*frames, threshold=threshold),
+            tracking.identity(*frames, threshold=threshold),
+        ]
+        for scores, metric in zip(ours, metrics(threshold), strict=True):
+            expected = metric.eval_sequence(data)
+            assert scores.keys() == expected.keys()
+            for field, value in expected.items():
+                assert np.max(np.abs(scores[field] - value)) <= TOLERANCE, field
+
+
+def test_thresholds():
+    assert list(tracking.HOTA_THRESHOLDS) == metrics()[0].array_labels.tolist()

@@ -1,0 +1,126 @@
+"""Files as trackers write them give the clean file's result, and broken ones name their line."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hotcoco import HotcocoWarning, tracking
+from hotcoco.tracking._text import read_rows
+
+EXAMPLE = Path(__file__).parents[1] / "examples/tracking"
+HEADER = "frame,id,x,y,w,h,conf,class,a,b\n"
+
+SPELLINGS = {
+    "spaces": lambda text: text.replace(",", "  "),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "padded commas": lambda text: text.replace(",", " , "),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "BOM": lambda text: "\ufeff" + text,
+    "header": lambda text: HEADER + text,
+    "BOM and comment": lambda text: "\ufeff\n# my tracker\n" + text,
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n,,,\n"),
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "no last newline": str.rstrip,
+    "float ids": lambda text: re.sub(r"(?m)^(\d+),(\d+)", r"\1.0,\2.0", text),
+    "exponents": lambda text: re.sub(r"[-.\d]+", lambda number: f"{float(number[0]):+.18e}", text),
+    "quotes": lambda text: re.sub(r"[-.\d]+", r'"\g<0>"', text),
+    "unsorted": lambda text: "".join(sorted(text.splitlines(True), key=lambda line: -int(line.split(",")[0]))),
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(EXAMPLE, tmp_path / "copy"))
+
+
+def evaluate(folder):
+    return tracking.evaluate(folder / "gt", folder / "tracker")
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spellings(folder, spelling):
+    for path in [*folder.glob("gt/*/gt/gt.txt"), *folder.glob("tracker/*.txt")]:
+        path.write_bytes(SPELLINGS[spelling](path.read_text()).encode())
+    assert evaluate(folder).to_dict() == evaluate(EXAMPLE).to_dict()
+
+
+def test_numbers_are_correctly_rounded(tmp_path):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(500, 8)) * 10.0 ** rng.integers(-320, 300, (500, 8))
+    for spelling in ("%.17g", "%.18e", "%+.17g"):
+        np.savetxt(tmp_path / "rows.txt", table, spelling)
+        assert read_rows(tmp_path / "rows.txt")[0].tobytes() == table.tobytes()
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", HEADER])
+def test_a_file_with_no_tracks(folder, text):
+    (folder / "tracker/crossing.txt").write_text(text)
+    fields = evaluate(folder).sequences["crossing"]
+    assert (fields["CLR_FN"], fields["Dets"], fields["HOTA"]) == (12, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,1,0,0,5,5,1,-1", "the id 1 appears twice in frame 1"),
+        ("2,1,0,0", "the row is short"),
+        ("0,1,0,0,5,5,1,-1", "frames start at 1"),
+        ("7,1,0,0,5,5,1,-1", "frame 7 is outside the sequence, which has 6 frames"),
+        ("1.5,1,0,0,5,5,1,-1", "frame 1.5 is not a whole number"),
+        ("2,-1,0,0,5,5,1,-1", "the id -1 is negative"),
+        ("2,1.5,0,0,5,5,1,-1", "id 1.5 is not a whole number"),
+        ("2,9007199254740993,0,0,5,5,1,-1", "below 2"),
+        ("2,1,0,0,5,5,1,2", "class 2"),
+        ("2,1,0,nan,5,5,1,-1", "the box holds nan"),
+        ("2,1,0,,5,5,1,-1", "column 4 holds ''"),
+        ("2,1,0,5px,5,5,1,-1", "column 4 holds '5px'"),
+        ("2,1,0,\u22125,5,5,1,-1", "column 4 holds"),
+        (f"2,1,{'1' * 40},0,5,5,1,-1", "too long"),
+        ("2;1;0;0;5;5;1;-1", "first row's separator"),
+    ],
+)
+def test_a_bad_row_is_named(folder, line, message):
+    text = f"{HEADER}1,1,0,0,5,5,1,-1\n\n{line}\n3,1,0,0,5,5,1,-1\n"
+    (folder / "tracker/crossing.txt").write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match=f"crossing.txt, line 4: .*{message}"):
+        evaluate(folder)
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "message"),
+    [
+        ("tracker/crossing.txt", b"1,1,0,0\n", "line 1: the row is short"),
+        ("tracker/crossing.txt", b"1;1;0,5;0;5;5;1;-1\n", "line 1: column 3 holds '0,5'"),
+        ("tracker/crossing.txt", b"Killed\n", "line 1: column 1 holds 'Killed'"),
+        ("tracker/crossing.txt", b"id,frame,x,y,w,h\n1,1,0,0,5,5\n", "line 1: the columns must be"),
+        ("tracker/crossing.txt", "1,1,0,0,5,5\n".encode("utf-16"), "not UTF-8"),
+        ("gt/crossing/gt/gt.txt", b"1,1,0,0,5,5\n1,2,0,0,5,5,0,8,1\n", "line 2: expected 6"),
+        ("gt/crossing/seqinfo.ini", b"[Sequence]\nname=crossing\n", "seqLength"),
+    ],
+)
+def test_a_bad_file_is_named(folder, path, content, message):
+    (folder / path).write_bytes(content)
+    with pytest.raises(ValueError, match=f"{Path(path).name}.*{message}"):
+        evaluate(folder)
+
+
+def test_a_missing_tracker_file(folder):
+    (folder / "tracker/doorway.txt").unlink()
+    with pytest.raises(ValueError, match=r"doorway\.txt is missing"):
+        evaluate(folder)
+
+
+def test_a_tracker_file_without_ground_truth(folder):
+    (folder / "tracker/lobby.txt").touch()
+    with pytest.warns(HotcocoWarning, match=r"lobby\.txt"):
+        assert list(evaluate(folder).sequences) == ["crossing", "doorway"]
+
+
+def test_the_length_comes_from_seqinfo_if_there_is_one(folder):
+    (folder / "gt/crossing/seqinfo.ini").write_text("[Sequence]\nseqLength=100\n")
+    (folder / "gt/doorway/seqinfo.ini").unlink()
+    assert [fields["CLR_Frames"] for fields in evaluate(folder).sequences.values()] == [100, 5]
