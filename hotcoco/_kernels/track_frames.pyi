@@ -36,3 +36,5 @@ class Tracks:
 
 @disjoint_base
 class Matcher: ...
+
+__test__: dict[str, str]
