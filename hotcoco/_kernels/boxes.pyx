@@ -71,7 +71,11 @@ cdef inline void _all_pairs(const double* dt, Py_ssize_t num_dt, const double* g
         count = min(<Py_ssize_t>BLOCK, num_dt - first)
         _unpack(dt + 4 * first, count, corners, &block)
         for g in range(num_gt):
-            _against(&block, count, gt + 4 * g, crowd != NULL and crowd[g], corners, out + g * num_dt + first)
+            # GCC vectorises the loop only where `crowd` is a constant.
+            if crowd != NULL and crowd[g]:
+                _against(&block, count, gt + 4 * g, True, corners, out + g * num_dt + first)
+            else:
+                _against(&block, count, gt + 4 * g, False, corners, out + g * num_dt + first)
         first += count
 
 
