@@ -32,7 +32,7 @@ cdef extern from "lsap_scan.h" namespace "hotcoco" nogil:
 cdef enum:
     FREE = -1
     TILE = 16  # rows transposed together, so that they stay in the cache
-    SMALL = 256  # cells that are solved sooner than the GIL changes hands
+    SMALL = 1024  # cells that are solved sooner than the GIL changes hands
 
 
 cdef enum Outcome:

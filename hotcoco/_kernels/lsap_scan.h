@@ -2,6 +2,7 @@
 // vectorise by themselves, so they are written once for a `Lanes` of one, two or four doubles.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <limits>
@@ -82,8 +83,9 @@ inline double least_in_lanes(const Scan scan, std::ptrdiff_t count) {
     even = odd < even ? odd : even;
     double lanes[width];
     std::memcpy(lanes, &even, sizeof lanes);
+    for (std::ptrdiff_t half = width / 2; half > 0; half /= 2)
+        for (std::ptrdiff_t lane = 0; lane < half; ++lane) lanes[lane] = std::min(lanes[lane], lanes[lane + half]);
     double least = lanes[0];
-    for (std::ptrdiff_t lane = 1; lane < width; ++lane) least = lanes[lane] < least ? lanes[lane] : least;
     for (; column < count; ++column) fold(scan, column, least);
     return least;
 }
