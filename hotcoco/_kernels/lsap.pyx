@@ -32,6 +32,7 @@ cdef extern from "lsap_scan.h" namespace "hotcoco" nogil:
 cdef enum:
     FREE = -1
     TILE = 16  # rows transposed together, so that they stay in the cache
+    SHORT = 24  # unvisited columns that are sooner walked than scanned
     SMALL = 1024  # cells that are solved sooner than the GIL changes hands
 
 
@@ -68,7 +69,7 @@ cdef struct Solver:
     int64_t* unvisited
 
 
-cdef inline double _rank(Py_ssize_t place, bint is_free) noexcept nogil:
+cdef inline Py_ssize_t _rank(Py_ssize_t place, bint is_free) noexcept nogil:
     """The lowest rank wins a tie: the last free column in the list, or else the first column."""
     return -1 - place if is_free else place
 
@@ -81,10 +82,22 @@ cdef inline void _start_search(Solver* solver) noexcept nogil:
         solver.unvisited[column] = count - 1 - column
 
 
+cdef inline Py_ssize_t _best_place(const Solver* solver, double distance, Py_ssize_t num_unvisited) noexcept nogil:
+    """The place in the list of the best column at this distance."""
+    cdef Py_ssize_t rank = num_unvisited, place, column
+    if num_unvisited > SHORT:
+        rank = <Py_ssize_t>best_rank(distance, solver.distance, solver.rank, solver.num_columns)
+    else:
+        for place in range(num_unvisited):
+            column = solver.unvisited[place]
+            if solver.distance[column] == distance:
+                rank = min(rank, _rank(place, solver.row_of[column] == FREE))
+    return -1 - rank if rank < 0 else rank
+
+
 cdef inline Py_ssize_t _visit(Solver* solver, double distance, Py_ssize_t num_unvisited) noexcept nogil:
     """Take the best column at this distance off the list, whose last column fills the gap."""
-    cdef Py_ssize_t rank = <Py_ssize_t>best_rank(distance, solver.distance, solver.rank, solver.num_columns)
-    cdef Py_ssize_t place = -1 - rank if rank < 0 else rank
+    cdef Py_ssize_t place = _best_place(solver, distance, num_unvisited)
     cdef Py_ssize_t column = solver.unvisited[place], last = solver.unvisited[num_unvisited - 1]
     solver.unvisited[place] = last
     solver.rank[last] = _rank(place, solver.row_of[last] == FREE)
