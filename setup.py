@@ -9,6 +9,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("hotcoco/_kernels")
+# One copy of Cython's support code, not one in every kernel, halves the build's time and size.
+CYTHON_RUNTIME = "hotcoco._kernels._cython_runtime"
 
 # Fused multiply-adds and fast math change bits, so both stay off. Without trapping math the
 # compiler may vectorise loops that divide.
@@ -23,6 +25,7 @@ DIRECTIVES = {
     "initializedcheck": False,
     "auto_pickle": False,
     "annotation_typing": False,
+    "autotestdict": False,
 }
 
 
@@ -49,10 +52,14 @@ def extension(source: Path) -> Extension:
     )
 
 
+kernels = [extension(source) for source in sorted(Path("hotcoco").rglob("*.pyx"))]
+runtime = Extension(CYTHON_RUNTIME, [CYTHON_RUNTIME.replace(".", "/") + ".cpp"])
+
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sorted(Path("hotcoco").rglob("*.pyx"))],
+        [*kernels, runtime],
         build_dir="build/cython",
+        shared_utility_qualified_name=CYTHON_RUNTIME,
         compiler_directives=DIRECTIVES,
     ),
     cmdclass={"build_ext": BuildKernels},

@@ -131,11 +131,12 @@ cdef void _sample(Category& category, const double* scores, Py_ssize_t limit, Py
                   Py_ssize_t stride) noexcept nogil:
     """Read the envelope at each recall threshold. From the first that is out of reach, all are 0."""
     cdef Py_ssize_t r, hits, first = _first_kept(category, limit)
+    cdef double* peaks = category.peaks.data()
     cdef bint reached = first >= 0
     for r in range(<Py_ssize_t>category.needed.size()):
         hits = category.needed[r]
         reached &= hits <= category.num_hits
-        category.precision[at] = category.peaks[max(hits - 1, 0)] if reached and category.num_hits else 0
+        category.precision[at] = peaks[max(hits - 1, 0)] if reached and category.num_hits else 0
         category.scores[at] = (
             scores[category.order[category.positions[hits - 1] if hits else first].row] if reached else 0)
         at += stride

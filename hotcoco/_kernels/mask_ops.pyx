@@ -27,8 +27,8 @@ def compress(Masks masks, rows=None):
 
 def measure(Masks masks, Py_ssize_t first, Py_ssize_t last, cnp.ndarray areas, cnp.ndarray boxes):
     """Fill these rows of a uint32 array of areas and a float64 array of boxes. Either may be None."""
-    cdef uint32_t* area = NULL if areas is None else <uint32_t*>cnp.PyArray_DATA(areas)
-    cdef double* box = NULL if boxes is None else <double*>cnp.PyArray_DATA(boxes)
+    cdef uint32_t* area = <uint32_t*>NULL if areas is None else <uint32_t*>cnp.PyArray_DATA(areas)
+    cdef double* box = <double*>NULL if boxes is None else <double*>cnp.PyArray_DATA(boxes)
     cdef Workspace work
     cdef Runs runs
     cdef PixelBox tight

@@ -53,7 +53,7 @@ cdef inline int _pair_up(Matcher& matcher, const Lanes* lanes, const Cell* cell,
 
 cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
     cdef const double* row = cell.sim + d * cell.dt_stride
-    cdef uint64_t unmatched = lanes.all, offered, chosen
+    cdef uint64_t unmatched = lanes.all, ignored, offered, chosen
     cdef Py_ssize_t g, i
     cdef double similarity
     cdef int last_resort
@@ -70,7 +70,8 @@ cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell,
         # From the end: the highest similarity, and on a tie the later column.
         for i in range(<Py_ssize_t>matcher.candidates.size() - 1, -1, -1):
             g = matcher.candidates[i].second
-            offered = (cell.gt_ignored[g] if last_resort else ~cell.gt_ignored[g]) & ~matcher.taken[g] & unmatched
+            ignored = cell.gt_ignored[g]
+            offered = (ignored if last_resort else ~ignored) & ~matcher.taken[g] & unmatched
             if offered:
                 chosen = offered & _reached(lanes, matcher.candidates[i].first)
                 _pair_up(matcher, lanes, cell, d, g, chosen)
@@ -139,6 +140,12 @@ cdef int _rank_rows(const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, con
     return 0
 
 
+cdef inline bint _is_set(const uint8_t* flags, Py_ssize_t at) noexcept nogil:
+    if flags == NULL:
+        return False
+    return flags[at]
+
+
 cdef int match_matrix(Rule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
                       const double* thresholds, Py_ssize_t num_thresholds, const uint8_t* gt_ignore,
                       const uint8_t* crowd, const uint8_t* dt_ignore, int64_t* dt_matches, int64_t* gt_matches,
@@ -153,8 +160,8 @@ cdef int match_matrix(Rule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_
     cdef Pair found
     _rank_rows(sim, num_dt, num_gt, scores, order, ranked_sim)
     for g in range(num_gt):
-        crowds.push_back(crowd != NULL and crowd[g])
-        gt_ignored.push_back(<uint64_t>-1 if crowds[g] or (gt_ignore != NULL and gt_ignore[g]) else 0)
+        crowds.push_back(_is_set(crowd, g))
+        gt_ignored.push_back(<uint64_t>-1 if crowds[g] or _is_set(gt_ignore, g) else 0)
     hits.resize(num_dt)
     misses.resize(num_dt)
     cdef Cell cell = Cell(0, ranked_sim.data(), num_gt, 1, num_dt, num_gt, gt_ignored.data(), crowds.data(),
@@ -162,7 +169,7 @@ cdef int match_matrix(Rule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_
     for word in range(word_count(num_thresholds)):
         lanes = lanes_of(thresholds, num_thresholds, 1, word)
         for d in range(num_dt):
-            misses[d] = 0 if dt_ignore != NULL and dt_ignore[order[d].row] else lanes.all
+            misses[d] = 0 if _is_set(dt_ignore, order[d].row) else lanes.all
         matcher.pairs.clear()
         match_cell(matcher, rule, &lanes, &cell)
         for lane in range(lanes.count):

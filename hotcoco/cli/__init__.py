@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 __all__ = ["main"]
 
-COMMANDS = ("evaluate",)
+COMMANDS = ("evaluate", "panoptic", "track")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,6 +4,8 @@
 """
 
 from hotcoco._kernels.iou import bbox_iou, mask_iou
+from hotcoco._kernels.lsap import lsap
 from hotcoco.primitives._matching import greedy_match, voc_match
+from hotcoco.primitives._segments import match_segments, segment_overlaps
 
-__all__ = ["bbox_iou", "greedy_match", "mask_iou", "voc_match"]
+__all__ = ["bbox_iou", "greedy_match", "lsap", "mask_iou", "match_segments", "segment_overlaps", "voc_match"]
