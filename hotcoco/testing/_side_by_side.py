@@ -1,0 +1,146 @@
+"""One evaluation, run by pycocotools and by hotcoco on inputs of their own."""
+
+import contextlib
+import copy
+import importlib
+import io
+import os
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hotcoco._data.files import read_json
+from hotcoco._errors import HotcocoWarning
+from hotcoco._options import Options, params_for, relabel
+from hotcoco.coco import COCO
+from hotcoco.cocoeval import COCOeval
+from hotcoco.evaluation import evaluate
+from hotcoco.testing._difference import first_difference
+from hotcoco.testing._evaluations import evaluation_difference, stats_difference
+
+Source: TypeAlias = Any  # A path, parsed JSON, or either library's COCO.
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished evaluation. The time covers reading, matching, accumulating and summarizing."""
+
+    evaluator: Any
+    summary: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Run
+    ours: Run
+    difference: str | None
+
+
+def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) -> Comparison:
+    reference_classes = _import_reference()
+    gt, dt = _repeatable(gt), _repeatable(dt)
+    result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
+        ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
+        with _reference_errors():
+            reference = _run(*reference_classes, gt, dt, iou_type, options)
+        difference = evaluation_difference(reference.evaluator, ours.evaluator)
+    if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
+        difference = in_text.describe("the printed summary")
+    return Comparison(reference, ours, difference or stats_difference(reference.evaluator, result.stats))
+
+
+def _import_reference() -> tuple[Any, Any]:
+    try:
+        coco, cocoeval = (importlib.import_module(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"a parity check runs pycocotools, and {error.name} is missing: run `pip install pycocotools==2.0.11`",
+            name=error.name,
+        ) from None
+    for kind in (coco.COCO, cocoeval.COCOeval):
+        if (owner := kind.__module__.partition(".")[0]) != "pycocotools":
+            raise ImportError(
+                f"`pycocotools` resolves to {owner} in this process, so there is no reference to compare with: "
+                "run the check without `hotcoco run` or init_as_pycocotools()"
+            )
+    return coco.COCO, cocoeval.COCOeval
+
+
+@contextlib.contextmanager
+def _reference_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # It raises bare `Exception`s too.
+        raise ValueError(
+            f"hotcoco scores this input, but pycocotools fails on it ({type(error).__name__}: {error}), "
+            "so there is nothing to compare"
+        ) from error
+
+
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _repeatable(source: Source) -> Source:
+    """The source in a form that can be read several times, which standard input and pipes cannot."""
+    if _is_path(source) and (source == "-" or not os.path.isfile(source)):
+        return read_json(source)
+    return source
+
+
+def _run(coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, iou_type: str, options: Options) -> Run:
+    # Both libraries write into the dicts they are given.
+    gt, dt = (copy.deepcopy(getattr(source, "dataset", source)) for source in (gt, dt))
+    start = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = _load_dataset(coco_class, gt)
+        evaluator = evaluator_class(truth, _load_results(coco_class, truth, dt, options), iou_type)
+        for name, value in params_for(iou_type, options).items():
+            setattr(evaluator.params, name, value)
+        evaluator.evaluate()
+        evaluator.accumulate()
+    summary = _summarize(evaluator)
+    return Run(evaluator, summary, time.perf_counter() - start)
+
+
+def _load_dataset(coco_class: Any, source: Source) -> Any:
+    if _is_path(source) and coco_class is COCO:
+        return COCO(source)  # Our file reader is under test too.
+    coco = coco_class()
+    coco.dataset = read_json(source) if _is_path(source) else source
+    coco.createIndex()
+    return coco
+
+
+def _load_results(coco_class: Any, truth: Any, source: Source, options: Options) -> Any:
+    category_map = options.get("category_map")
+    if _is_path(source) and coco_class is COCO and category_map is None:
+        with contextlib.suppress(IndexError):  # An empty list, which is dealt with below.
+            return truth.loadRes(source)
+    results = read_json(source) if _is_path(source) else source
+    if isinstance(results, np.ndarray):
+        results = truth.loadNumpyAnnotations(results)
+    is_dataset = isinstance(results, dict)
+    if category_map is not None:
+        for result in results.get("annotations", ()) if is_dataset else results:
+            result["category_id"] = relabel(category_map, result["category_id"])
+    if is_dataset:
+        return _load_dataset(coco_class, results)
+    return truth.loadRes(list(results)) if results else coco_class()
+
+
+def _summarize(evaluator: Any) -> str:
+    """The printed table. With fewer than three `maxDets` both libraries stop part of the way through it."""
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        try:
+            evaluator.summarize()
+        except IndexError:
+            print("IndexError")
+    return text.getvalue()
