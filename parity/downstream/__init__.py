@@ -1,0 +1,1 @@
+"""The ways that training frameworks and scripts use pycocotools, each run under both libraries."""
