@@ -265,4 +265,4 @@ class BothLibraries(RuleBasedStateMachine):
 
 
 TestBothLibraries = BothLibraries.TestCase
-TestBothLibraries.settings = settings(max_examples=100, stateful_step_count=14)
+TestBothLibraries.settings = settings(max_examples=250, stateful_step_count=20)

@@ -28,7 +28,7 @@ def test_torchmetrics_mean_average_precision(tmp_path):
         scores = computed[iou_type, "macro"]
         assert 0 < scores["map"] < 1
         assert scores["map_per_class"].shape == (4,)
-        assert any(table.size for table in scores["ious"].values())
+        assert any(len(table) for table in scores["ious"].values())
 
 
 def test_torchvision_coco_detection_in_workers(tmp_path):

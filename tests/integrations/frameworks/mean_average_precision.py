@@ -29,7 +29,9 @@ def image(objects, copies):
 
 
 def plain(value):
-    return {key: plain(item) for key, item in value.items()} if isinstance(value, dict) else value.numpy()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return value.numpy() if torch.is_tensor(value) else value
 
 
 torch.manual_seed(0)
