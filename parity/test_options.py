@@ -82,3 +82,7 @@ def test_category_map_is_relabelling_the_results(folder, category_map):
         result["category_id"] -= 1
     assert_identical(expected, hotcoco.evaluate(*inputs(case, folder), category_map=category_map).stats)
     assert_parity(*inputs(case, folder), category_map=category_map)
+
+
+def test_a_label_mapped_to_none_is_left_out(folder):
+    assert_parity(*inputs(fixed_case(), folder), category_map={1: 1, 2: None}, image_ids=iter([1]))

@@ -7,9 +7,9 @@ import io
 import os
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -44,7 +44,11 @@ class Comparison:
 def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) -> Comparison:
     reference_classes = _import_reference()
     gt, dt = _repeatable(gt), _repeatable(dt)
-    result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
+    # An iterator of ids could be read only once.
+    reusable: Any = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    options = reusable
+    params_for(iou_type, options)  # Refuses an option that `Params` cannot express.
+    result = evaluate(gt, dt, cast(Any, iou_type), **options)  # First, so that bad input gets our messages.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
@@ -120,20 +124,25 @@ def _load_dataset(coco_class: Any, source: Source) -> Any:
 
 
 def _load_results(coco_class: Any, truth: Any, source: Source, options: Options) -> Any:
-    category_map = options.get("category_map")
-    if _is_path(source) and coco_class is COCO and category_map is None:
+    if _is_path(source) and coco_class is COCO and options.get("category_map") is None:
         with contextlib.suppress(IndexError):  # An empty list, which is dealt with below.
             return truth.loadRes(source)
     results = read_json(source) if _is_path(source) else source
     if isinstance(results, np.ndarray):
         results = truth.loadNumpyAnnotations(results)
-    is_dataset = isinstance(results, dict)
-    if category_map is not None:
-        for result in results.get("annotations", ()) if is_dataset else results:
-            result["category_id"] = relabel(category_map, result["category_id"])
-    if is_dataset:
-        return _load_dataset(coco_class, results)
-    return truth.loadRes(list(results)) if results else coco_class()
+    if isinstance(results, dict):
+        return _load_dataset(
+            coco_class, results | {"annotations": _relabelled(results.get("annotations", []), options)}
+        )
+    results = _relabelled(results, options)
+    return truth.loadRes(results) if results else coco_class()
+
+
+def _relabelled(results: Iterable[dict[str, Any]], options: Options) -> list[dict[str, Any]]:
+    if (category_map := options.get("category_map")) is None:
+        return list(results)
+    labelled = [result | {"category_id": relabel(category_map, result["category_id"])} for result in results]
+    return [result for result in labelled if result["category_id"] is not None]
 
 
 def _summarize(evaluator: Any) -> str:
