@@ -2,6 +2,7 @@
 
 from hotcoco import mask, metrics, primitives
 from hotcoco._errors import HotcocoWarning
+from hotcoco._switch import init_as_pycocotools
 from hotcoco._version import __version__
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval, Params
@@ -16,6 +17,7 @@ __all__ = [
     "Result",
     "__version__",
     "evaluate",
+    "init_as_pycocotools",
     "mask",
     "metrics",
     "primitives",

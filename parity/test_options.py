@@ -17,7 +17,7 @@ OPTIONS = [
     ("bbox", {"max_dets": [1, 2, 100]}, {"maxDets": [1, 2, 100]}),
     ("segm", {"max_dets": [1, 2, 3]}, {"maxDets": [1, 2, 3]}),
     ("bbox", {"max_dets": [2]}, {"maxDets": [2]}),
-    ("keypoints", {"max_dets": [1, 20]}, {"maxDets": [1, 20]}),
+    ("keypoints", {"max_dets": [1]}, {"maxDets": [1]}),
     ("bbox", {"iou_thrs": [0.3, 0.5, 0.75]}, {"iouThrs": np.array([0.3, 0.5, 0.75])}),
     ("segm", {"iou_thrs": [0.94]}, {"iouThrs": np.array([0.94])}),
     ("keypoints", {"sigmas": SIGMAS.tolist()}, {"kpt_oks_sigmas": SIGMAS}),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 __all__ = ["main"]
 
-COMMANDS = ("evaluate", "panoptic", "track")
+COMMANDS = ("evaluate", "panoptic", "track", "parity", "run")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
