@@ -32,7 +32,7 @@ cdef int _ranges_in_word(const Lanes* lanes, const double[:, ::1] bounds, Py_ssi
         area = (<Py_ssize_t>lanes.word * LANES_PER_WORD + lane) // num_thresholds
         if area != previous:
             ranges.push_back(AreaRange(bounds[area, 0], bounds[area, 1], 0))
-        ranges.back().lanes |= <uint64_t>1 << lane
+        ranges[ranges.size() - 1].lanes |= <uint64_t>1 << lane
         previous = area
     return 0
 
