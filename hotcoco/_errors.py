@@ -39,7 +39,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def with_context(error: Exception, context: str) -> Exception:
     """An error of the same type, which callers may be catching, whose message says where it arose."""
     detail = f"it has no {error}" if isinstance(error, KeyError) and " " not in str(error) else message_of(error)
-    kind = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins" and "Unicode" not in kind.__name__)
+    kind = next(
+        kind for kind in type(error).__mro__ if kind.__module__ == "builtins" and "Unicode" not in kind.__name__
+    )
     placed: Exception = kind(f"{context}: {detail}")
     return placed
 

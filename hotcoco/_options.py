@@ -58,7 +58,12 @@ def _limits(max_dets: Any) -> list[int]:
 
 def _numbers(name: str, values: ArrayLike, rule: str, low: float, high: float) -> Any:
     array = np.array(values, ndmin=1)
-    if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size or not low <= float(array.min()) <= float(array.max()) <= high:
+    if (
+        array.dtype.kind not in "iuf"
+        or array.ndim != 1
+        or not array.size
+        or not low <= float(array.min()) <= float(array.max()) <= high
+    ):
         raise ValueError(f"{name} must be one or more numbers {rule}, not {values!r}")
     return array
 
@@ -76,7 +81,11 @@ def _bounds(area_ranges: Any) -> list[list[Any]]:
     for name, bounds in area_ranges.items():
         if not isinstance(name, str) or name in ("", "all"):
             raise ValueError(f"area_ranges cannot have the name {name!r}: a name is a string other than 'all'")
-        if np.shape(bounds) != (2,) or not all(isinstance(end, numbers.Real) for end in bounds) or not bounds[0] <= bounds[1]:
+        if (
+            np.shape(bounds) != (2,)
+            or not all(isinstance(end, numbers.Real) for end in bounds)
+            or not bounds[0] <= bounds[1]
+        ):
             raise ValueError(f"area_ranges[{name!r}] must be (low, high) with low <= high, not {bounds!r}")
     return [list(bounds) for bounds in area_ranges.values()]
 

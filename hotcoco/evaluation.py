@@ -72,5 +72,7 @@ def evaluate(
         truths = truth.select(images, categories, iou_type)
         outcomes, scene = pipeline.run(rules, truths, detections, len(images), len(categories))
     with_detections = np.count_nonzero(np.bincount(outcomes.verdicts.image))
-    scope = Scope(images, [truth.categories[each] for each in categories], len(truth.images), len(images) - with_detections)
+    scope = Scope(
+        images, [truth.categories[each] for each in categories], len(truth.images), len(images) - with_detections
+    )
     return Result(rules, scope, outcomes, scene)

@@ -161,7 +161,9 @@ def _from_masks(table: Table) -> dict[str, Column] | None:
     areas, tight = _measure_masks(table, masks)
     given = table.column("bbox")
     absent = given.kinds == int(Kind.ABSENT)
-    boxes = Column(np.where(absent[:, None], tight, given.values), np.where(absent, np.uint8(Kind.NUMERIC), given.kinds))
+    boxes = Column(
+        np.where(absent[:, None], tight, given.values), np.where(absent, np.uint8(Kind.NUMERIC), given.kinds)
+    )
     return {"area": Column.of(areas.astype(np.float64), Kind.NUMERIC), "bbox": boxes}
 
 

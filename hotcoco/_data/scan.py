@@ -33,7 +33,9 @@ class Scan(NamedTuple):
     array: slice
 
     def records(self) -> list[dict[str, Any]]:
-        records: list[dict[str, Any]] = parse_json(self.table.name, self.table.text.cut(self.array.start, self.array.stop))
+        records: list[dict[str, Any]] = parse_json(
+            self.table.name, self.table.text.cut(self.array.start, self.array.stop)
+        )
         return records
 
 

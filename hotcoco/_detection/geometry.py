@@ -76,7 +76,9 @@ def masks_of(selection: Selection, rows: Rows) -> Masks:
     for row in unusual.tolist():
         shape = fields.value_of(table, row, "segmentation")
         try:
-            rle = to_rle({"segmentation": shape, "image_id": table.images.ids[table.images.codes[row]]}, selection.images)
+            rle = to_rle(
+                {"segmentation": shape, "image_id": table.images.ids[table.images.codes[row]]}, selection.images
+            )
             masks.set_rle(row, rle, rle is not shape)
         except _BAD_INPUT as error:
             raise with_context(error, f"{table.describe(row)}, segmentation") from None
@@ -87,7 +89,9 @@ def _set_boxes(selection: Selection, masks: Masks, rows: Rows, sizes: _ImageSize
     """Let the box stand for the mask in those of `rows` that have none, and return the others."""
     table = selection.table
     bare = table.column("segmentation").kinds[rows] == int(Kind.ABSENT)
-    masks.set_from_polygons(fields.box_corners(table.column("bbox").values[rows[bare]]), rows[bare], table.images.codes, sizes)
+    masks.set_from_polygons(
+        fields.box_corners(table.column("bbox").values[rows[bare]]), rows[bare], table.images.codes, sizes
+    )
     return rows[~bare]
 
 

@@ -61,7 +61,9 @@ def similarities(
         map_ranges(kernel, cells.pair_start + cells.gt_start + cells.dt_start // 8, _MASK_PAIRS_PER_MILLISECOND)
     elif isinstance(shapes.gt, Poses) and isinstance(shapes.dt, Poses):
         variances = np.array(settings.variances)
-        kernel = functools.partial(keypoints.keypoint_similarities, cells, shapes.gt, shapes.dt, gt.area, variances, out)
+        kernel = functools.partial(
+            keypoints.keypoint_similarities, cells, shapes.gt, shapes.dt, gt.area, variances, out
+        )
         map_ranges(kernel, cells.pair_start, _POSE_PAIRS_PER_MILLISECOND)
     else:
         kernel = functools.partial(similarity.box_similarities, cells, shapes.gt, shapes.dt, crowd, out)

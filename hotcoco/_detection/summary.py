@@ -39,7 +39,9 @@ def keypoint_lines(largest: int, areas: dict[str, str]) -> list[Line]:
 
 
 def _threshold_lines(stem: str, is_precision: bool, limit: int) -> list[Line]:
-    return [Line(stem + ending, is_precision, iou, "all", limit) for ending, iou in (("", None), ("50", 0.5), ("75", 0.75))]
+    return [
+        Line(stem + ending, is_precision, iou, "all", limit) for ending, iou in (("", None), ("50", 0.5), ("75", 0.75))
+    ]
 
 
 def _area_lines(stem: str, is_precision: bool, limit: int, areas: dict[str, str]) -> list[Line]:

@@ -39,7 +39,9 @@ class CocoRules:
         self.category_ids: list[Any] | None = chosen.get("catIds")
         self.sigmas: list[float] | None = params.kpt_oks_sigmas.tolist() if iou_type == "keypoints" else None
         names = self.settings.area_names
-        self.area_endings = {name: f"_{name}" for name in names[1:]} if "areaRng" in chosen else summary.standard_endings(names)
+        self.area_endings = (
+            {name: f"_{name}" for name in names[1:]} if "areaRng" in chosen else summary.standard_endings(names)
+        )
 
     def defaults(self) -> dict[str, Any]:
         """The attributes of `Params` in which this protocol differs from COCO's."""
@@ -71,7 +73,9 @@ class CocoRules:
     def score(self, curves: Curves, line: summary.Line) -> float:
         thresholds = None if line.iou is None else self.thresholds_at(line.iou)
         areas, limits = [self.settings.area_names.index(line.area)], [self.settings.max_dets.index(line.max_det)]
-        return float(summary.mean_of(curves.precision if line.is_precision else curves.recall, thresholds, areas, limits))
+        return float(
+            summary.mean_of(curves.precision if line.is_precision else curves.recall, thresholds, areas, limits)
+        )
 
     def thresholds_at(self, iou: float) -> list[int]:
         """The thresholds that stand for this one, although they may have passed through float32."""

@@ -46,7 +46,10 @@ def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) ->
     if not (gts and dts):
         return []
     settings = settings_from(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
-    gt_side, dt_side = _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt), _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt)
+    gt_side, dt_side = (
+        _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt),
+        _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt),
+    )
     gt = objects.truths(gt_side, settings, np.zeros(len(gts), bool))
     cells = arrange(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
     values = similarities(cells, shapes_of(gt_side, dt_side, cells, settings), gt, settings)

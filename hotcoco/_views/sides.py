@@ -26,7 +26,14 @@ class Side(Promise):
     names = ("_gts", "_dts")
 
     def __init__(
-        self, coco: Any, image_ids: list[Any], category_ids: list[Any], iou_type: str, *, is_truth: bool, by_category: bool
+        self,
+        coco: Any,
+        image_ids: list[Any],
+        category_ids: list[Any],
+        iou_type: str,
+        *,
+        is_truth: bool,
+        by_category: bool,
     ) -> None:
         self.image_ids, self.category_ids, self.iou_type = image_ids, category_ids, iou_type
         self.masks: Masks | None = None

@@ -103,7 +103,9 @@ def run(evaluator: Any) -> None:
     params = evaluator.params
     if params.iouType not in IOU_TYPES:
         raise ValueError(f"iouType not supported: {params.iouType!r} is not one of {', '.join(IOU_TYPES)}")
-    keys = Keys(list(params.imgIds), list(params.catIds) if params.useCats else [-1], list(params.areaRng), params.maxDets[-1])
+    keys = Keys(
+        list(params.imgIds), list(params.catIds) if params.useCats else [-1], list(params.areaRng), params.maxDets[-1]
+    )
     measure = "computeOks" if params.iouType == "keypoints" else "computeIoU"
     in_bulk = _suits_columns(params)
     measures_in_bulk = in_bulk and is_native(evaluator, measure)

@@ -23,10 +23,14 @@ def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-dets", "N", "limits on detections for each image and category")
     add("--iou-thrs", "IOU", "thresholds for a match")
     add("--sigmas", "SIGMA", "each keypoint's tolerance")
-    add("--image-ids", "ID", 'score only these images; quote a string of digits, as in \'"42"\'')
+    add("--image-ids", "ID", "score only these images; quote a string of digits, as in '\"42\"'")
     add("--category-ids", "ID", "score only these categories")
     add("--area-ranges", "NAME=LOW:HIGH", "ranges of area, in place of small, medium and large")
-    add("--category-map", "ENTRY", "the category id of each label: ids in order of label, LABEL=ID pairs, or a JSON file")
+    add(
+        "--category-map",
+        "ENTRY",
+        "the category id of each label: ids in order of label, LABEL=ID pairs, or a JSON file",
+    )
     group.add_argument("--class-agnostic", action="store_true", help="let any detection match any object")
 
 
