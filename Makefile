@@ -1,0 +1,60 @@
+# Every target makes the virtual environment it needs. CONTRIBUTING.md describes them.
+
+PYTHON ?= python3
+# More arguments for pytest, the benchmarks or the fuzzer, such as ARGS="-k mask".
+ARGS ?=
+
+.PHONY: demo build test test-integrations lint sanitize fuzz bench clean
+.NOTPARALLEL:
+
+demo: build
+	.venv/bin/python -m hotcoco eval examples/instances.json examples/boxes.json
+
+build: .venv/build.ok
+	@echo "Compiling the kernels that changed. The first build takes a minute or two."
+	.venv/bin/python setup.py --quiet build_ext --inplace
+
+test: build .venv/test.ok
+	.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
+
+test-integrations: build .venv-torch/test.ok
+	.venv-torch/bin/python -m pytest tests/integrations $(ARGS)
+
+lint: build .venv/lint.ok
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print | xargs .venv/bin/cython-lint
+	.venv/bin/mypy --strict
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml hotcoco._kernels
+
+# The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
+bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok)
+	.venv-bench/bin/python -m benchmarks build/workloads --rust .venv-rust/bin/python \
+		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
+
+clean:
+	rm -rf build dist *.egg-info hotcoco/_kernels/*.so
+
+# Environments. Each .ok file marks one set of requirements as installed. The kernels are built once, from .venv,
+# and the other environments import them from the clone.
+
+define install
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	$(foreach file,$(filter %.txt,$^),$(@D)/bin/pip install --quiet $(if $(findstring no-deps,$(file)),--no-deps) -r $(file) &&) touch $@
+endef
+
+.venv/build.ok: requirements/build.txt
+	$(install)
+.venv/test.ok: requirements/test.txt requirements/references-no-deps.txt
+	$(install)
+.venv/lint.ok: requirements/lint.txt
+	$(install)
+.venv-torch/test.ok: requirements/build.txt tests/integrations/requirements.txt
+	$(install)
+.venv-torch/bench.ok: requirements/build.txt benchmarks/requirements-torch.txt
+	$(install)
+.venv-bench/peers.ok: requirements/build.txt benchmarks/requirements.txt benchmarks/requirements-no-deps.txt
+	$(install)
+# PyPI's hotcoco is another library with our import name, so it lives apart.
+.venv-rust/peer.ok: benchmarks/requirements-rust.txt
+	$(install)
