@@ -65,12 +65,13 @@ def require_list(name: str, results: Any) -> None:
     raise AssertionError(f"results in not an array of objects: {name}: {cause}")
 
 
-def require_known_images(table: Table, known: Collection[Any]) -> None:
+def require_known_images(table: Table, known: Collection[Any], dataset: str = "coco") -> None:
     unknown = [image for image in table.images.ids if image not in known]
     if not unknown:
         return
     raise AssertionError(
-        f"Results do not correspond to current coco set: {table.describe(table.images.first_row_of(unknown[0]))} has "
+        f"Results do not correspond to current {dataset} set: "
+        f"{table.describe(table.images.first_row_of(unknown[0]))} has "
         f"image_id {unknown[0]!r}, which the ground truth lacks{type_hint(unknown[0], known)}. "
         f"Unknown images: {len(unknown)} of {len(table.images.ids)}."
     )
@@ -84,9 +85,11 @@ def type_hint(label: Any, known: Collection[Any]) -> str:
     return ""
 
 
-def complete_dicts(table: DictTable, *, quietly: bool = False) -> None:
+def complete_dicts(
+    table: DictTable, *, quietly: bool = False, kind: ResultKind | None = None, with_iscrowd: bool = True
+) -> None:
     """Write the derived fields into the dicts. `quietly` is for results that have had their warnings."""
-    kind, completion = kind_of(table), Completion(table.records)
+    kind, completion = kind or kind_of(table), Completion(table.records, with_iscrowd)
     measures = _measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
     try:
         with collection_paused():

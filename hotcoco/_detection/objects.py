@@ -63,7 +63,7 @@ def truths(selection: Selection, settings: Settings, ignore: NDArray[np.bool_]) 
         rows = selection.rows()
         return rows if settings.iou_type == "keypoints" else rows[~ignore[rows]]
 
-    area = _areas(selection, needs_area, settings)
+    area = areas_of(selection, needs_area, settings)
     crowd = fields.flags(table, "iscrowd", selection.rows, int)
     return Objects(selection.image, selection.category, fields.ids(table, selection.rows), area, ignore, crowd=crowd)
 
@@ -71,11 +71,11 @@ def truths(selection: Selection, settings: Settings, ignore: NDArray[np.bool_]) 
 def detections(selection: Selection, settings: Settings) -> Objects:
     table = selection.table
     score = fields.numbers(table, "score", selection.rows)
-    ids, area = fields.ids(table, selection.rows), _areas(selection, selection.rows, settings)
+    ids, area = fields.ids(table, selection.rows), areas_of(selection, selection.rows, settings)
     return Objects(selection.image, selection.category, ids, area, np.zeros(len(table), bool), score=score)
 
 
-def _areas(selection: Selection, wanted: fields.Wanted, settings: Settings) -> NDArray[np.float64]:
+def areas_of(selection: Selection, wanted: fields.Wanted, settings: Settings) -> NDArray[np.float64]:
     table = selection.table
 
     def derived(row: int) -> float:

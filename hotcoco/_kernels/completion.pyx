@@ -24,15 +24,16 @@ cdef class Completion:
     """After an error, `row` is the result that caused it."""
 
     cdef list results
+    cdef bint with_iscrowd
     cdef readonly Py_ssize_t row
 
-    def __cinit__(self, list results):
-        self.results = results
+    def __cinit__(self, list results, bint with_iscrowd=True):
+        self.results, self.with_iscrowd = results, with_iscrowd
 
     def from_boxes(self):
         for self.row in range(len(self.results)):
             allow_interrupt(self.row)
-            _complete_box(self.results[self.row], self.row + 1)
+            _complete_box(self.results[self.row], self.row + 1, self.with_iscrowd)
 
     def from_masks(self, areas, boxes):
         for self.row in range(len(self.results)):
@@ -42,7 +43,8 @@ cdef class Completion:
             if "bbox" not in result:
                 result["bbox"] = boxes[self.row].copy()
             result["id"] = self.row + 1
-            result["iscrowd"] = 0
+            if self.with_iscrowd:
+                result["iscrowd"] = 0
 
     def from_keypoints(self):
         for self.row in range(len(self.results)):
@@ -62,7 +64,7 @@ cdef inline object _add(object a, object b):
     return a + b
 
 
-cdef int _complete_box(object result, Py_ssize_t number) except -1:
+cdef int _complete_box(object result, Py_ssize_t number, bint with_iscrowd) except -1:
     box = result["bbox"]
     if len(box) < 4:
         raise IndexError(f"a box is [x, y, width, height], but this has {len(box)} values")
@@ -76,7 +78,8 @@ cdef int _complete_box(object result, Py_ssize_t number) except -1:
         result["segmentation"] = polygons
     result["area"] = area
     result["id"] = number
-    result["iscrowd"] = 0
+    if with_iscrowd:
+        result["iscrowd"] = 0
     return 0
 
 

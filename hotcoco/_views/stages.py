@@ -111,7 +111,7 @@ def run(evaluator: Any) -> None:
     measures_in_bulk = in_bulk and is_native(evaluator, measure)
     matches_in_bulk = in_bulk and is_native(evaluator, "evaluateImg")
     if not measures_in_bulk:
-        evaluator.ious = _call_for_ious(getattr(evaluator, measure), keys)
+        evaluator.ious = call_for_ious(getattr(evaluator, measure), keys)
     if measures_in_bulk or matches_in_bulk:
         _run_on_columns(evaluator, keys, measures_in_bulk, matches_in_bulk)
     if not matches_in_bulk:
@@ -127,7 +127,7 @@ def _suits_columns(params: Any) -> bool:
     return bool(distinct and len(params.iouThrs) and len(params.areaRng) and params.maxDets[-1] >= 0)
 
 
-def _call_for_ious(measure: Callable[..., Any], keys: Keys) -> dict[Any, Any]:
+def call_for_ious(measure: Callable[..., Any], keys: Keys) -> dict[Any, Any]:
     with collection_paused():
         return {key: measure(*key) for key in itertools.product(keys.image_ids, keys.category_ids)}
 
@@ -151,7 +151,7 @@ def _run_on_columns(evaluator: Any, keys: Keys, measures: bool, matches: bool) -
         mistakes.warn_of_masks(shapes)
         defer(evaluator, Ious(scene, shapes))
     else:
-        values = _pack(evaluator.ious, scene)
+        values = pack(evaluator.ious, scene)
     mistakes.warn_of_zero_id(scene.gt_selection, scene.gt)
     mistakes.warn_of_nan(scene.gt_selection, scene.dt_selection, scene.dt.score, shapes)
     if matches:
@@ -189,7 +189,7 @@ def _read_scene(evaluator: Any, keys: Keys, gt_side: Side | None, dt_side: Side 
     return Scene(keys, settings, gt_selection, dt_selection, gt, dt, arrange(gt, dt, *map(len, ids), settings))
 
 
-def _pack(ious: Any, scene: Scene) -> NDArray[np.float64]:
+def pack(ious: Any, scene: Scene) -> NDArray[np.float64]:
     """An override's matrices as the flat array that matching reads. Where one is empty, nothing can match."""
     values = np.full(scene.cells.pair_start[-1], -np.inf)
     for key, start, num_dt, num_gt in _paired_cells(scene.cells, scene.keys):
