@@ -3,9 +3,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__pyx_capi__: dict[str, object]
-__test__: dict[str, str]
-
 OVERLAP: np.dtype[np.void]
 SEGMENT: np.dtype[np.void]
 

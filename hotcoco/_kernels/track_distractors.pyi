@@ -4,5 +4,3 @@ from numpy.typing import NDArray
 from hotcoco._kernels.track_frames import Overlaps
 
 def on_distractors(overlaps: Overlaps, is_distractor: NDArray[np.bool_], num_tracked: int) -> NDArray[np.bool_]: ...
-
-__test__: dict[str, str]

@@ -36,5 +36,3 @@ class Tracks:
 
 @disjoint_base
 class Matcher: ...
-
-__test__: dict[str, str]

@@ -1,0 +1,19 @@
+import enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Kind(enum.IntEnum):
+    ABSENT = 0
+    INTEGER = 1
+    FLOAT = 2
+    FLOAT32 = 3
+    NUMERIC = 4
+    ODD = 5
+
+class MaskKind(enum.IntEnum):
+    POLYGON_TEXT = 1
+    STRING_TEXT = 2
+    COUNTS_TEXT = 3
+
+def number_distinct(values: NDArray[np.float64]) -> tuple[NDArray[np.int32], list[int]]: ...

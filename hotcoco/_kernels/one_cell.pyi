@@ -1,0 +1,23 @@
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Record: TypeAlias = dict[str, Any]
+
+def best_first(detections: Iterable[_Record], max_det: int | None) -> list[_Record]: ...
+def id_as_number(annotation_id: object) -> float: ...
+def similarity_matrix(ious: ArrayLike, num_dt: int, num_gt: int) -> NDArray[np.float64] | None: ...
+def match_record(
+    gts: Iterable[_Record],
+    dts: Iterable[_Record],
+    ious: ArrayLike,
+    iou_thrs: ArrayLike,
+    image_id: object,
+    category_id: object,
+    area_range: Sequence[float],
+    max_det: int,
+    default_area: Callable[[_Record, Any], float],
+    context: object,
+) -> _Record: ...

@@ -1,0 +1,1 @@
+# Compiled functions only: rle.pxd declares them.
