@@ -58,7 +58,8 @@ class GroundTruth(NamedTuple):
 
     @classmethod
     def open(cls, gt: GroundTruthInput) -> "GroundTruth":
-        name, coco = sources.DATASET_NAME, gt
+        name = sources.DATASET_NAME
+        coco: Any = gt
         if not _is_coco(gt):
             coco = COCO()
             if isinstance(gt, str | os.PathLike):

@@ -51,7 +51,7 @@ def params_for(iou_type: str, options: Options) -> dict[str, Any]:
 
 def _limits(max_dets: Any) -> list[int]:
     limits = _ids(max_dets)
-    if not limits or not all(isinstance(limit, numbers.Integral) and limit > 0 for limit in limits):
+    if not limits or not all(isinstance(limit, numbers.Integral) and int(limit) > 0 for limit in limits):
         raise ValueError(f"max_dets must be whole numbers above 0, not {max_dets!r}")
     return sorted(map(int, limits))
 
@@ -96,7 +96,8 @@ def relabel(category_map: CategoryMap, label: Any) -> Any:
         # A map that was saved as JSON has strings for keys.
         found = [category_map[key] for key in (label, str(label)) if key in category_map]
     else:
-        is_index = isinstance(label, numbers.Real) and label % 1 == 0 and 0 <= label < len(category_map)
+        is_number = isinstance(label, numbers.Real)
+        is_index = is_number and label % 1 == 0 and 0 <= label < len(category_map)
         found = [category_map[int(label)]] if is_index else []
     if not found:
         raise ValueError(f"category_map has no entry for the label {label!r}. Map it to None to leave it out.")

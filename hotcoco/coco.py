@@ -57,6 +57,7 @@ class COCO(Lazy):
             return
         print("loading annotations into memory...")
         started = time.time()
+        dataset: sources.Source | dict[str, Any]
         if isinstance(annotation_file, dict):
             name, dataset = sources.DATASET_NAME, annotation_file
         else:

@@ -71,7 +71,7 @@ def evaluate(
         detections = select(table, images, categories, functools.partial(getattr, truth.coco, "imgs"))
         truths = truth.select(images, categories, iou_type)
         outcomes, scene = pipeline.run(rules, truths, detections, len(images), len(categories))
-    with_detections = np.count_nonzero(np.bincount(outcomes.verdicts.image))
+    with_detections = int(np.count_nonzero(np.bincount(outcomes.verdicts.image)))
     scope = Scope(
         images, [truth.categories[each] for each in categories], len(truth.images), len(images) - with_detections
     )

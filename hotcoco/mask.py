@@ -45,6 +45,7 @@ def encode(bimask: NDArray[Any]) -> Any:
     {'size': [2, 2], 'counts': b'22'}
     """
     pixels = _as_bytes(bimask)
+    rle: RLE | list[RLE]
     if pixels.ndim == 2:
         rle, mixed = bitmaps.encode(pixels)
     elif pixels.ndim == 3:

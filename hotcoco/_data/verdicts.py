@@ -32,7 +32,7 @@ class Verdicts(NamedTuple):
     misses: NDArray[np.uint64]  # False positives.
 
     def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Verdicts":
-        return Verdicts(*(np.ascontiguousarray(column[..., rows]) for column in self))
+        return Verdicts._make(np.ascontiguousarray(column[..., rows]) for column in self)
 
 
 class Curves(NamedTuple):

@@ -39,8 +39,9 @@ class Cells(NamedTuple):
 
 
 def arrange(gt: Objects, dt: Objects, num_images: int, num_categories: int, settings: Settings) -> Cells:
-    sides = [
+    gt_side, dt_side = (
         kernel.Side(side.image, side.category, side.score, num_images, num_categories, settings.class_agnostic)
         for side in (gt, dt)
-    ]
-    return Cells(*kernel.arrange(*sides, settings.max_dets[-1]), 1 if settings.class_agnostic else num_categories)
+    )
+    columns = kernel.arrange(gt_side, dt_side, settings.max_dets[-1])
+    return Cells(*columns, 1 if settings.class_agnostic else num_categories)

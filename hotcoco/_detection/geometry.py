@@ -88,7 +88,7 @@ def masks_of(selection: Selection, rows: Rows) -> Masks:
 def _set_boxes(selection: Selection, masks: Masks, rows: Rows, sizes: _ImageSizes) -> Rows:
     """Let the box stand for the mask in those of `rows` that have none, and return the others."""
     table = selection.table
-    bare = table.column("segmentation").kinds[rows] == int(Kind.ABSENT)
+    bare: NDArray[np.bool_] = table.column("segmentation").kinds[rows] == int(Kind.ABSENT)
     masks.set_from_polygons(
         fields.box_corners(table.column("bbox").values[rows[bare]]), rows[bare], table.images.codes, sizes
     )

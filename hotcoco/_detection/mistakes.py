@@ -38,7 +38,7 @@ def warn_of_nan(gt: Selection, dt: Selection, scores: NDArray[np.float64] | None
             suspects.append((selection, *_numbers_of(geometry), "a NaN similarity counts as a match"))
     for selection, field, values, effect in suspects:
         if values.size and np.isnan(values.max()):
-            name = _first_selected(selection, np.isnan(values).reshape(len(values), -1).any(axis=1))
+            name = _first_selected(selection, np.any(np.isnan(values).reshape(len(values), -1), axis=1))
             if name:
                 warn(f"{name} has a NaN in its {field}, and {effect}. Drop such annotations, or mend their source.")
                 return

@@ -66,6 +66,7 @@ def similarities(
         )
         map_ranges(kernel, cells.pair_start, _POSE_PAIRS_PER_MILLISECOND)
     else:
+        assert isinstance(shapes.gt, np.ndarray) and isinstance(shapes.dt, np.ndarray)
         kernel = functools.partial(similarity.box_similarities, cells, shapes.gt, shapes.dt, crowd, out)
         map_ranges(kernel, cells.pair_start, _BOX_PAIRS_PER_MILLISECOND)
     return out

@@ -55,10 +55,8 @@ def standard_endings(area_names: Sequence[str]) -> dict[str, str]:
 
 def mean_of(values: NDArray[Any], thresholds: Sequence[int] | None, areas: list[int], limits: list[int]) -> Any:
     """The mean of the defined entries of `precision` or `recall` at these indices, summed in pycocotools' order."""
-    if len(areas) == len(limits) == 1:  # A view spares a copy.
-        values = values[..., areas[0], limits[0]]
-    else:
-        values = values[..., areas, limits]
+    single = len(areas) == len(limits) == 1  # Then a view spares a copy.
+    values = values[..., areas[0], limits[0]] if single else values[..., areas, limits]
     return mean_of_defined(values if thresholds is None else values[list(thresholds)])
 
 

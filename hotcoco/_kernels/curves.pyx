@@ -76,7 +76,8 @@ cdef inline void _envelope(Category* category, Py_ssize_t lane, Py_ssize_t limit
     for block in range(category.blocks):
         true_bits, false_bits = hits[block] & kept[block], misses[block] & kept[block]
         while true_bits:
-            peaks[count] = _precision(count + 1, false_positives + count_bits(false_bits & (true_bits ^ (true_bits - 1))))
+            peaks[count] = _precision(count + 1,
+                                      false_positives + count_bits(false_bits & (true_bits ^ (true_bits - 1))))
             category.positions[count] = 64 * block + lowest_bit(true_bits)
             count += 1
             true_bits &= true_bits - 1
@@ -177,7 +178,8 @@ def sample_curves(verdicts, const int64_t[::1] category_start, const int64_t[:, 
                 for limit in range(num_limits):
                     if num_gt[k, area]:
                         widest(_envelope, &category, lane % LANES_PER_WORD, limit)
-                        _sample(category, &scores[start], limit, t * points * stride + area * num_limits + limit, stride)
+                        _sample(category, &scores[start], limit, t * points * stride + area * num_limits + limit,
+                                stride)
                         recall[t, k, area, limit] = <double>category.num_hits / num_gt[k, area]
                     else:
                         _undefine(category, t * points * stride + area * num_limits + limit, stride)

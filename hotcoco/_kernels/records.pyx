@@ -114,7 +114,8 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
     cdef Outcome outcome
     for cell in range(len(cells.image)):
         allow_interrupt(cell)
-        g, g_end, d, d_end = layout.gt_start[cell], layout.gt_start[cell + 1], layout.dt_start[cell], layout.dt_start[cell + 1]
+        g, g_end = layout.gt_start[cell], layout.gt_start[cell + 1]
+        d, d_end = layout.dt_start[cell], layout.dt_start[cell + 1]
         outcome = Outcome(num_thresholds, d_end - d, g_end - g, dt_numbers + d, gt_numbers + g, hits + d, misses + d,
                           len(dt_objects), counted + g, len(gt_objects), pair, 0)
         while pair < pairs_end and pair.cell == cell:
@@ -129,7 +130,8 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
 
 
 cdef inline cnp.ndarray _as_array(object value, int type_number, int dimensions, str field):
-    if not (cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) == type_number and cnp.PyArray_ISCARRAY_RO(value)):
+    if not (cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) == type_number
+            and cnp.PyArray_ISCARRAY_RO(value)):
         value = np.array(value, dtype=cnp.PyArray_DescrFromType(type_number), order="C")
     if cnp.PyArray_NDIM(value) != dimensions:
         raise ValueError(f"an evalImgs record's {field} has shape {value.shape}, but needs {dimensions} dimensions")
@@ -218,4 +220,6 @@ cdef Py_ssize_t _count_zeros(object flags) except -1:
 
 
 cdef object _copy(const void* values, Py_ssize_t count, object dtype):
-    return np.frombuffer((<const char*>values)[:count * np.dtype(dtype).itemsize], dtype) if count else np.empty(0, dtype)
+    if not count:
+        return np.empty(0, dtype)
+    return np.frombuffer((<const char*>values)[:count * np.dtype(dtype).itemsize], dtype)

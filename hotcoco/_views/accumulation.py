@@ -90,7 +90,7 @@ def _from_records(records: Any, wanted: _Wanted, rec_thrs: Any) -> Curves:
         with_scores=True,
     )
     axes = len(wanted.categories), len(wanted.areas), len(wanted.max_dets)
-    return Curves(*(array.reshape(*array.shape[:-3], *axes) for array in curves))
+    return Curves(*(array.reshape(*array.shape[:-3], *axes) for array in curves if array is not None))
 
 
 def _padded(curves: Curves, shape: list[int]) -> Curves:
@@ -101,5 +101,6 @@ def _padded(curves: Curves, shape: list[int]) -> Curves:
         raise IndexError(f"the records have {curves.precision.shape[0]} IoU thresholds, but params has {shape[0]}")
     padded = Curves(np.full(shape, UNDEFINED), np.full(shape[:1] + shape[2:], UNDEFINED), np.full(shape, UNDEFINED))
     for whole, part in zip(padded, curves, strict=True):
+        assert whole is not None and part is not None
         whole[tuple(map(slice, part.shape))] = part[: shape[0]]
     return padded

@@ -164,10 +164,13 @@ def _usable_side(evaluator: Any, name: str, trusted: bool) -> Side | None:
     """The side behind `_gts` or `_dts` if its columns are still the truth. Either way, all cells get visited."""
     params, side = evaluator.params, pending(evaluator, name, Side)
     visited = list(params.imgIds), list(params.catIds)
-    if side is not None and (trusted or side.is_untouched()):
-        if (side.image_ids, side.category_ids, side.iou_type) == (*visited, params.iouType):
-            side.visited = visited
-            return side
+    if (
+        side is not None
+        and (trusted or side.is_untouched())
+        and (side.image_ids, side.category_ids, side.iou_type) == (*visited, params.iouType)
+    ):
+        side.visited = visited
+        return side
     visit_cells(getattr(evaluator, name), *visited)
     return None
 
@@ -186,7 +189,8 @@ def _read_scene(evaluator: Any, keys: Keys, gt_side: Side | None, dt_side: Side 
     else:
         dt_selection = dt_side.selection
     gt, dt = objects.truths(gt_selection, settings, ignore), objects.detections(dt_selection, settings)
-    return Scene(keys, settings, gt_selection, dt_selection, gt, dt, arrange(gt, dt, *map(len, ids), settings))
+    cells = arrange(gt, dt, len(ids[0]), len(ids[1]), settings)
+    return Scene(keys, settings, gt_selection, dt_selection, gt, dt, cells)
 
 
 def pack(ious: Any, scene: Scene) -> NDArray[np.float64]:
