@@ -25,7 +25,27 @@ lint: build .venv/lint.ok
 	.venv/bin/ruff format --check
 	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print | xargs .venv/bin/cython-lint
 	.venv/bin/mypy --strict
-	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml hotcoco._kernels
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels
+
+# Sanitized kernels are built in a copy of the tree, so that those in place stay fast.
+SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -D_GLIBCXX_ASSERTIONS \
+	-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+# Python itself is not sanitized, so the runtimes are preloaded, and its leaks at exit are no news.
+RUNTIMES = $(shell $(CXX) -print-file-name=libasan.so) $(shell $(CXX) -print-file-name=libstdc++.so)
+SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+
+# $(call copy_tree,FOLDER) keeps the files' times and FOLDER/build, so that only what changed is compiled again.
+define copy_tree
+	mkdir -p $1 && find $1 -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
+	cp -Rp $(filter-out build dist,$(wildcard *)) $1
+endef
+
+sanitize: .venv/build.ok .venv/test.ok
+	$(call copy_tree,build/sanitize)
+	rm -f build/sanitize/hotcoco/_kernels/*.so
+	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
+	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
+		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
 
 # The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
 bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok)
