@@ -1,8 +1,9 @@
 """The options of `evaluate`: checking them, and what each means in `Params`."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,15 @@ from hotcoco._data.standards import LARGEST_AREA
 from hotcoco._detection.settings import IOU_TYPES
 
 CategoryMap: TypeAlias = Mapping[Any, Any] | Sequence[Any]
+
+# The options that are one attribute of `Params` each.
+_ATTRIBUTES = {
+    "max_dets": "maxDets",
+    "iou_thrs": "iouThrs",
+    "sigmas": "kpt_oks_sigmas",
+    "image_ids": "imgIds",
+    "category_ids": "catIds",
+}
 
 
 class Options(TypedDict, total=False):
@@ -24,27 +34,33 @@ class Options(TypedDict, total=False):
     category_map: CategoryMap | None
 
 
+def checked(options: Options) -> Options:
+    """The options that are set, as copies that can be read again and that the caller cannot change."""
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option {name!r}: the options are {', '.join(Options.__annotations__)}")
+    checks: dict[str, Callable[[Any], Any]] = {
+        "max_dets": _limits,
+        "iou_thrs": lambda values: _numbers("iou_thrs", values, "from 0 to 1", 0, 1).astype(np.float64),
+        "sigmas": lambda values: _numbers("sigmas", values, "above 0", sys.float_info.min, sys.float_info.max),
+        "image_ids": _ids,
+        "category_ids": _ids,
+        "class_agnostic": bool,
+        "area_ranges": _area_ranges,
+        "category_map": _category_map,
+    }
+    return cast(Options, {name: checks[name](value) for name, value in options.items() if value is not None})
+
+
 def params_for(iou_type: str, options: Options) -> dict[str, Any]:
     """The attributes of `Params` that these options set."""
     if iou_type not in IOU_TYPES:
         raise ValueError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
-    for name in options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unknown option {name!r}: the options are {', '.join(Options.__annotations__)}")
-    params: dict[str, Any] = {}
-    if (max_dets := options.get("max_dets")) is not None:
-        params["maxDets"] = _limits(max_dets)
-    if (iou_thrs := options.get("iou_thrs")) is not None:
-        params["iouThrs"] = _numbers("iou_thrs", iou_thrs, "from 0 to 1", 0, 1).astype(np.float64)
-    if (sigmas := options.get("sigmas")) is not None:
-        params["kpt_oks_sigmas"] = _numbers("sigmas", sigmas, "above 0", np.finfo(float).tiny, np.finfo(float).max)
-    if (image_ids := options.get("image_ids")) is not None:
-        params["imgIds"] = _ids(image_ids)
-    if (category_ids := options.get("category_ids")) is not None:
-        params["catIds"] = _ids(category_ids)
+    options = checked(options)
+    params: dict[str, Any] = {_ATTRIBUTES[name]: value for name, value in options.items() if name in _ATTRIBUTES}
     if options.get("class_agnostic"):
         params["useCats"] = 0
     if (area_ranges := options.get("area_ranges")) is not None:
-        params["areaRng"] = [[0, LARGEST_AREA], *_bounds(area_ranges)]
+        params["areaRng"] = [[0, LARGEST_AREA], *map(list, area_ranges.values())]
         params["areaRngLbl"] = ["all", *area_ranges]
     return params
 
@@ -75,7 +91,7 @@ def _ids(ids: Any) -> list[Any]:
     return list(dict.fromkeys(each.item() if hasattr(each, "item") else each for each in given))
 
 
-def _bounds(area_ranges: Any) -> list[list[Any]]:
+def _area_ranges(area_ranges: Any) -> dict[str, tuple[Any, ...]]:
     if not isinstance(area_ranges, Mapping):
         raise TypeError(f"area_ranges must be a dict of name: (low, high), not a {type(area_ranges).__name__}")
     for name, bounds in area_ranges.items():
@@ -87,7 +103,16 @@ def _bounds(area_ranges: Any) -> list[list[Any]]:
             or not bounds[0] <= bounds[1]
         ):
             raise ValueError(f"area_ranges[{name!r}] must be (low, high) with low <= high, not {bounds!r}")
-    return [list(bounds) for bounds in area_ranges.values()]
+    return {name: tuple(bounds) for name, bounds in area_ranges.items()}
+
+
+def _category_map(category_map: Any) -> CategoryMap:
+    if isinstance(category_map, Mapping):
+        return dict(category_map)
+    if isinstance(category_map, str | bytes | Set) or not isinstance(category_map, Iterable):
+        kind = type(category_map).__name__
+        raise TypeError(f"category_map must be a dict, or a sequence of ids indexed by label, not a {kind}")
+    return list(category_map.tolist() if hasattr(category_map, "tolist") else category_map)
 
 
 def relabel(category_map: CategoryMap, label: Any) -> Any:

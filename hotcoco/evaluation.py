@@ -66,7 +66,7 @@ def evaluate(
     with as_value_errors():
         truth = GroundTruth.open(gt)
         images, categories = truth.image_ids(rules.image_ids), truth.category_ids(rules.category_ids, class_agnostic)
-        table = open_results(dt, truth, iou_type, category_map)
+        table = open_results(dt, truth, iou_type, rules.options.get("category_map"))
         mistakes.warn_of_unknown_categories(table, truth.categories)
         detections = select(table, images, categories, functools.partial(getattr, truth.coco, "imgs"))
         truths = truth.select(images, categories, iou_type)

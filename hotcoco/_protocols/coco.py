@@ -14,7 +14,7 @@ from hotcoco._detection.objects import Objects
 from hotcoco._detection.outcomes import Outcomes, accumulate
 from hotcoco._detection.selection import Selection
 from hotcoco._detection.settings import Settings, settings_from
-from hotcoco._options import Options, params_for
+from hotcoco._options import Options, checked, params_for
 from hotcoco._params import Params
 
 THRESHOLD_TOLERANCE = 1e-6
@@ -31,7 +31,8 @@ class CocoRules:
     name: ClassVar[str] = "coco"
 
     def __init__(self, iou_type: str, options: Options) -> None:
-        chosen = params_for(iou_type, options)
+        self.options = checked(options)
+        chosen = params_for(iou_type, self.options)
         params = Params(iou_type)
         vars(params).update(self.defaults() | chosen)
         self.settings: Settings = settings_from(params, iou_type)

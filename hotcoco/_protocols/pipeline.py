@@ -9,28 +9,28 @@ from hotcoco._detection.cells import arrange
 from hotcoco._detection.objects import Objects
 from hotcoco._detection.outcomes import Outcomes, match
 from hotcoco._detection.selection import Selection
-from hotcoco._detection.similarity import shapes_of, similarities
+from hotcoco._detection.similarity import Shapes, shapes_of, similarities
 from hotcoco._protocols.coco import CocoRules
 
 
 class Scene(NamedTuple):
-    """Both sides as the rules saw them: enough to match them again in another way."""
+    """Both sides as the rules saw them: enough to match them again. Nothing in it belongs to the caller."""
 
-    gt_selection: Selection
-    dt_selection: Selection
     gt: Objects
     dt: Objects
+    shapes: Shapes | None  # None where the rules compare nothing.
 
 
 def run(rules: CocoRules, gt: Selection, dt: Selection, num_images: int, num_categories: int) -> tuple[Outcomes, Scene]:
-    settings, scene = rules.settings, Scene(gt, dt, *rules.objects(gt, dt))
-    cells = arrange(scene.gt, scene.dt, num_images, num_categories, settings)
+    settings, (truths, detections) = rules.settings, rules.objects(gt, dt)
+    cells = arrange(truths, detections, num_images, num_categories, settings)
     if settings.iou_type == "keypoints" and settings.class_agnostic:
         mistakes.warn_of_agnostic_keypoints()
         shapes, values = None, np.full(cells.pair_start[-1], -np.inf)
     else:
         shapes = shapes_of(gt, dt, cells, settings)
-        values = similarities(cells, shapes, scene.gt, settings)
+        values = similarities(cells, shapes, truths, settings)
         mistakes.warn_of_masks(shapes)
-    mistakes.warn_of_nan(gt, dt, scene.dt.score, shapes)
-    return rules.in_tie_order(match(cells, scene.gt, scene.dt, values, settings).outcomes, cells), scene
+    mistakes.warn_of_nan(gt, dt, detections.score, shapes)
+    outcomes = match(cells, truths, detections, values, settings).outcomes
+    return rules.in_tie_order(outcomes, cells), Scene(truths, detections, shapes)
