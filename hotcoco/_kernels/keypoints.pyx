@@ -19,7 +19,7 @@ cnp.import_array()
 cdef enum:
     BATCH = 32768  # Exponents for one call of np.exp: they stay in the cache.
 
-cdef double UNDERFLOW = -746  # exp gives 0 below this, and takes long to say so.
+cdef double UNDERFLOW = 746  # exp(-x) gives 0 above this, and takes long to say so.
 
 
 # A ground truth's labelled keypoints, or, if it has none, the region around its box.
@@ -86,7 +86,7 @@ cdef inline Py_ssize_t _exponents(Target& target, const double* guess, bint is_f
             dy = _round(guess[target.labelled[k] + 1] - target.y[k], narrow)
             out[k] = _round(_round(dx * dx, narrow) + _round(dy * dy, narrow), narrow)
     for k in range(count):
-        out[k] = -(out[k] / variances[k] / area / 2)
+        out[k] = out[k] / variances[k] / area / 2
     return count
 
 
@@ -128,9 +128,9 @@ cdef class _Exponents:
         cdef double* values = self.values
         cdef uint8_t* vanishes = self.vanishes.data()
         cdef Py_ssize_t i, used = self.used
-        for i in range(used):
-            vanishes[i] = values[i] < UNDERFLOW
-            values[i] = 0 if values[i] < UNDERFLOW else values[i]
+        for i in range(used):  # Negated here, since folded into the division it would not flip a NaN's sign.
+            vanishes[i] = values[i] > UNDERFLOW
+            values[i] = 0 if values[i] > UNDERFLOW else -values[i]
         with gil:
             with np.errstate(all="ignore"):
                 np.exp(self.array[:used], out=self.array[:used])
