@@ -144,7 +144,7 @@ def complete_columns(table: SomeTable) -> SomeTable | None:
     if kind is not ResultKind.KEYPOINTS:
         columns["iscrowd"] = Column.of(np.zeros(len(table)), Kind.INTEGER)
     table = table.replaced(**columns)
-    table.boxes_stand_for_masks = kind is ResultKind.BOX
+    table.boxes_stand_for_masks, table.masks_are_checked = kind is ResultKind.BOX, kind is ResultKind.MASK
     return table
 
 

@@ -114,6 +114,7 @@ class Table(abc.ABC):
         self.name = name
         self.origin: Rows | None = None  # For a table made by `take`, its rows in the whole one.
         self.boxes_stand_for_masks = False  # True of box results, which `loadRes` gives a polygon.
+        self.masks_are_checked = False  # True of mask results, which were decoded for their areas.
         self._columns: dict[str, Column] = {}
         self._labels: dict[str, Labels] = {}
 

@@ -67,6 +67,7 @@ class _ImageSizes(dict[int, "tuple[Any, Any] | None"]):
 def masks_of(selection: Selection, rows: Rows) -> Masks:
     table = selection.table
     masks, sizes = Masks(len(table), table.describe), _ImageSizes(table.images, selection.images)
+    masks.are_checked = table.masks_are_checked
     try:
         unusual = np.array(table.set_masks(masks, rows, sizes), np.int32)
         if table.boxes_stand_for_masks and len(unusual):

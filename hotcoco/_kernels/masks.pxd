@@ -46,6 +46,7 @@ cdef class Masks:
     cdef Py_ssize_t first_short
     cdef Py_ssize_t first_misfit
     cdef readonly Py_ssize_t last_read
+    cdef public bint are_checked  # All have been decoded before, and have had their errors and warnings.
 
     cdef int _read_size(self, Source* source, object height, object width) except -1
     cdef int _read_numbers(self, object values) except -1

@@ -9,6 +9,7 @@ _Sizes: TypeAlias = Mapping[int, tuple[Any, Any] | None]
 
 @final
 class Masks:
+    are_checked: bool
     def __new__(cls, count: int, describe: Callable[[int], str] | None = None) -> Masks: ...
     def __deepcopy__(self, memo: dict[int, Any]) -> Masks: ...
     @staticmethod

@@ -214,7 +214,10 @@ cdef class Masks:
             raise TypeError(f"an RLE is a dict with 'size' and 'counts', not a {type(rle_dict).__name__}: "
                             "turn polygons into RLEs with mask.frPyObjects")
         counts, size = rle_dict["counts"], rle_dict["size"]
-        self._read_size(source, size[0], size[1])
+        try:
+            self._read_size(source, size[0], size[1])
+        except (IndexError, TypeError) as error:
+            raise type(error)(f"size must be [height, width], not {size!r}") from None
         if isinstance(counts, str):
             source.text = PyUnicode_AsUTF8AndSize(counts, &source.length)
         elif isinstance(counts, bytes):
@@ -263,25 +266,19 @@ cdef class Masks:
         return 0 if status == rle.SOUND else self._report(row, status)
 
     cdef int check(self, Py_ssize_t row, Workspace& work) except -1 nogil:
-        """Refuse a mask that nothing will be compared with, if it is broken in a way that shows without decoding."""
+        """Refuse a broken mask that nothing will be compared with. A polygon need not be drawn for that."""
         cdef const Source* source = &self.sources[row]
-        cdef uint8_t highest = 0
-        cdef Py_ssize_t i
-        if source.form == STRING:
-            for i in range(source.length):
-                highest = max(highest, <uint8_t>(source.text[i] - rle.FIRST_CHARACTER))
-            if highest > rle.LAST_CHARACTER - rle.FIRST_CHARACTER:
-                self._report(row, rle.ILLEGAL_CHARACTER)
-        elif source.form == POLYGONS and not _parts_are_sound(self.numbers.data() + source.start, source.length):
-            self._report(row, rle.BAD_COORDINATE)
-        elif source.form == JSON_POLYGONS:
+        cdef const double* parts = self.numbers.data() + source.start
+        cdef Py_ssize_t length = source.length
+        if self.are_checked:
+            return 0
+        if source.form == JSON_POLYGONS:
             work.numbers.clear()
             _parse_polygons(<Text>source.text, work.numbers)
-            if not _parts_are_sound(work.numbers.data(), work.numbers.size()):
-                self._report(row, rle.BAD_COORDINATE)
-        elif source.form == COUNTS or source.form == JSON_COUNTS:
-            self.load(row, work, work.part)
-        return 0  # The file's reader has checked the characters of its strings.
+            parts, length = work.numbers.data(), work.numbers.size()
+        elif source.form != POLYGONS:
+            return self.load(row, work, work.part)
+        return 0 if _parts_are_sound(parts, length) else self._report(row, rle.BAD_COORDINATE)
 
     cdef str _name(self, Py_ssize_t row):
         if self.describe is not None:
@@ -313,7 +310,7 @@ cdef class Masks:
 
     cpdef give_warnings(self):
         """Warn, from the caller's thread, of what loading and comparing have found."""
-        if self.first_short >= 0:
+        if self.first_short >= 0 and not self.are_checked:
             warn(f"{self._name(self.first_short)}: counts stop short of the mask's size, so the rest is taken as "
                  "background. Check that `size` is [height, width] of the mask that was encoded.")
         if self.first_misfit >= 0:
