@@ -8,10 +8,11 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def collection_paused() -> Iterator[None]:
     """The collector would walk the growing pile of new dicts again and again, and find nothing to free."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if not gc.isenabled():  # Whoever stopped it, perhaps another thread, starts it again.
+        yield
+        return
     try:
+        gc.disable()
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
