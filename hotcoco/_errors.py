@@ -46,6 +46,38 @@ def with_context(error: Exception, context: str) -> Exception:
     return placed
 
 
+class _Refused(ValueError, AssertionError):
+    pass
+
+
+class _Missing(ValueError, KeyError):
+    __str__ = ValueError.__str__
+
+
+class _TooShort(ValueError, IndexError):
+    pass
+
+
+class _WrongType(ValueError, TypeError):
+    pass
+
+
+class _TooLarge(ValueError, OverflowError):
+    pass
+
+
+_VALUE_ERROR_TWINS = {twin.__bases__[1]: twin for twin in (_Refused, _Missing, _TooShort, _WrongType, _TooLarge)}
+BAD_INPUT = (ValueError, AssertionError, KeyError, IndexError, TypeError, OverflowError)
+
+
+def as_value_error(error: Exception, message: str | None = None) -> Exception:
+    """A ValueError that is also of the error's own type, which callers of pycocotools catch."""
+    if isinstance(error, ValueError) and message is None:
+        return error
+    twin = next((twin for kind, twin in _VALUE_ERROR_TWINS.items() if isinstance(error, kind)), ValueError)
+    return twin(message or message_of(error))
+
+
 def message_of(error: BaseException) -> str:
     """`str(error)`, without the quotes that a KeyError adds."""
     return str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)

@@ -12,7 +12,7 @@ from hotcoco._data.scan import Scan
 from hotcoco._data.table import DictTable, Record, Table
 from hotcoco._detection.objects import fields_read
 from hotcoco._detection.selection import Selection
-from hotcoco._errors import message_of
+from hotcoco._errors import BAD_INPUT, as_value_error
 from hotcoco._options import CategoryMap, relabel
 from hotcoco._views import sources
 from hotcoco._views.sides import Side
@@ -22,23 +22,13 @@ GroundTruthInput: TypeAlias = FilePath | dict[str, Any] | COCO
 ResultsInput: TypeAlias = FilePath | Sequence[Record] | COCO
 
 
-class _Refused(ValueError, AssertionError):
-    pass
-
-
-class _Missing(ValueError, KeyError):
-    __str__ = ValueError.__str__
-
-
 @contextlib.contextmanager
 def as_value_errors() -> Iterator[None]:
     """Bad input is a ValueError in new code. It keeps the type that callers of pycocotools catch, too."""
     try:
         yield
-    except AssertionError as error:
-        raise _Refused(message_of(error)) from None
-    except KeyError as error:
-        raise _Missing(message_of(error)) from None
+    except BAD_INPUT as error:
+        raise as_value_error(error) from None
 
 
 def _is_coco(value: Any) -> bool:

@@ -4,13 +4,14 @@ An RLE is `{"size": [height, width], "counts": ...}`, where `counts` is the comp
 bytes or str, or the plain list of run lengths. A box is `[x, y, width, height]`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._data.fields import box_corners
+from hotcoco._data.fields import box_corners, holds_none
 from hotcoco._errors import warn
 from hotcoco._kernels import bitmaps, mask_ops
 from hotcoco._kernels.iou import bbox_iou, mask_iou, plain_box_iou
@@ -67,7 +68,9 @@ def _as_bytes(bimask: NDArray[Any]) -> NDArray[Any]:
     pixels = np.asarray(bimask)
     if pixels.dtype.char in "B?":
         return pixels
-    if pixels.dtype.kind not in "iuf" or not ((pixels == 1) | (pixels == 0)).all():
+    if math.prod(pixels.shape[:2]) >= 2**32:  # Before a copy is made.
+        raise ValueError(f"size {list(pixels.shape[:2])} must be under 2^32 pixels")
+    if pixels.dtype.kind not in "iufc" or not ((pixels == 1) | (pixels == 0)).all():
         raise ValueError(f"a mask of dtype {pixels.dtype} must hold only 0 and 1: threshold it, as in `mask > 0.5`")
     return pixels.astype(bool)
 
@@ -156,7 +159,7 @@ def _boxes_or_rles(objects: Any) -> Any:
         return objects
     if not all(isinstance(each, _ROWS) for each in objects):
         raise TypeError("list input can be bounding box (Nx4) or RLEs ([RLE]), but this holds something else")
-    if any(len(each) != 4 for each in objects):
+    if any(len(each) != 4 for each in objects) or holds_none(np.array(objects)):
         raise ValueError("list input can be bounding box (Nx4) or RLEs ([RLE]), but a box here is not four numbers")
     return np.array(objects, dtype=np.float64)
 

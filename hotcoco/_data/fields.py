@@ -18,6 +18,7 @@ Wanted: TypeAlias = Callable[[], Rows]
 """Gives the rows that matter. It is called only if some row needs settling."""
 
 BOX_FORM = "a box is four numbers, [x, y, width, height]"
+KEYPOINTS_FORM = "keypoints are a flat list of numbers, [x, y, visibility] for each"
 
 
 def unsettled(flags: NDArray[np.bool_], wanted: Wanted) -> list[int]:
@@ -112,11 +113,25 @@ def as_vector(table: Table, row: int, field: str, width: int, form: str) -> NDAr
     value = value_of(table, row, field)
     try:
         vector = np.array(value)
-        if vector.shape == (width,):
+        if vector.shape == (width,) and not holds_none(vector):
             return vector if vector.dtype == np.float32 else np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"{table.describe(row)}, {field}: {form}, not {reprlib.repr(value)}")
+    raise ValueError(misshapen(table, row, field, form))
+
+
+def holds_none(values: NDArray[Any]) -> bool:
+    """NumPy would turn a None into NaN."""
+    return values.dtype.kind == "O" and any(value is None for value in values.flat)
+
+
+def misshapen(table: Table, row: int, field: str, form: str) -> str:
+    """The message for a list of the wrong length or contents."""
+    value = table.record(row)[field]
+    shown = reprlib.repr(value)
+    if isinstance(value, list | tuple) and len(value) > reprlib.aRepr.maxlist:
+        shown = f"the {len(value)} values {shown}"
+    return f"{table.describe(row)}, {field}: {form}, not {shown}"
 
 
 def boxes(table: Table, wanted: Wanted) -> Column:

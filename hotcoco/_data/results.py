@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._data.fields import BOX_FORM, KEYPOINTS_FORM, misshapen
 from hotcoco._data.table import Column, DictTable, Table
-from hotcoco._errors import with_context
+from hotcoco._errors import BAD_INPUT, as_value_error, with_context
 from hotcoco._gc import collection_paused
 from hotcoco._kernels import mask_ops
 from hotcoco._kernels.columns import Kind
@@ -102,10 +103,14 @@ def complete_dicts(
             elif kind is ResultKind.CAPTION:
                 for number, result in enumerate(table.records, 1):
                     result["id"] = number
-    except KeyError:
-        raise table.missing(completion.row, str(kind.value)) from None
-    except (IndexError, TypeError, ValueError, OverflowError) as error:
-        raise with_context(error, f"{table.describe(completion.row)}, {kind.value}") from None
+    except BAD_INPUT as error:
+        row, field = completion.row, str(kind.value)
+        if field not in table.record(row):
+            raise table.missing(row, field) from None
+        if kind is ResultKind.BOX or kind is ResultKind.KEYPOINTS:
+            form = BOX_FORM if kind is ResultKind.BOX else KEYPOINTS_FORM
+            raise as_value_error(error, misshapen(table, row, field, form)) from None
+        raise with_context(error, table.describe(row)) from None
 
 
 def _rles_of(table: DictTable) -> Masks:
