@@ -88,7 +88,9 @@ def read_json(path: FilePath) -> Any:
 
 
 def parse_json(name: str, contents: bytes) -> Any:
-    if is_too_deep(contents):
+    encoding = json.detect_encoding(contents)
+    # In UTF-16, half of a character can look like a quote or a bracket.
+    if is_too_deep(contents if encoding.startswith("utf-8") else contents.decode(encoding, "replace").encode()):
         raise ValueError(f"{name}: the JSON is nested more than {DEPTH_LIMIT} levels deep")
     try:
         with collection_paused():
