@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from hotcoco import mask as maskUtils
 from hotcoco._data.files import FilePath
 from hotcoco._data.table import Record
-from hotcoco._detection.geometry import to_rle
-from hotcoco._errors import warn, with_context
+from hotcoco._detection.geometry import default_area, to_rle
+from hotcoco._errors import BAD_INPUT, warn, with_context
 from hotcoco._gc import collection_paused
 from hotcoco._views import sources
 from hotcoco._views.index import install_index
-from hotcoco._views.lazy import Lazy, deferred, is_native, native
+from hotcoco._views.lazy import Lazy, deferred, is_native, native, origin_of, set_origin
 
 __all__ = ["COCO", "maskUtils"]
 
@@ -33,6 +33,12 @@ def _isArrayLike(obj: Any) -> bool:
 
 def _as_collection(values: Any) -> Any:
     return values if _isArrayLike(values) else [values]
+
+
+def _as_ids(ids: Any) -> Any:
+    if isinstance(ids, str) and len(ids) > 1:
+        warn(f"a bare string is read as one id for each character, so {ids!r} itself is not found. Pass [{ids!r}].")
+    return _as_collection(ids)
 
 
 class COCO(Lazy):
@@ -70,6 +76,7 @@ class COCO(Lazy):
         """Build the look-up tables anew from `dataset`."""
         print("creating index...")
         install_index(self, sources.DATASET_NAME)
+        set_origin(self, "")  # The dataset may no longer be the file's.
         print("index created!")
 
     def info(self) -> None:
@@ -80,7 +87,7 @@ class COCO(Lazy):
     @native
     def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
         """The ids of the annotations that pass every filter given. `areaRng` excludes both its ends."""
-        imgIds, catIds = _as_collection(imgIds), _as_collection(catIds)
+        imgIds, catIds = _as_ids(imgIds), _as_collection(catIds)
         if len(imgIds):
             by_image = self.imgToAnns
             found = itertools.chain.from_iterable([by_image[image] for image in imgIds if image in by_image])
@@ -88,7 +95,7 @@ class COCO(Lazy):
             found = self.dataset["annotations"]
         anns = [ann for ann in found if ann["category_id"] in catIds] if len(catIds) else found
         if len(areaRng):
-            anns = [ann for ann in anns if areaRng[0] < ann["area"] < areaRng[1]]
+            anns = [ann for ann in anns if areaRng[0] < _area_of(self, ann) < areaRng[1]]
         if iscrowd is not None:
             anns = [ann for ann in anns if ann.get("iscrowd", 0) == iscrowd]
         return [ann["id"] for ann in anns]
@@ -106,7 +113,7 @@ class COCO(Lazy):
     @native
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
         """The ids of the images, among `imgIds` if given, that show all of `catIds`."""
-        imgIds, catIds = _as_collection(imgIds), _as_collection(catIds)
+        imgIds, catIds = _as_ids(imgIds), _as_ids(catIds)
         if not len(imgIds) and not len(catIds):
             return list(self.imgs)
         ids = set(imgIds)
@@ -201,12 +208,28 @@ class COCO(Lazy):
         """An annotation's polygons or counts as one compressed RLE."""
         try:
             return to_rle(ann, functools.partial(getattr, self, "imgs"))
-        except (LookupError, TypeError, ValueError) as error:
-            raise with_context(error, f"annotation {ann.get('id')!r}, segmentation") from None
+        except BAD_INPUT as error:
+            raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
 
     def annToMask(self, ann: Record) -> NDArray[np.uint8]:
         """An annotation's mask, as a `(height, width)` array of 0 and 1."""
-        return maskUtils.decode(self.annToRLE(ann))
+        rle = self.annToRLE(ann)
+        try:
+            return maskUtils.decode(rle)
+        except BAD_INPUT as error:
+            raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
+
+
+def _describe(coco: COCO, ann: Record) -> str:
+    return f"{origin_of(coco, sources.DATASET_NAME)}: annotation {ann.get('id')!r}"
+
+
+def _area_of(coco: COCO, ann: Record) -> Any:
+    area = ann.get("area")
+    try:
+        return default_area(ann, functools.partial(getattr, coco, "imgs")) if area is None else area
+    except BAD_INPUT as error:
+        raise with_context(error, f"{_describe(coco, ann)}, area") from None
 
 
 def _install(coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any]) -> None:

@@ -22,6 +22,7 @@ SomePromise = TypeVar("SomePromise", bound="Promise")
 SomeLazy = TypeVar("SomeLazy", bound="Lazy")
 
 _PROMISES = "_hotcoco_promises"
+_ORIGIN = "_hotcoco_origin"
 _lock = threading.RLock()
 
 
@@ -97,6 +98,7 @@ class Lazy(_Plain):
         for name in attributes.get(_PROMISES, ()):
             getattr(self, name)
         attributes.pop(_PROMISES, None)
+        attributes.pop(_ORIGIN, None)
         return attributes
 
     @__dict__.setter
@@ -151,6 +153,17 @@ def pending(instance: Any, name: str, kind: type[SomePromise]) -> SomePromise | 
     attributes = _attributes_of(instance)
     promise = attributes.get(_PROMISES, {}).get(name)
     return promise if isinstance(promise, kind) and promise.values is None and name not in attributes else None
+
+
+def set_origin(instance: Any, name: str) -> None:
+    """Remember what messages call an object's contents, out of the sight of `vars()`."""
+    if isinstance(instance, Lazy):
+        _attributes_of(instance)[_ORIGIN] = name
+
+
+def origin_of(instance: Any, default: str) -> str:
+    name: str = _attributes_of(instance).get(_ORIGIN, "") if isinstance(instance, Lazy) else ""
+    return name or default
 
 
 def native(function: Function) -> Function:

@@ -16,6 +16,7 @@ from hotcoco._detection.settings import settings_from
 from hotcoco._detection.similarity import shapes_of, similarities
 from hotcoco._errors import with_context
 from hotcoco._kernels.one_cell import best_first
+from hotcoco._views.lazy import origin_of
 from hotcoco._views.sources import DATASET_NAME, RESULTS_NAME
 
 
@@ -58,7 +59,7 @@ def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) ->
 
 def _as_one_cell(name: str, records: list[Record], coco: Any) -> Selection:
     zeros = np.zeros(len(records), np.int32)
-    return Selection(DictTable(name, records), zeros, zeros, functools.partial(getattr, coco, "imgs"))
+    return Selection(DictTable(origin_of(coco, name), records), zeros, zeros, functools.partial(getattr, coco, "imgs"))
 
 
 def area_of(annotation: Record, evaluator: Any) -> float:

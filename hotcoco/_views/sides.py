@@ -15,7 +15,7 @@ from hotcoco._detection.selection import Selection, select
 from hotcoco._errors import warn
 from hotcoco._kernels.dicts import group
 from hotcoco._kernels.masks import Masks
-from hotcoco._views.lazy import Promise, building, is_native
+from hotcoco._views.lazy import Promise, building, is_native, origin_of
 from hotcoco._views.sources import DATASET_NAME, RESULTS_NAME, FileSource, unseen_source
 from hotcoco._views.writes import DictWriter, Journal
 
@@ -54,7 +54,7 @@ class Side(Promise):
         return fields_read(self.iou_type, is_truth=self._is_truth)
 
     def _name(self) -> str:
-        return DATASET_NAME if self._is_truth else RESULTS_NAME
+        return origin_of(self._coco, DATASET_NAME if self._is_truth else RESULTS_NAME)
 
     def _can_use_index(self) -> bool:
         """An empty list of images means all annotations, and a repeated image gives its own twice."""
@@ -168,5 +168,5 @@ def select_cells(cells: Any, name: str, image_ids: list[Any], category_ids: list
     ]
     counts = [len(members) for _, _, members in filled]
     image, category = (np.repeat(np.array([cell[axis] for cell in filled], np.int32), counts) for axis in (0, 1))
-    table = DictTable(name, itertools.chain.from_iterable(members for _, _, members in filled))
+    table = DictTable(origin_of(coco, name), itertools.chain.from_iterable(members for _, _, members in filled))
     return Selection(table, image, category, functools.partial(getattr, coco, "imgs"))

@@ -15,7 +15,7 @@ from hotcoco._data.files import FilePath, parse_json, read_text
 from hotcoco._data.scan import Scan, scan
 from hotcoco._data.table import LABEL_FIELDS, DictTable, FileTable, Record, Table
 from hotcoco._views.index import by_id, index_annotations, index_columns, index_header, install_index
-from hotcoco._views.lazy import Promise, defer, is_native, pending, snapshot
+from hotcoco._views.lazy import Promise, defer, is_native, pending, set_origin, snapshot
 from hotcoco._views.writes import DictWriter, Journal
 
 DATASET_NAME = "the dataset"
@@ -141,6 +141,7 @@ def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> N
     else:
         coco.dataset = dataset
         install_index(coco, name)
+    set_origin(coco, name)
 
 
 def open_results(path: FilePath) -> tuple[str, Any]:
@@ -182,7 +183,7 @@ def load_results(gt: Any, header: dict[str, Any], name: str, given: Any) -> Sour
     table = DictTable(name, given)
     kind = results.kind_of(table)
     has_categories = kind not in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN)
-    table.load(LABEL_FIELDS if has_categories else ["image_id"])
+    is_indexable = has_categories and _load_labels(table)
     results.require_known_images(table, known_images(gt))
     if has_categories:
         header = _with_categories(header, gt)
@@ -190,7 +191,16 @@ def load_results(gt: Any, header: dict[str, Any], name: str, given: Any) -> Sour
         header = {**header, "images": [image for image in header["images"] if image["id"] in table.images.code_of]}
     results.complete_dicts(table)
     given = given if isinstance(given, list) else list(given)
-    return ListSource(given, table, header) if has_categories else {**header, "annotations": given}
+    return ListSource(given, table, header) if is_indexable else {**header, "annotations": given}
+
+
+def _load_labels(table: DictTable) -> bool:
+    """False if one is missing. As in pycocotools, a category is not missed until the index is built."""
+    try:
+        table.load(LABEL_FIELDS)
+    except KeyError:
+        return False
+    return True
 
 
 def _with_categories(header: dict[str, Any], gt: Any) -> dict[str, Any]:
@@ -202,5 +212,6 @@ def install_results(coco: Any, name: str, loaded: Source | dict[str, Any]) -> No
         coco.cats = by_id(loaded.header["categories"], "category")
         defer(coco, _ImageIndex(loaded.header["images"]))
         defer(coco, loaded)
+        set_origin(coco, name)
     else:
         install_dataset(coco, name, loaded)
