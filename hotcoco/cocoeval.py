@@ -4,6 +4,7 @@ import copy
 import datetime
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -148,19 +149,19 @@ class COCOeval(Lazy):
         return ""
 
 
-def _standard_lines(params: Params) -> list[summary.Line]:
+def _standard_lines(params: Params) -> Iterator[summary.Line]:
     """pycocotools' table, whose first line is at a fixed limit whatever `maxDets` holds."""
     areas = summary.standard_endings(list(standards.area_ranges(params.iouType)))
     fixed = standards.max_dets(params.iouType)[-1]
+    yield summary.Line("AP", True, None, "all", fixed)
     if params.iouType == "keypoints":
-        lines = summary.keypoint_lines(fixed, areas)
+        yield from summary.keypoint_lines(fixed, areas)[1:]
     elif len(params.maxDets) < 3:
         raise IndexError(f"summarize() needs three maxDets, not {params.maxDets}. hotcoco.evaluate takes any number.")
     else:
-        lines = summary.box_lines(params.maxDets[:3], params.maxDets[2], areas)
+        yield from summary.box_lines(params.maxDets[:3], params.maxDets[2], areas)[1:]
     if fixed not in params.maxDets:
         warn(
             f"maxDets {list(params.maxDets)} lacks {fixed}, so stats[0] is -1, as in pycocotools. "
             f"Add {fixed} to it, or use hotcoco.evaluate, which takes AP at the largest."
         )
-    return [lines[0]._replace(max_det=fixed), *lines[1:]]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hotcoco.testing import assert_parity
 from parity.cases import IOU_TYPES, cases, fixed_case, param_values, subsets
-from parity.sides import OURS, REFERENCE, assert_identical, assert_same, raised, same_in_both
+from parity.sides import OURS, REFERENCE, assert_identical, assert_same, observe, raised, same_in_both
 from parity.steps import finish, from_dataset, index, read, score, tables
 
 REAL_FILES = {
@@ -278,7 +278,16 @@ def test_stages_out_of_order(lib):
     ev = fixed_case().evaluator(lib)
     with pytest.raises(Exception, match="accumulate"):
         ev.summarize()
-    return raised(ev.accumulate), score(ev), raised(lambda: str(ev))
+    return raised(ev.accumulate), score(ev)
+
+
+def test_str_prints_the_summary():
+    """pycocotools prints it too, and then fails for want of a string to return."""
+    theirs, ours = (fixed_case().evaluator(lib) for lib in (REFERENCE, OURS))
+    assert_identical(score(theirs), score(ours))
+    outcome, table, _ = observe(lambda: raised(lambda: str(theirs)))
+    assert outcome == "TypeError"
+    assert observe(lambda: str(ours)) == ("", table, [])
 
 
 @same_in_both
