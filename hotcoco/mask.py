@@ -159,9 +159,9 @@ def _boxes_or_rles(objects: Any) -> Any:
         return objects
     if not all(isinstance(each, _ROWS) for each in objects):
         raise TypeError("list input can be bounding box (Nx4) or RLEs ([RLE]), but this holds something else")
-    if any(len(each) != 4 for each in objects) or holds_none(np.array(objects)):
+    if any(len(each) != 4 for each in objects) or holds_none(boxes := np.array(objects)):
         raise ValueError("list input can be bounding box (Nx4) or RLEs ([RLE]), but a box here is not four numbers")
-    return np.array(objects, dtype=np.float64)
+    return boxes.astype(np.float64, copy=False)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:

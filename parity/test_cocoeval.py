@@ -210,6 +210,14 @@ def test_oks_sums_in_numpys_order(lib, folder, count):
     return everything(ev)
 
 
+@pytest.mark.parametrize("position", [0, 3])
+@same_in_both
+def test_a_person_with_an_empty_list_of_keypoints(lib, folder, position):
+    case = fixed_case("keypoints")
+    case.dataset["annotations"][position].update(keypoints=[], num_keypoints=0)
+    return everything(case.evaluator(lib, folder))
+
+
 @same_in_both
 def test_box_results_scored_as_masks(lib, folder):
     return everything(lib.COCOeval(*fixed_case("bbox").load(lib, folder), "segm"))

@@ -94,8 +94,8 @@ def flags(table: Table, field: str, wanted: Wanted, convert: Callable[[Any], Any
     return result
 
 
-def vectors(table: Table, field: str, width: int, wanted: Wanted, form: str) -> Column:
-    """Lists of `width` numbers. `form` says in an error what they should look like."""
+def vectors(table: Table, field: str, width: int, wanted: Wanted, form: str, *, may_be_empty: bool = False) -> Column:
+    """Lists of `width` numbers, where an empty one may stand for zeros. `form` describes them in an error."""
     column = table.column(field)
     if column.values.shape[1] != width:
         column = Column.of(np.zeros((len(table), width)), Kind.ODD)
@@ -103,10 +103,15 @@ def vectors(table: Table, field: str, width: int, wanted: Wanted, form: str) -> 
     if rows:
         column = Column(column.values.copy(), column.kinds.copy())
     for row in rows:
-        vector = as_vector(table, row, field, width, form)
+        is_zeros = may_be_empty and is_empty(value_of(table, row, field))
+        vector = np.zeros(width) if is_zeros else as_vector(table, row, field, width, form)
         column.values[row] = vector
         column.kinds[row] = Kind.FLOAT32 if vector.dtype == np.float32 else Kind.FLOAT
     return column
+
+
+def is_empty(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) == 0
 
 
 def as_vector(table: Table, row: int, field: str, width: int, form: str) -> NDArray[Any]:

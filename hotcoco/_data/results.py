@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.fields import BOX_FORM, KEYPOINTS_FORM, misshapen
+from hotcoco._data.fields import BOX_FORM, KEYPOINTS_FORM, is_empty, misshapen
 from hotcoco._data.table import Column, DictTable, Table
 from hotcoco._errors import BAD_INPUT, as_value_error, with_context
 from hotcoco._gc import collection_paused
@@ -42,13 +42,9 @@ def kind_of(table: Table) -> ResultKind:
     if not hasattr(first, "keys"):
         raise TypeError(f"{table.describe(0)} is a {type(first).__name__}, not an object with named fields")
     for kind in ResultKind:
-        if kind.value in first and not (kind is ResultKind.BOX and _is_empty(first["bbox"])):
+        if kind.value in first and not (kind is ResultKind.BOX and is_empty(first["bbox"])):
             return kind
     return ResultKind.UNKNOWN
-
-
-def _is_empty(box: Any) -> bool:
-    return isinstance(box, list | tuple | np.ndarray) and len(box) == 0
 
 
 def require_list(name: str, results: Any) -> None:

@@ -98,7 +98,7 @@ def _set_boxes(selection: Selection, masks: Masks, rows: Rows, sizes: _ImageSize
 
 def poses_of(selection: Selection, wanted: fields.Wanted, count: int, *, is_truth: bool) -> Poses:
     form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
-    keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form)
+    keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
     if not is_truth:
         return Poses(keypoints.values, keypoints.kinds)
     boxes = fields.boxes(selection.table, wanted)
