@@ -35,8 +35,8 @@ def write(path, source):
     return path
 
 
-def python(*arguments, cwd, search_path=(HOME,), **options):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, search_path))}
+def python(*arguments, cwd, search_path=(HOME,), variables=None, **options):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, search_path))} | (variables or {})
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=240, **options)
 
