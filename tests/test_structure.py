@@ -26,7 +26,7 @@ LAYERS = [
     "mask primitives metrics capi",
     "_data",
     "_kernels",
-    "_errors _gc _parallel _progress _version",
+    "_errors _gc _parallel _progress _tables _version",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 PARTS = {path.relative_to(PACKAGE).parts[0].partition(".")[0] for path in SOURCES}
