@@ -42,8 +42,8 @@ def checked(options: Options) -> Options:
         "max_dets": _limits,
         "iou_thrs": lambda values: _numbers("iou_thrs", values, "from 0 to 1", 0, 1).astype(np.float64),
         "sigmas": lambda values: _numbers("sigmas", values, "above 0", sys.float_info.min, sys.float_info.max),
-        "image_ids": _ids,
-        "category_ids": _ids,
+        "image_ids": distinct_ids,
+        "category_ids": distinct_ids,
         "class_agnostic": bool,
         "area_ranges": _area_ranges,
         "category_map": _category_map,
@@ -66,7 +66,7 @@ def params_for(iou_type: str, options: Options) -> dict[str, Any]:
 
 
 def _limits(max_dets: Any) -> list[int]:
-    limits = _ids(max_dets)
+    limits = distinct_ids(max_dets)
     if not limits or not all(isinstance(limit, numbers.Integral) and int(limit) > 0 for limit in limits):
         raise ValueError(f"max_dets must be whole numbers above 0, not {max_dets!r}")
     return sorted(map(int, limits))
@@ -84,7 +84,7 @@ def _numbers(name: str, values: ArrayLike, rule: str, low: float, high: float) -
     return array
 
 
-def _ids(ids: Any) -> list[Any]:
+def distinct_ids(ids: Any) -> list[Any]:
     """Without repeats, and as Python's own values."""
     ids = ids.tolist() if hasattr(ids, "tolist") else ids
     given = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids

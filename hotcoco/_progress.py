@@ -1,6 +1,7 @@
 """Progress bars for long work. The library is silent; the command line turns them on."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
@@ -19,10 +20,10 @@ def bars_enabled() -> Iterator[None]:
 @contextlib.contextmanager
 def progress(description: str, total: int, unit: str) -> Iterator[Callable[[], object]]:
     """Yield a function to call after each step. A bar appears after half a second, on a terminal only."""
-    if not _enabled.get():
+    if not (_enabled.get() and sys.stderr and sys.stderr.isatty()):
         yield lambda: None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=description, total=total, unit=unit, delay=0.5, leave=False, disable=None) as bar:
+    with tqdm(desc=description, total=total, unit=unit, delay=0.5, leave=False) as bar:
         yield bar.update

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hotcoco import HotcocoWarning
+from hotcoco import HotcocoWarning, __version__
 from hotcoco.cli import main
 from hotcoco.panoptic import PanopticEval, pq_compute
 
@@ -277,4 +277,6 @@ def test_the_command_prints_tables_or_json(capsys):
     assert main([*command, "--per-class"]) == 0
     assert "person    |  50.0   75.0   66.7       1       0       1" in capsys.readouterr().out
     assert main([*command, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == evaluator.to_dict() == json.loads(json.dumps(evaluator.results()))
+    assert json.loads(capsys.readouterr().out) == evaluator.to_dict()
+    extras = {"version": __version__, "stats": evaluator.stats}
+    assert evaluator.to_dict() == json.loads(json.dumps(evaluator.results())) | extras

@@ -25,6 +25,10 @@ class Settings(NamedTuple):
     def num_lanes(self) -> int:
         return len(self.area_ranges) * len(self.iou_thrs)
 
+    @property
+    def similarity_name(self) -> str:
+        return "OKS" if self.iou_type == "keypoints" else "IoU"
+
     def lane(self, area: int, threshold: int) -> int:
         return area * len(self.iou_thrs) + threshold
 

@@ -2,9 +2,16 @@
 
 import argparse
 import json
+import math
+import sys
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from hotcoco._data.files import STANDARD_INPUT
+
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+BELOW_FLOOR, BAD_INPUT = 1, 2
 
 
 def add_command(commands: Commands, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
@@ -18,12 +25,72 @@ def add_command(commands: Commands, name: str, summary: str, examples: str) -> a
     )
 
 
+def add_threads_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", metavar="N", type=_thread_count, help="use N threads (default: one for each core)")
+
+
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
     """The flags of every command that prints scores."""
     parser.add_argument("--json", action="store_true", help="print the result as JSON, at full precision")
+    parser.add_argument(
+        "--fail-under",
+        metavar="NAME=FLOOR",
+        type=_floors,
+        action="extend",
+        default=[],
+        help="exit with 1 if this score, as a fraction, is below the floor; repeat it, or separate several by commas",
+    )
+    add_threads_flag(parser)
 
 
-def report(arguments: argparse.Namespace, table: str, document: dict[str, Any], scores: dict[str, float]) -> int:
+def _thread_count(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {word!r}")
+    return int(word)
+
+
+def _floors(word: str) -> list[tuple[str, float]]:
+    try:
+        floors = [(name.strip(), float(floor)) for name, floor in (each.rsplit("=", 1) for each in word.split(","))]
+    except ValueError:
+        floors = []
+    if not floors or not all(math.isfinite(floor) for _, floor in floors):
+        raise argparse.ArgumentTypeError(f"expected NAME=FLOOR, such as AP=0.35, not {word!r}")
+    return floors
+
+
+def require_one_standard_input(*paths: str | None) -> None:
+    if paths.count(STANDARD_INPUT) > 1:
+        raise ValueError("only one of the files can come from standard input")
+
+
+def tell(message: str) -> None:
+    """One line on standard error, whatever a file's name or a value in it holds."""
+    print(f"hotcoco: {' '.join(message.splitlines())}", file=sys.stderr)
+
+
+def report(
+    arguments: argparse.Namespace,
+    table: str,
+    document: Callable[[], dict[str, Any]],
+    scores: Mapping[str, float],
+    *,
+    undefined: float | None = -1.0,
+) -> int:
     """Print the table or the document, and give the exit status. `scores` are what `--fail-under` may name."""
-    print(json.dumps(document, indent=2, allow_nan=False) if arguments.json else table)
-    return 0
+    print(json.dumps(document(), indent=2, allow_nan=False) if arguments.json else table, flush=True)
+    return max((_check_floor(name, floor, scores, undefined) for name, floor in arguments.fail_under), default=0)
+
+
+def _check_floor(name: str, floor: float, scores: Mapping[str, float], undefined: float | None) -> int:
+    if name not in scores:
+        tell(f"--fail-under: there is no score named {name!r}, only {', '.join(scores)}")
+        return BAD_INPUT
+    if scores[name] == undefined:
+        tell(f"--fail-under: {name} is undefined, since the ground truth and the settings give it nothing to score")
+        return BAD_INPUT
+    if scores[name] >= floor:
+        return 0
+    hint = " (scores are fractions, not percentages)" if isinstance(scores[name], float) and floor > 1 else ""
+    tell(f"{name} is {scores[name]}, below its floor of {floor}{hint}")
+    return BELOW_FLOOR

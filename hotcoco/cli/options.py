@@ -3,19 +3,21 @@
 import argparse
 import json
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
-from hotcoco._data.files import STANDARD_INPUT, read_json
+from hotcoco._data.files import read_json
 from hotcoco._detection.settings import IOU_TYPES
 from hotcoco._options import CategoryMap, Options
+from hotcoco.cli.common import require_one_standard_input
 
 
 def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gt", metavar="GT", help="the annotations: a .json or .json.gz file, or - for standard input")
     parser.add_argument("results", metavar="RESULTS", help="the predictions, likewise")
     parser.add_argument("--iou-type", choices=IOU_TYPES, default="bbox", help="what to compare (default: bbox)")
-    group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
+    group = parser.add_argument_group("settings", "Put these after the two files. Separate values by spaces or commas.")
 
     def add(flag: str, metavar: str, summary: str) -> None:
         group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=summary)
@@ -35,8 +37,7 @@ def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def evaluation_options(arguments: argparse.Namespace) -> Options:
-    if arguments.gt == arguments.results == STANDARD_INPUT:
-        raise ValueError("only one of the two files can come from standard input")
+    require_one_standard_input(arguments.gt, arguments.results)
     return Options(
         max_dets=_values("--max-dets", arguments.max_dets, int),
         iou_thrs=_values("--iou-thrs", arguments.iou_thrs, float),
@@ -44,7 +45,7 @@ def evaluation_options(arguments: argparse.Namespace) -> Options:
         image_ids=_values("--image-ids", arguments.image_ids, _id),
         category_ids=_values("--category-ids", arguments.category_ids, _id),
         class_agnostic=arguments.class_agnostic,
-        area_ranges=arguments.area_ranges and dict(map(_area_range, arguments.area_ranges)),
+        area_ranges=arguments.area_ranges and _area_ranges(arguments.area_ranges),
         category_map=arguments.category_map and _category_map(arguments.category_map),
     )
 
@@ -64,6 +65,11 @@ def _id(word: str) -> Any:
         return json.loads(word)
     except ValueError:
         return word
+
+
+def _area_ranges(words: list[str]) -> dict[str, tuple[float, float]]:
+    """A comma before a name parts two ranges. Any other parts two bounds."""
+    return dict(_area_range(each.strip()) for word in words for each in re.split(",(?=[^,=]*=)", word))
 
 
 def _area_range(word: str) -> tuple[str, tuple[float, float]]:

@@ -2,16 +2,18 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco._errors import import_extra
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
 
 _EXAMPLES = """\
   hotcoco panoptic panoptic_val2017.json predictions.json
-  hotcoco panoptic gt.json pred.json --gt-folder gt_pngs --pred-folder pred_pngs --json"""
+  hotcoco panoptic gt.json pred.json --gt-folder gt_pngs --pred-folder pred_pngs --json
+  hotcoco panoptic gt.json pred.json --per-class --fail-under PQ=0.4"""
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "panoptic", "Score panoptic segmentation: PQ, SQ and RQ.", _EXAMPLES)
-    parser.add_argument("gt", metavar="GT", help="the ground truth, in COCO's panoptic format")
+    parser = add_command(commands, "panoptic", "score panoptic segmentation by PQ, SQ and RQ", _EXAMPLES)
+    parser.add_argument("gt", metavar="GT", help="the ground truth, in COCO's panoptic format, or - for standard input")
     parser.add_argument("pred", metavar="PRED", help="the predictions, in the same format")
     parser.add_argument("--gt-folder", metavar="DIR", help="the ground truth's PNGs (default: GT without .json)")
     parser.add_argument("--pred-folder", metavar="DIR", help="the predictions' PNGs (default: PRED without .json)")
@@ -24,9 +26,11 @@ def run(arguments: argparse.Namespace) -> int:
     from hotcoco.panoptic import PanopticEval
     from hotcoco.panoptic._report import class_table
 
+    require_one_standard_input(arguments.gt, arguments.pred)
+    import_extra("imagecodecs", "panoptic")  # Before the long work.
     evaluator = PanopticEval(
         arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder
     )
     evaluator.evaluate()
     table = f"{evaluator}\n\n{class_table(evaluator.per_class)}" if arguments.per_class else str(evaluator)
-    return report(arguments, table, evaluator.to_dict(), evaluator.stats)
+    return report(arguments, table, evaluator.to_dict, evaluator.stats)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from hotcoco.cli.common import Commands, add_command
+from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ The exit status is 0 if every bit agrees, 1 on a difference, and 2 if the check 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "parity", "check that hotcoco gives pycocotools' bits on your files", EXAMPLES)
     add_evaluation_arguments(parser)
+    add_threads_flag(parser)
     parser.set_defaults(run=run)
 
 

@@ -2,19 +2,21 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
 
 _EXAMPLES = """\
   hotcoco track MOT17/train runs/mine
   hotcoco track dancetrack/val runs/mine --seqmap dancetrack/val_seqmap.txt
   hotcoco track gt.txt tracks.txt --benchmark MOT15 --json
-"""
+  python track.py | hotcoco track gt.txt - --fail-under HOTA=0.6"""
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "track", "score a multi-object tracker by HOTA, CLEAR and IDF1", _EXAMPLES)
     parser.add_argument("gt", metavar="GT", help="a folder of SEQUENCE/gt/gt.txt, or one such file")
-    parser.add_argument("tracker", metavar="TRACKER", help="a folder of SEQUENCE.txt, or one such file")
+    parser.add_argument(
+        "tracker", metavar="TRACKER", help="a folder of SEQUENCE.txt, one such file, or - for standard input"
+    )
     parser.add_argument(
         "--benchmark",
         metavar="NAME",
@@ -31,6 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     from hotcoco.tracking import evaluate
     from hotcoco.tracking._text import read_seqmap
 
+    require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap)
     sequences = None if arguments.seqmap is None else read_seqmap(arguments.seqmap)
     result = evaluate(arguments.gt, arguments.tracker, benchmark=arguments.benchmark, sequences=sequences)
-    return report(arguments, str(result), result.to_dict(), result.stats)
+    return report(arguments, str(result), result.to_dict, result.stats, undefined=None)  # MOTA can be -1.

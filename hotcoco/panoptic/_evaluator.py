@@ -10,6 +10,8 @@ from hotcoco._data.segments import label_map_overlaps, read_segments
 from hotcoco._errors import warn
 from hotcoco._parallel import thread_map
 from hotcoco._progress import progress
+from hotcoco._tables import html_table, strict_json
+from hotcoco._version import __version__
 from hotcoco.panoptic import _report
 from hotcoco.panoptic._files import Annotation, Source, judge_files, read_dataset
 from hotcoco.panoptic._tally import Counts, Verdicts, add_verdicts, judge, read_categories
@@ -91,9 +93,9 @@ class PanopticEval:
         return _report.results(self._categories, self._evaluated())
 
     def to_dict(self) -> dict[str, Any]:
-        """`results()` as strict JSON, in which the category ids are strings."""
-        results = self.results()
-        return results | {"per_class": {str(key): scores for key, scores in results["per_class"].items()}}
+        """`results()` with the `version` and `stats`, as strict JSON, in which the category ids are strings."""
+        document: dict[str, Any] = strict_json({"version": __version__, "stats": self.stats, **self.results()})
+        return document
 
     @property
     def stats(self) -> dict[str, float]:
@@ -107,6 +109,10 @@ class PanopticEval:
 
     def __str__(self) -> str:
         return _report.table(self.results())
+
+    def _repr_html_(self) -> str | None:
+        """Merely showing an evaluator in a notebook starts no long work."""
+        return html_table(_report.cells(self.results()), "Panoptic quality") if self._totals else None
 
     def _judge_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterator[Verdicts]:
         with progress("Matching", len(pairs), "image") as advance:

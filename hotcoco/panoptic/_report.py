@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hotcoco._tables import Cells
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")
@@ -40,12 +41,16 @@ def stats(results: Mapping[str, Any]) -> dict[str, float]:
     }
 
 
-def table(results: Mapping[str, Any]) -> str:
-    lines = [f"{'':10}| {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'N':>5}", "-" * 38]
+def cells(results: Mapping[str, Any]) -> Cells:
+    rows = [["", "PQ", "SQ", "RQ", "N"]]
     for group in _GROUPS:
-        scores = "  ".join(f"{100 * results[group][name]:5.1f}" for name in _SCORES)
-        lines.append(f"{group:10}| {scores} {results[group]['n']:5}")
-    return "\n".join(lines)
+        rows.append([group, *(f"{100 * results[group][name]:.1f}" for name in _SCORES), str(results[group]["n"])])
+    return rows
+
+
+def table(results: Mapping[str, Any]) -> str:
+    header, *rows = ("{:10}| {:>5}  {:>5}  {:>5} {:>5}".format(*row) for row in cells(results))
+    return "\n".join([header, "-" * len(header), *rows])
 
 
 def class_row(category_id: int, category: Category, counts: Counts) -> dict[str, Any]:

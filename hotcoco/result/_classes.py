@@ -28,46 +28,38 @@ class Sweep(NamedTuple):
     recall: NDArray[np.float64]
 
 
-def sweeps(scored: Scored, lane: int) -> list[Sweep | None]:
-    """One for each class, or None for a class without ground truth."""
-    verdicts, starts = scored.outcomes.verdicts, scored.outcomes.dt_start
-    hits = lane_flags(verdicts.hits, lane)
-    # No threshold keeps a NaN score.
-    counted = (hits | lane_flags(verdicts.misses, lane)) & ~np.isnan(verdicts.score)
-    found: list[Sweep | None] = []
-    for position, num_gt in enumerate(count_gt(scored)):
-        rows = starts[position] + np.flatnonzero(counted[starts[position] : starts[position + 1]])
-        found.append(_sweep(verdicts.score[rows], hits[rows], num_gt) if num_gt else None)
-    return found
-
-
-def _sweep(scores: NDArray[np.float64], hits: NDArray[np.bool_], num_gt: int) -> Sweep:
-    order = ranking(scores)
-    scores = scores[order]
+def sweep_of(scored: Scored, position: int, lane: int) -> Sweep | None:
+    """None for a class without ground truth."""
+    outcomes, span = scored.outcomes, slice(position, position + 2)
+    num_gt = np.count_nonzero(lane_flags(outcomes.gt_counted[:, slice(*outcomes.gt_start[span])], lane))
+    if not num_gt:
+        return None
+    verdicts = outcomes.verdicts.take(slice(*outcomes.dt_start[span]))
+    hits, misses = lane_flags(verdicts.hits, lane), lane_flags(verdicts.misses, lane)
+    order = ranking(verdicts.score)
+    order = order[((hits | misses) & ~np.isnan(verdicts.score))[order]]  # No threshold keeps a NaN score.
+    scores = verdicts.score[order]
     # A threshold keeps all of a run of tied scores or none of it, so only the end of each run is a choice.
     ends = np.flatnonzero(scores != np.append(scores[1:], np.nan))
     true_positives, kept = np.cumsum(hits[order])[ends], ends + 1
     return Sweep(2 * true_positives / (kept + num_gt), scores[ends], true_positives / kept, true_positives / num_gt)
 
 
-def count_gt(scored: Scored) -> list[int]:
-    counts: list[int] = scored.outcomes.count_gt(scored.rules.settings)[:, 0].tolist()
-    return counts
-
-
 def sampled_precision(scored: Scored) -> NDArray[np.float64]:
     """(thresholds, COCO's recall points, classes) over all areas, whatever the protocol takes its AP from."""
     settings = scored.rules.settings._replace(area_ranges=scored.rules.settings.area_ranges[:1])
-    return accumulate(scored.outcomes, settings, standards.recall_thresholds(), settings.max_dets[-1:]).precision[
-        ..., 0, 0
-    ]
+    curves = accumulate(scored.outcomes, settings, standards.recall_thresholds(), settings.max_dets[-1:])
+    return curves.precision[..., 0, 0]
 
 
 def class_rows(scored: Scored, curves: Curves) -> list[Record]:
-    columns = zip(scored.classes, count_gt(scored), sweeps(scored, scored.lane_at(None)), strict=True)
+    num_gt, lane = scored.outcomes.count_gt(scored.rules.settings)[:, 0].tolist(), scored.lane_at(None)
     return [
-        {**_identity(category), "num_gt": num_gt, **_scores(scored, curves, position), **_best_f1(sweep)}
-        for position, (category, num_gt, sweep) in enumerate(columns)
+        _identity(category)
+        | {"num_gt": num_gt[at]}
+        | _scores(scored, curves, at)
+        | _best_f1(sweep_of(scored, at, lane))
+        for at, category in enumerate(scored.classes)
     ]
 
 

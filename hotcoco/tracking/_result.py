@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._tables import Cells, html_table, text_table
+from hotcoco._version import __version__
 from hotcoco.tracking._combine import combine
 from hotcoco.tracking._frames import Scores
 
@@ -38,22 +40,28 @@ class TrackingResult:
         return {field: values.copy() for field, values in scores.items() if isinstance(values, np.ndarray)}
 
     def to_dict(self) -> dict[str, Any]:
-        """`{"sequences": {name: {field: value}}, "combined": {field: value}}`, as strict JSON."""
+        """`{"sequences": {name: {field: value}}, "combined": {field: value}}` and the `version`, as strict JSON."""
         sequences = {name: dict(fields) for name, fields in self.sequences.items()}
-        return {"sequences": sequences, "combined": dict(self.stats)}
+        return {"version": __version__, "sequences": sequences, "combined": dict(self.stats)}
 
     def __str__(self) -> str:
+        return f"{text_table(self._cells())}\n\n{self._preprocessing()}"
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return html_table(self._cells(), self._preprocessing())
+
+    def _cells(self) -> Cells:
         rows = [["Sequence", *_PERCENTAGES, *_COUNTS]]
         for name, fields in [*self.sequences.items(), ("COMBINED", self.stats)]:
             percentages = (f"{100 * fields[field]:.1f}" for field in _PERCENTAGES)
             rows.append([name, *percentages, *(str(fields[field]) for field in _COUNTS)])
-        name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-        gt, tracker = (sum(counts[side] for counts in self.removed.values()) for side in ("gt", "tracker"))
-        lines.append(f"\n{self.benchmark} preprocessing removed {gt} ground-truth and {tracker} tracker rows.")
-        return "\n".join(lines)
+        return rows
 
-    __repr__ = __str__
+    def _preprocessing(self) -> str:
+        gt, tracker = (sum(counts[side] for counts in self.removed.values()) for side in ("gt", "tracker"))
+        return f"{self.benchmark} preprocessing removed {gt} ground-truth and {tracker} tracker rows."
 
 
 def _averaged(scores: Scores) -> dict[str, float]:

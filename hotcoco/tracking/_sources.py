@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from hotcoco._data.files import FilePath
+from hotcoco._data.files import STANDARD_INPUT, FilePath
 from hotcoco._errors import warn
 from hotcoco.tracking._rows import Source
 from hotcoco.tracking._text import read_length
@@ -78,6 +78,8 @@ def _sources(given: Input, side: str) -> Source | dict[str, Source]:
 def _source(content: FilePath | ArrayLike, label: str) -> Source:
     if not isinstance(content, str | os.PathLike):
         return Source(label, content)
+    if content == STANDARD_INPUT:
+        return Source("standard input", Path(content))
     if not os.path.exists(content):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(content))
     return Source(os.fspath(content), Path(content))

@@ -2,6 +2,7 @@
 
 import configparser
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hotcoco._data.files import FilePath
+from hotcoco._data.files import STANDARD_INPUT, FilePath
 from hotcoco._kernels.track_numbers import plain_numbers
 
 MIN_COLUMNS = 6  # frame, id, x, y, width, height
@@ -66,8 +67,10 @@ def read_seqmap(path: FilePath) -> list[str]:
 
 
 def _read_text(path: Path) -> str:
+    piped = str(path) == STANDARD_INPUT
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as file:
+            return file.read()
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text") from None
 

@@ -1,0 +1,10 @@
+"""Four pictures of a `Result`. They need the `[plot]` extra.
+
+Each function draws on `ax`, or else on a new pyplot figure, and returns the axes.
+"""
+
+from hotcoco.plot._classes import ap_by_class, confusion_matrix
+from hotcoco.plot._curves import f1_by_score, precision_recall
+from hotcoco.plot._files import save_all
+
+__all__ = ["ap_by_class", "confusion_matrix", "f1_by_score", "precision_recall", "save_all"]
