@@ -36,7 +36,7 @@ def _is_coco(value: Any) -> bool:
     return hasattr(type(value), "getAnnIds")
 
 
-def _sorted_ids(ids: Collection[Any]) -> list[Any]:
+def sorted_ids(ids: Collection[Any]) -> list[Any]:
     return sorted(ids, key=lambda each: (isinstance(each, str), each))
 
 
@@ -62,14 +62,14 @@ class GroundTruth(NamedTuple):
 
     def image_ids(self, chosen: list[Any] | None) -> list[Any]:
         """The images to score, in the order that decides ties."""
-        return _sorted_ids(self.images if chosen is None else self._known("image_ids", chosen, self.images))
+        return sorted_ids(self.images if chosen is None else self._known("image_ids", chosen, self.images))
 
     def category_ids(self, chosen: list[Any] | None, class_agnostic: bool) -> list[Any]:
         """The same for categories. When they are pooled, the order given decides ties, as in `Params`."""
         if chosen is None:
-            return _sorted_ids(self.categories)
+            return sorted_ids(self.categories)
         chosen = self._known("category_ids", chosen, self.categories)
-        return chosen if class_agnostic else _sorted_ids(chosen)
+        return chosen if class_agnostic else sorted_ids(chosen)
 
     def _known(self, option: str, chosen: list[Any], known: Collection[Any]) -> list[Any]:
         for each in chosen:
