@@ -32,7 +32,7 @@ SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 # Python itself is not sanitized, so the runtimes are preloaded, and its leaks at exit are no news.
 RUNTIMES = $(shell $(CXX) -print-file-name=libasan.so) $(shell $(CXX) -print-file-name=libstdc++.so)
-SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 
 # $(call copy_tree,FOLDER) keeps the files' times and FOLDER/build, so that only what changed is compiled again.
 define copy_tree
@@ -46,6 +46,26 @@ sanitize: .venv/build.ok .venv/test.ok
 	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
 		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
+
+FUZZ_TARGETS ?= columns rle
+FUZZ_SECONDS ?= 600
+# These kernels are built again, with sanitizers and coverage. The others are copied as they are.
+FUZZED_KERNELS := coco_json columns mask_iou mask_ops masks polygons rle
+LIBFUZZER = $(shell .venv/bin/python -c "import atheris; print(atheris.path())")/libclang_rt.fuzzer_no_main.a
+
+fuzz: build .venv/fuzz.ok
+	$(call copy_tree,build/fuzz)
+	cd build/fuzz && find hotcoco -name '*.pyx' $(FUZZED_KERNELS:%=! -name %.pyx) -delete
+	cd build/fuzz && rm $(FUZZED_KERNELS:%=hotcoco/_kernels/%.*.so) hotcoco/_kernels/_cython_runtime.*.so
+	cd build/fuzz && CXXFLAGS="$(SANITIZERS) -fsanitize-coverage=trace-pc,trace-cmp" \
+		$(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
+	$(CXX) -O2 -shared -fPIC -o build/fuzz/coverage.so fuzz/coverage.cpp
+	$(CXX) -shared -pthread -o build/fuzz/libfuzzer.so -Wl,--whole-archive $(LIBFUZZER) -Wl,--no-whole-archive
+	mkdir -p build/fuzz-finds
+	cd build/fuzz && for target in $(FUZZ_TARGETS); do \
+		$(SANITIZED) HOTCOCO_NUM_THREADS=1 LD_PRELOAD="./coverage.so ./libfuzzer.so $(RUNTIMES)" \
+		$(CURDIR)/.venv/bin/python -m fuzz $$target ../fuzz-corpus/$$target -artifact_prefix=../fuzz-finds/$$target- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10 -print_final_stats=1 $(ARGS) || exit; done
 
 # The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
 bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok)
@@ -66,6 +86,8 @@ endef
 .venv/build.ok: requirements/build.txt
 	$(install)
 .venv/test.ok: requirements/test.txt requirements/references-no-deps.txt
+	$(install)
+.venv/fuzz.ok: requirements/fuzz.txt
 	$(install)
 .venv/lint.ok: requirements/lint.txt
 	$(install)

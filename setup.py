@@ -12,10 +12,12 @@ KERNELS = Path("hotcoco/_kernels")
 # One copy of Cython's support code, not one in every kernel, halves the build's time and size.
 CYTHON_RUNTIME = "hotcoco._kernels._cython_runtime"
 
-# Fused multiply-adds and fast math change bits, so both stay off. Without trapping math the
-# compiler may vectorise loops that divide.
-GCC_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
-MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:precise"]
+# CXXFLAGS may ask for debug information, but cannot undo what follows it: fused multiply-adds and fast math
+# change bits. Without trapping math the compiler may vectorise loops that divide.
+GCC_FLAGS = ["-O3", "-g0", *os.environ.get("CXXFLAGS", "").split()]
+GCC_FLAGS += ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-trapping-math"]
+# From Visual Studio 2022 on, /fp:precise fuses nothing.
+MSVC_FLAGS = ["/std:c++17", "/O2", "/fp:precise", "/utf-8"]
 
 DIRECTIVES = {
     "language_level": 3,
@@ -35,8 +37,7 @@ class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         flags = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GCC_FLAGS
         for extension in self.extensions:
-            # CXXFLAGS comes last so that a sanitizer build can ask for debug information.
-            extension.extra_compile_args = flags + os.environ.get("CXXFLAGS", "").split()
+            extension.extra_compile_args = flags
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 
