@@ -8,6 +8,7 @@ from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval, Params
 from hotcoco.evaluation import evaluate
 from hotcoco.result import Result
+from hotcoco.streaming import StreamingEval
 
 __all__ = [
     "COCO",
@@ -15,6 +16,7 @@ __all__ = [
     "HotcocoWarning",
     "Params",
     "Result",
+    "StreamingEval",
     "__version__",
     "evaluate",
     "init_as_pycocotools",

@@ -1,0 +1,135 @@
+"""The table of outcomes, taken apart into bytes for each image, and put together again in any order of images.
+
+A detection is a record of its category's code, its score, and a bit for each lane in which it is a hit
+and a miss: 22 bytes with the default thresholds. A ground truth is its category's code and the lanes in
+which it counts. An image's records are in order of cell and then of rank, so neither the image nor the
+rank is stored. All is little-endian, and part of the pickle's format.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._data.table import Rows
+from hotcoco._data.verdicts import LANES_PER_WORD, Verdicts
+from hotcoco._detection.outcomes import Outcomes
+
+_CHUNK_BYTES = 2**20  # Temporary arrays follow this size, not that of the whole evaluation.
+
+
+class _Chunk(NamedTuple):
+    """Some consecutive images' records."""
+
+    records: NDArray[Any]
+    image: Rows
+    category: NDArray[np.integer[Any]]
+
+    def ranks(self) -> NDArray[np.intp]:
+        rows = np.arange(len(self.records))
+        starts_cell = np.ones(len(rows), bool)
+        starts_cell[1:] = (self.image[1:] != self.image[:-1]) | (self.category[1:] != self.category[:-1])
+        ranks: NDArray[np.intp] = rows - np.maximum.accumulate(rows * starts_cell)
+        return ranks
+
+
+class Layout:
+    def __init__(self, num_lanes: int) -> None:
+        self._num_words, self._lane_bytes = -(-num_lanes // LANES_PER_WORD), -(-num_lanes // 8)
+        lanes = f"V{self._lane_bytes}"
+        self._truth = np.dtype([("category", "<u4"), ("counted", lanes)])
+        self._detection = np.dtype([("category", "<u4"), ("score", "<f8"), ("hits", lanes), ("misses", lanes)])
+
+    def pack(self, outcomes: Outcomes, codes: Rows, num_images: int) -> tuple[list[bytes], list[bytes]]:
+        """Each image's ground truths, and its detections. `codes` has the code of each category."""
+        verdicts = outcomes.verdicts
+        truths, detections = (
+            np.empty(len(outcomes.gt_image), self._truth),
+            np.empty(len(verdicts.image), self._detection),
+        )
+        truths["category"] = np.repeat(codes, np.diff(outcomes.gt_start))
+        truths["counted"] = self._narrowed(outcomes.gt_counted)
+        detections["category"], detections["score"] = np.repeat(codes, np.diff(outcomes.dt_start)), verdicts.score
+        detections["hits"], detections["misses"] = self._narrowed(verdicts.hits), self._narrowed(verdicts.misses)
+        dt_order = np.lexsort((verdicts.rank, detections["category"], verdicts.image))
+        return (
+            _split(truths.take(np.argsort(outcomes.gt_image, kind="stable")), outcomes.gt_image, num_images),
+            _split(detections.take(dt_order), verdicts.image, num_images),
+        )
+
+    def recoded(self, truths: bytes, detections: bytes, codes: Rows) -> tuple[bytes, bytes]:
+        """One image's records with `codes[code]` for each category's code."""
+        return _recoded(truths, self._truth, codes), _recoded(detections, self._detection, codes)
+
+    def unpack(self, truths: Sequence[bytes], detections: Sequence[bytes], positions: Rows, count: int) -> Outcomes:
+        """The outcomes of these images over `count` categories. `positions[code]` says which a code stands for."""
+        gt_start = _category_starts(_chunks(truths, self._truth, positions), count)
+        gt_image, gt_counted = np.empty(gt_start[-1], np.int32), np.empty((self._num_words, gt_start[-1]), np.uint64)
+        for chunk, rows in _placed(_chunks(truths, self._truth, positions), gt_start):
+            gt_image[rows] = chunk.image
+            self._widen(chunk.records["counted"], gt_counted, rows)
+
+        dt_start = _category_starts(_chunks(detections, self._detection, positions), count)
+        image, rank = np.empty((2, dt_start[-1]), np.int32)
+        score, (hits, misses) = np.empty(dt_start[-1]), np.empty((2, self._num_words, dt_start[-1]), np.uint64)
+        for chunk, rows in _placed(_chunks(detections, self._detection, positions), dt_start):
+            image[rows], rank[rows], score[rows] = chunk.image, chunk.ranks(), chunk.records["score"]
+            self._widen(chunk.records["hits"], hits, rows)
+            self._widen(chunk.records["misses"], misses, rows)
+        return Outcomes(Verdicts(image, rank, score, hits, misses), dt_start, gt_image, gt_counted, gt_start)
+
+    def _leading_bytes(self, words: NDArray[Any]) -> NDArray[Any]:
+        """A view of the bytes that hold lanes, in each row of a (rows, words) array."""
+        return words.view(np.uint8)[:, : self._lane_bytes].view(f"V{self._lane_bytes}")[:, 0]
+
+    def _narrowed(self, words: NDArray[np.uint64]) -> NDArray[Any]:
+        return self._leading_bytes(words.T.astype("<u8", order="C"))
+
+    def _widen(self, lanes: NDArray[Any], out: NDArray[np.uint64], rows: NDArray[np.intp]) -> None:
+        words = np.zeros((len(lanes), self._num_words), "<u8")
+        self._leading_bytes(words)[:] = lanes
+        for word in range(self._num_words):
+            out[word][rows] = words[:, word]
+
+
+def _split(records: NDArray[Any], images: Rows, num_images: int) -> list[bytes]:
+    ends = np.cumsum(np.bincount(images, minlength=num_images)) * records.itemsize
+    packed = records.tobytes()
+    return [packed[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
+
+
+def _recoded(packed: bytes, record: np.dtype[Any], codes: Rows) -> bytes:
+    records = np.frombuffer(bytearray(packed), record)
+    records["category"] = codes[records["category"]]
+    return records.tobytes()
+
+
+def _chunks(images: Sequence[bytes], record: np.dtype[Any], positions: Rows) -> Iterator[_Chunk]:
+    sizes = np.fromiter(map(len, images), np.int64, len(images))
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_BYTES)) + 1
+    narrow = positions.astype(np.min_scalar_type(positions.max(initial=0)))  # NumPy sorts 16 bits in linear time.
+    for first, last in itertools.pairwise([0, *cuts.tolist(), len(images)]):
+        records = np.frombuffer(b"".join(images[first:last]), record)
+        image = np.repeat(np.arange(first, last, dtype=np.int32), sizes[first:last] // record.itemsize)
+        yield _Chunk(records, image, narrow[records["category"]])
+
+
+def _category_starts(chunks: Iterator[_Chunk], count: int) -> NDArray[np.int64]:
+    starts = np.zeros(count + 1, np.int64)
+    for chunk in chunks:
+        starts[1:] += np.bincount(chunk.category, minlength=count)
+    return np.cumsum(starts)
+
+
+def _placed(chunks: Iterator[_Chunk], starts: NDArray[np.int64]) -> Iterator[tuple[_Chunk, NDArray[np.intp]]]:
+    """Each chunk, with the rows that a stable sort of all records by category would give its own."""
+    next_row = starts[:-1].copy()
+    for chunk in chunks:
+        counts = np.bincount(chunk.category, minlength=len(next_row))
+        next_row += counts
+        rows = np.empty(len(chunk.records), np.intp)
+        shifts = np.repeat(next_row - np.cumsum(counts), counts)
+        rows[np.argsort(chunk.category, kind="stable")] = np.arange(len(rows)) + shifts
+        yield chunk, rows

@@ -1,0 +1,87 @@
+"""Lists, arrays and tensors as NumPy arrays and Python values. The arrays may be views of the caller's memory."""
+
+import reprlib
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def is_tensor(value: Any) -> bool:
+    """Whoever has a tensor has imported torch, so we need not."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def widened(value: Any) -> Any:
+    """A tensor, still on its device, or an array. Anything narrower than float32 becomes that."""
+    if is_tensor(value):
+        return value.detach().float() if value.is_floating_point() and value.element_size() < 4 else value
+    try:
+        array = np.asarray(value)
+    except (TypeError, RuntimeError):  # NumPy cannot read tensors that have gradients or are on another device.
+        if not isinstance(value, list | tuple):
+            raise TypeError(f"a {type(value).__name__} is not a list, an array or a tensor") from None
+        return widened([as_array(item) for item in value])
+    except ValueError:
+        raise ValueError("its rows differ in length") from None
+    return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    value = widened(value)
+    array: NDArray[Any] = value if isinstance(value, np.ndarray) else value.numpy(force=True)
+    return array
+
+
+def as_numbers(value: Any) -> NDArray[Any]:
+    array = as_array(value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it must hold numbers, not {reprlib.repr(value)}")
+    return array
+
+
+def require_count(found: int, count: int) -> None:
+    if found != count:
+        raise ValueError(f"its length is {found}, but that of 'labels' is {count}")
+
+
+def read_column(value: Any, count: int) -> NDArray[Any]:
+    """One number for each object."""
+    column = _flat(as_numbers(value))
+    require_count(len(column), count)
+    return column
+
+
+def _flat(array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim != 1 and array.size:
+        raise ValueError(f"its shape must be (N,), not {array.shape}")
+    return array.ravel()
+
+
+def read_labels(value: Any) -> list[Any]:
+    return _as_ids(_flat(as_array(value)))
+
+
+def read_id(value: Any) -> int | str:
+    if type(value) is int or type(value) is str:
+        return value
+    array = as_array(value)
+    if array.size != 1:
+        raise ValueError(f"it must be one id, not {array.size}")
+    only: int | str = _as_ids(array.ravel())[0]
+    return only
+
+
+def _as_ids(array: NDArray[Any]) -> list[Any]:
+    ids: list[Any] = array.tolist()
+    if array.dtype.kind in "iuU":
+        return ids
+    for each in ids:
+        if not isinstance(each, str) and (isinstance(each, bool) or not _is_whole(each)):
+            raise ValueError(f"{reprlib.repr(each)} is neither a whole number nor a string")
+    return [str(each) if isinstance(each, str) else int(each) for each in ids]
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | np.integer) or (isinstance(value, float) and value.is_integer())
