@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from hotcoco._data import results
 from hotcoco._data.files import FilePath
@@ -36,6 +36,10 @@ def _is_coco(value: Any) -> bool:
     return hasattr(type(value), "getAnnIds")
 
 
+def _is_lvis(value: Any) -> bool:
+    return hasattr(type(value), "get_ann_ids") and not _is_coco(value)
+
+
 def sorted_ids(ids: Collection[Any]) -> list[Any]:
     return sorted(ids, key=lambda each: (isinstance(each, str), each))
 
@@ -50,6 +54,7 @@ class GroundTruth(NamedTuple):
     def open(cls, gt: GroundTruthInput) -> "GroundTruth":
         name = sources.DATASET_NAME
         coco: Any = gt
+        gt = coco.dataset if _is_lvis(gt) else gt
         if not _is_coco(gt):
             coco = COCO()
             if isinstance(gt, str | os.PathLike):
@@ -89,6 +94,8 @@ def _require_parts(name: str, header: dict[str, Any]) -> None:
 
 def open_results(dt: ResultsInput, gt: GroundTruth, iou_type: str, category_map: CategoryMap | None) -> Table:
     """The results with their derived fields, and with category ids for labels."""
+    if _is_lvis(dt):
+        dt = cast(Any, dt).dataset["annotations"]
     if _is_coco(dt):
         table = _table_of_coco(dt, iou_type)
         results.require_known_images(table, gt.images)

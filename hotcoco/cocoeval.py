@@ -63,6 +63,7 @@ class COCOeval(Lazy):
             dt.convert_masks()
         gt.mark_ignored()
         mistakes.warn_of_unknown_categories(dt.whole, getattr(self.cocoGt, "cats", ()), dt.category_ids)
+        mistakes.warn_of_federated(getattr(self.cocoGt, "imgs", {}))
         defer(self, gt, ("_gts",))
         defer(self, dt, ("_dts",))
         self.evalImgs = defaultdict(list)

@@ -1,7 +1,7 @@
 """Warnings for input that has a well-defined score, but is probably a mistake."""
 
 import numbers
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hotcoco._data.results import type_hint
 from hotcoco._data.table import Table
+from hotcoco._detection.federated import NEGATIVE
 from hotcoco._detection.geometry import Geometry, Poses
 from hotcoco._detection.objects import Objects
 from hotcoco._detection.selection import Selection
@@ -56,6 +57,16 @@ def warn_of_masks(shapes: Shapes) -> None:
 
 def warn_of_agnostic_keypoints() -> None:
     warn("pycocotools compares no keypoints when categories are ignored, so nothing matches. Evaluate by category.")
+
+
+def warn_of_federated(images: Mapping[Any, Any]) -> None:
+    """For an evaluation by COCO's rules."""
+    first = next(iter(images.values()), ())
+    if NEGATIVE in first:
+        warn(
+            f"the ground truth looks like LVIS: image {first.get('id')!r} has {NEGATIVE!r}. COCO's rules count objects "
+            'that LVIS does not annotate as false positives. Use hotcoco.lvis, or protocol="lvis" (--protocol lvis).'
+        )
 
 
 def warn_of_unknown_categories(table: Table, known: Collection[Any], evaluated: Sequence[Any] = ()) -> None:

@@ -2,9 +2,10 @@
 
 from hotcoco._options import Options
 from hotcoco._protocols.coco import CocoRules
+from hotcoco._protocols.lvis import LvisRules
 from hotcoco._protocols.voc import VocRules
 
-PROTOCOLS: dict[str, type[CocoRules]] = {rules.name: rules for rules in (CocoRules, VocRules)}
+PROTOCOLS: dict[str, type[CocoRules]] = {rules.name: rules for rules in (CocoRules, VocRules, LvisRules)}
 
 
 def rules_for(protocol: str, iou_type: str, options: Options) -> CocoRules:

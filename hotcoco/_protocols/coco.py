@@ -52,6 +52,7 @@ class CocoRules:
         """Which annotations take part, and which are ignored."""
         truths = objects.truths(gt, self.settings, objects.coco_ignore(gt, self.settings.iou_type))
         mistakes.warn_of_zero_id(gt, truths)
+        mistakes.warn_of_federated(gt.images())
         return truths, objects.detections(dt, self.settings)
 
     def in_tie_order(self, outcomes: Outcomes, cells: Cells) -> Outcomes:

@@ -73,17 +73,8 @@ class Side(Promise):
         ids = table.column("id").as_python()
         if all(map(operator.is_, map(self._coco.anns.get, ids), table.records)):
             return table
-        self._warn_of_shared_id(table, ids)
+        warn_of_shared_id(table, ids, self._coco.anns)
         return None
-
-    def _warn_of_shared_id(self, table: DictTable, ids: list[Any]) -> None:
-        for row, (annotation_id, record) in enumerate(zip(ids, table.records, strict=True)):
-            if self._coco.anns.get(annotation_id, record) is not record:
-                warn(
-                    f"{table.describe(row)} shares its id with a later annotation, which is scored twice in its place. "
-                    "Give each annotation an id of its own."
-                )
-                return
 
     def _queried_table(self) -> Table:
         filters = {"catIds": self.category_ids} if self._by_category else {}
@@ -149,6 +140,16 @@ class Side(Promise):
         if self.visited is not None:
             visit_cells(cells, *self.visited)
         return dict.fromkeys(self.names, cells)
+
+
+def warn_of_shared_id(table: DictTable, ids: list[Any], by_id: Any) -> None:
+    for row, (annotation_id, record) in enumerate(zip(ids, table.records, strict=True)):
+        if by_id.get(annotation_id, record) is not record:
+            warn(
+                f"{table.describe(row)} shares its id with a later annotation, which is scored twice in its place. "
+                "Give each annotation an id of its own."
+            )
+            return
 
 
 def visit_cells(cells: Any, image_ids: Sequence[Any], category_ids: Sequence[Any]) -> None:

@@ -42,11 +42,11 @@ class FileSource(Source):
     """Annotations that so far exist only as a file's text."""
 
     def __init__(self, scanned: Scan, table: FileTable, header: dict[str, Any]) -> None:
-        self._scanned, self._table, self.header = scanned, table, header
+        self.scanned, self._table, self.header = scanned, table, header
         self.image_ids = table.images.ids
         self.writer: Journal | DictWriter = Journal(len(table))
 
-    def table(self, fields: Iterable[str]) -> Table:
+    def table(self, fields: Iterable[str]) -> FileTable:
         return self._table
 
     def records(self) -> Any:
@@ -56,8 +56,8 @@ class FileSource(Source):
         return self.writer.records
 
     def build(self) -> dict[str, Any]:
-        records = self._scanned.records()
-        if self._scanned.header is None:
+        records = self.scanned.records()
+        if self.scanned.header is None:
             results.complete_dicts(DictTable(self._table.name, records), quietly=True)
         writer = DictWriter(list(records))
         assert isinstance(self.writer, Journal)

@@ -156,7 +156,7 @@ def _run_on_columns(evaluator: Any, keys: Keys, measures: bool, matches: bool) -
     mistakes.warn_of_nan(scene.gt_selection, scene.dt_selection, scene.dt.score, shapes)
     if matches:
         found = match(scene.cells, scene.gt, scene.dt, values, scene.settings)
-        _mark_last_range(scene, found, gt_side)
+        mark_last_range(scene, found, gt_side)
         defer(evaluator, Records(scene, found))
 
 
@@ -203,7 +203,7 @@ def pack(ious: Any, scene: Scene) -> NDArray[np.float64]:
     return values
 
 
-def _mark_last_range(scene: Scene, found: Matches, gt_side: Side | None) -> None:
+def mark_last_range(scene: Scene, found: Matches, gt_side: Any) -> None:
     """`_ignore` is written for each area range in turn, so the last one's stays."""
     flags = ~lane_flags(found.outcomes.gt_counted, scene.settings.num_lanes - 1)
     rows: Rows = scene.cells.gt_rows

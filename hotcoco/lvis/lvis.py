@@ -1,0 +1,138 @@
+"""`LVIS`, in the shape of `lvis.lvis`."""
+
+import logging
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco import mask
+from hotcoco._data.files import FilePath, read_json
+from hotcoco._data.table import Record
+from hotcoco._detection.geometry import to_rle
+from hotcoco._errors import with_context
+from hotcoco._views.lazy import Lazy, deferred, is_native, native
+from hotcoco._views.lvis import sources
+from hotcoco._views.sources import DATASET_NAME, Source, require_dataset
+
+__all__ = ["LVIS"]
+
+
+class LVIS(Lazy):
+    """A dataset in LVIS's format, with look-up tables.
+
+    `dataset` is the parsed JSON. `anns`, `imgs` and `cats` map ids to its dicts, `img_ann_map` gives each
+    image's annotations, and `cat_img_map` the image of each annotation of a category. A file's annotation
+    dicts are built when first asked for, and an evaluation does not ask.
+    """
+
+    dataset: Any = deferred()
+    anns: Any = deferred()
+    img_ann_map: Any = deferred()
+    cat_img_map: Any = deferred()
+    cats: dict[Any, Record]
+    imgs: dict[Any, Record]
+
+    def __init__(self, annotation_path: FilePath | dict[str, Any]) -> None:
+        self.logger = logging.getLogger(__name__)
+        self.logger.info("Loading annotations.")
+        install(self, open_dataset(self, annotation_path))
+
+    @native
+    def _load_json(self, path: FilePath) -> Any:
+        return read_json(path)
+
+    @native
+    def _create_index(self) -> None:
+        """Build the look-up tables anew from `dataset`."""
+        sources.create_index(self)
+
+    @native
+    def get_ann_ids(
+        self,
+        img_ids: Iterable[Any] | None = None,
+        cat_ids: Iterable[Any] | None = None,
+        area_rng: Sequence[float] | None = None,
+    ) -> list[Any]:
+        """The ids of the annotations that pass every filter given.
+
+        `area_rng` excludes both its ends. With `cat_ids` it defaults to `[0, inf]`, which leaves out empty objects.
+        """
+        if img_ids is None:
+            anns = self.dataset["annotations"]
+        else:
+            anns = [ann for image_id in img_ids for ann in self.img_ann_map[image_id]]
+        if cat_ids is not None:
+            wanted = set(cat_ids)
+            anns = [ann for ann in anns if ann["category_id"] in wanted]
+        if area_rng is not None:
+            anns = [ann for ann in anns if area_rng[0] < ann["area"] < area_rng[1]]
+        elif cat_ids is not None:
+            anns = [ann for ann in anns if ann.get("area") is None or 0 < ann["area"] < math.inf]
+        return [ann["id"] for ann in anns]
+
+    def get_cat_ids(self) -> list[Any]:
+        """The ids of all categories."""
+        return list(self.cats)
+
+    def get_img_ids(self) -> list[Any]:
+        """The ids of all images."""
+        return list(self.imgs)
+
+    def _load_helper(self, _dict: Mapping[Any, Record], ids: Iterable[Any] | None) -> list[Record]:
+        return list(_dict.values()) if ids is None else [_dict[each] for each in ids]
+
+    @native
+    def load_anns(self, ids: Iterable[Any] | None = None) -> list[Record]:
+        """The annotations with these ids, or all."""
+        return self._load_helper(self.anns, ids)
+
+    def load_cats(self, ids: Iterable[Any] | None = None) -> list[Record]:
+        """The categories with these ids, or all."""
+        return self._load_helper(self.cats, ids)
+
+    def load_imgs(self, ids: Iterable[Any] | None = None) -> list[Record]:
+        """The images with these ids, or all."""
+        return self._load_helper(self.imgs, ids)
+
+    def download(self, save_dir: FilePath, img_ids: Iterable[Any] | None = None) -> None:
+        """Fetch these images, or all, from their `coco_url` into a folder. Files that are there already stay."""
+        from urllib.request import urlretrieve
+
+        images = self.load_imgs(img_ids)
+        os.makedirs(save_dir, exist_ok=True)
+        for image in images:
+            target = os.path.join(save_dir, image["coco_url"].rpartition("/")[2])
+            if not os.path.exists(target):
+                urlretrieve(image["coco_url"], target)
+
+    @native
+    def ann_to_rle(self, ann: Record) -> mask.RLE:
+        """An annotation's polygons or counts as one compressed RLE."""
+        try:
+            return to_rle(ann, lambda: self.imgs)
+        except (LookupError, TypeError, ValueError) as error:
+            raise with_context(error, f"annotation {ann.get('id')!r}, segmentation") from None
+
+    def ann_to_mask(self, ann: Record) -> NDArray[np.uint8]:
+        """An annotation's mask, as a `(height, width)` array of 0 and 1."""
+        return mask.decode(self.ann_to_rle(ann))
+
+
+def open_dataset(lvis: LVIS, given: FilePath | dict[str, Any]) -> Source | dict[str, Any]:
+    if isinstance(given, dict):
+        return given
+    if is_native(lvis, "_load_json"):
+        return sources.open_dataset(given)
+    return require_dataset(DATASET_NAME, lvis._load_json(given))
+
+
+def install(lvis: LVIS, dataset: Source | dict[str, Any]) -> None:
+    if isinstance(dataset, Source) and is_native(lvis, "_create_index"):
+        sources.defer_index(lvis, dataset)
+    else:
+        lvis.dataset = dataset.keep()["dataset"] if isinstance(dataset, Source) else dataset
+        lvis._create_index()

@@ -1,0 +1,66 @@
+"""`LVISResults`, in the shape of `lvis.results`."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from hotcoco._data.files import FilePath
+from hotcoco._data.scan import Scan
+from hotcoco._data.table import Record
+from hotcoco._detection.federated import DETECTIONS_PER_IMAGE
+from hotcoco._views.lazy import is_native, native
+from hotcoco._views.lvis import sources
+from hotcoco._views.sources import RESULTS_NAME, Source, open_results
+from hotcoco.lvis.lvis import LVIS, install, open_dataset
+
+__all__ = ["LVISResults"]
+
+
+class LVISResults(LVIS):
+    """Results on a dataset, from a file or a list of dicts.
+
+    Each image keeps its `max_dets` best, or all if that is negative. Those get `id`, `area`, and
+    `segmentation` or `bbox` where they lack it.
+    """
+
+    def __init__(
+        self,
+        lvis_gt: LVIS | FilePath | dict[str, Any],
+        results: FilePath | Sequence[Record],
+        max_dets: int = DETECTIONS_PER_IMAGE,
+    ) -> None:
+        self.logger = logging.getLogger(__name__)
+        self.logger.info("Loading and preparing results.")
+        install(self, _load(self, results, _header_of(self, lvis_gt), max_dets))
+
+    @native
+    def limit_dets_per_image(self, anns: list[Record], max_dets: int) -> list[Record]:
+        """The results by image. An image with more than `max_dets` keeps that many, from the highest score down."""
+        return sources.within_limit(anns, max_dets)
+
+    def get_top_results(self, img_id: Any, score_thrs: float) -> list[Record]:
+        """An image's results with a score above `score_thrs`."""
+        return [ann for ann in self.load_anns(self.get_ann_ids(img_ids=[img_id])) if ann["score"] > score_thrs]
+
+
+def _header_of(results: LVISResults, gt: Any) -> dict[str, Any]:
+    if isinstance(gt, LVIS):
+        return sources.header_of(gt)
+    if not isinstance(gt, str | os.PathLike | dict):
+        raise TypeError(f"Unsupported type {type(gt).__name__} of lvis_gt: pass an LVIS or a path")
+    dataset = open_dataset(results, gt)
+    return dataset.header if isinstance(dataset, Source) else sources.copy_header(dataset)
+
+
+def _load(results: LVISResults, given: Any, header: dict[str, Any], limit: int) -> Source | dict[str, Any]:
+    name = RESULTS_NAME
+    if isinstance(given, str | os.PathLike):
+        name, given = open_results(given) if is_native(results, "_load_json") else (name, results._load_json(given))
+    if isinstance(given, Scan):
+        if is_native(results, "limit_dets_per_image") and (source := sources.results_from_scan(given, header, limit)):
+            return source
+        given = given.records()
+    return sources.results_from_list(
+        name, given, header, lambda anns: results.limit_dets_per_image(anns, limit) if limit >= 0 else anns
+    )
