@@ -15,6 +15,7 @@ from hotcoco._detection.selection import Selection
 from hotcoco._errors import BAD_INPUT, as_value_error
 from hotcoco._options import CategoryMap, relabel
 from hotcoco._views import sources
+from hotcoco._views.index import pluck
 from hotcoco._views.sides import Side
 from hotcoco.coco import COCO
 
@@ -90,6 +91,10 @@ def _require_parts(name: str, header: dict[str, Any]) -> None:
     for part in ("images", "annotations", "categories"):
         if part not in header:
             raise ValueError(f"{name} has no {part!r}, so it is not COCO ground truth")
+    for part, what in (("images", "image"), ("categories", "category")):
+        ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]
+        if not {type(None), list, dict}.isdisjoint(map(type, ids)):
+            raise ValueError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
 
 
 def open_results(dt: ResultsInput, gt: GroundTruth, iou_type: str, category_map: CategoryMap | None) -> Table:

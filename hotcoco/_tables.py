@@ -1,6 +1,7 @@
 """Rows of scores as text, as HTML and as strict JSON, for the results of every family."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -16,8 +17,26 @@ def cell(value: Any) -> str:
 
 
 def text_table(rows: Cells) -> str:
-    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    names, *columns = zip(*([one_line(text) for text in row] for row in rows), strict=True)
+    padded = [[name + gap for name, gap in zip(names, _gaps(names), strict=True)]]
+    padded += [[gap + text for text, gap in zip(column, _gaps(column), strict=True)] for column in columns]
+    return "\n".join(map("  ".join, zip(*padded, strict=True)))
+
+
+def one_line(text: str) -> str:
+    """With a space for each line break, tab, terminal code or other character that does not print."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+
+
+def _gaps(column: Sequence[str]) -> list[str]:
+    """The spaces that make each text as wide on a terminal as the widest."""
+    widths = [len(text) if text.isascii() else sum(map(_width, text)) for text in column]
+    widest = max(widths)
+    return [" " * (widest - width) for width in widths]
+
+
+def _width(character: str) -> int:
+    return 0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 def html_table(rows: Cells, caption: str) -> str:
@@ -25,7 +44,7 @@ def html_table(rows: Cells, caption: str) -> str:
     from html import escape
 
     header, *body = (
-        "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row) + "</tr>"
+        "<tr>" + "".join(f"<{tag}>{escape(one_line(text))}</{tag}>" for text in row) + "</tr>"
         for row, tag in zip(rows, ["th"] + ["td"] * (len(rows) - 1), strict=True)
     )
     return (

@@ -11,6 +11,7 @@ from hotcoco._detection import mistakes
 from hotcoco._detection.selection import select
 from hotcoco._inputs import GroundTruth, GroundTruthInput, ResultsInput, as_value_errors, open_results
 from hotcoco._options import CategoryMap, Options
+from hotcoco._progress import progress
 from hotcoco._protocols import pipeline, rules_for
 from hotcoco.result import Result, Scope
 
@@ -63,14 +64,17 @@ def evaluate(
         category_map=category_map,
     )
     rules = rules_for(protocol, iou_type, options)
-    with as_value_errors():
+    with as_value_errors(), progress("Evaluating", 3, "stage") as advance:
         truth = GroundTruth.open(gt)
+        advance()
         images, categories = truth.image_ids(rules.image_ids), truth.category_ids(rules.category_ids, class_agnostic)
         table = open_results(dt, truth, iou_type, rules.options.get("category_map"))
+        advance()
         mistakes.warn_of_unknown_categories(table, truth.categories)
         detections = select(table, images, categories, functools.partial(getattr, truth.coco, "imgs"))
         truths = truth.select(images, categories, iou_type)
         outcomes, scene = pipeline.run(rules, truths, detections, len(images), len(categories))
+        advance()
     with_detections = int(np.count_nonzero(np.bincount(outcomes.verdicts.image)))
     scope = Scope(
         images, [truth.categories[each] for each in categories], len(truth.images), len(images) - with_detections

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotcoco._tables import Cells
+from hotcoco._tables import Cells, one_line
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")
@@ -67,5 +67,5 @@ def class_table(rows: Iterable[Mapping[str, Any]]) -> str:
     lines = [header, "-" * len(header)]
     for row in scored:
         scores = "  ".join(f"{100 * row[name.upper()]:5.1f}" for name in _SCORES)
-        lines.append(f"{row['name']:{width}}| {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
+        lines.append(f"{one_line(row['name']):{width}}| {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
     return "\n".join(lines)

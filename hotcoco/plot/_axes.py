@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from hotcoco._errors import import_extra
+from hotcoco._tables import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,15 +44,16 @@ def font_size(points: float, num_labels: int) -> float:
 
 def label(name: str) -> str:
     """One printable line. A long name loses its middle, since similar names often differ only at the end."""
-    name = "".join(character if character.isprintable() else " " for character in name)
+    name = one_line(name)
     half = _LONGEST_LABEL // 2
     return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     """The names go in afterwards, because matplotlib leaves out one that starts with an underscore."""
-    artists = [artist for artist, _ in entries]
-    legend = ax.legend(artists, ["name"] * len(artists), loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+    has_room_beside = ax.figure.figure.get_layout_engine() is not None
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if has_room_beside else {"loc": "best"}
+    legend = ax.legend([artist for artist, _ in entries], ["name"] * len(entries), fontsize="small", **place)
     for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=name, **LITERAL)
 

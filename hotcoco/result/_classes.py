@@ -55,11 +55,13 @@ def sampled_precision(scored: Scored) -> NDArray[np.float64]:
 def class_rows(scored: Scored, curves: Curves) -> list[Record]:
     num_gt, lane = scored.outcomes.count_gt(scored.rules.settings)[:, 0].tolist(), scored.lane_at(None)
     return [
-        _identity(category)
-        | {"num_gt": num_gt[at]}
-        | _scores(scored, curves, at)
-        | _best_f1(sweep_of(scored, at, lane))
-        for at, category in enumerate(scored.classes)
+        {
+            **_identity(category),
+            "num_gt": num_gt[position],
+            **_scores(scored, curves, position),
+            **_best_f1(sweep_of(scored, position, lane)),
+        }
+        for position, category in enumerate(scored.classes)
     ]
 
 
@@ -86,5 +88,5 @@ def _best_f1(sweep: Sweep | None) -> dict[str, Any]:
 
 
 def class_cells(rows: Sequence[Record]) -> Cells:
-    keys = ["name", "id", "num_gt", *_SCORES, *_BEST_F1]
-    return [keys, *([cell(row[key]) for key in keys] for row in rows)]
+    keys = ["num_gt", *_SCORES, *_BEST_F1]
+    return [["name", "id", *keys], *([row["name"], str(row["id"]), *(cell(row[key]) for key in keys)] for row in rows)]
