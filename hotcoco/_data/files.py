@@ -111,4 +111,8 @@ def _diagnose(error: json.JSONDecodeError) -> str:
         return "the JSON ends early, so the file is probably truncated"
     if rest.startswith("'"):
         return "not valid JSON: it has single quotes, as str() writes them; save it with json.dump"
+    if rest.startswith(("//", "/*", "#", "```")):
+        return "not valid JSON: it has a comment or a Markdown fence"
+    if rest.startswith(("]", "}")) and error.doc[max(error.pos - 64, 0) : error.pos].rstrip().endswith(","):
+        return "not valid JSON: it has a comma before a closing bracket"
     return f"not valid JSON: {error.msg.removesuffix(' at')}"
