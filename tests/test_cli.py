@@ -1,0 +1,296 @@
+"""The `hotcoco` command: its flags, its exit statuses, and its manners in pipes and on terminals."""
+
+import contextlib
+import gzip
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hotcoco
+from hotcoco import evaluate
+from hotcoco._parallel import thread_count
+from hotcoco.cli import main
+from tests.detections import EXAMPLES, TASKS, dataset, detection, example, truth
+from tests.programs import HOME, output
+
+EVAL = "eval instances.json boxes.json"
+PANOPTIC = "panoptic panoptic/gt.json panoptic/pred.json"
+TRACK = "track tracking/gt/crossing/gt/gt.txt tracking/tracker/crossing.txt"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
+
+
+@pytest.fixture(autouse=True)
+def among_the_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
+
+
+@pytest.fixture
+def run(capsys):
+    """Gives the exit status, the standard output, and the lines of standard error."""
+
+    def run(command, *more):
+        try:
+            status = main([*command.split(), *more])
+        except SystemExit as exit:
+            status = exit.code
+        out, err = capsys.readouterr()
+        return status, out, err.splitlines()
+
+    return run
+
+
+def start(command, **streams):
+    environment = os.environ | {"PYTHONPATH": str(HOME), "PYTHONUNBUFFERED": ""}
+    return subprocess.Popen([sys.executable, "-m", "hotcoco", *command.split()], env=environment, **streams)
+
+
+def save(name, document):
+    Path(name).write_text(json.dumps(document))
+
+
+@pytest.mark.parametrize("iou_type", TASKS)
+def test_it_prints_the_table_or_the_json(run, iou_type):
+    result, files = evaluate(*TASKS[iou_type], iou_type), list(map(str, TASKS[iou_type]))
+    assert run(f"eval --iou-type {iou_type}", *files) == (0, f"{result}\n", [])
+    status, out, err = run(f"eval --iou-type {iou_type} --json --per-class", *files)
+    assert (status, json.loads(out), err) == (0, result.to_dict(), [])
+
+
+@pytest.mark.parametrize(
+    ("iou_type", "published"),
+    [
+        ("bbox", "505 697 573 586 519 501 387 594 595 640 566 564"),
+        ("segm", "320 562 299 387 310 327 268 415 417 469 377 381"),
+    ],
+)
+def test_it_prints_the_published_tables(run, real_data, iou_type, published):
+    files = (f"{real_data}/coco/instances_val2014_{name}.json" for name in ("100", f"fake{iou_type}100_results"))
+    _, out, _ = run(f"eval --iou-type {iou_type}", *files)
+    assert [line.partition("= 0.")[2] for line in out.splitlines()] == published.split()
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--max-dets 1 2,3", {"max_dets": [1, 2, 3]}),
+        ("--iou-thrs 0.3 --iou-thrs 0.6", {"iou_thrs": [0.3, 0.6]}),
+        ("--image-ids 2,4", {"image_ids": [2, 4]}),
+        ("--category-ids 18", {"category_ids": [18]}),
+        ("--class-agnostic", {"class_agnostic": True}),
+        ("--protocol voc", {"protocol": "voc"}),
+        ("--area-ranges a=0:9e2,b=900,inf", {"area_ranges": {"a": (0, 900), "b": (900, float("inf"))}}),
+        ("--category-map 1=3 3=1 18=null", {"category_map": {1: 3, 3: 1, 18: None}}),
+        ("--category-map " + "1," * 19, {"category_map": [1] * 19}),
+        ("--category-map map.json", {"category_map": {1: 1, 3: 1, 18: 3}}),
+        ("--iou-type keypoints --sigmas" + " 0.01" * 17, {"iou_type": "keypoints", "sigmas": [0.01] * 17}),
+    ],
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+)
+def test_each_option_has_a_flag(run, flags, options):
+    save("map.json", {1: 1, 3: 1, 18: 3})
+    files = TASKS[options.get("iou_type", "bbox")]
+    status, out, _ = run("eval --json", *map(str, files), *flags.split())
+    assert (status, json.loads(out)) == (0, evaluate(*files, **options).to_dict())
+
+
+def test_the_table_of_classes_lines_up(run):
+    save("instances.json", dataset([truth(1)], ["猫", "two\nlines"]))
+    save("boxes.json", [detection(1)])
+    assert run(f"{EVAL} --per-class")[1].splitlines()[-3:] == [
+        "name       id  num_gt     AP   AP50   AP75     AR     F1  score_threshold  precision  recall",
+        "猫          1       1  1.000  1.000  1.000  1.000  1.000            0.900      1.000   1.000",
+        "two lines   2       0      -      -      -      -      -                -          -       -",
+    ]
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    save("instances.json", dataset([truth(1)], ["café"]))
+    save("boxes.json", [])
+    printed = output("-m", "hotcoco", *EVAL.split(), "--per-class", cwd=".", variables={"PYTHONIOENCODING": "ascii"})
+    assert "caf\\xe9" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "cause"),
+    [
+        ("boxes.json", None, "No such file or directory"),
+        ("boxes.json", "", "the file is empty"),
+        ("boxes.json", '[{"image_id": 1, "bb', "truncated"),
+        ("boxes.json", '[{"image_id": 1},]', "a comma before a closing bracket"),
+        ("boxes.json", "// boxes\n[]", "a comment"),
+        ("boxes.json", dataset([]), "are the two files swapped?"),
+        ("boxes.json", [detection(1, image=99)], "image_id 99, which the ground truth lacks"),
+        ("boxes.json", [detection(1, score="high\nor low")], "score: 'high\\nor low' is not a number"),
+        ("instances.json", [detection(1)], "are the two files swapped?"),
+        ("instances.json", {"images": []}, "has no 'annotations'"),
+        ("instances.json", dataset([]) | {"images": None}, "'images' must be a list of objects"),
+        ("instances.json", dataset([]) | {"categories": [{"id": [1]}]}, "'categories' must be a list of objects"),
+        ("instances.json", dataset([truth(1) | {"bbox": [1, 2, 3]}], num_images=8), "a box is four numbers"),
+    ],
+)
+def test_bad_input_gets_one_line_with_the_file_and_the_cause(run, name, contents, cause):
+    Path(name).unlink()
+    if contents is not None:
+        Path(name).write_text(contents if isinstance(contents, str) else json.dumps(contents))
+    status, out, (line,) = run(f"{EVAL} --json")
+    assert (status, out) == (2, "")
+    assert name in line
+    assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "required: COMMAND"),
+        ("eval instances.json", "required: RESULTS"),
+        ("eval - -", "only one of the files can come from standard input"),
+        ("eval tracking boxes.json", "tracking: "),
+        (f"{EVAL} --threads 0", "--threads: expected a whole number of at least 1"),
+        (f"{EVAL} --max-dets many", "--max-dets cannot read 'many'"),
+        (f"{EVAL} --area-ranges tiny", "NAME=LOW:HIGH"),
+        (f"{EVAL} --fail-under 0.35", "expected NAME=FLOOR"),
+        (f"{EVAL} --fail-under AP=nan", "expected NAME=FLOOR"),
+        (f"{EVAL} --plots boxes.json", "boxes.json: "),
+    ],
+)
+def test_a_bad_command_gets_one_line(run, command, cause):
+    status, out, (line,) = run(command)
+    assert (status, out) == (2, "")
+    assert cause in line
+
+
+def test_a_warning_is_one_line_beside_the_json(run):
+    save("boxes.json", [detection(0)])
+    status, out, (line,) = run(f"{EVAL} --json")
+    assert (status, json.loads(out)["stats"]["AP"]) == (0, 0)
+    assert line.startswith("hotcoco: warning: boxes.json")
+    assert "--category-map" in line
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "complaints"),
+    [
+        (f"{EVAL} --fail-under AP=0.35,AP50=0.5", 0, []),
+        (f"{EVAL} --fail-under AP=0.9 --fail-under AP50=0.1,AP75=75", 1, ["below its floor of 0.9", "percentages"]),
+        (f"{EVAL} --fail-under mAP=0.1,AP=0.9", 2, ["no score named 'mAP', only AP, AP50", "below"]),
+        (f"{EVAL} --iou-thrs 0.6 --fail-under AP50=-5", 2, ["AP50 is undefined"]),
+        (f"{PANOPTIC} --fail-under PQ=0.6,PQ_th=0.6", 1, ["PQ_th is 0.52"]),
+        (f"{TRACK} --fail-under HOTA=0.1,MOTA=0.99", 1, ["MOTA is"]),
+    ],
+)
+def test_fail_under_is_a_gate_that_still_prints_the_scores(run, command, status, complaints):
+    found, out, err = run(f"{command} --json")
+    assert (found, json.loads(out)["version"]) == (status, hotcoco.__version__)
+    assert all(complaint in line for complaint, line in zip(complaints, err, strict=True))
+
+
+def test_a_score_on_its_floor_passes_and_a_mota_of_minus_one_is_a_score(run):
+    assert run(f"{EVAL} --fail-under AP={evaluate(*example()).stats['AP']}")[0] == 0
+    Path("gt.txt").write_text("1,1,0,0,5,5\n")
+    Path("tracks.txt").write_text("1,1,50,50,5,5\n")
+    assert [run(f"track gt.txt tracks.txt --fail-under MOTA={floor}")[0] for floor in (-1, 0)] == [0, 1]
+
+
+@pytest.mark.parametrize("command", [EVAL, f"{PANOPTIC} --pred-folder panoptic/pred", TRACK])
+def test_a_dash_is_standard_input(run, command, monkeypatch):
+    path = command.split()[2]
+    _, expected, _ = run(f"{command} --json")
+    with open(path) as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert run(f"{command.replace(path, '-')} --json") == (0, expected.replace('"crossing"', '"-"'), [])
+
+
+def test_it_reads_gzip(run):
+    Path("boxes.json.gz").write_bytes(gzip.compress(Path("boxes.json").read_bytes()))
+    assert run(f"{EVAL}.gz") == run(EVAL)
+
+
+def test_threads_holds_for_the_run_only(run, monkeypatch):
+    seen = []
+    monkeypatch.setenv("HOTCOCO_NUM_THREADS", "5")
+    monkeypatch.setattr("hotcoco.cli.evaluate.run", lambda _: seen.append(thread_count()))
+    run(f"{EVAL} --threads 3")
+    run(EVAL)
+    assert seen == [3, 5]
+
+
+def test_version_and_help(run):
+    assert run("--version") == (0, f"hotcoco {hotcoco.__version__}\n", [])
+    for command in "", "eval", "panoptic", "track", "parity", "run":
+        status, out, _ = run(f"{command} --help")
+        assert status == 0
+        assert f"examples:\n  hotcoco {command}" in out
+        assert ("--threads" in out) == (command not in ("", "run"))
+
+
+def test_plots_makes_the_folder_and_four_pictures(run):
+    gt, _ = example()
+    gt["categories"][0]["name"] = "\U0001f9ff\U0001f9fe\U0001f9fd"  # Emoji that matplotlib's font lacks.
+    save("instances.json", gt)
+    status, out, (warning,) = run(f"{EVAL} --plots new/plots --json")
+    assert (status, json.loads(out)) == (0, evaluate(gt, "boxes.json").to_dict())
+    assert "font lacks some characters" in warning
+    assert [path.read_bytes()[:4] for path in Path("new/plots").glob("*.png")] == [b"\x89PNG"] * 4
+
+
+@pytest.mark.parametrize(
+    ("command", "module", "extra"),
+    [("eval absent absent --plots plots", "matplotlib", "plot"), ("panoptic absent absent", "imagecodecs", "panoptic")],
+)
+def test_a_missing_extra_is_named_before_any_file_is_read(run, monkeypatch, command, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    status, _, (line,) = run(command)
+    assert status == 2
+    assert f'pip install ".[{extra}]"' in line
+
+
+def test_an_evaluation_imports_nothing_that_it_does_not_use():
+    program = f"import sys, hotcoco.cli; hotcoco.cli.main({EVAL.split()}); print(*sys.modules)"
+    unused = {"tqdm", "matplotlib", "imagecodecs", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
+    assert not unused & set(output("-c", program, cwd=".").split())
+
+
+@posix_only
+@pytest.mark.parametrize("command", [f"{EVAL} --json", "--help"])
+def test_a_closed_pipe_is_silent(command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = start(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (process.communicate()[1], process.returncode) == (b"", 141)
+
+
+@posix_only
+def test_ctrl_c_is_silent():
+    os.mkfifo("pipe.json")
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A child would inherit an ignored one.
+    process = start("eval pipe.json boxes.json", stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, handler)
+    with open("pipe.json", "wb"):  # This waits until the command has opened it too.
+        process.send_signal(signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == (b"", 130)
+
+
+@posix_only
+def test_a_bar_shows_on_a_terminal_only(run, monkeypatch):
+    import fcntl
+    import struct
+    import termios
+
+    monkeypatch.setattr("hotcoco._progress.DELAY_SECONDS", 0)
+    assert run(EVAL)[2] == []
+    screen, terminal = os.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    with open(terminal, "w") as stderr, contextlib.redirect_stderr(stderr), open(screen, "rb", buffering=0) as shown:
+        evaluate(*example())
+        print("library done", file=stderr, flush=True)
+        assert shown.readline() == b"library done\r\n"
+        run(EVAL)
+        print(file=stderr, flush=True)
+        assert b"Evaluating:" in shown.readline()

@@ -1,0 +1,118 @@
+"""The plots draw the result's numbers, and stay legible whatever the classes are called and however many they are."""
+
+import sys
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+from hotcoco import HotcocoWarning, StreamingEval, evaluate, plot
+from tests.detections import HERE, TASKS, dataset, detection, truth
+
+PLOTS = [plot.precision_recall, plot.f1_by_score, plot.ap_by_class, plot.confusion_matrix]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return evaluate(*TASKS["bbox"])
+
+
+def axes():
+    return Figure(layout="constrained", dpi=40).subplots()
+
+
+def named(names):
+    """One object of each class in an image of its own, and a detection on each."""
+    ids = range(1, len(names) + 1)
+    gt = dataset([truth(each, image=each) for each in ids], names, len(names))
+    return evaluate(gt, [detection(each if each != 700 else 5, image=each) for each in ids])
+
+
+def labels(ax):
+    return ax.get_legend().get_texts() if ax.get_legend() else ax.get_yticklabels()
+
+
+@pytest.mark.parametrize("draw", PLOTS)
+def test_a_plot_draws_on_the_given_axes_or_on_new_ones(draw, result):
+    pyplot.switch_backend("agg")
+    ax = axes()
+    assert draw(result, ax=ax) is ax
+    assert ax.has_data()
+    assert not pyplot.get_fignums()
+    assert draw(result).figure is pyplot.gcf()
+    pyplot.close("all")
+
+
+def test_the_curves_average_to_the_scores(result):
+    *classes, mean = plot.precision_recall(result, axes(), iou=0.75).lines
+    assert [line.get_ydata().mean() for line in classes] == pytest.approx([row["AP75"] for row in result.per_class])
+    assert mean.get_ydata().mean() == pytest.approx(result.stats["AP75"])
+
+
+def test_a_class_peaks_at_its_best_f1(result):
+    row = result.per_class[2]
+    curve, peak = plot.f1_by_score(result, axes(), category_ids=[row["id"]]).lines
+    assert peak.get_xydata().tolist() == [[row["score_threshold"], row["F1"]]]
+    assert (curve.get_ydata().max(), curve.get_ydata()[-1]) == (row["F1"], 0)
+    with pytest.raises(ValueError, match="category 2 was not scored"):
+        plot.f1_by_score(result, axes(), category_ids=[2])
+
+
+def test_the_bars_are_the_classes_from_best_to_worst(result):
+    ax = plot.ap_by_class(result, axes())
+    drawn = [(bar.get_width(), text.get_text()) for bar, text in zip(ax.patches, labels(ax), strict=True)]
+    assert drawn == sorted(((row["AP"], row["name"]) for row in result.per_class), reverse=True)
+
+
+def test_the_matrix_shows_the_counts(result):
+    ax, shown = plot.confusion_matrix(result, axes(), score=0.2, iou=0.7), np.zeros((4, 4), int)
+    for text in ax.texts:
+        shown[text.get_position()[::-1]] = int(text.get_text())
+    assert shown.tolist() == result.confusion_matrix(0.2, 0.7).tolist()
+
+
+@pytest.mark.parametrize("draw", PLOTS)
+@pytest.mark.filterwarnings("error")
+def test_names_stay_text_and_long_ones_keep_both_ends(draw):
+    ax = draw(named([r"$\frac{ and $", "_private", f"start{'-' * 300}end", "two\nlines"]), axes())
+    ax.figure.draw_without_rendering()
+    expected = [r"$\frac{ and $", "_private", f"start{'-' * 11}…{'-' * 12}end", "two lines"]
+    assert [text.get_text() for text in labels(ax)][:4] == expected
+
+
+@pytest.mark.parametrize("draw", PLOTS)
+@pytest.mark.filterwarnings("error")
+def test_labels_do_not_overlap_with_1200_classes(draw):
+    ax = draw(named([f"class {number}" for number in range(1, 1201)]), axes())
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in labels(ax)]
+    assert len(boxes) > 1
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    if draw is plot.confusion_matrix:
+        assert [text.get_text() for text in labels(ax)][:2] == ["class 5", "class 700"]
+
+
+@pytest.mark.parametrize("draw", PLOTS)
+@pytest.mark.parametrize("truths", [[], [truth(1)]], ids=["no objects", "no detections"])
+@pytest.mark.filterwarnings("error")
+def test_there_may_be_nothing_to_draw(draw, truths):
+    ax = draw(evaluate(dataset(truths), [], protocol="voc"), axes())
+    says_so = "No ground truth to score" in [text.get_text() for text in ax.texts]
+    assert says_so == (not truths and draw is not plot.confusion_matrix)
+
+
+def test_saving_a_streamed_result_leaves_out_the_matrix_and_says_why(tmp_path):
+    stream = StreamingEval(gt=dataset([truth(1)]))
+    stream.update([{"boxes": [HERE], "scores": [0.9], "labels": [1]}], [{"image_id": 1}])
+    with pytest.warns(HotcocoWarning, match="confusion matrix is left out.*streaming"):
+        paths = plot.save_all(stream.compute(), tmp_path)
+    assert sorted(paths) == sorted(tmp_path.iterdir())
+    assert [path.name for path in paths] == ["precision_recall.png", "f1_by_score.png", "ap_by_class.png"]
+
+
+@pytest.mark.parametrize("draw", PLOTS)
+def test_a_missing_matplotlib_names_the_extra(draw, result, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"\[plot\] extra.*pip install"):
+        draw(result)
