@@ -58,9 +58,24 @@ def lines(records: list[dict[str, Any]]) -> str:
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
 
 
-def dataset(categories: list[dict[str, Any]], annotations: list[dict[str, Any]]) -> str:
-    parts = {"images": IMAGES, "categories": categories, "annotations": annotations}
+def dataset(categories: list[dict[str, Any]], annotations: list[dict[str, Any]], images: Any = IMAGES) -> str:
+    parts = {"images": images, "categories": categories, "annotations": annotations}
     return "{" + ",\n".join(f'"{name}": {lines(part)}' for name, part in parts.items()) + "}"
+
+
+def federated(categories: list[dict[str, Any]], annotations: list[dict[str, Any]]) -> str:
+    """In LVIS's form. Even images say which categories they lack, and odd ones may show more people."""
+    shown = {(each["image_id"], each["category_id"]) for each in annotations}
+    images = [
+        {
+            **image,
+            "neg_category_ids": [each for each in CATEGORIES if (number, each) not in shown and number % 2 == 0],
+            "not_exhaustive_category_ids": [1] if number % 2 else [],
+        }
+        for number, image in enumerate(IMAGES, 1)
+    ]
+    categories = [{**each, "frequency": frequency} for each, frequency in zip(categories, "fcr", strict=True)]
+    return dataset(categories, [{key: each[key] for key in each if key != "iscrowd"} for each in annotations], images)
 
 
 def main() -> None:
@@ -75,6 +90,7 @@ def main() -> None:
     results = [guess for each in objects for guess in guesses(*each)]
     texts = {
         "instances": dataset(categories, annotations),
+        "lvis": federated(categories, annotations),
         "people": dataset(categories[:1], people),
         "boxes": lines([{**head, "bbox": rounded(box)} for head, box in results]),
         "masks": lines([{**head, "segmentation": rle_of(box)} for head, box in results]),

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._data import results
 from hotcoco._data.files import FilePath
@@ -99,9 +99,7 @@ def _require_parts(name: str, header: dict[str, Any]) -> None:
 
 def open_results(dt: ResultsInput, gt: GroundTruth, iou_type: str, category_map: CategoryMap | None) -> Table:
     """The results with their derived fields, and with category ids for labels."""
-    if _is_lvis(dt):
-        dt = cast(Any, dt).dataset["annotations"]
-    if _is_coco(dt):
+    if _is_coco(dt) or _is_lvis(dt):
         table = _table_of_coco(dt, iou_type)
         results.require_known_images(table, gt.images)
     else:
@@ -113,6 +111,8 @@ def open_results(dt: ResultsInput, gt: GroundTruth, iou_type: str, category_map:
 
 
 def _table_of_coco(coco: Any, iou_type: str) -> Table:
+    if _is_lvis(coco):
+        return DictTable(sources.RESULTS_NAME, coco.dataset["annotations"])
     image_ids = sources.annotated_images(coco)
     if not image_ids:
         return DictTable(sources.RESULTS_NAME, [])

@@ -51,7 +51,7 @@ def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> lis
 
 
 def best_of_each_image(table: Table, image: Rows, limit: int) -> Rows:
-    """The rows that the limit keeps, by `image`, where -1 is none. Only an image over the limit is put in rank order."""
+    """The rows that the limit keeps, by `image`, where -1 is none. Only an image over the limit is ranked."""
     counts = np.bincount(image + 1)[1:]
     crowded = np.append(counts > limit, False)[image]
     scores = None
@@ -122,4 +122,5 @@ def _rows_among(selection: Selection, keys: NDArray[np.int64]) -> Rows:
     """The selected rows whose cell is one of `keys`. A search, since a table would hold images times categories."""
     table, rows, keys = selection.table, selection.rows(), np.unique(np.append(keys, -1))
     own = _cell_keys(table, table.images.codes[rows], table.categories.codes[rows])
-    return rows[keys[np.searchsorted(keys, own, "right") - 1] == own]
+    found: Rows = rows[keys[np.searchsorted(keys, own, "right") - 1] == own]
+    return found

@@ -61,7 +61,7 @@ def warn_of_agnostic_keypoints() -> None:
 
 def warn_of_federated(images: Mapping[Any, Any]) -> None:
     """For an evaluation by COCO's rules."""
-    first = next(iter(images.values()), ())
+    first: Mapping[str, Any] = next(iter(images.values()), {})
     if NEGATIVE in first:
         warn(
             f"the ground truth looks like LVIS: image {first.get('id')!r} has {NEGATIVE!r}. COCO's rules count objects "

@@ -17,7 +17,7 @@ def match_record(
     image_id: object,
     category_id: object,
     area_range: Sequence[float],
-    max_det: int,
+    max_det: int | None,
     default_area: Callable[[_Record, Any], float],
     context: object,
 ) -> _Record: ...

@@ -25,7 +25,7 @@ from hotcoco.mask import RLE
 from hotcoco.streaming._table import ArrayTable
 
 _IMAGE_FIELDS = ("id", "height", "width", "neg_category_ids", "not_exhaustive_category_ids")
-_OPTIONAL_FLAGS = ("difficult",)
+_OPTIONAL_FLAGS = ("difficult", "ignore")
 
 
 @dataclasses.dataclass(frozen=True)

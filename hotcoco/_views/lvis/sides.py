@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data.table import DictTable, Record, Rows
+from hotcoco._data.table import DictTable, Record, Rows, Table
 from hotcoco._detection import federated, mistakes
 from hotcoco._detection.geometry import masks_of
 from hotcoco._detection.objects import fields_read
@@ -37,6 +37,7 @@ class Side(Promise):
     """The annotations that `_prepare` chose from one `LVIS`. It builds their dict of cells on demand."""
 
     names = ("_gts", "_dts")
+    whole: Table
 
     def __init__(self, evaluator: Any, lvis: Any, *, is_truth: bool) -> None:
         params = evaluator.params
@@ -72,7 +73,7 @@ class Side(Promise):
         if whole is None:
             return None
         index.visited.update(dict.fromkeys(self.image_ids))
-        self.whole: Any = whole
+        self.whole = whole
         selection = select(whole, self.image_ids, self.category_ids, self._images)
         if isinstance(index.source, FileSource):
             self._file = index.source

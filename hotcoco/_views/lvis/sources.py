@@ -149,7 +149,7 @@ def results_from_list(
 
 def _kind_of(first: Record) -> ResultKind:
     """Only a box or a mask counts here, so a caption beside one changes nothing."""
-    shapes = {field: first[field] for field in ("bbox", "segmentation") if field in first}
+    shapes: Record = {field: first[field] for field in ("bbox", "segmentation") if field in first}
     return results.kind_of(DictTable("", [shapes]))
 
 
