@@ -12,7 +12,7 @@ import numpy as np
 from hotcoco import mask as maskUtils
 from hotcoco._data import standards
 from hotcoco._detection import mistakes, summary
-from hotcoco._errors import warn
+from hotcoco._errors import BAD_INPUT, warn
 from hotcoco._kernels.one_cell import match_record
 from hotcoco._params import Params
 from hotcoco._views import accumulation, one_cell, stages
@@ -83,9 +83,8 @@ class COCOeval(Lazy):
             params.catIds = list(np.unique(params.catIds))
         params.maxDets = sorted(params.maxDets)
         self._prepare()
-        stages.run(self)
-        self._paramsEval = copy.copy(self.params)
-        vars(self._paramsEval).update(snapshot(vars(self.params)))
+        stages.run(self, iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
+        self._paramsEval = _copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
     @native
@@ -96,7 +95,7 @@ class COCOeval(Lazy):
             gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
         else:
             gts, dts = one_cell.pooled(self, imgId)
-        return one_cell.overlaps(gts, dts, params) if gts or dts else []
+        return one_cell.overlaps(gts, dts, self, maskUtils.iou) if gts or dts else []
 
     @native
     def computeOks(self, imgId: Any, catId: Any) -> Any:
@@ -114,7 +113,11 @@ class COCOeval(Lazy):
         if not (gts or dts):
             return None
         ious = self.ious[imgId, catId]
-        return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, self)
+        try:
+            return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, self)
+        except BAD_INPUT:
+            one_cell.name_the_fault(gts, dts, self)
+            raise
 
     def accumulate(self, p: Params | None = None) -> None:
         """Turn the matches into precision and recall, in `eval`."""
@@ -148,6 +151,15 @@ class COCOeval(Lazy):
     def __str__(self) -> str:
         self.summarize()
         return ""
+
+
+def _copy_of(params: Any) -> Any:
+    """A deep copy, which for a plain `Params` is quick however many ids it holds."""
+    if type(params).__module__ != __name__:
+        return copy.deepcopy(params)
+    twin = copy.copy(params)
+    vars(twin).update(snapshot(vars(params)))
+    return twin
 
 
 def _standard_lines(params: Params) -> Iterator[summary.Line]:

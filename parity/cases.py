@@ -149,7 +149,9 @@ def param_values(case):
         "iouThrs": subsets([0.5, 0.75, 0.0, 0.25, 1 / 3, 1.0, 1.5]).map(np.array),
         "recThrs": subsets([0.0, 0.5, 1.0, 0.25, 1 / 3, 0.99, -0.1, 1.1]).map(np.array),
         "areaRng": st.lists(st.lists(edges, min_size=2, max_size=2), min_size=4, max_size=4),
-        "kpt_oks_sigmas": st.sampled_from([np.full(17, 0.05), np.linspace(0.01, 0.3, 17), np.full(17, 0.1, "f4")]),
+        "kpt_oks_sigmas": st.sampled_from(
+            [np.full(17, 0.05), np.linspace(0.01, 0.3, 17), np.full(17, 0.1, "f4"), np.full(17, 1)]
+        ),
     }
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -279,6 +280,32 @@ def test_the_groups_after_prepare_and_after_evaluate(lib, folder, iou_type):
     prepared = copy.deepcopy((ev._gts, ev._dts, ev.evalImgs, ev.eval))
     ev.evaluate()
     return prepared, ev._gts, ev._dts, ev._gts[1, 1][0] is ev.cocoGt.anns[1]
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+@same_in_both
+def test_a_replaced_mask_iou_is_used(lib, folder, iou_type):
+    inherited = lib.mask.iou
+    with mock.patch.object(lib.mask, "iou", lambda *arguments: np.asarray(inherited(*arguments)) ** 2):
+        return everything(fixed_case(iou_type).evaluator(lib, folder))
+
+
+class Config(dict):
+    __setattr__ = dict.__setitem__
+
+    def __getattr__(self, name):
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+@same_in_both
+def test_params_of_another_class(lib):
+    ev = fixed_case().evaluator(lib)
+    ev.params = Config(vars(ev.params))
+    ev.evaluate()
+    ev.params.imgIds.pop()
+    return finish(ev)
 
 
 @same_in_both

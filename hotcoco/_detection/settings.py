@@ -44,6 +44,6 @@ def settings_from(params: Any, iou_type: str) -> Settings:
         max_dets=tuple(min(operator.index(limit), NO_LIMIT) for limit in params.maxDets),
         area_ranges=tuple((bounds[0], bounds[1]) for bounds in params.areaRng),
         area_names=tuple(getattr(params, "areaRngLbl", ())),
-        variances=tuple(((sigmas * 2) ** 2).tolist()),
+        variances=tuple(map(float, (sigmas * 2) ** 2)),
         class_agnostic=not params.useCats,
     )

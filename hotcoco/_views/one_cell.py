@@ -1,23 +1,28 @@
 """The stages as callers use them directly: on one cell, from the live dicts."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
+from hotcoco._data import fields
 from hotcoco._data.table import DictTable, Record
 from hotcoco._detection import objects
 from hotcoco._detection.cells import arrange
-from hotcoco._detection.geometry import default_area
+from hotcoco._detection.geometry import default_area, masks_of
 from hotcoco._detection.selection import Selection
 from hotcoco._detection.settings import settings_from
 from hotcoco._detection.similarity import shapes_of, similarities
-from hotcoco._errors import with_context
+from hotcoco._errors import BAD_INPUT
+from hotcoco._kernels.mask_ops import compress
 from hotcoco._kernels.one_cell import best_first
 from hotcoco._views.lazy import origin_of
 from hotcoco._views.sources import DATASET_NAME, RESULTS_NAME
+
+OWN_IOU = mask.iou
 
 
 def pooled(evaluator: Any, image_id: Any) -> tuple[list[Record], list[Record]]:
@@ -29,32 +34,55 @@ def pooled(evaluator: Any, image_id: Any) -> tuple[list[Record], list[Record]]:
     return gts, dts
 
 
-def overlaps(gts: list[Record], dts: list[Record], params: Any) -> Any:
+def overlaps(gts: list[Record], dts: list[Record], evaluator: Any, iou: Callable[..., Any]) -> Any:
+    """`iou` is `mask.iou`, or whatever a program has put in its place."""
+    params = evaluator.params
     if params.iouType not in ("bbox", "segm"):
         raise ValueError(f"unknown iouType for iou computation: {params.iouType!r}")
-    if not (gts and dts):
+    if iou is OWN_IOU and not (gts and dts):
         return []
     field = "bbox" if params.iouType == "bbox" else "segmentation"
     try:
         dt_shapes = [dt[field] for dt in best_first(dts, params.maxDets[-1])]
-        return mask.iou(dt_shapes, [gt[field] for gt in gts], [int(gt.get("iscrowd", 0)) for gt in gts])
-    except (KeyError, TypeError, ValueError) as error:
-        raise with_context(error, f"an annotation of image {gts[0].get('image_id')!r}, {field}") from None
+        return iou(dt_shapes, [gt[field] for gt in gts], [int(gt.get("iscrowd", 0)) for gt in gts])
+    except BAD_INPUT:
+        if iou is OWN_IOU:
+            name_the_fault(gts, dts, evaluator, field)
+        raise
+
+
+def name_the_fault(gts: list[Record], dts: list[Record], evaluator: Any, shape_field: str | None = None) -> None:
+    """After an error, read the cell as columns, whose errors name the annotation and the field."""
+    gt_side, dt_side = _as_sides(gts, dts, evaluator)
+    try:
+        fields.numbers(dt_side.table, "score", dt_side.rows)
+        for side in (gt_side, dt_side):
+            if shape_field == "bbox":
+                fields.boxes(side.table, side.rows)
+            elif shape_field == "segmentation":
+                compress(masks_of(side, side.rows()))
+    except BAD_INPUT as error:
+        raise error from None
 
 
 def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) -> NDArray[np.float64] | list[Any]:
-    dts = best_first(dts, evaluator.params.maxDets[-1])
+    try:
+        dts = best_first(dts, evaluator.params.maxDets[-1])
+    except BAD_INPUT:
+        name_the_fault(gts, dts, evaluator)
+        raise
     if not (gts and dts):
         return []
     settings = settings_from(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
-    gt_side, dt_side = (
-        _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt),
-        _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt),
-    )
+    gt_side, dt_side = _as_sides(gts, dts, evaluator)
     gt = objects.truths(gt_side, settings, np.zeros(len(gts), bool))
     cells = arrange(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
     values = similarities(cells, shapes_of(gt_side, dt_side, cells, settings), gt, settings)
     return values.reshape(len(gts), len(dts)).T.copy()
+
+
+def _as_sides(gts: list[Record], dts: list[Record], evaluator: Any) -> tuple[Selection, Selection]:
+    return _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt), _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt)
 
 
 def _as_one_cell(name: str, records: list[Record], coco: Any) -> Selection:

@@ -98,8 +98,8 @@ def _paired_cells(cells: Cells, keys: Keys) -> Any:
     return zip(zip(images, categories, strict=True), cells.pair_start[paired].tolist(), *sizes, strict=True)
 
 
-def run(evaluator: Any) -> None:
-    """Set `ious` and `evalImgs`."""
+def run(evaluator: Any, *, iou_is_replaced: bool) -> None:
+    """Set `ious` and `evalImgs`. To replace `mask.iou` is to override `computeIoU`."""
     params = evaluator.params
     if params.iouType not in IOU_TYPES:
         raise ValueError(f"iouType not supported: {params.iouType!r} is not one of {', '.join(IOU_TYPES)}")
@@ -108,7 +108,7 @@ def run(evaluator: Any) -> None:
     )
     measure = "computeOks" if params.iouType == "keypoints" else "computeIoU"
     in_bulk = _suits_columns(params)
-    measures_in_bulk = in_bulk and is_native(evaluator, measure)
+    measures_in_bulk = in_bulk and is_native(evaluator, measure) and not iou_is_replaced
     matches_in_bulk = in_bulk and is_native(evaluator, "evaluateImg")
     if not measures_in_bulk:
         evaluator.ious = call_for_ious(getattr(evaluator, measure), keys)
