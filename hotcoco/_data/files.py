@@ -115,4 +115,4 @@ def _diagnose(error: json.JSONDecodeError) -> str:
         return "not valid JSON: it has a comment or a Markdown fence"
     if rest.startswith(("]", "}")) and error.doc[max(error.pos - 64, 0) : error.pos].rstrip().endswith(","):
         return "not valid JSON: it has a comma before a closing bracket"
-    return f"not valid JSON: {error.msg.removesuffix(' at')}"
+    return f"not valid JSON: {error.msg.removesuffix(' at')}, at {rest[:20]!r}"
