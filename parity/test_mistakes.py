@@ -30,6 +30,8 @@ def test_sound_input_gets_no_warning(folder, iou_type):
     [
         ("objects", {"id": 0}, "id 0"),
         ("objects", {"id": 7}, "7"),
+        ("objects", {"image_id": "2"}, "image_id '2'"),
+        ("objects", {"category_id": "1"}, "category_id '1'"),
         ("objects", {"bbox": [1, NAN, 3, 4]}, "NaN"),
         ("results", {"bbox": [1, 2, NAN, 4]}, "NaN"),
         ("results", {"score": NAN}, "NaN"),
@@ -55,6 +57,26 @@ def test_max_dets_without_100(folder):
 def test_a_bare_name_is_searched_as_a_container(folder):
     [message] = assert_same(lambda lib: fixed_case().load(lib, folder)[0].getCatIds(catNms="carrot"))
     assert "carrot" in message
+
+
+@pytest.mark.parametrize("method", ["getAnnIds", "getImgIds"])
+def test_a_bare_string_id_is_read_as_its_characters(folder, method):
+    [message] = assert_same(lambda lib: sorted(getattr(fixed_case().load(lib, folder)[0], method)("frame")))
+    assert "['frame']" in message
+
+
+def test_keypoints_without_categories_match_nothing(folder):
+    [message] = warnings_of(fixed_case("keypoints"), folder, useCats=0)
+    assert "by category" in message
+
+
+def test_labels_that_are_class_indices(folder):
+    case = fixed_case()
+    for result in case.results:
+        result["category_id"] -= 1
+    [message] = warnings_of(case, folder)
+    assert "shifted" in message
+    assert "category_map" in message
 
 
 @pytest.mark.parametrize(

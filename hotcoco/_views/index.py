@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hotcoco._data.results import type_hint
 from hotcoco._data.table import Record
+from hotcoco._errors import warn
 from hotcoco._gc import collection_paused
 from hotcoco._kernels.dicts import group
 
@@ -54,5 +56,23 @@ def index_annotations(dataset: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 def install_index(coco: Any, name: str) -> None:
     """Nothing is assigned unless all of it can be built."""
-    for attribute, table in (index_annotations(coco.dataset, name) | index_header(coco.dataset, name)).items():
+    tables = index_annotations(coco.dataset, name) | index_header(coco.dataset, name)
+    for attribute, table in tables.items():
         setattr(coco, attribute, table)
+    warn_of_retyped_ids(name, tables, tables["imgToAnns"], tables["catToImgs"])
+
+
+def warn_of_retyped_ids(
+    name: str, tables: Mapping[str, Any], image_ids: Iterable[Any], category_ids: Iterable[Any]
+) -> None:
+    """Annotations that say "1" where the dataset lists 1 belong to nothing, and no evaluation sees them."""
+    for field, used, listed in (("image_id", image_ids, tables["imgs"]), ("category_id", category_ids, tables["cats"])):
+        strays = [label for label in used if label not in listed]
+        spellings = set(map(str, listed)) if strays else set()
+        for label in strays:
+            if str(label) in spellings:
+                warn(
+                    f"{name}: annotations with {field} {label!r} are left out, "
+                    f"since the dataset does not list that id{type_hint(label, listed)}."
+                )
+                return

@@ -14,7 +14,14 @@ from hotcoco._data import results
 from hotcoco._data.files import FilePath, parse_json, read_text
 from hotcoco._data.scan import Scan, scan
 from hotcoco._data.table import LABEL_FIELDS, DictTable, FileTable, Record, Table
-from hotcoco._views.index import by_id, index_annotations, index_columns, index_header, install_index
+from hotcoco._views.index import (
+    by_id,
+    index_annotations,
+    index_columns,
+    index_header,
+    install_index,
+    warn_of_retyped_ids,
+)
 from hotcoco._views.lazy import Promise, defer, is_native, pending, set_origin, snapshot
 from hotcoco._views.writes import DictWriter, Journal
 
@@ -26,6 +33,7 @@ class Source(Promise):
     names = ("dataset", "anns", "imgToAnns", "catToImgs")
     header: dict[str, Any]  # The dataset without its annotations.
     image_ids: list[Any]  # Of the images that have annotations.
+    category_ids: list[Any]
 
     @abc.abstractmethod
     def table(self, fields: Iterable[str]) -> Table | None:
@@ -43,7 +51,7 @@ class FileSource(Source):
 
     def __init__(self, scanned: Scan, table: FileTable, header: dict[str, Any]) -> None:
         self.scanned, self._table, self.header = scanned, table, header
-        self.image_ids = table.images.ids
+        self.image_ids, self.category_ids = table.images.ids, table.categories.ids
         self.writer: Journal | DictWriter = Journal(len(table))
 
     def table(self, fields: Iterable[str]) -> FileTable:
@@ -73,7 +81,7 @@ class ListSource(Source):
 
     def __init__(self, given: list[Record], table: DictTable, header: dict[str, Any]) -> None:
         self._given, self._name, self._records, self.header = given, table.name, table.records, header
-        self.image_ids = table.images.ids
+        self.image_ids, self.category_ids = table.images.ids, table.categories.ids
         self._labels = [table.column(field).as_python() for field in LABEL_FIELDS]
 
     def table(self, fields: Iterable[str]) -> Table | None:
@@ -138,6 +146,7 @@ def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> N
         tables = index_header(dataset.header, name)
         coco.imgs, coco.cats = tables["imgs"], tables["cats"]
         defer(coco, dataset)
+        warn_of_retyped_ids(name, tables, dataset.image_ids, dataset.category_ids)
     else:
         coco.dataset = dataset
         install_index(coco, name)
