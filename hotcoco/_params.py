@@ -1,9 +1,11 @@
 """The parameters of a `COCOeval`."""
 
+import copy
 from typing import Any
 
 from hotcoco._data import standards
 from hotcoco._detection.settings import IOU_TYPES
+from hotcoco._views.lazy import snapshot
 
 
 class Params:
@@ -46,6 +48,15 @@ class Params:
         """Reset to the standard for keypoints."""
         _reset(self, "keypoints")
         self.kpt_oks_sigmas = standards.person_sigmas()
+
+
+def copy_of(params: Any) -> Any:
+    """A deep copy, which for a plain `Params` is quick however many ids it holds."""
+    if type(params) is not Params:
+        return copy.deepcopy(params)
+    twin = copy.copy(params)
+    vars(twin).update(snapshot(vars(params)))
+    return twin
 
 
 def _reset(params: Params, iou_type: str) -> None:

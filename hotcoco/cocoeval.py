@@ -1,6 +1,5 @@
 """`COCOeval` and `Params`, in the shape of `pycocotools.cocoeval`."""
 
-import copy
 import datetime
 import time
 from collections import defaultdict
@@ -14,9 +13,9 @@ from hotcoco._data import standards
 from hotcoco._detection import mistakes, summary
 from hotcoco._errors import BAD_INPUT, warn
 from hotcoco._kernels.one_cell import match_record
-from hotcoco._params import Params
+from hotcoco._params import Params, copy_of
 from hotcoco._views import accumulation, one_cell, stages
-from hotcoco._views.lazy import Lazy, defer, deferred, native, snapshot
+from hotcoco._views.lazy import Lazy, defer, deferred, native
 from hotcoco._views.sides import Side
 from hotcoco.coco import _as_collection
 
@@ -84,7 +83,7 @@ class COCOeval(Lazy):
         params.maxDets = sorted(params.maxDets)
         self._prepare()
         stages.run(self, iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
-        self._paramsEval = _copy_of(self.params)
+        self._paramsEval = copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
     @native
@@ -151,15 +150,6 @@ class COCOeval(Lazy):
     def __str__(self) -> str:
         self.summarize()
         return ""
-
-
-def _copy_of(params: Any) -> Any:
-    """A deep copy, which for a plain `Params` is quick however many ids it holds."""
-    if type(params).__module__ != __name__:
-        return copy.deepcopy(params)
-    twin = copy.copy(params)
-    vars(twin).update(snapshot(vars(params)))
-    return twin
 
 
 def _standard_lines(params: Params) -> Iterator[summary.Line]:

@@ -49,7 +49,7 @@ def _positions(wanted: Any, evaluated: Any) -> list[int]:
 
 
 def _wanted(params: Any, evaluated: Any) -> _Wanted:
-    if isinstance(evaluated, dict):
+    if type(evaluated) is dict:
         raise AttributeError("Please run evaluate() first: there is nothing to accumulate")
     limits = [operator.index(limit) for limit in params.maxDets if limit in evaluated.maxDets]
     if min(limits, default=0) < 0:

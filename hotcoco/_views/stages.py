@@ -98,7 +98,7 @@ def _paired_cells(cells: Cells, keys: Keys) -> Any:
     return zip(zip(images, categories, strict=True), cells.pair_start[paired].tolist(), *sizes, strict=True)
 
 
-def run(evaluator: Any, *, iou_is_replaced: bool) -> None:
+def run(evaluator: Any, *, iou_is_replaced: bool = False) -> None:
     """Set `ious` and `evalImgs`. To replace `mask.iou` is to override `computeIoU`."""
     params = evaluator.params
     if params.iouType not in IOU_TYPES:
