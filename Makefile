@@ -32,7 +32,8 @@ SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 # Python itself is not sanitized, so the runtimes are preloaded, and its leaks at exit are no news.
 RUNTIMES = $(shell $(CXX) -print-file-name=libasan.so) $(shell $(CXX) -print-file-name=libstdc++.so)
-SANITIZED := PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+SANITIZED := PYTHONMALLOC=malloc UBSAN_OPTIONS=print_stacktrace=1 \
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1:malloc_context_size=4
 
 # $(call copy_tree,FOLDER) keeps the files' times and FOLDER/build, so that only what changed is compiled again.
 define copy_tree

@@ -19,3 +19,7 @@ extern "C" void __sanitizer_cov_trace_pc() {
 extern "C" void register_counters(void (*receiver)(uint8_t* start, uint8_t* stop)) {
     receiver(counters, counters + NUM_COUNTERS);
 }
+
+// GCC reports comparisons of floats too, which libFuzzer has no use for.
+extern "C" void __sanitizer_cov_trace_cmpf(float, float) {}
+extern "C" void __sanitizer_cov_trace_cmpd(double, double) {}
