@@ -99,6 +99,20 @@ def test_each_option_has_a_flag(run, flags, options):
     assert (status, json.loads(out)) == (0, evaluate(*files, **options).to_dict())
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "--max-dets 1 2 --category-map map.json instances.json boxes.json",
+        "--category-map map.json --max-dets 1 2 instances.json --iou-type bbox boxes.json",
+        "instances.json --max-dets 1,2 boxes.json --category-map map.json",
+    ],
+)
+def test_flags_may_come_before_the_files(run, command):
+    save("map.json", {1: 1, 3: 1, 18: 3})
+    expected = evaluate(*example(), max_dets=[1, 2], category_map={1: 1, 3: 1, 18: 3})
+    assert run(f"eval {command}") == (0, f"{expected}\n", [])
+
+
 def test_the_table_of_classes_lines_up(run):
     save("instances.json", dataset([truth(1)], ["猫", "two\nlines"]))
     save("boxes.json", [detection(1)])
@@ -148,7 +162,8 @@ def test_bad_input_gets_one_line_with_the_file_and_the_cause(run, name, contents
     ("command", "cause"),
     [
         ("", "required: COMMAND"),
-        ("eval instances.json", "required: RESULTS"),
+        ("eval instances.json", "two files are required"),
+        ("eval a.json --max-dets 1 b.json c.json", "unrecognized arguments: c.json"),
         ("eval - -", "only one of the files can come from standard input"),
         ("eval tracking boxes.json", "tracking: "),
         (f"{EVAL} --threads 0", "--threads: expected a whole number of at least 1"),

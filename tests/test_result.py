@@ -144,6 +144,19 @@ def test_confusion_keeps_the_limit_for_each_class_and_pools_when_agnostic():
     assert [(row["name"], row["num_gt"]) for row in pooled.per_class] == [("all", 2)]
 
 
+def test_under_lvis_rules_only_a_verified_mistake_counts():
+    gt = dataset([truth(1), truth(1, image=2)], num_images=2)
+    gt["categories"] = [category | {"frequency": "r"} for category in gt["categories"]]
+    gt["images"] = [image | {"neg_category_ids": [2], "not_exhaustive_category_ids": [1]} for image in gt["images"]]
+    dt = [detection(2), detection(1, THERE), detection(3, THERE), detection(1, image=2)]
+    result = evaluate(gt, dt, protocol="lvis")
+    assert np.argwhere(result.confusion_matrix()).tolist() == [[0, 0], [0, 1]]
+    assert result.worst_images() == [{"image_id": 1, "num_gt": 1, "misses": 1, "false_positives": 1}]
+    cat = result.per_class[0]
+    assert (cat["AP"], cat["AR"], cat["precision"]) == (result.stats["APr"], 0.5, 1)
+    assert everything(pickle.loads(pickle.dumps(result))) == everything(result)
+
+
 @pytest.mark.parametrize("iou_type", TASKS)
 @pytest.mark.parametrize("gt", [dataset([]), dataset([], (), 0)], ids=["no objects", "nothing at all"])
 def test_an_empty_evaluation_reports_nothing(gt, iou_type):

@@ -62,6 +62,8 @@ def _floors(word: str) -> list[tuple[str, float]]:
 def require_one_standard_input(*paths: str | None) -> None:
     if paths.count(STANDARD_INPUT) > 1:
         raise ValueError("only one of the files can come from standard input")
+    if STANDARD_INPUT in paths and sys.stdin is None:
+        raise ValueError("standard input is closed")
 
 
 def tell(message: str) -> None:

@@ -1,6 +1,7 @@
 """The flags that stand for the options of `evaluate`."""
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -12,15 +13,38 @@ from hotcoco._detection.settings import IOU_TYPES
 from hotcoco._options import CategoryMap, Options
 from hotcoco.cli.common import require_one_standard_input
 
+_FILE_NAME = re.compile(r"-|.*\.(json|gz)", re.IGNORECASE)
+
+
+class _File(argparse.Action):
+    """GT and RESULTS, in the order in which they come."""
+
+    def __call__(self, parser: Any, arguments: argparse.Namespace, word: Any, flag: str | None = None) -> None:
+        if arguments.results is not None:
+            parser.error(f"unrecognized arguments: {word}")
+        setattr(arguments, "gt" if arguments.gt is None else "results", word)
+
+
+class _Values(_File):
+    """A flag of several values. argparse also hands it the files that follow, as in `--max-dets 300 GT RESULTS`."""
+
+    def __call__(self, parser: Any, arguments: argparse.Namespace, words: Any, flag: str | None = None) -> None:
+        count = 1 + len(list(itertools.takewhile(lambda word: not _FILE_NAME.fullmatch(word), words[1:])))
+        setattr(arguments, self.dest, (getattr(arguments, self.dest) or []) + words[:count])
+        for word in words[count:]:
+            super().__call__(parser, arguments, word)
+
 
 def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("gt", metavar="GT", help="the annotations: a .json or .json.gz file, or - for standard input")
-    parser.add_argument("results", metavar="RESULTS", help="the predictions, likewise")
+    parser.usage = "%(prog)s GT RESULTS [options]"
+    files = {"gt": "the annotations: a .json or .json.gz file, or - for standard input", "results": "the predictions"}
+    for name, summary in files.items():
+        parser.add_argument(name, metavar=name.upper(), action=_File, help=summary).required = False
     parser.add_argument("--iou-type", choices=IOU_TYPES, default="bbox", help="what to compare (default: bbox)")
-    group = parser.add_argument_group("settings", "Put these after the two files. Separate values by spaces or commas.")
+    group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
 
     def add(flag: str, metavar: str, summary: str) -> None:
-        group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=summary)
+        group.add_argument(flag, nargs="+", action=_Values, metavar=metavar, help=summary)
 
     add("--max-dets", "N", "limits on detections for each image and category")
     add("--iou-thrs", "IOU", "thresholds for a match")
@@ -37,6 +61,8 @@ def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def evaluation_options(arguments: argparse.Namespace) -> Options:
+    if arguments.results is None:
+        raise ValueError("two files are required: GT, the annotations, and RESULTS, the predictions")
     require_one_standard_input(arguments.gt, arguments.results)
     return Options(
         max_dets=_values("--max-dets", arguments.max_dets, int),

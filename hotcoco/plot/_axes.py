@@ -24,7 +24,7 @@ def new_axes(size: tuple[float, float]) -> Axes:
 
 
 def inches_for(num_labels: int) -> float:
-    """The height of a figure that has room for a list of names, up to about a hundred."""
+    """The height of a figure that has room for a list of names, up to a limit."""
     return min(2.5 + 0.2 * num_labels, _TALLEST_INCHES)
 
 
