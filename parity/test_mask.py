@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pycocotools import _mask as reference_kernels
 
 from hotcoco import mask
-from parity.sides import REFERENCE, assert_identical, assert_same, same_in_both
+from parity.sides import REFERENCE, assert_identical, assert_same, raised, same_in_both
 
 sizes = st.tuples(*[st.sampled_from([1, 2, 3, 7, 8, 9, 31, 64, 65, 130])] * 2)
 seeds = st.integers(0, 2**32 - 1)
@@ -95,6 +95,41 @@ def test_uncompressed_counts(lib, runs, starts_set):
     m, rle = lib.mask, {"size": [sum(runs), 1], "counts": [0] * starts_set + runs}
     one = m.frPyObjects(rle, *rle["size"])
     return one, m.frPyObjects([rle, rle], 5, 5), m.area(one), m.toBbox(one), m.iou([one], [one], [0])
+
+
+def reference_string(runs):
+    return REFERENCE.mask.frPyObjects({"size": [1, 1], "counts": runs}, 1, 1)["counts"]
+
+
+@pytest.mark.parametrize("longest", [2, 40, 1100, 2**17, 2**26])
+@same_in_both
+def test_strings_of_any_runs(lib, longest):
+    """Differences of either sign and of every length, in every place of the string."""
+    rng, measures = np.random.default_rng(longest), []
+    for count in range(1, 60):
+        runs = np.exp(rng.uniform(0, np.log(longest + 1), count)).astype(int).tolist()
+        height = int(rng.integers(1, 300))
+        runs[-1] += -sum(runs) % height
+        rle = {"size": [height, sum(runs) // height], "counts": reference_string([0] * (count % 2) + runs)}
+        other = rle | {"counts": reference_string(runs[::-1])}
+        measures += [lib.mask.area(rle), lib.mask.toBbox(rle), lib.mask.iou([rle], [other, other], [0, 1])]
+        measures += [lib.mask.merge([rle, other], intersect) for intersect in (0, 1)]
+        measures += [lib.mask.decode(rle)] if sum(runs) < 10**5 else []
+    return measures
+
+
+@pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
+def test_damaged_strings_are_refused_or_read_alike():
+    """Of pycocotools, only `area` is safe to call on them."""
+    rng, outcomes = np.random.default_rng(0), set()
+    for _ in range(3000):
+        counts = bytearray(reference_string(rng.integers(0, 200, rng.integers(1, 20)).tolist()))
+        counts[rng.integers(len(counts))] = rng.integers(48, 112)
+        rle = {"size": [50, 40], "counts": bytes(counts)}
+        area = raised(lambda rle=rle: mask.area(rle))
+        outcomes.add(type(area))
+        assert area == "ValueError" or area == REFERENCE.mask.area(rle) == mask.decode(rle).sum()
+    assert outcomes == {str, np.uint32}
 
 
 RLE, OTHER = REFERENCE.mask.encode(np.asfortranarray(np.arange(24).reshape(3, 4, 2) % 5 < 3, np.uint8))

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.ways_in import Way
+
+
+@pytest.fixture(params=Way.NAMES)
+def way(request, tmp_path):
+    return Way(request.param, tmp_path)
