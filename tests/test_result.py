@@ -129,10 +129,12 @@ def test_undefined_scores_are_none():
     assert dog == dict.fromkeys(cat) | {"id": 2, "name": "dog", "num_gt": 0}
 
 
-def test_poses_are_matched_across_classes():
-    pose = {"keypoints": [5, 5, 2, 8, 8, 2]}
-    result = evaluate(dataset([truth(1, **pose)]), [detection(2) | pose], "keypoints", sigmas=[0.1, 0.1])
-    assert np.argwhere(result.confusion_matrix()).tolist() == [[0, 1]]
+@pytest.mark.parametrize("unlabelled", [[], [truth(3, THERE, keypoints=[])]])
+def test_poses_are_matched_across_classes(unlabelled):
+    pose, other_pose = {"keypoints": [5, 5, 2, 8, 8, 2]}, {"keypoints": [9, 1, 2, 1, 1, 2]}
+    gt, dt = dataset([*unlabelled, truth(1, **pose)]), [detection(2, score=0.8) | pose, detection(3) | other_pose]
+    result = evaluate(gt, dt, "keypoints", sigmas=[0.1, 0.1])
+    assert np.argwhere(result.confusion_matrix()).tolist() == [[0, 1], [3, 2]]
 
 
 def test_confusion_keeps_the_limit_for_each_class_and_pools_when_agnostic():
@@ -203,6 +205,39 @@ def test_a_result_pickles_and_is_strict_json(iou_type, options):
     assert repr(json.loads(json.dumps(result.to_dict(), allow_nan=False))) == repr(result.to_dict())
     texts = [argument for _, argument, _ in pickletools.genops(pickle.dumps(result)) if isinstance(argument, str)]
     assert [text for text in texts if "hotcoco" in text] == ["hotcoco"], "a pickle may name only public classes"
+
+
+def test_a_state_of_format_1_still_opens():
+    """One cat, found. Users have such states on disk, so this one may never be edited to fit the code."""
+    zero, one, no, bit = np.zeros(1, np.int32), np.ones(1), np.zeros(1, bool), np.ones((1, 1), np.uint64)
+    objects = {"image": zero, "category": zero, "id": one, "area": 100 * one, "ignore": no}
+    boxes, starts = np.array([HERE], float), np.array([0, 1], np.int64)
+    state = {
+        "format": 1,
+        "version": "0.1.0",
+        "rules": ("coco", "bbox", {"iou_thrs": np.array([0.5]), "area_ranges": {}}),
+        "scope": {
+            "image_ids": [1],
+            "categories": [{"id": 1, "name": "cat"}],
+            "images_in_ground_truth": 1,
+            "images_without_detections": 0,
+        },
+        "outcomes": {
+            "verdicts": {"image": zero, "rank": zero, "score": 0.9 * one, "hits": bit, "misses": bit - bit},
+            "dt_start": starts,
+            "gt_image": zero,
+            "gt_counted": bit,
+            "gt_start": starts,
+        },
+        "scene": [
+            {"objects": objects | {"crowd": no, "score": None}, "boxes": boxes},
+            {"objects": objects | {"crowd": None, "score": 0.9 * one}, "boxes": boxes},
+        ],
+    }
+    result = hotcoco.Result.__new__(hotcoco.Result)
+    result.__setstate__(state)
+    expected = evaluate(dataset([truth(1)], ["cat"], 1), [detection(1)], iou_thrs=0.5, area_ranges={})
+    assert everything(result) == everything(expected)
 
 
 def test_a_pickle_from_a_later_release_says_so():

@@ -6,6 +6,7 @@ import numpy as np
 
 from hotcoco._detection import mistakes
 from hotcoco._detection.cells import arrange
+from hotcoco._detection.geometry import poses_of
 from hotcoco._detection.objects import Objects
 from hotcoco._detection.outcomes import Outcomes, match
 from hotcoco._detection.selection import Selection
@@ -33,4 +34,14 @@ def run(rules: CocoRules, gt: Selection, dt: Selection, num_images: int, num_cat
         mistakes.warn_of_masks(shapes)
     mistakes.warn_of_nan(gt, dt, detections.score, shapes)
     outcomes = match(cells, truths, detections, values, settings).outcomes
+    if shapes is not None and settings.iou_type == "keypoints" and num_categories > 1:
+        shapes = _all_poses(gt, dt, len(settings.variances)) or shapes
     return rules.in_tie_order(outcomes, cells), Scene(truths, detections, shapes)
+
+
+def _all_poses(gt: Selection, dt: Selection, count: int) -> Shapes | None:
+    """Matching across classes also needs the poses that were compared with nothing. A fault in those stops no run."""
+    try:
+        return Shapes(poses_of(gt, gt.rows, count, is_truth=True), poses_of(dt, dt.rows, count, is_truth=False))
+    except (KeyError, ValueError):
+        return None
