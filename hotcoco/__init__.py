@@ -1,5 +1,8 @@
 """A fast drop-in for pycocotools that gives the same bits."""
 
+import importlib
+from types import ModuleType
+
 from hotcoco import mask, metrics, primitives
 from hotcoco._errors import HotcocoWarning
 from hotcoco._switch import init_as_pycocotools
@@ -24,3 +27,10 @@ __all__ = [
     "metrics",
     "primitives",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`hotcoco.plot` and the families work after `import hotcoco`, but load only when they are first used."""
+    if name not in ("lvis", "panoptic", "plot", "testing", "tracking"):
+        raise AttributeError(f"module 'hotcoco' has no attribute {name!r}")
+    return importlib.import_module(f"hotcoco.{name}")

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from hotcoco import HotcocoWarning, StreamingEval, evaluate, plot
 from tests.detections import HERE, TASKS, dataset, detection, truth
+from tests.programs import output
 
 PLOTS = [plot.precision_recall, plot.f1_by_score, plot.ap_by_class, plot.confusion_matrix]
 
@@ -116,3 +117,12 @@ def test_a_missing_matplotlib_names_the_extra(draw, result, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"\[plot\] extra.*pip install"):
         draw(result)
+
+
+def test_the_module_loads_on_first_use_and_without_matplotlib(tmp_path):
+    program = "import sys, hotcoco; print('hotcoco.plot' in sys.modules, hotcoco.plot.__name__, hasattr(hotcoco, 'x'))"
+    assert output("-c", f"import sys; sys.modules['matplotlib'] = None; {program}", cwd=tmp_path).split() == [
+        "False",
+        "hotcoco.plot",
+        "False",
+    ]

@@ -79,7 +79,10 @@ def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0
     ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size, **LITERAL)
     ax.set_yticks(range(len(names)), names, fontsize=size, **LITERAL)
     ax.set(title=title, xlabel="Detected as", ylabel="Ground truth")
-    if points / len(names) >= _POINTS_FOR_A_COUNT:
+    if points / len(names) < _POINTS_FOR_A_COUNT:
+        ax.grid(color="black", alpha=0.07)  # To lead the eye from a cell to its names.
+    else:
+        ax.grid(False)
         for row, column in np.argwhere(counts).tolist():
             colour = "white" if shares[row, column] > 0.55 else "black"
             ax.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size="small")
