@@ -32,9 +32,9 @@ class Annotations(NamedTuple):
 
     def fingerprint(self) -> int:
         """The same for the same values, whatever types they came in."""
-        numbers = np.concatenate(list(self.columns.values()), axis=None, dtype=np.float64)
-        canonical = np.where(np.isnan(numbers), np.nan, numbers + 0.0)  # One NaN, and one zero.
-        return zlib.crc32(repr((self.labels, self.rles)).encode(), zlib.crc32(canonical.astype("<f8").data))
+        numbers = np.concatenate(list(self.columns.values()), axis=None, dtype="<f8")
+        numbers += 0.0  # -0.0 becomes 0.0.
+        return zlib.crc32(repr((self.labels, self.rles)).encode(), zlib.crc32(numbers.data))
 
 
 class _Fields:
@@ -100,7 +100,7 @@ def read_target(given: Any, image: Key, setup: Setup) -> Annotations:
     count, rles = len(labels), []
     columns: dict[str, NDArray[Any]] = {}
 
-    def read_optional(field: str, default: Callable[[], NDArray[Any]]) -> None:
+    def read_optional(field: str, default: "Callable[[], NDArray[Any]]") -> None:  # Quotes spare each call building it.
         columns[field] = fields.read(field, read_column, count) if fields.has(field) else default()
 
     if setup.iou_type == "segm":

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from hotcoco._kernels import bitmaps, mask_ops
 from hotcoco._kernels.masks import Masks
 from hotcoco.mask import RLE
-from hotcoco.streaming._values import as_array, as_numbers, is_tensor, require_count, widened
+from hotcoco.streaming._values import as_array, as_numbers, is_tensor, require_count, widened_tensor
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS = get_args(BoxFormat)
+
+_POLYGONS = " If these are polygons, turn them into RLEs with mask.frPyObjects, or give StreamingEval its gt."
 
 
 def read_boxes(value: Any, count: int, box_format: BoxFormat) -> NDArray[np.floating[Any]]:
@@ -20,11 +22,11 @@ def read_boxes(value: Any, count: int, box_format: BoxFormat) -> NDArray[np.floa
     if given.size and (given.ndim != 2 or given.shape[1] != 4):
         raise ValueError(f"its shape must be (N, 4), not {given.shape}")
     require_count(given.size // 4, count)
-    boxes = given.astype(given.dtype if given.dtype.kind == "f" else np.float64).reshape(count, 4)
-    first, second = boxes[:, :2], boxes[:, 2:]
-    if box_format == "cxcywh":
-        first[:], second[:] = first - second / 2, first + second / 2
-    if box_format != "xywh":
+    boxes = given.reshape(count, 4).astype(given.dtype if given.dtype.kind == "f" else np.float64, order="C")
+    for axis in (0, 1) if box_format != "xywh" else ():  # NumPy is several times slower on two columns at once.
+        first, second = boxes[:, axis], boxes[:, axis + 2]
+        if box_format == "cxcywh":
+            first[:], second[:] = first - second / 2, first + second / 2
         second -= first
     return boxes
 
@@ -70,7 +72,10 @@ def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:
 
 def _read_list(masks: list[Any] | tuple[Any, ...], threshold: float | None) -> list[RLE]:
     if not any(hasattr(each, "keys") for each in masks):
-        return [rle for each in masks for rle in _encode(widened(each)[None], threshold)]
+        try:
+            return [rle for each in masks for rle in _encode(as_array(each)[None], threshold)]
+        except ValueError as error:
+            raise ValueError(f"{error}{_POLYGONS if isinstance(masks[0], list) else ''}") from None
     try:
         rles: list[RLE] = mask_ops.compress(Masks.of_rles(masks))
     except LookupError:
@@ -83,7 +88,7 @@ def _encode(value: Any, threshold: float | None) -> list[RLE]:
     if pixels.ndim == 4 and pixels.shape[1] == 1:
         pixels = pixels[:, 0]
     if pixels.ndim != 3 and pixels.size:
-        raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {pixels.shape}")
+        raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {pixels.shape}.")
     encoded = [bitmaps.encode(each) for each in pixels] if pixels.size else []
     if any(is_mixed for _, is_mixed in encoded):
         raise _needs_threshold()
@@ -92,7 +97,7 @@ def _encode(value: Any, threshold: float | None) -> list[RLE]:
 
 def _binary(value: Any, threshold: float | None) -> NDArray[Any]:
     """A tensor is compared on its device, so that only a byte for each pixel has to leave it."""
-    pixels = widened(value) if is_tensor(value) else as_numbers(value)
+    pixels = widened_tensor(value) if is_tensor(value) else as_numbers(value)
     if str(pixels.dtype) in ("bool", "torch.bool"):
         return as_array(pixels)
     if threshold is not None:

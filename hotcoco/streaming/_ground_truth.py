@@ -15,8 +15,7 @@ from hotcoco._data.results import type_hint
 from hotcoco._data.table import Column, Labels, Record
 from hotcoco._detection import objects
 from hotcoco._detection.geometry import masks_of, poses_of
-from hotcoco._detection.selection import Selection, select
-from hotcoco._detection.settings import Settings
+from hotcoco._detection.selection import Selection
 from hotcoco._inputs import GroundTruth, GroundTruthInput, as_value_errors
 from hotcoco._kernels import mask_ops
 from hotcoco._kernels.columns import Kind
@@ -25,7 +24,7 @@ from hotcoco.mask import RLE
 from hotcoco.streaming._table import ArrayTable
 
 _IMAGE_FIELDS = ("id", "height", "width", "neg_category_ids", "not_exhaustive_category_ids")
-_OPTIONAL_FLAGS = ("difficult", "ignore")
+_FLAGS_OF_PROTOCOLS = {"voc": ["difficult"], "lvis": ["ignore"]}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +50,7 @@ class KeptGroundTruth:
             selection = truth.select(image_ids, category_ids, settings.iou_type)
             rows = selection.rows()
             selection = selection.take(rows[np.argsort(selection.image[rows], kind="stable")])
-            columns = {field: column[:2] for field, column in _settled_columns(selection, settings).items()}
+            columns = {field: column[:2] for field, column in _settled_columns(selection, rules).items()}
             rles = mask_ops.compress(masks_of(selection, selection.rows())) if settings.iou_type == "segm" else []
         images = {key: _needed_of(truth.coco.imgs.get(key, {})) for key in truth.images}
         categories = copy.deepcopy(truth.categories)
@@ -83,7 +82,11 @@ class KeptGroundTruth:
             raise ValueError(f"image {image!r}: the ground truth lacks this 'image_id'{type_hint(image, self.images)}")
 
     def select(self, image_ids: Sequence[Any]) -> Selection:
-        return select(self.table, image_ids, self.category_ids, lambda: self.images)
+        """A table that knows of these images only, so that no later step costs in proportion to all."""
+        codes = self.table.images.codes_of(image_ids)
+        table = self.table.take(self.table.images.rows_with(codes))
+        images = Labels(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
+        return Selection(table.replaced(image_id=images), images.codes, table.categories.codes, lambda: self.images)
 
     def mask_size(self, image: Any) -> list[int] | None:
         """That of the image's first mask, or else the size that it states, if any."""
@@ -102,15 +105,15 @@ def _text(value: Any) -> str:
     return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else repr(each))
 
 
-def _settled_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
-    """Every field that some protocol reads, with odd values converted and missing ones derived."""
-    table, rows = selection.table, selection.rows
-    truths = objects.truths(selection, settings, objects.coco_ignore(selection, settings.iou_type))
+def _settled_columns(selection: Selection, rules: CocoRules) -> dict[str, Column]:
+    """Every field that the rules read, with odd values converted and missing ones derived."""
+    table, rows, settings = selection.table, selection.rows, rules.settings
+    truths = objects.truths(selection, settings, ignore=np.zeros(len(table), bool))
     assert truths.crowd is not None
     # COCO's rules read `iscrowd` once through `int` and once through `bool`. A half keeps them disagreeing.
     iscrowd = np.where(truths.crowd, 1, fields.flags(table, "iscrowd", rows) / 2)
     numbers = {"id": truths.id, "area": truths.area, "iscrowd": iscrowd}
-    numbers |= {flag: values for flag in _OPTIONAL_FLAGS if (values := fields.flags(table, flag, rows)).any()}
+    numbers |= {flag: fields.flags(table, flag, rows) for flag in _FLAGS_OF_PROTOCOLS.get(rules.name, ())}
     columns = {}
     if settings.iou_type != "segm":
         columns["bbox"] = fields.boxes(table, rows)

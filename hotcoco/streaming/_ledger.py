@@ -28,7 +28,7 @@ class Ledger:
     def __init__(self, settings: Settings) -> None:
         self.entries: dict[Key, Entry] = {}
         self._code_of: dict[Any, int] = {}  # The categories, in order of arrival.
-        self._layout, self._is_pooled = Layout(settings.num_lanes), settings.class_agnostic
+        self._layout, self._is_pooled = Layout(settings), settings.class_agnostic
 
     def to_state(self) -> dict[str, Any]:
         return {"categories": list(self._code_of), "images": [(key, *entry) for key, entry in self.entries.items()]}

@@ -1,9 +1,8 @@
 """The table of outcomes, taken apart into bytes for each image, and put together again in any order of images.
 
-A detection is a record of its category's code, its score, and a bit for each lane in which it is a hit
-and a miss: 22 bytes with the default thresholds. A ground truth is its category's code and the lanes in
-which it counts. An image's records are in order of cell and then of rank, so neither the image nor the
-rank is stored. All is little-endian, and part of the pickle's format.
+A detection is a record of its category's code, its rank, its score, and a bit for each lane in which it is a
+hit and a miss: 23 bytes with the default settings. A ground truth is its category's code and the lanes in which
+it counts. An image's records keep the order that decides ties. All is little-endian, and part of the pickle's format.
 """
 
 import itertools
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from hotcoco._data.table import Rows
 from hotcoco._data.verdicts import LANES_PER_WORD, Verdicts
 from hotcoco._detection.outcomes import Outcomes
+from hotcoco._detection.settings import Settings
 
 _CHUNK_BYTES = 2**20  # Temporary arrays follow this size, not that of the whole evaluation.
 
@@ -27,20 +27,16 @@ class _Chunk(NamedTuple):
     image: Rows
     category: NDArray[np.integer[Any]]
 
-    def ranks(self) -> NDArray[np.intp]:
-        rows = np.arange(len(self.records))
-        starts_cell = np.ones(len(rows), bool)
-        starts_cell[1:] = (self.image[1:] != self.image[:-1]) | (self.category[1:] != self.category[:-1])
-        ranks: NDArray[np.intp] = rows - np.maximum.accumulate(rows * starts_cell)
-        return ranks
-
 
 class Layout:
-    def __init__(self, num_lanes: int) -> None:
+    def __init__(self, settings: Settings) -> None:
+        num_lanes, rank = settings.num_lanes, np.min_scalar_type(settings.max_dets[-1]).newbyteorder("<")
         self._num_words, self._lane_bytes = -(-num_lanes // LANES_PER_WORD), -(-num_lanes // 8)
         lanes = f"V{self._lane_bytes}"
         self._truth = np.dtype([("category", "<u4"), ("counted", lanes)])
-        self._detection = np.dtype([("category", "<u4"), ("score", "<f8"), ("hits", lanes), ("misses", lanes)])
+        self._detection = np.dtype(
+            [("category", "<u4"), ("rank", rank), ("score", "<f8"), ("hits", lanes), ("misses", lanes)]
+        )
 
     def pack(self, outcomes: Outcomes, codes: Rows, num_images: int) -> tuple[list[bytes], list[bytes]]:
         """Each image's ground truths, and its detections. `codes` has the code of each category."""
@@ -51,13 +47,10 @@ class Layout:
         )
         truths["category"] = np.repeat(codes, np.diff(outcomes.gt_start))
         truths["counted"] = self._narrowed(outcomes.gt_counted)
-        detections["category"], detections["score"] = np.repeat(codes, np.diff(outcomes.dt_start)), verdicts.score
+        detections["category"] = np.repeat(codes, np.diff(outcomes.dt_start))
+        detections["rank"], detections["score"] = verdicts.rank, verdicts.score
         detections["hits"], detections["misses"] = self._narrowed(verdicts.hits), self._narrowed(verdicts.misses)
-        dt_order = np.lexsort((verdicts.rank, detections["category"], verdicts.image))
-        return (
-            _split(truths.take(np.argsort(outcomes.gt_image, kind="stable")), outcomes.gt_image, num_images),
-            _split(detections.take(dt_order), verdicts.image, num_images),
-        )
+        return _split(truths, outcomes.gt_image, num_images), _split(detections, verdicts.image, num_images)
 
     def recoded(self, truths: bytes, detections: bytes, codes: Rows) -> tuple[bytes, bytes]:
         """One image's records with `codes[code]` for each category's code."""
@@ -75,7 +68,7 @@ class Layout:
         image, rank = np.empty((2, dt_start[-1]), np.int32)
         score, (hits, misses) = np.empty(dt_start[-1]), np.empty((2, self._num_words, dt_start[-1]), np.uint64)
         for chunk, rows in _placed(_chunks(detections, self._detection, positions), dt_start):
-            image[rows], rank[rows], score[rows] = chunk.image, chunk.ranks(), chunk.records["score"]
+            image[rows], rank[rows], score[rows] = chunk.image, chunk.records["rank"], chunk.records["score"]
             self._widen(chunk.records["hits"], hits, rows)
             self._widen(chunk.records["misses"], misses, rows)
         return Outcomes(Verdicts(image, rank, score, hits, misses), dt_start, gt_image, gt_counted, gt_start)
@@ -94,9 +87,14 @@ class Layout:
             out[word][rows] = words[:, word]
 
 
+def _narrowest(values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy sorts integers of up to 16 bits in linear time."""
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
 def _split(records: NDArray[Any], images: Rows, num_images: int) -> list[bytes]:
     ends = np.cumsum(np.bincount(images, minlength=num_images)) * records.itemsize
-    packed = records.tobytes()
+    packed = records.take(np.argsort(_narrowest(images), kind="stable")).tobytes()
     return [packed[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
 
 
@@ -109,7 +107,7 @@ def _recoded(packed: bytes, record: np.dtype[Any], codes: Rows) -> bytes:
 def _chunks(images: Sequence[bytes], record: np.dtype[Any], positions: Rows) -> Iterator[_Chunk]:
     sizes = np.fromiter(map(len, images), np.int64, len(images))
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_BYTES)) + 1
-    narrow = positions.astype(np.min_scalar_type(positions.max(initial=0)))  # NumPy sorts 16 bits in linear time.
+    narrow = _narrowest(positions)
     for first, last in itertools.pairwise([0, *cuts.tolist(), len(images)]):
         records = np.frombuffer(b"".join(images[first:last]), record)
         image = np.repeat(np.arange(first, last, dtype=np.int32), sizes[first:last] // record.itemsize)

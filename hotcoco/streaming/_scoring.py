@@ -7,7 +7,7 @@ import numpy as np
 
 from hotcoco._detection.outcomes import Outcomes
 from hotcoco._detection.selection import select
-from hotcoco._inputs import sorted_ids
+from hotcoco._inputs import as_value_errors, sorted_ids
 from hotcoco._options import relabel
 from hotcoco._protocols import pipeline
 from hotcoco.streaming import _batch
@@ -86,7 +86,8 @@ def score(
             categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
-    return pipeline.run(setup.rules, truths, detections, len(keys), len(categories))[0], categories
+    with as_value_errors():
+        return pipeline.run(setup.rules, truths, detections, len(keys), len(categories))[0], categories
 
 
 def _relabelled(table: ArrayTable, setup: Setup) -> ArrayTable:

@@ -26,7 +26,7 @@ class ArrayTable(Table):
     def record(self, row: int) -> Record:
         record = {field: labels.ids[labels.codes[row]] for field, labels in self._labels.items()}
         for field, column in self._columns.items():
-            if column.kinds[row] != Kind.ABSENT:
+            if column.kinds[row] != int(Kind.ABSENT):
                 record[field] = column.values[row].tolist()
         return record | {"segmentation": self.rles[row]} if self.rles else record
 

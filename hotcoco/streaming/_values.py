@@ -13,24 +13,28 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def widened(value: Any) -> Any:
-    """A tensor, still on its device, or an array. Anything narrower than float32 becomes that."""
-    if is_tensor(value):
-        return value.detach().float() if value.is_floating_point() and value.element_size() < 4 else value
+def widened_tensor(tensor: Any) -> Any:
+    """Still on its device. Floats narrower than float32 become that."""
+    return tensor.detach().float() if tensor.element_size() < 4 and tensor.is_floating_point() else tensor
+
+
+def _widened_array(value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except (TypeError, RuntimeError):  # NumPy cannot read tensors that have gradients or are on another device.
         if not isinstance(value, list | tuple):
             raise TypeError(f"a {type(value).__name__} is not a list, an array or a tensor") from None
-        return widened([as_array(item) for item in value])
+        return _widened_array([as_array(item) for item in value])
     except ValueError:
-        raise ValueError("its rows differ in length") from None
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+        raise ValueError("its rows differ in length.") from None
+    return array.astype(np.float32) if array.dtype.char == "e" else array
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    value = widened(value)
-    array: NDArray[Any] = value if isinstance(value, np.ndarray) else value.numpy(force=True)
+    if not is_tensor(value):
+        return _widened_array(value)
+    tensor = widened_tensor(value)
+    array: NDArray[Any] = tensor.numpy() if tensor.is_cpu and not tensor.requires_grad else tensor.numpy(force=True)
     return array
 
 
@@ -54,7 +58,9 @@ def read_column(value: Any, count: int) -> NDArray[Any]:
 
 
 def _flat(array: NDArray[Any]) -> NDArray[Any]:
-    if array.ndim != 1 and array.size:
+    if array.ndim == 1:
+        return array
+    if array.size:
         raise ValueError(f"its shape must be (N,), not {array.shape}")
     return array.ravel()
 

@@ -1,0 +1,37 @@
+"""Under torchrun with three ranks: each rank saves what `synchronize` has given it in a few situations."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from hotcoco import StreamingEval
+
+
+def synchronized(evaluator, pairs, group=None):
+    for prediction, target in pairs:
+        evaluator.update([prediction], [target])
+    try:
+        evaluator.synchronize(group)
+    except ValueError as error:
+        return str(error), evaluator.compute()
+    return evaluator.compute()
+
+
+def main():
+    distributed.init_process_group("gloo")
+    rank, folder, seen = distributed.get_rank(), Path(sys.argv[1]), {}
+    for name, (options, steps) in pickle.loads((folder / "situations.pickle").read_bytes()).items():
+        evaluator, seen[name] = StreamingEval(**options[rank]), []
+        for members, shards in steps:
+            group = None if members is None else distributed.new_group(members)
+            with torch.inference_mode():
+                seen[name].append(synchronized(evaluator, shards[rank], group))
+    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(seen))
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""`StreamingEval` on tensors, and on what real models return. The tests for CUDA skip where there is no GPU."""
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from torchvision.ops import box_convert
+
+from hotcoco import StreamingEval, evaluate, mask
+from tests.streams import assert_same_result, example, fed, pairs_of
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]
+FLOATS = [torch.bfloat16, torch.float16, torch.float32, torch.float64]
+
+
+def as_tensors(side, dtype, device):
+    """Floats have gradients and gaps in memory."""
+
+    def tensor(name, values):
+        if name in ("labels", "iscrowd", "image_id"):
+            return torch.tensor(values, dtype=torch.int64, device=device)
+        dense = torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+        return torch.stack([dense, dense], -1)[..., 0]
+
+    return {name: tensor(name, values) for name, values in side.items()}
+
+
+def as_lists(side):
+    return {name: values.tolist() for name, values in side.items()}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("iou_type", ["bbox", "keypoints"])
+def test_tensors_score_as_their_lists_do(iou_type, dtype, device):
+    pairs = [[as_tensors(side, dtype, device) for side in pair] for pair in pairs_of(*example(iou_type), iou_type)]
+    expected = fed(StreamingEval(iou_type, box_format="xywh"), [list(map(as_lists, pair)) for pair in pairs]).compute()
+    assert 0 < expected.stats["AP"] < 1
+    rows = [
+        [{name: list(each) if each.ndim else each for name, each in side.items()} for side in pair] for pair in pairs
+    ]
+    for given in (pairs, rows):
+        assert_same_result(expected, fed(StreamingEval(iou_type, box_format="xywh"), given).compute())
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("box_format", ["xyxy", "cxcywh"])
+def test_boxes_have_the_bits_of_torchvisions_conversion(box_format, dtype):
+    truth = [-500, -500, 2000, 2000]
+    for box in torch.rand(20, 1, 4, generator=torch.manual_seed(0), dtype=torch.float64) * 90:
+        given = (box + torch.tensor([0, 0, 99, 99])).to(dtype)
+        xywh = box_convert(given.to(torch.promote_types(dtype, torch.float32)), box_format, "xywh")
+        iou = mask.iou(xywh.tolist(), [truth], [0]).item()
+        evaluator = StreamingEval(box_format=box_format, target_box_format="xywh", iou_thrs=[iou, np.nextafter(iou, 1)])
+        evaluator.update([{"boxes": given, "scores": [1], "labels": [1]}], [{"boxes": [truth], "labels": [1]}])
+        assert evaluator.compute().stats["AR1"] == 0.5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", [*FLOATS, torch.bool, torch.uint8], ids=str)
+def test_masks(dtype, device):
+    dataset, results = example("segm")
+    pairs = pairs_of(dataset, results, "segm", ids_only=True)
+    for prediction, _ in pairs:
+        pixels = torch.from_numpy(mask.decode(prediction["masks"])).permute(2, 0, 1)[:, None].to(device, dtype)
+        prediction["masks"] = pixels.requires_grad_() / 4 + 0.5 if dtype.is_floating_point else pixels
+    evaluator = fed(StreamingEval("segm", gt=dataset, mask_threshold=0.5), pairs)
+    assert_same_result(evaluate(dataset, results, "segm"), evaluator.compute())
+
+
+@pytest.fixture(scope="module")
+def model_outputs():
+    """Of two untrained models, on an image of noise."""
+    torch.manual_seed(0)
+    options = {"weights_backbone": None, "min_size": 64, "max_size": 64, "box_detections_per_img": 4}
+    options |= {"num_classes": 2, "box_score_thresh": 0, "rpn_post_nms_top_n_test": 8}
+    models, images = torchvision.models.detection, [torch.rand(3, 64, 64)]
+    masks, poses = (
+        build(**options).eval()(images) for build in (models.maskrcnn_resnet50_fpn, models.keypointrcnn_resnet50_fpn)
+    )
+    return {"bbox": masks, "segm": masks, "keypoints": poses}
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
+def test_the_outputs_of_torchvisions_models_go_in_as_they_are(model_outputs, iou_type):
+    (prediction,) = model_outputs[iou_type]
+    assert prediction["scores"].requires_grad
+    target = prediction | {"image_id": 1}
+    target["boxes"] = torchvision.tv_tensors.BoundingBoxes(
+        target["boxes"].detach(), format="xyxy", canvas_size=(64, 64)
+    )
+    if iou_type == "segm":
+        target["masks"] = torchvision.tv_tensors.Mask(prediction["masks"][:, 0] > 0.001)
+    evaluator = StreamingEval(iou_type, mask_threshold=0.001)
+    evaluator.update([prediction], [target])
+    assert evaluator.compute().stats["AP"] == pytest.approx(1)
+
+
+@NEEDS_GPU
+def test_synchronize_on_nccl(tmp_path):
+    evaluator = fed(StreamingEval(box_format="xywh"), pairs_of(*example()))
+    torch.distributed.init_process_group("nccl", init_method=(tmp_path / "store").as_uri(), rank=0, world_size=1)
+    try:
+        evaluator.synchronize()
+    finally:
+        torch.distributed.destroy_process_group()
+    assert_same_result(evaluate(*example()), evaluator.compute())
