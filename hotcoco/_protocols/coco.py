@@ -55,7 +55,7 @@ class CocoRules:
         mistakes.warn_of_federated(gt.images())
         return truths, objects.detections(dt, self.settings)
 
-    def in_tie_order(self, outcomes: Outcomes, cells: Cells) -> Outcomes:
+    def in_tie_order(self, outcomes: Outcomes, cells: Cells, dt: Objects) -> Outcomes:
         """Tied scores rank by image and then as given, which is the cells' own order."""
         return outcomes
 

@@ -36,7 +36,7 @@ def run(rules: CocoRules, gt: Selection, dt: Selection, num_images: int, num_cat
     outcomes = match(cells, truths, detections, values, settings).outcomes
     if shapes is not None and settings.iou_type == "keypoints" and num_categories > 1:
         shapes = _all_poses(gt, dt, len(settings.variances)) or shapes
-    return rules.in_tie_order(outcomes, cells), Scene(truths, detections, shapes)
+    return rules.in_tie_order(outcomes, cells, detections), Scene(truths, detections, shapes)
 
 
 def _all_poses(gt: Selection, dt: Selection, count: int) -> Shapes | None:

@@ -32,18 +32,25 @@ class VocRules(CocoRules):
         return {"iouThrs": [0.5], "maxDets": [NO_LIMIT], "areaRng": [[-math.inf, math.inf]], "areaRngLbl": ["all"]}
 
     def objects(self, gt: Selection, dt: Selection) -> tuple[Objects, Objects]:
-        """A crowd is merely difficult, with the ordinary IoU. Ids play no part."""
-        difficult = objects.coco_ignore(gt, self.settings.iou_type) | fields.flags(gt.table, "difficult", gt.rows)
+        """A crowd is merely difficult, with the ordinary IoU. No id keeps a match from counting."""
+        # Through `int`, since converters from VOC's XML often leave "0".
+        difficult = fields.flags(gt.table, "iscrowd", gt.rows, int) | fields.flags(gt.table, "difficult", gt.rows, int)
+        if self.settings.iou_type == "keypoints":
+            difficult |= objects.lack_keypoints(gt, gt.rows)
         truths, detections = objects.truths(gt, self.settings, difficult), objects.detections(dt, self.settings)
         return (
-            truths._replace(id=np.ones(len(gt.table)), crowd=np.zeros(len(gt.table), bool)),
-            detections._replace(id=np.ones(len(dt.table))),
+            self._pooled(truths)._replace(id=np.ones(len(gt.table)), crowd=np.zeros(len(gt.table), bool)),
+            self._pooled(detections)._replace(id=np.where(detections.id > 0, detections.id, 1)),
         )
 
-    def in_tie_order(self, outcomes: Outcomes, cells: Cells) -> Outcomes:
-        """Tied scores keep the results' order, across images too."""
+    def _pooled(self, side: Objects) -> Objects:
+        """Where categories are ignored, they do not decide ties either."""
+        return side._replace(category=np.minimum(side.category, 0)) if self.settings.class_agnostic else side
+
+    def in_tie_order(self, outcomes: Outcomes, cells: Cells, dt: Objects) -> Outcomes:
+        """Tied scores keep the results' order, across images too. The ids hold it, however the rows were gathered."""
         category = np.repeat(np.arange(cells.num_categories), np.diff(outcomes.dt_start))
-        return outcomes._replace(verdicts=outcomes.verdicts.take(np.lexsort((cells.dt_rows, category))))
+        return outcomes._replace(verdicts=outcomes.verdicts.take(np.lexsort((dt.id[cells.dt_rows], category))))
 
     def curves(self, outcomes: Outcomes) -> Curves:
         """There is no grid of recalls: the one entry along that axis of `precision` is the AP."""

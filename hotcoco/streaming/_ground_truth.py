@@ -24,7 +24,7 @@ from hotcoco.mask import RLE
 from hotcoco.streaming._table import ArrayTable
 
 _IMAGE_FIELDS = ("id", "height", "width", "neg_category_ids", "not_exhaustive_category_ids")
-_FLAGS_OF_PROTOCOLS = {"voc": ["difficult"], "lvis": ["ignore"]}
+_FLAGS_OF_PROTOCOLS = {"voc": [("difficult", int)], "lvis": [("ignore", bool)]}  # With how the rules read each.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _settled_columns(selection: Selection, rules: CocoRules) -> dict[str, Column
     # COCO's rules read `iscrowd` once through `int` and once through `bool`. A half keeps them disagreeing.
     iscrowd = np.where(truths.crowd, 1, fields.flags(table, "iscrowd", rows) / 2)
     numbers = {"id": truths.id, "area": truths.area, "iscrowd": iscrowd}
-    numbers |= {flag: fields.flags(table, flag, rows) for flag in _FLAGS_OF_PROTOCOLS.get(rules.name, ())}
+    numbers |= {flag: fields.flags(table, flag, rows, read) for flag, read in _FLAGS_OF_PROTOCOLS.get(rules.name, ())}
     columns = {}
     if settings.iou_type != "segm":
         columns["bbox"] = fields.boxes(table, rows)
