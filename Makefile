@@ -25,7 +25,7 @@ lint: build .venv/lint.ok
 	.venv/bin/ruff format --check
 	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print | xargs .venv/bin/cython-lint
 	.venv/bin/mypy --strict
-	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels hotcoco.capi
 
 # Sanitized kernels are built in a copy of the tree, so that those in place stay fast.
 SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -D_GLIBCXX_ASSERTIONS \
@@ -43,7 +43,7 @@ endef
 
 sanitize: .venv/build.ok .venv/test.ok
 	$(call copy_tree,build/sanitize)
-	rm -f build/sanitize/hotcoco/_kernels/*.so
+	rm -f build/sanitize/hotcoco/*.so build/sanitize/hotcoco/_kernels/*.so
 	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
 		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
@@ -74,7 +74,7 @@ bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/b
 		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
 
 clean:
-	rm -rf build dist *.egg-info hotcoco/_kernels/*.so
+	rm -rf build dist *.egg-info hotcoco/*.so hotcoco/_kernels/*.so
 
 # Environments. Each .ok file marks one set of requirements as installed. The kernels are built once, from .venv,
 # and the other environments import them from the clone.
