@@ -50,7 +50,7 @@ def cells(results: Mapping[str, Any]) -> Cells:
 
 def table(results: Mapping[str, Any]) -> str:
     header, *rows = ("{:10}| {:>5}  {:>5}  {:>5} {:>5}".format(*row) for row in cells(results))
-    return "\n".join([header, "-" * len(header), *rows])
+    return "\n".join([header, "-" * (len(header) + 1), *rows])  # panopticapi's rule overhangs.
 
 
 def class_row(category_id: int, category: Category, counts: Counts) -> dict[str, Any]:
