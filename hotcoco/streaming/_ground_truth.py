@@ -24,7 +24,8 @@ from hotcoco.mask import RLE
 from hotcoco.streaming._table import ArrayTable
 
 _IMAGE_FIELDS = ("id", "height", "width", "neg_category_ids", "not_exhaustive_category_ids")
-_FLAGS_OF_PROTOCOLS = {"voc": [("difficult", int)], "lvis": [("ignore", bool)]}  # With how the rules read each.
+# With how the rules read each.
+_FLAGS_OF_PROTOCOLS: dict[str, list[tuple[str, type]]] = {"voc": [("difficult", int)], "lvis": [("ignore", bool)]}
 
 
 @dataclasses.dataclass(frozen=True)
