@@ -62,8 +62,7 @@ class GroundTruth(NamedTuple):
                 name, dataset = sources.open_dataset(gt)
             else:
                 dataset = sources.require_dataset(name, gt)
-            _require_parts(name, dataset.header if isinstance(dataset, sources.Source) else dataset)
-            sources.install_dataset(coco, name, dataset)
+            _install(coco, name, dataset)
         return cls(name, coco, sources.known_images(coco), {cat["id"]: cat for cat in coco.loadCats(coco.getCatIds())})
 
     def image_ids(self, chosen: list[Any] | None) -> list[Any]:
@@ -91,10 +90,24 @@ def _require_parts(name: str, header: dict[str, Any]) -> None:
     for part in ("images", "annotations", "categories"):
         if part not in header:
             raise ValueError(f"{name} has no {part!r}, so it is not COCO ground truth")
-    for part, what in (("images", "image"), ("categories", "category")):
-        ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]
-        if not {type(None), list, dict}.isdisjoint(map(type, ids)):
-            raise ValueError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
+    _require_ids(name, header["images"], "images", "image")
+    _require_ids(name, header["categories"], "categories", "category")
+
+
+def _require_ids(name: str, records: Any, part: str, what: str) -> None:
+    ids = pluck(records, "id", f"{name}: {what}") if isinstance(records, Collection) else [None]
+    if not {type(None), list, dict}.isdisjoint(map(type, ids)):
+        raise ValueError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
+
+
+def _install(coco: COCO, name: str, dataset: sources.Source | dict[str, Any]) -> None:
+    _require_parts(name, dataset.header if isinstance(dataset, sources.Source) else dataset)
+    try:
+        sources.install_dataset(coco, name, dataset)
+    except TypeError:  # The annotations are too many to check beforehand.
+        if isinstance(dataset, dict):
+            _require_ids(name, dataset["annotations"], "annotations", "annotation")
+        raise
 
 
 def open_results(dt: ResultsInput, gt: GroundTruth, iou_type: str, category_map: CategoryMap | None) -> Table:

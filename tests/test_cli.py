@@ -144,6 +144,7 @@ def test_a_name_that_the_output_cannot_encode_is_escaped():
         ("instances.json", [detection(1)], "are the two files swapped?"),
         ("instances.json", {"images": []}, "has no 'annotations'"),
         ("instances.json", dataset([]) | {"images": None}, "'images' must be a list of objects"),
+        ("instances.json", dataset([truth(1, id=[])]), "'annotations' must be a list of objects"),
         ("instances.json", dataset([]) | {"categories": [{"id": [1]}]}, "'categories' must be a list of objects"),
         ("instances.json", dataset([truth(1) | {"bbox": [1, 2, 3]}], num_images=8), "a box is four numbers"),
     ],
