@@ -14,6 +14,7 @@ from tests.programs import python, write
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^( *)```([^\n]*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+COMMANDS = {"python": "", "hotcoco": "-m hotcoco", "torchrun": "-m torch.distributed.run"}  # As Python's arguments.
 
 
 class Block(NamedTuple):
@@ -43,10 +44,9 @@ def program_of(blocks):
 def run_page(page, folder, labels=("python", "sh")):
     """The finished process that ran the blocks with these labels in `folder`, beside a copy of examples/."""
     shutil.copytree(ROOT / "examples", folder / "examples")
-    for command, arguments in {"python": "", "hotcoco": "-m hotcoco"}.items():
-        write(folder / "bin" / command, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n').chmod(
-            0o755
-        )
+    for command, arguments in COMMANDS.items():
+        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n'
+        write(folder / "bin" / command, script).chmod(0o755)
     program = folder / f"{page.stem}_page.py"
     program.write_text(program_of(block for block in blocks_of(page) if block.label in labels), encoding="utf-8")
     variables = {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}", "MPLBACKEND": "agg"}

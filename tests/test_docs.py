@@ -31,7 +31,7 @@ def test_a_failing_snippet_is_caught_at_its_line(failure, tmp_path):
 
 @each_page
 def test_no_snippet_escapes_through_its_label(page):
-    known = {"python", "python torch", "python manual", "sh", "sh manual"}
+    known = {"python", "python torch", "python manual", "sh", "sh torch", "sh manual"}
     labels = {block.label for block in blocks_of(page)}
     assert {label for label in labels if re.match("py|sh|bash|console|$", label)} <= known
 

@@ -9,5 +9,5 @@ TORCH_PAGES = [page for page in PAGES if any(block.label == "python torch" for b
 
 @pytest.mark.parametrize("page", TORCH_PAGES, ids=lambda page: page.name)
 def test_snippets_run(page, tmp_path):
-    finished = run_page(page, tmp_path, ("python", "python torch", "sh"))
+    finished = run_page(page, tmp_path, ("python", "python torch", "sh", "sh torch"))
     assert finished.returncode == 0, finished.stderr
