@@ -119,12 +119,12 @@ class StreamingEval:
         """
         if not _distributed.is_member(group):
             return
-        merged, first = Ledger(self._setup.rules.settings), None
-        for rank, (signature, state) in _distributed.from_each_rank(
-            (self._signature(), self._ledger.to_state()), group
-        ):
-            first = first or (rank, signature)
-            require_same(first[1], signature, f"ranks {first[0]} and {rank}")
+        # The settings go first: with others, a rank would trip over a state alone, and leave the rest waiting.
+        (first, expected), *others = _distributed.from_each_rank(self._signature(), group)
+        for rank, signature in others:
+            require_same(expected, signature, f"ranks {first} and {rank}")
+        merged = Ledger(self._setup.rules.settings)
+        for rank, state in _distributed.from_each_rank(self._ledger.to_state(), group):
             merged.absorb(state, rank)
         merged.sort_by_rank()
         self._ledger = merged

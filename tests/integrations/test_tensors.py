@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torchvision
+from torchvision import tv_tensors
 from torchvision.ops import box_convert
 
 from hotcoco import StreamingEval, evaluate, mask
@@ -87,11 +88,9 @@ def test_the_outputs_of_torchvisions_models_go_in_as_they_are(model_outputs, iou
     (prediction,) = model_outputs[iou_type]
     assert prediction["scores"].requires_grad
     target = prediction | {"image_id": 1}
-    target["boxes"] = torchvision.tv_tensors.BoundingBoxes(
-        target["boxes"].detach(), format="xyxy", canvas_size=(64, 64)
-    )
+    target["boxes"] = tv_tensors.BoundingBoxes(target["boxes"].detach(), format="xyxy", canvas_size=(64, 64))
     if iou_type == "segm":
-        target["masks"] = torchvision.tv_tensors.Mask(prediction["masks"][:, 0] > 0.001)
+        target["masks"] = tv_tensors.Mask(prediction["masks"][:, 0] > 0.001)
     evaluator = StreamingEval(iou_type, mask_threshold=0.001)
     evaluator.update([prediction], [target])
     assert evaluator.compute().stats["AP"] == pytest.approx(1)

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -21,7 +22,7 @@ def synchronized(evaluator, pairs, group=None):
 
 
 def main():
-    distributed.init_process_group("gloo")
+    distributed.init_process_group("gloo", timeout=timedelta(seconds=60))  # So that a deadlock ends.
     rank, folder, seen = distributed.get_rank(), Path(sys.argv[1]), {}
     for name, (options, steps) in pickle.loads((folder / "situations.pickle").read_bytes()).items():
         evaluator, seen[name] = StreamingEval(**options[rank]), []
