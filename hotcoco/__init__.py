@@ -1,17 +1,20 @@
 """A fast drop-in for pycocotools that gives the same bits."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from hotcoco import mask, metrics, primitives
+from hotcoco import _kernels  # noqa: F401  An unbuilt tree says so at once.
 from hotcoco._errors import HotcocoWarning
-from hotcoco._switch import init_as_pycocotools
 from hotcoco._version import __version__
-from hotcoco.coco import COCO
-from hotcoco.cocoeval import COCOeval, Params
-from hotcoco.evaluation import evaluate
-from hotcoco.result import Result
-from hotcoco.streaming import StreamingEval
+
+if TYPE_CHECKING:
+    from hotcoco import mask, metrics, primitives
+    from hotcoco._switch import init_as_pycocotools
+    from hotcoco.coco import COCO
+    from hotcoco.cocoeval import COCOeval, Params
+    from hotcoco.evaluation import evaluate
+    from hotcoco.result import Result
+    from hotcoco.streaming import StreamingEval
 
 __all__ = [
     "COCO",
@@ -28,9 +31,26 @@ __all__ = [
     "primitives",
 ]
 
+# Each part loads when it is first used, so that a data loader's worker pays for `mask` alone.
+_MODULE_OF = {
+    "COCO": "coco",
+    "COCOeval": "cocoeval",
+    "Params": "cocoeval",
+    "Result": "result",
+    "StreamingEval": "streaming",
+    "evaluate": "evaluation",
+    "init_as_pycocotools": "_switch",
+}
+_MODULES = {*_MODULE_OF.values(), "lvis", "mask", "metrics", "panoptic", "plot", "primitives", "testing", "tracking"}
 
-def __getattr__(name: str) -> ModuleType:
-    """`hotcoco.plot` and the families work after `import hotcoco`, but load only when they are first used."""
-    if name not in ("lvis", "panoptic", "plot", "testing", "tracking"):
+
+def __getattr__(name: str) -> Any:
+    module_name = _MODULE_OF.get(name, name)
+    if module_name not in _MODULES:
         raise AttributeError(f"module 'hotcoco' has no attribute {name!r}")
-    return importlib.import_module(f"hotcoco.{name}")
+    module = importlib.import_module(f"hotcoco.{module_name}")
+    return globals().setdefault(name, getattr(module, name) if name in _MODULE_OF else module)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,20 +1,23 @@
 """Running GIL-free kernels on all cores.
 
-Each phase makes its own pool and joins it, so no thread outlives a call and a forked worker
-inherits nothing that could hang.
+Each phase starts its own threads and joins them, so no thread outlives a call and a forked worker
+inherits nothing that could hang. `concurrent.futures` would do, but importing it takes a quarter of
+the time that `import hotcoco` may take.
 """
 
 import itertools
 import os
+import queue
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+_Answer: TypeAlias = "queue.SimpleQueue[tuple[Any, BaseException | None]]"
 
 THREADS_VARIABLE = "HOTCOCO_NUM_THREADS"
 _LONGEST_PIECE_MS = 50  # Ctrl-C waits for the running pieces.
@@ -42,19 +45,42 @@ def thread_map(
     On an error or Ctrl-C the waiting items are dropped, and `stop[0]` becomes 1 for the running
     kernels to see. `on_done` is called in this thread after each item.
     """
-    with ThreadPoolExecutor(max(1, min(thread_count(), len(items)))) as pool:
+    waiting: queue.SimpleQueue[tuple[Item, _Answer]] = queue.SimpleQueue()
+    answers: list[_Answer] = [queue.SimpleQueue() for _ in items]
+    for task in zip(items, answers, strict=True):
+        waiting.put(task)
+    stop, workers, values = stop or bytearray(1), [], []
+    try:
+        for _ in range(min(thread_count(), len(items))):
+            worker = threading.Thread(target=_work, args=(function, waiting, stop))
+            worker.start()
+            workers.append(worker)
+        for answer in answers:
+            value, error = answer.get()
+            if error is not None:
+                raise error
+            values.append(value)
+            if on_done is not None:
+                on_done()
+        return values
+    except BaseException:
+        stop[0] = 1
+        raise
+    finally:
+        for worker in workers:
+            worker.join()
+
+
+def _work(function: Callable[[Item], Any], waiting: "queue.SimpleQueue[tuple[Item, _Answer]]", stop: bytearray) -> None:
+    while not stop[0]:
         try:
-            values = []
-            for value in pool.map(function, items):
-                values.append(value)
-                if on_done is not None:
-                    on_done()
-            return values
-        except BaseException:
-            if stop is not None:
-                stop[0] = 1
-            pool.shutdown(cancel_futures=True)
-            raise
+            item, answer = waiting.get_nowait()
+        except queue.Empty:
+            return
+        try:
+            answer.put((function(item), None))
+        except BaseException as error:
+            answer.put((None, error))
 
 
 def map_ranges(
