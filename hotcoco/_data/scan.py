@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from hotcoco._data.files import Text, parse_json
-from hotcoco._data.table import LABEL_FIELDS, Column, FileTable, Labels, usual_keypoint_values
+from hotcoco._data.table import LABEL_FIELDS, Column, FileTable, Labels, rows_where, usual_keypoint_values
 from hotcoco._kernels import coco_json
-from hotcoco._kernels.columns import Kind, number_distinct
+from hotcoco._kernels.columns import Kind
 from hotcoco._parallel import thread_map
 
 Item = TypeVar("Item")
@@ -139,18 +139,10 @@ def _parse_header(text: Text, array: slice) -> dict[str, Any] | None:
 def _labels(text: Text, column: Column) -> Labels:
     if not column.kinds.all():
         raise ValueError("an annotation lacks an id")
-    odd = column.kinds == int(Kind.ODD)
-    if not odd.any():
-        codes, first_rows = number_distinct(column.values)
-        return Labels(codes, {label: code for code, label in enumerate(_numbers(column, first_rows))})
-    ids = _numbers(column, slice(None))
-    positions = column.values[odd].astype(np.int64).tolist()
-    odd_ids = json.loads(coco_json.join_values(text.padded, positions) or b"")
-    for row, label in zip(np.flatnonzero(odd).tolist(), odd_ids, strict=True):
-        ids[row] = label
-    code_of: dict[Any, int] = {}
-    return Labels(np.array([code_of.setdefault(label, len(code_of)) for label in ids], np.int32), code_of)
-
-
-def _numbers(column: Column, rows: list[int] | slice) -> list[Any]:
-    return Column(column.values[rows], column.kinds[rows]).as_python()
+    odd_rows = rows_where(column.kinds == int(Kind.ODD))
+    if not len(odd_rows):
+        return Labels.of(column)
+    objects = np.empty(len(column.kinds), object)
+    odd_text = coco_json.join_values(text.padded, column.values[odd_rows].astype(np.int64).tolist())
+    objects[odd_rows] = np.fromiter(json.loads(odd_text or b""), object)
+    return Labels.of(column._replace(objects=objects))

@@ -4,7 +4,7 @@ import abc
 import copy
 import functools
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hotcoco._data.files import Text
 from hotcoco._kernels import dicts
 from hotcoco._kernels.coco_json import join_values
-from hotcoco._kernels.columns import Kind
+from hotcoco._kernels.columns import Kind, number_distinct
 from hotcoco._kernels.masks import Masks
 
 Record: TypeAlias = dict[str, Any]
@@ -22,7 +22,7 @@ SizeLookup: TypeAlias = Mapping[int, tuple[Any, Any] | None]
 SomeTable = TypeVar("SomeTable", bound="Table")
 
 LABEL_FIELDS = ("image_id", "category_id")
-_SHOWN_IN_RECORDS = ("id", "score")
+_SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score")
 
 
 def rows_where(flags: NDArray[Any]) -> Rows:
@@ -34,15 +34,18 @@ class Column(NamedTuple):
 
     values: NDArray[Any]
     kinds: NDArray[np.uint8]
-    objects: list[Any] | None = None
+    objects: NDArray[np.object_] | None = None  # Where they are kept, the values that are not plain.
 
     @classmethod
     def of(cls, values: NDArray[np.float64], kind: int) -> "Column":
         return cls(values, np.full(len(values), kind, np.uint8))
 
-    def take(self, rows: Rows) -> "Column":
-        objects = None if self.objects is None else [self.objects[row] for row in rows.tolist()]
-        return Column(self.values[rows], self.kinds[rows], objects)
+    def take(self, rows: Rows | list[int]) -> "Column":
+        return Column(self.values[rows], self.kinds[rows], None if self.objects is None else self.objects[rows])
+
+    def equals(self, other: "Column") -> bool:
+        same_numbers = np.array_equal(self.kinds, other.kinds) and np.array_equal(self.values, other.values)
+        return same_numbers and (self.objects is None or self.as_python() == other.as_python())
 
     def unread(self) -> NDArray[np.bool_]:
         """Which rows are absent or odd."""
@@ -51,12 +54,13 @@ class Column(NamedTuple):
 
     def as_python(self) -> list[Any]:
         """The values as `json` gives them: an int stays an int."""
-        if self.objects is not None:
-            return self.objects
         whole = self.kinds == int(Kind.INTEGER)
-        values = self.values.astype(np.int64 if whole.all() else object if whole.any() else np.float64)
+        is_mixed = self.objects is not None or whole.any()
+        values = self.values.astype(np.int64 if whole.all() else object if is_mixed else np.float64)
         if values.dtype == object:
             values[whole] = self.values[whole].astype(np.int64)
+            if self.objects is not None:
+                np.copyto(values, self.objects, where=~whole & (self.kinds != int(Kind.FLOAT)))
         numbers: list[Any] = values.tolist()
         return numbers
 
@@ -71,6 +75,14 @@ class Labels:
     def __init__(self, codes: Rows, code_of: dict[Any, int], ids: list[Any] | None = None) -> None:
         self.codes, self.code_of = codes, code_of
         self.ids = list(code_of) if ids is None else ids
+
+    @classmethod
+    def of(cls, column: Column) -> "Labels":
+        if column.is_plain() and not np.isnan(column.values).any():
+            codes, first_rows = number_distinct(column.values)
+            return cls(codes, {label: code for code, label in enumerate(column.take(first_rows).as_python())})
+        code_of: dict[Any, int] = {}
+        return cls(np.array([code_of.setdefault(each, len(code_of)) for each in column.as_python()], np.int32), code_of)
 
     def take(self, rows: Rows) -> "Labels":
         return Labels(self.codes[rows], self.code_of, self.ids)
@@ -217,7 +229,7 @@ class DictTable(Table):
 
     def __init__(self, name: str, records: Iterable[Record]) -> None:
         super().__init__(name)
-        self.records = list(records)
+        self.records = dicts.private_list(records)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -231,15 +243,27 @@ class DictTable(Table):
             return
         dicts.read_records(self.records, tuple(readers.values()), self.describe)
         for field, reader in readers.items():
-            if isinstance(reader, dicts.LabelReader):
-                if not reader.kinds.all():
-                    raise self.missing(int(reader.kinds.argmin()), field)
-                self._labels[field] = Labels(reader.values, reader.code_of)
-            self._columns[field] = Column(reader.values, reader.kinds, reader.objects)
+            column = Column(reader.values, reader.kinds, reader.objects)
+            if field in LABEL_FIELDS:
+                self._labels[field] = self._labels_of(field, column)
+            self._columns[field] = column
+
+    def unread(self) -> "DictTable":
+        """A table of the same dicts, which reads them anew."""
+        table = DictTable(self.name, ())
+        table.records = self.records
+        return table
+
+    def _labels_of(self, field: str, column: Column) -> Labels:
+        if not column.kinds.all():
+            raise self.missing(int(column.kinds.argmin()), field)
+        try:
+            return Labels.of(column)
+        except TypeError as error:
+            row = int(np.argmin([isinstance(label, Hashable) for label in column.as_python()]))
+            raise TypeError(f"{self.describe(row)}, {field}: {error}") from None
 
     def _reader(self, field: str) -> dicts.Reader:
-        if field in LABEL_FIELDS:
-            return dicts.LabelReader(field, len(self))
         if field == "bbox":
             return dicts.VectorReader(field, len(self), 4)
         if field == "keypoints":

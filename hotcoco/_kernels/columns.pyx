@@ -10,6 +10,7 @@ import numpy as np
 cdef inline size_t _slot_of(double value, const double* values, const int32_t* slots, size_t mask) noexcept nogil:
     """Open addressing. A slot holds one more than the first row that has its value."""
     cdef uint64_t bits
+    value += 0.0  # -0.0 is 0.0.
     memcpy(&bits, &value, 8)
     cdef size_t slot = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL >> 32) & mask
     while slots[slot] and values[slots[slot] - 1] != value:

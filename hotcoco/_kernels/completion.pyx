@@ -8,7 +8,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t
 
-from hotcoco._kernels.objects cimport allow_interrupt, untrack
+from hotcoco._kernels.objects cimport allow_interrupt, own_key, prefetch_records, untrack
 
 import numpy as np
 
@@ -31,9 +31,12 @@ cdef class Completion:
         self.results, self.with_iscrowd = results, with_iscrowd
 
     def from_boxes(self):
+        cdef str box_key = own_key(self.results, "bbox")
         for self.row in range(len(self.results)):
             allow_interrupt(self.row)
-            _complete_box(self.results[self.row], self.row + 1, self.with_iscrowd)
+            prefetch_records(self.results, self.row)
+            result = self.results[self.row]
+            _complete_box(result, result[box_key], self.row + 1, self.with_iscrowd)
 
     def from_masks(self, areas, boxes):
         for self.row in range(len(self.results)):
@@ -64,8 +67,7 @@ cdef inline object _add(object a, object b):
     return a + b
 
 
-cdef int _complete_box(object result, Py_ssize_t number, bint with_iscrowd) except -1:
-    box = result["bbox"]
+cdef int _complete_box(object result, object box, Py_ssize_t number, bint with_iscrowd) except -1:
     if len(box) < 4:
         raise IndexError(f"a box is [x, y, width, height], but this has {len(box)} values")
     left, top, width, height = box[0], box[1], box[2], box[3]

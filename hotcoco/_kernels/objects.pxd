@@ -2,7 +2,10 @@
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
+
+from hotcoco._kernels.cpu cimport prefetch
 
 
 cdef extern from *:
@@ -17,6 +20,35 @@ cdef extern from *:
     # Hide a new container of plain values from the cycle collector, which would otherwise walk
     # millions of them again and again. Reference counting still frees it.
     void untrack "hotcoco_untrack"(object container) noexcept
+
+    ctypedef struct PyDictObject:
+        void* ma_keys
+
+
+cdef enum:
+    RECORDS_AHEAD = 8
+    CACHE_LINE = 64
+
+
+cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:
+    """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries."""
+    cdef PyObject* record
+    cdef int line
+    if row + 2 * RECORDS_AHEAD >= len(records):
+        return
+    prefetch(PyList_GET_ITEM(records, row + 2 * RECORDS_AHEAD))
+    record = PyList_GET_ITEM(records, row + RECORDS_AHEAD)
+    if type(<object>record) is dict:
+        for line in range(4):
+            prefetch(<char*>(<PyDictObject*>record).ma_keys + line * CACHE_LINE)
+
+
+cdef inline str own_key(list records, str key):
+    """The records' own string for a key. They usually share one, and a dict finds it without comparing text."""
+    for own in records[0] if records and type(records[0]) is dict else ():
+        if type(own) is str and own == key:
+            return own
+    return key
 
 
 cdef inline object lookup(object record, str key, object default):

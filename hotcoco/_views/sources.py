@@ -80,19 +80,20 @@ class ListSource(Source):
     """Results whose dicts the caller holds. Only the index is put off, and it shows the moment of `loadRes`."""
 
     def __init__(self, given: list[Record], table: DictTable, header: dict[str, Any]) -> None:
-        self._given, self._name, self._records, self.header = given, table.name, table.records, header
+        self._given, self._table, self.header = given, table.unread(), header
         self.image_ids, self.category_ids = table.images.ids, table.categories.ids
-        self._labels = [table.column(field).as_python() for field in LABEL_FIELDS]
+        self._labels = {field: table.column(field) for field in LABEL_FIELDS}
 
     def table(self, fields: Iterable[str]) -> Table | None:
-        table = DictTable(self._name, self._records)
+        table = self._table.unread()
         table.load(fields)
         ids_hold = np.array_equal(table.column("id").values, np.arange(1, len(table) + 1))
-        return table if ids_hold and [table.column(field).objects for field in LABEL_FIELDS] == self._labels else None
+        labels_hold = all(table.column(field).equals(column) for field, column in self._labels.items())
+        return table if ids_hold and labels_hold else None
 
     def build(self) -> dict[str, Any]:
-        index = index_columns(self._records, range(1, len(self._records) + 1), self._labels[0], self._labels[1])
-        return {"dataset": self._dataset(self._given), **index}
+        records, labels = self._table.records, [column.as_python() for column in self._labels.values()]
+        return {"dataset": self._dataset(self._given), **index_columns(records, range(1, len(records) + 1), *labels)}
 
 
 class _ImageIndex(Promise):
