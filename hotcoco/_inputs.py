@@ -42,7 +42,11 @@ def _is_lvis(value: Any) -> bool:
 
 
 def sorted_ids(ids: Collection[Any]) -> list[Any]:
-    return sorted(ids, key=lambda each: (isinstance(each, str), each))
+    """Numbers come before strings."""
+    try:
+        return sorted(ids)
+    except TypeError:
+        return sorted(ids, key=lambda each: (isinstance(each, str), each))
 
 
 class GroundTruth(NamedTuple):

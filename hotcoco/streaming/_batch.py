@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hotcoco import mask
 from hotcoco._data import results
 from hotcoco._data.table import Column, Labels
+from hotcoco._kernels.batches import code_labels
 from hotcoco._kernels.columns import Kind
 from hotcoco.streaming._geometry import boxes_around, read_boxes, read_keypoints, read_masks
 from hotcoco.streaming._keys import Key, name_of, unnamed_keys
@@ -44,13 +45,13 @@ class _Fields:
         self._given, self._image, self._side = given, image, side
 
     def has(self, field: str) -> bool:
-        return field in self._given and self._given[field] is not None
+        return self._given.get(field) is not None
 
     def read(self, field: str, reader: Callable[..., Value], *arguments: Any) -> Value:
-        if not self.has(field):
+        if (value := self._given.get(field)) is None:
             raise self._missing(field)
         try:
-            return reader(self._given[field], *arguments)
+            return reader(value, *arguments)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"{name_of(self._image)}, the {self._side}'s {field!r}: {error}") from None
 
@@ -65,7 +66,7 @@ def as_dicts(name: str, given: Any) -> list[Any]:
         raise ValueError(f"{name} must be a list with a dict for each image, not a {type(given).__name__}")
     dicts = list(given)
     for index, each in enumerate(dicts):
-        if not hasattr(each, "keys"):
+        if not hasattr(each, "get"):
             raise ValueError(f"image {index} of the batch: {name} must hold dicts, not a {type(each).__name__}")
     return dicts
 
@@ -114,7 +115,7 @@ def read_target(given: Any, image: Key, setup: Setup) -> Annotations:
             columns["bbox"] = fields.read("boxes", read_boxes, count, setup.target_box_format)
         else:
             columns["bbox"] = boxes_around(keypoints)
-        read_optional("area", lambda: columns["bbox"][:, 2:].prod(axis=1, dtype=np.float64))
+        read_optional("area", lambda: columns["bbox"][:, 2] * columns["bbox"][:, 3])
     for flag in ("iscrowd", "difficult") if setup.protocol == "voc" else ("iscrowd",):
         read_optional(flag, lambda: np.zeros(count))
     return Annotations(labels, columns, rles)
@@ -132,9 +133,7 @@ def require_mask_size(image: Key, side: str, rles: list[mask.RLE], size: list[in
 def table_of(name: str, images: dict[Key, Annotations]) -> ArrayTable:
     """A copy of one or more images' annotations, widened to float64."""
     sides = list(images.values())
-    labels = list(itertools.chain.from_iterable(side.labels for side in sides))
-    image_codes = np.repeat(np.arange(len(sides), dtype=np.int32), [len(side.labels) for side in sides])
-    code_of = dict(zip(dict.fromkeys(labels), itertools.count()))
+    image_codes, codes, code_of = code_labels([side.labels for side in sides])
     columns = {
         field: Column.of(np.concatenate([side.columns[field] for side in sides], dtype=np.float64), Kind.FLOAT)
         for field in sides[0].columns
@@ -142,8 +141,8 @@ def table_of(name: str, images: dict[Key, Annotations]) -> ArrayTable:
     return ArrayTable(
         name,
         Labels(image_codes, dict(zip(images, itertools.count()))),
-        Labels(np.fromiter(map(code_of.__getitem__, labels), np.int32, len(labels)), code_of),
-        columns | {"id": Column.of(np.arange(1.0, len(labels) + 1), Kind.INTEGER)},
+        Labels(codes, code_of),
+        columns | {"id": Column.of(np.arange(1.0, len(codes) + 1), Kind.INTEGER)},
         [rle for side in sides for rle in side.rles],
     )
 

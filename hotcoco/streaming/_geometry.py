@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels import bitmaps, mask_ops
+from hotcoco._kernels import batches, bitmaps, mask_ops
 from hotcoco._kernels.masks import Masks
 from hotcoco.mask import RLE
 from hotcoco.streaming._values import as_array, as_numbers, is_tensor, require_count, widened_tensor
@@ -16,19 +16,13 @@ BOX_FORMATS = get_args(BoxFormat)
 _POLYGONS = " If these are polygons, turn them into RLEs with mask.frPyObjects, or give StreamingEval its gt."
 
 
-def read_boxes(value: Any, count: int, box_format: BoxFormat) -> NDArray[np.floating[Any]]:
-    """As `xywh`, by torchvision's steps and in the boxes' own float type, since both decide the last bits."""
+def read_boxes(value: Any, count: int, box_format: BoxFormat) -> NDArray[np.float64]:
+    """As `xywh`."""
     given = as_numbers(value)
     if given.size and (given.ndim != 2 or given.shape[1] != 4):
         raise ValueError(f"its shape must be (N, 4), not {given.shape}")
     require_count(given.size // 4, count)
-    boxes = given.reshape(count, 4).astype(given.dtype if given.dtype.kind == "f" else np.float64, order="C")
-    for axis in (0, 1) if box_format != "xywh" else ():  # NumPy is several times slower on two columns at once.
-        first, second = boxes[:, axis], boxes[:, axis + 2]
-        if box_format == "cxcywh":
-            first[:], second[:] = first - second / 2, first + second / 2
-        second -= first
-    return boxes
+    return batches.to_xywh(given, box_format)
 
 
 def read_keypoints(value: Any, count: int, num_keypoints: int) -> NDArray[np.float64]:

@@ -16,6 +16,7 @@ from hotcoco._data.table import Rows
 from hotcoco._data.verdicts import LANES_PER_WORD, Verdicts
 from hotcoco._detection.outcomes import Outcomes
 from hotcoco._detection.settings import Settings
+from hotcoco._kernels.batches import split_by_image
 
 _CHUNK_BYTES = 2**20  # Temporary arrays follow this size, not that of the whole evaluation.
 
@@ -41,16 +42,17 @@ class Layout:
     def pack(self, outcomes: Outcomes, codes: Rows, num_images: int) -> tuple[list[bytes], list[bytes]]:
         """Each image's ground truths, and its detections. `codes` has the code of each category."""
         verdicts = outcomes.verdicts
-        truths, detections = (
-            np.empty(len(outcomes.gt_image), self._truth),
-            np.empty(len(verdicts.image), self._detection),
-        )
-        truths["category"] = np.repeat(codes, np.diff(outcomes.gt_start))
+        truths = np.empty(len(outcomes.gt_image), self._truth)
+        detections = np.empty(len(verdicts.image), self._detection)
+        truths["category"] = _repeated(codes, outcomes.gt_start)
         truths["counted"] = self._narrowed(outcomes.gt_counted)
-        detections["category"] = np.repeat(codes, np.diff(outcomes.dt_start))
+        detections["category"] = _repeated(codes, outcomes.dt_start)
         detections["rank"], detections["score"] = verdicts.rank, verdicts.score
         detections["hits"], detections["misses"] = self._narrowed(verdicts.hits), self._narrowed(verdicts.misses)
-        return _split(truths, outcomes.gt_image, num_images), _split(detections, verdicts.image, num_images)
+        return (
+            split_by_image(truths, outcomes.gt_image, num_images),
+            split_by_image(detections, verdicts.image, num_images),
+        )
 
     def recoded(self, truths: bytes, detections: bytes, codes: Rows) -> tuple[bytes, bytes]:
         """One image's records with `codes[code]` for each category's code."""
@@ -92,10 +94,8 @@ def _narrowest(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 
-def _split(records: NDArray[Any], images: Rows, num_images: int) -> list[bytes]:
-    ends = np.cumsum(np.bincount(images, minlength=num_images)) * records.itemsize
-    packed = records.take(np.argsort(_narrowest(images), kind="stable")).tobytes()
-    return [packed[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
+def _repeated(codes: Rows, starts: NDArray[np.int64]) -> Rows:
+    return codes.repeat(starts[1:] - starts[:-1])
 
 
 def _recoded(packed: bytes, record: np.dtype[Any], codes: Rows) -> bytes:

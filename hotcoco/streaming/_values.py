@@ -72,6 +72,8 @@ def read_labels(value: Any) -> list[Any]:
 def read_id(value: Any) -> int | str:
     if type(value) is int or type(value) is str:
         return value
+    if is_tensor(value) and value.numel() == 1:
+        return read_id(value.item())
     array = as_array(value)
     if array.size != 1:
         raise ValueError(f"it must be one id, not {array.size}")
