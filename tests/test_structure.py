@@ -107,7 +107,7 @@ def test_public_modules_list_their_names(name):
 
 
 def test_importing_loads_nothing_but_numpy_and_the_standard_library(tmp_path):
-    program = "import sys, numpy; known = set(sys.modules); import hotcoco; print(*set(sys.modules) - known)"
+    program = "import sys, numpy; known = set(sys.modules); from hotcoco import *; print(*set(sys.modules) - known)"
     loaded = {name.split(".")[0] for name in output("-c", program, cwd=tmp_path).split()}
     others = {name for name in loaded - sys.stdlib_module_names if "cython" not in name}
     assert others - {"numpy"} == {"hotcoco"}
