@@ -35,7 +35,7 @@ def _timed(function: Callable[[], Value], seconds: list[float]) -> Value:
     return value
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds gt/ and tracker/ in MOTChallenge's layout")
     parser.add_argument("--benchmark", default="MOT17")
@@ -48,8 +48,9 @@ def main() -> int:
         f"{row['trackeval'] / row['hotcoco']:.1f}x, largest difference {row['difference']:.1e}"
     )
     print(json.dumps(row) if arguments.json else summary)
-    return 0 if row["difference"] <= TOLERANCE else 1
+    if not row["difference"] <= TOLERANCE:
+        raise SystemExit(f"the scores differ by {row['difference']:.1e}, which is more than {TOLERANCE}")
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -70,6 +70,13 @@ def panoptic(track: Track) -> Iterator[Row]:
         yield Row(f"panoptic, against {peer}", timings[OURS], {peer: timings[peer]}, reference)
 
 
+def tracking(track: Track) -> Iterator[Row]:
+    """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
+    arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
+    seconds = Entrant(OURS, sys.executable, arguments, sees_source=True).run()
+    yield Row("tracking, MOT17", Timing(seconds["hotcoco"]), {"TrackEval": Timing(seconds["trackeval"])}, {})
+
+
 def kernels(track: Track) -> Iterator[Row]:
     script = [str(HERE / "race_kernels.py"), "--json"]
     table = Entrant(OURS, sys.executable, script, sees_source=True).run()
@@ -95,9 +102,10 @@ def import_time(track: Track) -> Iterator[Row]:
         program = f"import timeit; print('{{\"seconds\": %f}}' % timeit.timeit({statement!r}, {setup!r}, number=1))"
         return Entrant(label, sys.executable, ["-c", program], sees_source=True)
 
-    entrants = [timed(OURS, "import numpy", "import hotcoco"), timed("NumPy's import", "", "import numpy")]
-    timings = race(entrants, track.runs)
-    yield Row("`import hotcoco`, after NumPy", timings.pop(OURS), timings, {})
+    for statement in ("import hotcoco", "from hotcoco import COCO, COCOeval"):
+        entrants = [timed(OURS, "import numpy", statement), timed("NumPy's import", "", "import numpy")]
+        timings = race(entrants, track.runs)
+        yield Row(f"`{statement}`, after NumPy", timings.pop(OURS), timings, {})
 
 
 class Race(NamedTuple):
@@ -107,6 +115,7 @@ class Race(NamedTuple):
 
 FASTEST = ("ultrafast", RUST)
 RACES = {
+    **{f"{task}-reference": Race(task, partial(coco, task, "files", ["pycocotools"])) for task in IOU_TYPES},
     **{
         f"{task}-{mode}": Race(task, partial(coco, task, mode, FASTEST))
         for mode in ("files", "lists")
@@ -118,6 +127,7 @@ RACES = {
     "lvis": Race("lvis", lvis),
     "streaming": Race("bbox", streaming),
     "panoptic": Race("panoptic", panoptic),
+    "tracking": Race("mot", tracking),
     "kernels": Race(None, kernels),
     "categories": Race("categories", partial(coco, "categories", "files", FASTEST, name="bbox, 1,200 categories")),
     "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),
