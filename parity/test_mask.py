@@ -1,6 +1,7 @@
 """Every function of `mask`, and every case of its type dispatch."""
 
 import copy
+import itertools
 
 import numpy as np
 import pytest
@@ -60,6 +61,13 @@ def test_mask_iou(lib, size, crowd, count, seed):
 def test_box_iou(lib, dt, gt, seed):
     crowd = np.random.default_rng(seed).integers(0, 2, len(gt))
     return lib.mask.iou(dt, gt, crowd.tolist()), lib.mask.iou(np.array(dt), np.array(gt), crowd)
+
+
+@pytest.mark.parametrize("crowd", [0, 1])
+@same_in_both
+def test_which_nan_a_box_iou_keeps(lib, crowd):
+    boxes = np.array(list(itertools.product([0, 2, np.inf, -np.inf, np.nan, -np.nan], repeat=4)))
+    return lib.mask.iou(boxes, boxes, [crowd] * len(boxes))
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i8", "i4", "u1", "?", ">f8", "O"])

@@ -90,9 +90,43 @@ cdef inline void _by_corners(const double* dt, Py_ssize_t num_dt, const double* 
     _all_pairs(dt, num_dt, gt, num_gt, NULL, True, out)
 
 
+cdef inline bint _holds_nan(const double* boxes, Py_ssize_t count) noexcept nogil:
+    cdef bint found = False
+    cdef Py_ssize_t i
+    for i in range(4 * count):
+        found |= boxes[i] != boxes[i]
+    return found
+
+
+cdef inline double _first_nan(double a, double b, double otherwise) noexcept nogil:
+    return a if a != a else b if b != b else otherwise
+
+
+cdef inline double _ordered_overlap(const double* dt, const double* gt) noexcept nogil:
+    cdef double gt_end = _first_nan(gt[0], gt[2], gt[0] + gt[2])
+    cdef double end = _fmin(gt_end, dt[0] + dt[2]), start = _fmax(gt[0], dt[0])
+    return _first_nan(end, start, end - start)
+
+
+cdef double _surviving_nan(const double* dt, const double* gt, bint crowd) noexcept nogil:
+    """Of two NaNs an operation keeps its first, and compilers swap operands. This fixes pycocotools' order."""
+    cdef double width = _ordered_overlap(dt, gt), height = _ordered_overlap(dt + 1, gt + 1)
+    cdef double dt_area = _first_nan(dt[2], dt[3], dt[2] * dt[3]), gt_area = _first_nan(gt[2], gt[3], gt[2] * gt[3])
+    cdef double shared = _first_nan(width, height, width * height)
+    cdef double covered = dt_area if crowd else _first_nan(dt_area, gt_area, dt_area + gt_area - shared)
+    return _first_nan(shared, covered, shared / covered)
+
+
 cdef void box_iou(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
                   const uint8_t* crowd, double* out) noexcept nogil:
+    cdef Py_ssize_t d, g
     widest(_by_sides, dt, num_dt, gt, num_gt, crowd, out)
+    if not (_holds_nan(dt, num_dt) or _holds_nan(gt, num_gt)):
+        return
+    for g in range(num_gt):
+        for d in range(num_dt):
+            if out[g * num_dt + d] != out[g * num_dt + d]:
+                out[g * num_dt + d] = _surviving_nan(dt + 4 * d, gt + 4 * g, crowd != NULL and crowd[g])
 
 
 cdef void corner_box_iou(const double* dt, Py_ssize_t num_dt, const double* gt, Py_ssize_t num_gt,
