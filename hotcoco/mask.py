@@ -97,7 +97,7 @@ def area(rleObjs: RLE | Sequence[RLE]) -> Any:
     >>> int(area({"size": [2, 2], "counts": "22"}))
     2
     """
-    return mask_ops.areas_of(rleObjs) if isinstance(rleObjs, _SEQUENCES) else mask_ops.areas_of((rleObjs,))[0]
+    return mask_ops.areas_of(rleObjs) if isinstance(rleObjs, _SEQUENCES) else mask_ops.area_of(rleObjs)
 
 
 def toBbox(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.float64]:
@@ -106,7 +106,7 @@ def toBbox(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.float64]:
     >>> toBbox({"size": [2, 2], "counts": "22"})
     array([1., 0., 1., 2.])
     """
-    return mask_ops.boxes_of(rleObjs, True) if isinstance(rleObjs, _SEQUENCES) else mask_ops.boxes_of((rleObjs,), False)
+    return mask_ops.boxes_of(rleObjs) if isinstance(rleObjs, _SEQUENCES) else mask_ops.box_of(rleObjs)
 
 
 def merge(rleObjs: Sequence[RLE], intersect: int = 0) -> RLE:

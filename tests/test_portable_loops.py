@@ -25,14 +25,20 @@ def box_ious(rng):
     for count in SIZES:
         dt, gt = boxes(rng, count), boxes(rng, 6)
         dt[rng.random(dt.shape) < 0.05] = rng.choice([0, np.nan, np.inf, -1])
-        ious = primitives.bbox_iou(dt, gt, rng.random(6) < 0.3)
-        yield np.where(np.isnan(ious), np.nan, ious)  # A NaN's sign is the processor's to choose.
+        yield primitives.bbox_iou(dt, gt, rng.random(6) < 0.3)
 
 
 def encoded_masks(rng):
     for height in SIZES:
         for order in "CF":
             yield mask.encode(np.asarray(rng.random((height, 70)) < rng.choice([0.002, 0.5]), order=order))
+
+
+def label_maps(rng):
+    for height in SIZES:
+        for dtype in ("u1", "u2", "u4", "i8"):
+            maps = (rng.random((2, height * 70)) < rng.choice([0.002, 0.5])).cumsum(axis=1) % 5
+            yield primitives.segment_overlaps(*maps.astype(dtype))
 
 
 def assignments(rng):
@@ -72,7 +78,7 @@ def digests(**variables):
     return [line for line in printed.splitlines() if line.startswith("digest")]
 
 
-LOOPS = [box_ious, encoded_masks, assignments, tracking_scores, curves]
+LOOPS = [box_ious, encoded_masks, label_maps, assignments, tracking_scores, curves]
 
 
 def test_the_bits_are_the_same_without_avx2(monkeypatch):

@@ -26,6 +26,8 @@ def label_map_overlaps(gt: ArrayLike, pred: ArrayLike) -> NDArray[np.void]:
 
 def _label_map(labels: ArrayLike, side: str) -> NDArray[Any]:
     array = np.asarray(labels)
+    if array.dtype.kind in "iu" and array.dtype.isnative and array.flags.carray:
+        return array
     if array.dtype.kind in "fO" and isinstance(labels, list | tuple):
         # NumPy finds no integer type for an empty list, or for one with integers beyond 64 bits.
         elements = np.array(labels, dtype=object)

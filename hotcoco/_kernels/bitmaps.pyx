@@ -5,68 +5,30 @@
 # one with the row above.
 
 cimport numpy as cnp
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from hotcoco._kernels.cpu cimport load_word, lowest_bit, widest
+from hotcoco._kernels.differences cimport STRETCH, find_differences, skip_repeats
 from hotcoco._kernels.masks cimport Masks, Workspace, check_size
 from hotcoco._kernels.rle cimport Runs, reserve, to_dict
 from hotcoco._kernels.toggles cimport Toggle, Toggles, runs_from_toggles
 
 cnp.import_array()
 
-cdef enum:
-    BLOCK = 128
-    STRETCH = 4096  # Bytes compared between checks that there is room for the differences.
-
-
-cdef struct Differences:
-    Py_ssize_t count
-    int offsets[STRETCH]
-
-
-cdef inline bint _block_differs(const uint8_t* a, const uint8_t* b) noexcept nogil:
-    cdef uint64_t difference = 0
-    cdef Py_ssize_t i
-    for i in range(BLOCK // 8):
-        difference |= load_word(a + 8 * i) ^ load_word(b + 8 * i)
-    return difference != 0
-
-
-cdef inline void _compare(const uint8_t* a, const uint8_t* b, Py_ssize_t length, Differences* found) noexcept nogil:
-    cdef Py_ssize_t at = 0, stop, count = 0
-    cdef uint64_t difference
-    cdef int byte
-    while at + 8 <= length:
-        stop = min(at + BLOCK, length)
-        if stop - at == BLOCK and not _block_differs(a + at, b + at):
-            at = stop
-        while at + 8 <= stop:
-            difference = load_word(a + at) ^ load_word(b + at)
-            while difference:
-                byte = lowest_bit(difference) >> 3
-                found.offsets[count] = at + byte
-                count += 1
-                difference &= ~(<uint64_t>0xFF << 8 * byte)
-            at += 8
-    for at in range(at, length):
-        found.offsets[count] = at
-        count += a[at] != b[at]
-    found.count = count
-
 
 cdef int _encode_columns(const uint8_t* pixels, Runs& runs) except -1 nogil:
-    cdef Py_ssize_t start = 1, i, total = runs.height * runs.width
-    cdef Differences found
+    cdef Py_ssize_t start = 1, i, count, total = runs.height * runs.width
+    cdef int offsets[STRETCH]
     reserve(runs, 512)
     runs.ends[0] = 0
     runs.count = total > 0 and pixels[0] != 0
     while start < total:
-        widest(_compare, pixels + start, pixels + start - 1, min(<Py_ssize_t>STRETCH, total - start), &found)
-        reserve(runs, runs.count + found.count + 1)
-        for i in range(found.count):
-            runs.ends[runs.count + i] = start + found.offsets[i]
-        runs.count += found.count
+        start += skip_repeats(pixels + start, total - start)
+        count = find_differences(pixels + start, pixels + start - 1, min(<Py_ssize_t>STRETCH, total - start), offsets)
+        reserve(runs, runs.count + count + 1)
+        for i in range(count):
+            runs.ends[runs.count + i] = start + offsets[i]
+        runs.count += count
         start += STRETCH
     runs.ends[runs.count] = total
     runs.count += 1
@@ -74,17 +36,18 @@ cdef int _encode_columns(const uint8_t* pixels, Runs& runs) except -1 nogil:
 
 
 cdef int _encode_rows(const uint8_t* pixels, Runs& runs) except -1 nogil:
-    cdef Py_ssize_t start = runs.width, i, column, width = runs.width, total = runs.height * runs.width
-    cdef Differences found
+    cdef Py_ssize_t start = runs.width, i, count, column, width = runs.width, total = runs.height * runs.width
+    cdef int offsets[STRETCH]
     cdef Toggles toggles
     cdef size_t at
     for column in range(width):  # The top of a column follows the bottom of the one before.
         if pixels[column] != (pixels[total - width + column - 1] if column else 0):
             toggles.found.push_back(Toggle(column, 0))
     while start < total:
-        widest(_compare, pixels + start, pixels + start - width, min(<Py_ssize_t>STRETCH, total - start), &found)
-        for i in range(found.count):
-            at = start + found.offsets[i]
+        count = find_differences(pixels + start, pixels + start - width, min(<Py_ssize_t>STRETCH, total - start),
+                                 offsets)
+        for i in range(count):
+            at = start + offsets[i]
             toggles.found.push_back(Toggle(at % width, at // width))
         start += STRETCH
     return runs_from_toggles(toggles, runs)

@@ -40,6 +40,7 @@ inline uint64_t load_word(const void* address) {
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #define HOTCOCO_PREFETCH(address) __builtin_prefetch(address)
+#define HOTCOCO_AVX2 __attribute__((target("avx2,popcnt,bmi")))
 
 inline bool use_avx2() {
     static const bool usable = __builtin_cpu_supports("avx2") && !std::getenv("HOTCOCO_DISABLE_AVX2");
@@ -48,7 +49,7 @@ inline bool use_avx2() {
 
 // `flatten` inlines the loop here, which compiles it a second time for AVX2. FMA stays off.
 template <class Loop>
-__attribute__((target("avx2,popcnt,bmi"), flatten)) auto run_avx2(Loop loop) { return loop(); }
+HOTCOCO_AVX2 __attribute__((flatten)) auto run_avx2(Loop loop) { return loop(); }
 
 #define HOTCOCO_WIDEST(loop, ...) \
     (hotcoco::use_avx2() ? hotcoco::run_avx2([&] { return loop(__VA_ARGS__); }) : loop(__VA_ARGS__))

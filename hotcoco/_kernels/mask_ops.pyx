@@ -4,12 +4,17 @@ cimport numpy as cnp
 from libc.stdint cimport uint32_t
 
 from hotcoco._kernels cimport rle
-from hotcoco._kernels.masks cimport Masks, Workspace
+from hotcoco._kernels.masks cimport Masks, Workspace, read_plain_rle
 from hotcoco._kernels.rle cimport PixelBox, Runs
 
 from hotcoco._errors import warn
 
 cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
+
+cdef cnp.dtype UINT32 = cnp.PyArray_DescrFromType(cnp.NPY_UINT32)
 
 
 def compress(Masks masks, rows=None):
@@ -25,13 +30,17 @@ def compress(Masks masks, rows=None):
     return rles
 
 
+cdef inline void _write_box(const Runs& runs, double* box) noexcept nogil:
+    cdef PixelBox tight = rle.bounding_box(runs)
+    box[0], box[1], box[2], box[3] = tight.left, tight.top, tight.right - tight.left, tight.bottom - tight.top
+
+
 def measure(Masks masks, Py_ssize_t first, Py_ssize_t last, cnp.ndarray areas, cnp.ndarray boxes):
     """Fill these rows of a uint32 array of areas and a float64 array of boxes. Either may be None."""
     cdef uint32_t* area = <uint32_t*>NULL if areas is None else <uint32_t*>cnp.PyArray_DATA(areas)
     cdef double* box = <double*>NULL if boxes is None else <double*>cnp.PyArray_DATA(boxes)
     cdef Workspace work
     cdef Runs runs
-    cdef PixelBox tight
     cdef Py_ssize_t row
     with nogil:
         for row in range(first, last):
@@ -39,9 +48,7 @@ def measure(Masks masks, Py_ssize_t first, Py_ssize_t last, cnp.ndarray areas, c
             if area:
                 area[row] = rle.pixel_count(runs)
             if box:
-                tight = rle.bounding_box(runs)
-                box[4 * row], box[4 * row + 1] = tight.left, tight.top
-                box[4 * row + 2], box[4 * row + 3] = tight.right - tight.left, tight.bottom - tight.top
+                _write_box(runs, box + 4 * row)
 
 
 def areas_of(rles):
@@ -53,15 +60,32 @@ def areas_of(rles):
     return areas
 
 
-def boxes_of(rles, bint stacked):
-    """Shape (count, 4), or (4,) for one mask that is not `stacked`."""
+def boxes_of(rles):
     cdef Masks masks = Masks.of_rles(rles)
     cdef cnp.npy_intp shape[2]
     shape[0], shape[1] = masks.sources.size(), 4
-    boxes = cnp.PyArray_EMPTY(1 + stacked, &shape[1 - stacked], cnp.NPY_FLOAT64, False)
+    boxes = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, False)
     measure(masks, 0, shape[0], None, boxes)
     masks.give_warnings()
     return boxes
+
+
+def area_of(rle_dict):
+    cdef Runs runs
+    if not read_plain_rle(rle_dict, runs):
+        return areas_of((rle_dict,))[0]
+    cdef uint32_t area = rle.pixel_count(runs)
+    return PyArray_Scalar(&area, UINT32, NULL)
+
+
+def box_of(rle_dict):
+    cdef Runs runs
+    if not read_plain_rle(rle_dict, runs):
+        return boxes_of((rle_dict,))[0]
+    cdef cnp.npy_intp length = 4
+    box = cnp.PyArray_EMPTY(1, &length, cnp.NPY_FLOAT64, False)
+    _write_box(runs, <double*>cnp.PyArray_DATA(box))
+    return box
 
 
 cdef int _merge(Masks masks, Py_ssize_t first, Py_ssize_t last, bint intersect, Workspace& work,

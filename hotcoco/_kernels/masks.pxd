@@ -35,6 +35,7 @@ cdef cppclass Workspace:
 
 
 cdef int check_size(double height, double width) except -1
+cdef bint read_plain_rle(object rle_dict, Runs& runs) except -1
 
 
 @cython.final

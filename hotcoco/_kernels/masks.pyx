@@ -35,6 +35,32 @@ cdef int check_size(double height, double width) except -1:
     return 0
 
 
+cdef inline const char* _text_of(object counts, Py_ssize_t* length) except? NULL:
+    """NULL where `counts` is not a string."""
+    if isinstance(counts, bytes):
+        length[0] = PyBytes_GET_SIZE(counts)
+        return PyBytes_AS_STRING(counts)
+    return PyUnicode_AsUTF8AndSize(counts, length) if isinstance(counts, str) else <const char*>NULL
+
+
+cdef bint read_plain_rle(object rle_dict, Runs& runs) except -1:
+    """Decode one sound, compressed RLE, at half the cost of making a Masks. False for anything else."""
+    cdef Py_ssize_t length
+    if type(rle_dict) is not dict:
+        return False
+    counts, size = (<dict>rle_dict).get("counts"), (<dict>rle_dict).get("size")
+    cdef const char* text = _text_of(counts, &length)
+    if text == NULL or type(size) is not list or len(<list>size) != 2:
+        return False
+    height, width = (<list>size)[0], (<list>size)[1]
+    if type(height) is not int or type(width) is not int:
+        return False
+    cdef double rows = height, cols = width
+    check_size(rows, cols)
+    runs.height, runs.width = <uint32_t>rows, <uint32_t>cols
+    return rle.read_string(text, length, False, runs) == rle.SOUND
+
+
 cdef Text _parse_numbers(Text at, vector[double]& numbers) except NULL nogil:
     """Append an array of numbers that the file's reader has checked."""
     cdef Number number
@@ -218,19 +244,16 @@ cdef class Masks:
             self._read_size(source, size[0], size[1])
         except (IndexError, TypeError) as error:
             raise type(error)(f"size must be [height, width], not {size!r}") from None
-        if isinstance(counts, str):
-            source.text = PyUnicode_AsUTF8AndSize(counts, &source.length)
-        elif isinstance(counts, bytes):
-            source.text, source.length = PyBytes_AS_STRING(counts), PyBytes_GET_SIZE(counts)
+        source.text = _text_of(counts, &source.length)
+        if source.text != NULL:
+            source.form = STRING
+            self.owners.append(counts)
         elif isinstance(counts, (list, tuple, np.ndarray)):
             source.start = self.numbers.size()
             self._read_numbers(counts)
             source.form, source.length = COUNTS, self.numbers.size() - source.start
-            return 0
         else:
             raise TypeError(f"counts must be a string, bytes or a list of numbers, not {type(counts).__name__}")
-        source.form = STRING
-        self.owners.append(counts)
         return 0
 
     cdef int _read_polygons(self, Source* source, object parts) except -1:

@@ -1,8 +1,8 @@
 # Overlaps of two label maps, and panoptic quality's matching on them (Kirillov et al., 2019).
 #
-# Label maps are long runs of one id. A run ends at the first byte that differs from the byte one
-# pixel earlier, which can be found a word at a time whatever the pixel's type. So integers of any
-# width and a PNG's colours are all read in place, and the hash table of pairs is touched once a run.
+# Label maps are long runs of one id. A stretch at a time, the pixels at which either map changes are
+# listed. So integers of any width and a PNG's colours are all read in place, and the
+# hash table of pairs is touched once a run.
 
 cimport numpy as cnp
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -12,7 +12,7 @@ from libcpp.algorithm cimport sort, upper_bound
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.cpu cimport load_word, lowest_bit
+from hotcoco._kernels.differences cimport STRETCH, find_changes
 
 import numpy as np
 
@@ -23,7 +23,7 @@ SEGMENT = np.dtype([("id", np.int64), ("category_id", np.int64), ("area", np.flo
 
 cdef enum:
     VOID_ID = 0
-    FIRST_TABLE_BITS = 10
+    FIRST_TABLE_BITS = 11
 
 
 cdef struct LabelMap:
@@ -46,25 +46,12 @@ cdef inline uint64_t _id_at(const LabelMap* labels, Py_ssize_t index) noexcept n
     return pixel[0]
 
 
-cdef inline uint64_t _changes(const uint8_t* address, Py_ssize_t pixel_size) noexcept nogil:
-    return load_word(address) ^ load_word(address - pixel_size)
+cdef inline bint _is_32_bits(LabelMap labels) noexcept nogil:
+    return labels.pixel_size == 4 and not labels.is_colour
 
 
-cdef inline Py_ssize_t _run_end(const LabelMap* labels, Py_ssize_t start, Py_ssize_t num_pixels) noexcept nogil:
-    cdef Py_ssize_t size = labels.pixel_size, end = num_pixels * size, byte = (start + 1) * size
-    cdef const uint8_t* data = labels.data
-    cdef uint64_t changes
-    while byte + 32 <= end and not (_changes(data + byte, size) | _changes(data + byte + 8, size)
-                                    | _changes(data + byte + 16, size) | _changes(data + byte + 24, size)):
-        byte += 32
-    while byte + 8 <= end:
-        changes = _changes(data + byte, size)
-        if changes:
-            return (byte + lowest_bit(changes) // 8) // size
-        byte += 8
-    while byte < end and data[byte] == data[byte - size]:
-        byte += 1
-    return byte // size
+cdef inline LabelMap _of_32_bits(LabelMap labels) noexcept nogil:
+    return LabelMap(labels.data, 4, False, labels.largest_id)
 
 
 # Open addressing, at most half full. A slot without pixels is free.
@@ -78,8 +65,12 @@ cdef inline uint64_t _key(uint32_t gt_id, uint32_t pred_id) noexcept nogil:
     return <uint64_t>gt_id << 32 | pred_id
 
 
+cdef inline size_t _home(int bits, uint32_t gt_id, uint32_t pred_id) noexcept nogil:
+    return (_key(gt_id, pred_id) * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+
+
 cdef inline Overlap* _slot(PairTable* table, uint32_t gt_id, uint32_t pred_id) noexcept nogil:
-    cdef size_t index = (_key(gt_id, pred_id) * 0x9E3779B97F4A7C15ULL) >> (64 - table.bits)
+    cdef size_t index = _home(table.bits, gt_id, pred_id)
     cdef Overlap* slots = table.slots.data()
     while slots[index].pixels and (slots[index].gt_id != gt_id or slots[index].pred_id != pred_id):
         index = (index + 1) & (table.slots.size() - 1)
@@ -98,7 +89,7 @@ cdef int _rebuild(PairTable* table, int bits) except -1 nogil:
     return 0
 
 
-cdef inline int _add(PairTable* table, uint32_t gt_id, uint32_t pred_id, int64_t pixels) except -1 nogil:
+cdef int _add(PairTable* table, uint32_t gt_id, uint32_t pred_id, int64_t pixels) except -1 nogil:
     cdef Overlap* slot = _slot(table, gt_id, pred_id)
     if slot.pixels:
         slot.pixels += pixels
@@ -132,22 +123,41 @@ cdef int _refuse_id(bint in_gt) except -1 with gil:
     raise ValueError(f"the {side} label map holds an id that is negative or over 32 bits")
 
 
-cdef int _count(const LabelMap* gt, const LabelMap* pred, Py_ssize_t num_pixels, PairTable* table) except -1 nogil:
-    cdef Py_ssize_t start = 0, end, gt_end = 0, pred_end = 0
-    cdef uint64_t gt_id = 0, pred_id = 0
-    table.used = 0
-    _rebuild(table, FIRST_TABLE_BITS)
-    while start < num_pixels:
-        if start == gt_end:
-            gt_id, gt_end = _id_at(gt, start), _run_end(gt, start, num_pixels)
-        if start == pred_end:
-            pred_id, pred_end = _id_at(pred, start), _run_end(pred, start, num_pixels)
+cdef inline int _add_runs(LabelMap gt, LabelMap pred, Py_ssize_t start, Py_ssize_t first, const int* ends,
+                          Py_ssize_t count, PairTable* table) except -1 nogil:
+    """Consecutive runs from `start` on. Their `ends` count from `first`."""
+    cdef uint64_t gt_id, pred_id
+    cdef Overlap* home
+    cdef Py_ssize_t i
+    for i in range(count):
+        gt_id, pred_id = _id_at(&gt, start), _id_at(&pred, start)
         if gt_id > gt.largest_id or pred_id > pred.largest_id:
             return _refuse_id(gt_id > gt.largest_id)
-        end = min(gt_end, pred_end)
-        _add(table, <uint32_t>gt_id, <uint32_t>pred_id, end - start)
-        start = end
+        home = table.slots.data() + _home(table.bits, gt_id, pred_id)
+        if home.gt_id == gt_id and home.pred_id == pred_id and home.pixels:
+            home.pixels += first + ends[i] - start
+        else:
+            _add(table, gt_id, pred_id, first + ends[i] - start)
+        start = first + ends[i]
     return 0
+
+
+cdef int _count(LabelMap gt, LabelMap pred, Py_ssize_t num_pixels, PairTable* table) except -1 nogil:
+    cdef Py_ssize_t start = 0, first = 1, count
+    cdef int ends[STRETCH]
+    table.used = 0
+    _rebuild(table, FIRST_TABLE_BITS)
+    while first < num_pixels:
+        count = find_changes(gt.data + first * gt.pixel_size, gt.pixel_size, pred.data + first * pred.pixel_size,
+                             pred.pixel_size, min(<Py_ssize_t>STRETCH, num_pixels - first), ends)
+        if _is_32_bits(gt) and _is_32_bits(pred):  # As constants, the maps' forms cost the loop nothing.
+            _add_runs(_of_32_bits(gt), _of_32_bits(pred), start, first, ends, count, table)
+        else:
+            _add_runs(gt, pred, start, first, ends, count, table)
+        start = first + ends[count - 1] if count else start
+        first += STRETCH
+    ends[0] = 0
+    return _add_runs(gt, pred, start, num_pixels, ends, num_pixels > 0, table)
 
 
 cdef Py_ssize_t segment_overlaps(const uint32_t* gt, const uint32_t* pred, Py_ssize_t num_pixels,
@@ -155,7 +165,7 @@ cdef Py_ssize_t segment_overlaps(const uint32_t* gt, const uint32_t* pred, Py_ss
     cdef LabelMap gt_map = LabelMap(<const uint8_t*>gt, 4, False, UINT32_MAX)
     cdef LabelMap pred_map = LabelMap(<const uint8_t*>pred, 4, False, UINT32_MAX)
     cdef PairTable table
-    _count(&gt_map, &pred_map, num_pixels, &table)
+    _count(gt_map, pred_map, num_pixels, &table)
     _write_sorted(&table, out, capacity)
     return table.used
 
@@ -185,12 +195,19 @@ def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None, *, bint c
     if _describe(pred, colour, &pred_map) != num_pixels:
         raise ValueError("the label maps differ in size")
     with nogil:
-        _count(&gt_map, &pred_map, num_pixels, &table)
+        _count(gt_map, pred_map, num_pixels, &table)
     cdef cnp.ndarray overlaps = np.empty(table.used, OVERLAP)
     cdef Overlap* out = <Overlap*>cnp.PyArray_DATA(overlaps)
     with nogil:
         _write_sorted(&table, out, table.used)
     return overlaps
+
+
+def overlaps_by_ids(cnp.ndarray overlaps not None):
+    """What `count_overlaps` gives, as a dict."""
+    cdef const Overlap* rows = <const Overlap*>cnp.PyArray_DATA(overlaps)
+    cdef Py_ssize_t i
+    return {(rows[i].gt_id, rows[i].pred_id): rows[i].pixels for i in range(len(overlaps))}
 
 
 cdef struct Segment:

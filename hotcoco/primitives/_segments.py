@@ -27,7 +27,7 @@ def segment_overlaps(gt: ArrayLike, pred: ArrayLike) -> dict[tuple[int, int], in
     >>> segment_overlaps([[1, 1, 0], [2, 2, 2]], [[5, 5, 5], [5, 6, 6]])
     {(0, 5): 1, (1, 5): 2, (2, 5): 1, (2, 6): 2}
     """
-    return {(gt_id, pred_id): pixels for gt_id, pred_id, pixels in label_map_overlaps(gt, pred).tolist()}
+    return kernel.overlaps_by_ids(label_map_overlaps(gt, pred))
 
 
 def match_segments(
