@@ -34,6 +34,14 @@ def encoded_masks(rng):
             yield mask.encode(np.asarray(rng.random((height, 70)) < rng.choice([0.002, 0.5]), order=order))
 
 
+def decoded_masks(rng):
+    for count in SIZES:
+        for longest in (9, 600, 40_000, 2_000_000):
+            counts = rng.integers(0, rng.choice([9, longest], count)).tolist()
+            rle = mask.frPyObjects({"size": [1, sum(counts)], "counts": counts}, 0, 0)
+            yield mask.merge([rle]), mask.area(rle), mask.toBbox(rle)
+
+
 def label_maps(rng):
     for height in SIZES:
         for dtype in ("u1", "u2", "u4", "i8"):
@@ -78,7 +86,7 @@ def digests(**variables):
     return [line for line in printed.splitlines() if line.startswith("digest")]
 
 
-LOOPS = [box_ious, encoded_masks, label_maps, assignments, tracking_scores, curves]
+LOOPS = [box_ious, encoded_masks, decoded_masks, label_maps, assignments, tracking_scores, curves]
 
 
 def test_the_bits_are_the_same_without_avx2(monkeypatch):

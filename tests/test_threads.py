@@ -1,5 +1,6 @@
 """Threads change no bit, none outlives a call, and nothing piles up from one evaluation to the next."""
 
+import collections
 import contextlib
 import gc
 import io
@@ -72,6 +73,26 @@ def test_the_number_of_threads_changes_no_bit(job, monkeypatch):
     assert started
     assert 0 < outcomes[0][1]["AP"] < 1
     assert [first_difference(outcomes[0], other) for other in outcomes[1:]] == [None, None]
+
+
+def test_long_lists_of_dicts_of_every_kind(monkeypatch):
+    """Helper threads read the plain dicts and fault memory in. The others must not be skipped for that."""
+    sample, rng = crowded("bbox"), random.Random(1)
+    unusual = [
+        collections.OrderedDict,
+        lambda result: {key.encode().decode(): value for key, value in result.items()},
+        lambda result: result | {"score": np.float64(result["score"]), "bbox": tuple(result["bbox"])},
+        lambda result: result | {"image_id": np.int64(result["image_id"])},
+    ]
+    plain = [result | {"score": rng.random()} for result in sample.results * 9]
+    mixed = [rng.choice(unusual)(result) if rng.random() < 0.2 else dict(result) for result in plain]
+    outcomes, before = [], threading.enumerate()
+    for count, results in ((1, plain), (3, mixed)):
+        monkeypatch.setenv("HOTCOCO_NUM_THREADS", str(count))
+        outcomes.append(bits_of(*load(sample.dataset, results, "bbox"))[:3])
+    assert first_difference(*outcomes) is None
+    assert [result["segmentation"] for result in mixed] == [result["segmentation"] for result in plain]
+    assert threading.enumerate() == before
 
 
 def test_several_threads_evaluate_the_same_objects_at_once(job):

@@ -13,18 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.fields import BOX_FORM, KEYPOINTS_FORM, is_empty, misshapen
+from hotcoco._data.memory import memory_ready
 from hotcoco._data.table import Column, DictTable, Table
 from hotcoco._errors import BAD_INPUT, as_value_error, with_context
 from hotcoco._gc import collection_paused
 from hotcoco._kernels import mask_ops
 from hotcoco._kernels.columns import Kind
-from hotcoco._kernels.completion import Completion
+from hotcoco._kernels.completion import Completion, keypoint_boxes
 from hotcoco._kernels.masks import Masks
 from hotcoco._parallel import map_ranges
 
 SomeTable = TypeVar("SomeTable", bound=Table)
 
 _MASKS_PER_MILLISECOND = 1000
+_BYTES_ADDED_TO_A_DICT = 550
 
 
 class ResultKind(enum.Enum):
@@ -89,7 +91,7 @@ def complete_dicts(
     kind, completion = kind or kind_of(table), Completion(table.records, with_iscrowd)
     measures = _measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
     try:
-        with collection_paused():
+        with collection_paused(), memory_ready(len(table) * _BYTES_ADDED_TO_A_DICT):
             if measures is not None:
                 completion.from_masks(*measures)
             elif kind is ResultKind.BOX:
@@ -175,8 +177,5 @@ def _from_keypoints(table: Table) -> dict[str, Column] | None:
     keypoints = table.column("keypoints")
     if not keypoints.is_plain() or keypoints.values.shape[1] < 2:
         return None
-    x, y = keypoints.values[:, 0::3].T.copy(), keypoints.values[:, 1::3].T.copy()
-    left, top = x.min(axis=0), y.min(axis=0)
-    width, height = x.max(axis=0) - left, y.max(axis=0) - top
-    boxes = np.stack([left, top, width, height], axis=1)
-    return {"area": Column.of(width * height, Kind.NUMERIC), "bbox": Column.of(boxes, Kind.NUMERIC)}
+    boxes = keypoint_boxes(keypoints.values)
+    return {"area": Column.of(boxes[:, 2] * boxes[:, 3], Kind.NUMERIC), "bbox": Column.of(boxes, Kind.NUMERIC)}

@@ -19,6 +19,11 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64), INT64 = np.dtype(np.int64)
 
+# Plain dicts get a faster copy of the same code.
+ctypedef fused Result:
+    dict
+    object
+
 
 cdef class Completion:
     """After an error, `row` is the result that caused it."""
@@ -36,7 +41,10 @@ cdef class Completion:
             allow_interrupt(self.row)
             prefetch_records(self.results, self.row)
             result = self.results[self.row]
-            _complete_box(result, result[box_key], self.row + 1, self.with_iscrowd)
+            if type(result) is dict:
+                _complete_box[dict](<dict>result, box_key, self.row + 1, self.with_iscrowd)
+            else:
+                _complete_box[object](result, box_key, self.row + 1, self.with_iscrowd)
 
     def from_masks(self, areas, boxes):
         for self.row in range(len(self.results)):
@@ -52,13 +60,16 @@ cdef class Completion:
     def from_keypoints(self):
         for self.row in range(len(self.results)):
             allow_interrupt(self.row)
+            prefetch_records(self.results, self.row)
             result = self.results[self.row]
             left, right = _extent(result["keypoints"], 0)
             top, bottom = _extent(result["keypoints"], 1)
             width, height = right - left, bottom - top
             result["area"] = width * height
             result["id"] = self.row + 1
-            result["bbox"] = [left, top, width, height]
+            box = [left, top, width, height]
+            untrack(box)
+            result["bbox"] = box
 
 
 cdef inline object _add(object a, object b):
@@ -67,7 +78,8 @@ cdef inline object _add(object a, object b):
     return a + b
 
 
-cdef int _complete_box(object result, object box, Py_ssize_t number, bint with_iscrowd) except -1:
+cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_iscrowd) except -1:
+    box = result[box_key]
     if len(box) < 4:
         raise IndexError(f"a box is [x, y, width, height], but this has {len(box)} values")
     left, top, width, height = box[0], box[1], box[2], box[3]
@@ -107,3 +119,18 @@ cdef tuple _extent(object keypoints, Py_ssize_t axis):
             whole_low, whole_high = <int64_t>low, <int64_t>high
             return PyArray_Scalar(&whole_low, INT64, NULL), PyArray_Scalar(&whole_high, INT64, NULL)
     return np.min(keypoints[axis::3]), np.max(keypoints[axis::3])
+
+
+def keypoint_boxes(const double[:, ::1] keypoints):
+    """The box around each row of at least one [x, y, visibility], none of them NaN."""
+    cdef double[:, ::1] boxes = np.empty((keypoints.shape[0], 4))
+    cdef Py_ssize_t row, axis, i
+    cdef double low, high
+    with nogil:
+        for row in range(keypoints.shape[0]):
+            for axis in range(2):
+                low = high = keypoints[row, axis]
+                for i in range(axis, keypoints.shape[1], 3):
+                    low, high = min(low, keypoints[row, i]), max(high, keypoints[row, i])
+                boxes[row, axis], boxes[row, axis + 2] = low, high - low
+    return boxes.base

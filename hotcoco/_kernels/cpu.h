@@ -6,6 +6,8 @@
 #include <cstring>
 #ifdef _MSC_VER
 #include <intrin.h>
+#elif defined(__x86_64__)
+#include <immintrin.h>
 #endif
 
 namespace hotcoco {
@@ -46,6 +48,8 @@ inline bool use_avx2() {
     static const bool usable = __builtin_cpu_supports("avx2") && !std::getenv("HOTCOCO_DISABLE_AVX2");
     return usable;
 }
+
+HOTCOCO_AVX2 inline __m256i load_vector(const uint8_t* address) { return _mm256_loadu_si256((const __m256i*)address); }
 
 // `flatten` inlines the loop here, which compiles it a second time for AVX2. FMA stays off.
 template <class Loop>

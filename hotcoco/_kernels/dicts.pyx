@@ -4,18 +4,25 @@ cimport cython
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
-from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport uint8_t
+from libcpp.vector cimport vector
 
-from hotcoco._kernels.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, ODD
+from hotcoco._kernels.columns cimport ABSENT, FLOAT, FLOAT32, NUMERIC, ODD
 from hotcoco._kernels.objects cimport allow_interrupt, lookup, own_key, prefetch_records, untrack
+from hotcoco._kernels.plain_dicts cimport Field, read_plain_dicts, read_plain_number
 
 from collections import defaultdict
 
 import numpy as np
 
+from hotcoco._parallel import thread_count
+
 cnp.import_array()
+
+cdef enum:
+    ROWS_FOR_A_THREAD = 8192
+    ROWS_AT_ONCE = 1 << 19  # Ctrl-C waits for so many.
 
 cdef object MISSING = object()
 cdef object float32 = np.float32
@@ -24,14 +31,8 @@ cdef tuple OTHER_NUMBERS = (np.floating, np.integer, np.bool_, bool)
 
 cdef inline int _read_number(object value, double* out) except -1:
     """Returns the kind. Only types that are known to be numbers are converted."""
-    cdef int overflow
-    cdef int64_t whole
-    if type(value) is float:
-        out[0] = PyFloat_AS_DOUBLE(value)
-        return FLOAT
-    if type(value) is int:
-        out[0] = whole = PyLong_AsLongLongAndOverflow(value, &overflow)
-        return INTEGER if not overflow and -(<int64_t>1 << 53) < whole < <int64_t>1 << 53 else ODD
+    if type(value) is float or type(value) is int:
+        return read_plain_number(<PyObject*>value, out)
     if type(value) is float32 or isinstance(value, OTHER_NUMBERS):
         out[0] = value
         return FLOAT32 if type(value) is float32 else NUMERIC
@@ -42,6 +43,7 @@ cdef class Reader:
     """One field's column."""
 
     cdef str key
+    cdef Py_ssize_t width  # -1 for a single number.
     cdef readonly cnp.ndarray values
     cdef readonly cnp.ndarray kinds
     cdef readonly object objects
@@ -59,7 +61,7 @@ cdef class NumberReader(Reader):
 
     def __cinit__(self, str key, Py_ssize_t count, bint keeps_objects):
         self.key, self.values, self.kinds = key, np.zeros(count), np.zeros(count, np.uint8)
-        self.keeps_objects = keeps_objects
+        self.width, self.keeps_objects = -1, keeps_objects
 
     cdef int read(self, Py_ssize_t row, object value) except -1:
         cdef int kind = _read_number(value, <double*>cnp.PyArray_DATA(self.values) + row)
@@ -73,8 +75,6 @@ cdef class NumberReader(Reader):
 @cython.final
 cdef class VectorReader(Reader):
     """Lists of `width` numbers."""
-
-    cdef Py_ssize_t width
 
     def __cinit__(self, str key, Py_ssize_t count, Py_ssize_t width):
         self.key, self.values, self.kinds = key, np.zeros((count, width)), np.zeros(count, np.uint8)
@@ -105,22 +105,38 @@ cdef class VectorReader(Reader):
         return NUMERIC if kinds_seen & (1 << FLOAT32 | 1 << NUMERIC) else FLOAT
 
 
+cdef int _read_record(object record, Py_ssize_t row, tuple readers, describe) except -1:
+    cdef Reader reader
+    cdef Py_ssize_t i
+    if type(record) is not dict and not hasattr(record, "keys"):
+        raise TypeError(f"{describe(row)} is a {type(record).__name__}, not an object with named fields")
+    for i in range(len(readers)):
+        reader = <Reader>readers[i]
+        value = lookup(record, reader.key, MISSING)
+        (<uint8_t*>cnp.PyArray_DATA(reader.kinds))[row] = ABSENT if value is MISSING else reader.read(row, value)
+    return 0
+
+
 def read_records(list records, tuple readers, describe):
     """Run the readers over the records. Nobody else holds this list, so it keeps its length."""
+    cdef Py_ssize_t row, first, last, count = len(records)
+    cdef Py_ssize_t threads = min(thread_count(), count // ROWS_FOR_A_THREAD) if count > ROWS_FOR_A_THREAD else 1
+    cdef vector[Field] fields
+    cdef vector[uint8_t] done
     cdef Reader reader
-    cdef Py_ssize_t row, i
     for reader in readers:
         reader.key = own_key(records, reader.key)
-    for row in range(len(records)):
-        allow_interrupt(row)
-        prefetch_records(records, row)
-        record = records[row]
-        if type(record) is not dict and not hasattr(record, "keys"):
-            raise TypeError(f"{describe(row)} is a {type(record).__name__}, not an object with named fields")
-        for i in range(len(readers)):
-            reader = <Reader>readers[i]
-            value = lookup(record, reader.key, MISSING)
-            (<uint8_t*>cnp.PyArray_DATA(reader.kinds))[row] = ABSENT if value is MISSING else reader.read(row, value)
+        fields.push_back(Field(<PyObject*>reader.key, reader.width, <double*>cnp.PyArray_DATA(reader.values),
+                               <uint8_t*>cnp.PyArray_DATA(reader.kinds)))
+    done.resize(count)
+    for first in range(0, count, ROWS_AT_ONCE):
+        last = min(first + ROWS_AT_ONCE, count)
+        read_plain_dicts(records, first, last, fields.data(), fields.size(), done.data(), threads)
+        for row in range(first, last):
+            allow_interrupt(row)
+            if not done[row]:
+                prefetch_records(records, row)
+                _read_record(records[row], row, readers, describe)
 
 
 def private_list(records):

@@ -4,9 +4,6 @@
 #include <cstddef>
 
 #include "cpu.h"
-#ifdef HOTCOCO_AVX2
-#include <immintrin.h>
-#endif
 
 namespace hotcoco {
 
@@ -25,12 +22,12 @@ inline uint64_t differing_bytes(const uint8_t* a, const uint8_t* b) {
 }
 
 #ifdef HOTCOCO_AVX2
-HOTCOCO_AVX2 inline __m256i load_vector(const uint8_t* address) { return _mm256_loadu_si256((const __m256i*)address); }
-
 HOTCOCO_AVX2 inline uint64_t differing_bytes_avx2(const uint8_t* a, const uint8_t* b) {
     uint64_t same = 0;
-    for (int at = 0; at < 64; at += 32)
-        same |= uint64_t(uint32_t(_mm256_movemask_epi8(_mm256_cmpeq_epi8(load_vector(a + at), load_vector(b + at))))) << at;
+    for (int at = 0; at < 64; at += 32) {
+        __m256i equal = _mm256_cmpeq_epi8(load_vector(a + at), load_vector(b + at));
+        same |= uint64_t(uint32_t(_mm256_movemask_epi8(equal))) << at;
+    }
     return ~same;
 }
 

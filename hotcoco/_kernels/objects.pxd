@@ -2,7 +2,6 @@
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
 
 from hotcoco._kernels.cpu cimport prefetch
@@ -25,22 +24,33 @@ cdef extern from *:
         void* ma_keys
 
 
+# These count no references, so they need no GIL of their own.
+cdef extern from "Python.h" nogil:
+    bint is_dict "PyDict_CheckExact"(PyObject* value)
+    PyObject** items_of "PySequence_Fast_ITEMS"(PyObject* values)
+
+
 cdef enum:
     RECORDS_AHEAD = 8
     CACHE_LINE = 64
 
 
-cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:
-    """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries."""
-    cdef PyObject* record
+cdef inline void prefetch_entries(PyObject* record, int lines) noexcept nogil:
     cdef int line
-    if row + 2 * RECORDS_AHEAD >= len(records):
-        return
-    prefetch(PyList_GET_ITEM(records, row + 2 * RECORDS_AHEAD))
-    record = PyList_GET_ITEM(records, row + RECORDS_AHEAD)
-    if type(<object>record) is dict:
-        for line in range(4):
+    if is_dict(record):
+        for line in range(lines):
             prefetch(<char*>(<PyDictObject*>record).ma_keys + line * CACHE_LINE)
+
+
+cdef inline void prefetch_dicts(PyObject** records, Py_ssize_t row, Py_ssize_t count) noexcept nogil:
+    """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries."""
+    if row + 2 * RECORDS_AHEAD < count:
+        prefetch(records[row + 2 * RECORDS_AHEAD])
+        prefetch_entries(records[row + RECORDS_AHEAD], 4)
+
+
+cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:
+    prefetch_dicts(items_of(<PyObject*>records), row, len(records))
 
 
 cdef inline str own_key(list records, str key):

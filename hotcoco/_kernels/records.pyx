@@ -1,12 +1,12 @@
-# Between outcomes and pycocotools' `evalImgs` records, in both directions.
+# From outcomes to pycocotools' `evalImgs` records.
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.cells cimport Layout, data_of, layout_of
 from hotcoco._kernels.cpu cimport lowest_bit
-from hotcoco._kernels.matching cimport LANES_PER_WORD, Pair, word_count
+from hotcoco._kernels.matching cimport LANES_PER_WORD, Pair
 from hotcoco._kernels.objects cimport allow_interrupt, untrack
 
 import numpy as np
@@ -19,22 +19,40 @@ cdef dict BLANK_RECORD = dict.fromkeys((
     "dtIgnore",
 ))
 
+cdef enum:
+    BLOCK_SIZE = 1 << 15
+
+cdef cnp.ndarray block = None
+cdef Py_ssize_t block_used = 0
+
 
 cdef inline bint _bit(const uint64_t* words, Py_ssize_t stride, Py_ssize_t lane, Py_ssize_t at) noexcept:
     return (words[<size_t>lane // LANES_PER_WORD * stride + at] >> (<size_t>lane % LANES_PER_WORD)) & 1
 
 
-cdef inline cnp.ndarray _zeros(Py_ssize_t rows, Py_ssize_t columns, int type_number):
+cdef cnp.ndarray _zeros(int dimensions, Py_ssize_t first, Py_ssize_t second, int type_number):
+    """Small arrays are cut from a shared block, which takes half the time and memory that allocating each does."""
+    global block, block_used
     cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = rows, columns
-    return cnp.PyArray_ZEROS(2, shape, type_number, False)
+    shape[0], shape[1] = first, second
+    cdef Py_ssize_t size = (first * second * (1 if type_number == cnp.NPY_BOOL else 8) + 7) & ~7
+    if size > BLOCK_SIZE // 16:
+        return cnp.PyArray_ZEROS(dimensions, shape, type_number, False)
+    if block is None or block_used + size >= BLOCK_SIZE:
+        block, block_used = np.zeros(BLOCK_SIZE, np.uint8), 0
+    cdef cnp.ndarray owner = block
+    cdef char* data = <char*>cnp.PyArray_DATA(owner) + block_used
+    block_used += size
+    cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(dimensions, shape, type_number, data)
+    cnp.set_array_base(array, owner)
+    return array
 
 
 cdef cnp.ndarray _put_ignored_last(const Outcome* outcome, Py_ssize_t lane, list gt_ids, vector[int32_t]& places):
     """Reorder `gt_ids`, note each ground truth's new place, and return `gtIgnore`."""
     cdef cnp.npy_intp g, place = 0, count = outcome.num_gt
     # NumPy makes floats of an empty list.
-    cdef cnp.ndarray flags = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INTP if count else cnp.NPY_FLOAT64, False)
+    cdef cnp.ndarray flags = _zeros(1, count, 1, cnp.NPY_INTP if count else cnp.NPY_FLOAT64)
     cdef int ignored
     if count == 0:
         return flags
@@ -70,9 +88,9 @@ cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, 
     cdef Py_ssize_t t, d, thresholds = outcome.num_thresholds, first_lane = area * thresholds
     cdef vector[int32_t] places
     cdef cnp.ndarray gt_ignore = _put_ignored_last(outcome, first_lane, gt_ids, places)
-    cdef cnp.ndarray dt_matches = _zeros(thresholds, outcome.num_dt, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray gt_matches = _zeros(thresholds, outcome.num_gt, cnp.NPY_FLOAT64)
-    cdef cnp.ndarray dt_ignore = _zeros(thresholds, outcome.num_dt, cnp.NPY_BOOL)
+    cdef cnp.ndarray dt_matches = _zeros(2, thresholds, outcome.num_dt, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray gt_matches = _zeros(2, thresholds, outcome.num_gt, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray dt_ignore = _zeros(2, thresholds, outcome.num_dt, cnp.NPY_BOOL)
     cdef uint8_t* ignored = <uint8_t*>cnp.PyArray_DATA(dt_ignore)
     _write_matches(outcome, first_lane, places.data(), <double*>cnp.PyArray_DATA(dt_matches),
                    <double*>cnp.PyArray_DATA(gt_matches))
@@ -127,99 +145,3 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
                 dt_objects[d:d_end], scores[d:d_end], gt_objects[g:g_end],
             )
     return records
-
-
-cdef inline cnp.ndarray _as_array(object value, int type_number, int dimensions, str field):
-    if not (cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) == type_number
-            and cnp.PyArray_ISCARRAY_RO(value)):
-        value = np.array(value, dtype=cnp.PyArray_DescrFromType(type_number), order="C")
-    if cnp.PyArray_NDIM(value) != dimensions:
-        raise ValueError(f"an evalImgs record's {field} has shape {value.shape}, but needs {dimensions} dimensions")
-    return value
-
-
-cdef class RecordReader:
-    """Gathers the verdicts in records that somebody may have edited, merged or made."""
-
-    cdef readonly Py_ssize_t num_thresholds
-    cdef Py_ssize_t max_det
-    cdef vector[double] scores
-    cdef vector[int32_t] ranks
-    cdef vector[uint64_t] hits
-    cdef vector[uint64_t] misses
-
-    def __cinit__(self, Py_ssize_t max_det):
-        self.num_thresholds, self.max_det = -1, max_det
-
-    def read(self, records, Py_ssize_t offset, list positions):
-        """Add `records[offset + position]` for each position. Returns the totals of detections and of ground truths."""
-        cdef Py_ssize_t position, num_gt = 0
-        for position in positions:
-            if type(records) is list and offset + position < len(<list>records):
-                record = (<list>records)[offset + position]
-            else:
-                record = records[<object>(offset + position)]
-            if record is not None:
-                self._add_detections(record)
-                num_gt += _count_zeros(record["gtIgnore"])
-        return self.scores.size(), num_gt
-
-    cdef int _add_detections(self, object record) except -1:
-        cdef Py_ssize_t d, t, words, start = self.scores.size(), count = 0
-        for score in record["dtScores"]:
-            if count == self.max_det:
-                break
-            self.scores.push_back(score)
-            self.ranks.push_back(count)
-            count += 1
-        cdef cnp.ndarray matches = _as_array(record["dtMatches"], cnp.NPY_FLOAT64, 2, "dtMatches")
-        cdef cnp.ndarray ignored = _as_array(record["dtIgnore"], cnp.NPY_BOOL, 2, "dtIgnore")
-        if self.num_thresholds < 0:
-            self.num_thresholds = cnp.PyArray_DIM(matches, 0)
-        if not (cnp.PyArray_DIM(matches, 0) == cnp.PyArray_DIM(ignored, 0) == self.num_thresholds
-                and min(cnp.PyArray_DIM(matches, 1), cnp.PyArray_DIM(ignored, 1)) >= count):
-            raise ValueError(f"the evalImgs record of image {record.get('image_id')} and category "
-                             f"{record.get('category_id')} needs dtMatches and dtIgnore of shape "
-                             f"({self.num_thresholds}, {count})")
-        words = word_count(self.num_thresholds)
-        self.hits.resize((start + count) * words)
-        self.misses.resize((start + count) * words)
-        cdef const double* match_row = <double*>cnp.PyArray_DATA(matches)
-        cdef const uint8_t* ignore_row = <uint8_t*>cnp.PyArray_DATA(ignored)
-        cdef uint64_t counts
-        for t in range(self.num_thresholds):
-            for d in range(count):
-                counts = <uint64_t>(ignore_row[d] == 0) << (t % LANES_PER_WORD)
-                self.hits[(start + d) * words + t // LANES_PER_WORD] |= counts if match_row[d] != 0 else 0
-                self.misses[(start + d) * words + t // LANES_PER_WORD] |= 0 if match_row[d] != 0 else counts
-            match_row += cnp.PyArray_DIM(matches, 1)
-            ignore_row += cnp.PyArray_DIM(ignored, 1)
-        return 0
-
-    def columns(self):
-        """Ranks, scores, hits and misses, as `Verdicts` holds them."""
-        shape = self.scores.size(), word_count(max(self.num_thresholds, 0))
-        return (
-            _copy(self.ranks.data(), self.ranks.size(), np.int32),
-            _copy(self.scores.data(), self.scores.size(), np.float64),
-            np.ascontiguousarray(_copy(self.hits.data(), self.hits.size(), np.uint64).reshape(shape).T),
-            np.ascontiguousarray(_copy(self.misses.data(), self.misses.size(), np.uint64).reshape(shape).T),
-        )
-
-
-cdef Py_ssize_t _count_zeros(object flags) except -1:
-    if cnp.PyArray_CheckExact(flags) and cnp.PyArray_SIZE(flags) == 0:
-        return 0
-    if not (cnp.PyArray_CheckExact(flags) and cnp.PyArray_TYPE(flags) == cnp.NPY_INT64):
-        flags = np.asarray(flags) != 0
-    cdef cnp.ndarray array = _as_array(flags, cnp.NPY_INT64, 1, "gtIgnore")
-    cdef Py_ssize_t i, zeros = 0
-    for i in range(cnp.PyArray_DIM(array, 0)):
-        zeros += (<int64_t*>cnp.PyArray_DATA(array))[i] == 0
-    return zeros
-
-
-cdef object _copy(const void* values, Py_ssize_t count, object dtype):
-    if not count:
-        return np.empty(0, dtype)
-    return np.frombuffer((<const char*>values)[:count * np.dtype(dtype).itemsize], dtype)

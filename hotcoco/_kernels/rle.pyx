@@ -9,6 +9,11 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport upper_bound
 
+
+cdef extern from "rle_avx2.h" namespace "hotcoco" nogil:
+    Py_ssize_t read_wide(const char* text, Py_ssize_t length, bint escaped, uint64_t pixels, uint32_t* ends) noexcept
+
+
 cdef enum:
     MORE = 0x20
     SIGN = 0x10
@@ -19,7 +24,15 @@ cdef enum:
 
 cdef int read_string(const char* text, Py_ssize_t length, bint escaped, Runs& runs) except -1 nogil:
     """`escaped` text comes straight from a JSON file, where each backslash is doubled."""
-    reserve(runs, length + 1)
+    reserve(runs, length + 8)
+    cdef uint64_t pixels = runs.height * runs.width
+    runs.count = read_wide(text, length, escaped, pixels, runs.ends.data())
+    if runs.count < 0:
+        return _read_characters(text, length, escaped, runs)
+    return SOUND if runs.ends[runs.count - 1] == pixels else STOPS_SHORT
+
+
+cdef int _read_characters(const char* text, Py_ssize_t length, bint escaped, Runs& runs) noexcept nogil:
     cdef const uint8_t* at = <const uint8_t*>text
     cdef const uint8_t* end = at + length
     cdef uint32_t* ends = runs.ends.data()

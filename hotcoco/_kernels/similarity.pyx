@@ -7,10 +7,14 @@ from libcpp.vector cimport vector
 
 from hotcoco._kernels.boxes cimport box_iou
 from hotcoco._kernels.cells cimport Layout, layout_of
+from hotcoco._kernels.cpu cimport prefetch
 from hotcoco._kernels.mask_iou cimport Block, Shapes, block_iou
-from hotcoco._kernels.masks cimport Masks
+from hotcoco._kernels.masks cimport Masks, Source
 
 cnp.import_array()
+
+cdef enum:
+    LOOK_AHEAD = 8
 
 
 cdef inline int _gather_boxes(const double* boxes, const int32_t* rows, Py_ssize_t count,
@@ -49,6 +53,18 @@ def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, co
                         &out[layout.pair_start[cell]])
 
 
+cdef inline void _request_masks(Masks masks, const int32_t* rows, Py_ssize_t first, Py_ssize_t last,
+                                Py_ssize_t count) noexcept nogil:
+    """Cells visit the masks out of order, so memory is asked early for a source, and later for its text."""
+    cdef const Source* source
+    cdef Py_ssize_t at, byte
+    for at in range(first, min(last, first + LOOK_AHEAD, count - 2 * LOOK_AHEAD)):
+        prefetch(&masks.sources[rows[at + 2 * LOOK_AHEAD]])
+        source = &masks.sources[rows[at + LOOK_AHEAD]]
+        for byte in range(0, min(source.length, 512) if source.text != NULL else 0, 64):
+            prefetch(source.text + byte)
+
+
 def mask_similarities(cells, Masks gt, Masks dt, const uint8_t[::1] crowd, double floor,
                       double[::1] out, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
     """The same for masks. A pair that cannot reach `floor` may get 0."""
@@ -59,6 +75,7 @@ def mask_similarities(cells, Masks gt, Masks dt, const uint8_t[::1] crowd, doubl
     with nogil:
         for cell in range(first, last):
             block = _block(&layout, cell, &crowd[0], &stop[0])
+            _request_masks(dt, layout.dt_rows, layout.dt_start[cell], layout.dt_start[cell + 1], layout.dt_start[last])
             if block.num_dt and block.num_gt:
                 block_iou(dt, gt, block, floor, shapes, &out[layout.pair_start[cell]])
                 continue

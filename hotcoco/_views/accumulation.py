@@ -9,7 +9,7 @@ from hotcoco._data.verdicts import Curves, Verdicts, sample_curves
 from hotcoco._detection.outcomes import accumulate
 from hotcoco._detection.settings import NO_LIMIT
 from hotcoco._detection.summary import UNDEFINED
-from hotcoco._kernels.records import RecordReader
+from hotcoco._kernels.record_reader import RecordReader
 from hotcoco._views.lazy import pending
 from hotcoco._views.stages import Records
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data import fields
+from hotcoco._data.memory import memory_ready
 from hotcoco._data.table import Rows
 from hotcoco._data.verdicts import lane_flags
 from hotcoco._detection import mistakes, objects
@@ -24,6 +25,8 @@ from hotcoco._views.lazy import Promise, defer, is_native, pending
 from hotcoco._views.sides import Side, select_cells, visit_cells
 from hotcoco._views.sources import DATASET_NAME, RESULTS_NAME
 from hotcoco._views.writes import DictWriter
+
+_BYTES_IN_A_RECORD = 1200
 
 
 class Keys(NamedTuple):
@@ -76,16 +79,17 @@ class Records(Promise):
         gt_ids = fields.as_given(gt_selection.table, "id", cells.gt_rows)
         dt_ids, scores = (fields.as_given(dt_selection.table, field, cells.dt_rows) for field in ("id", "score"))
         outcomes, pairs = self.matches
-        records = build_records(
-            cells,
-            outcomes.verdicts,
-            outcomes.gt_counted,
-            pairs[np.argsort(pairs["cell"], kind="stable")],
-            len(settings.iou_thrs),
-            keys,
-            (gt_ids, gt.id[cells.gt_rows]),
-            (dt_ids, dt.id[cells.dt_rows], scores),
-        )
+        with memory_ready(len(cells.image) * len(keys.area_ranges) * _BYTES_IN_A_RECORD):
+            records = build_records(
+                cells,
+                outcomes.verdicts,
+                outcomes.gt_counted,
+                pairs[np.argsort(pairs["cell"], kind="stable")],
+                len(settings.iou_thrs),
+                keys,
+                (gt_ids, gt.id[cells.gt_rows]),
+                (dt_ids, dt.id[cells.dt_rows], scores),
+            )
         return {"evalImgs": records}
 
 

@@ -12,7 +12,7 @@ from hotcoco._data.verdicts import LANES_PER_WORD, Curves, Verdicts, sample_curv
 from hotcoco._detection.outcomes import accumulate
 from hotcoco._detection.settings import NO_LIMIT
 from hotcoco._kernels.curves import ranking
-from hotcoco._kernels.records import RecordReader
+from hotcoco._kernels.record_reader import RecordReader
 from hotcoco._views.lazy import Promise, defer, pending
 from hotcoco._views.lvis.stages import COCO_FIELDS, Records, category_keys
 

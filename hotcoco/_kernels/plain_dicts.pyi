@@ -1,0 +1,1 @@
+# Compiled functions only: plain_dicts.pxd declares them.

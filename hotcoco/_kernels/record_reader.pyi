@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class RecordReader:
+    def __new__(cls, max_det: int) -> RecordReader: ...
+    @property
+    def num_thresholds(self) -> int: ...
+    def read(self, records: Sequence[Any], offset: int, positions: list[int]) -> tuple[int, int]: ...
+    def columns(self) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.uint64], NDArray[np.uint64]]: ...
