@@ -316,6 +316,14 @@ def test_stages_out_of_order(lib):
     return raised(ev.accumulate), score(ev)
 
 
+@same_in_both
+def test_the_order_of_the_groups_after_an_annotation_has_moved(lib):
+    ev = fixed_case().evaluator(lib, None)
+    ev.cocoDt.anns[1]["image_id"] = 2
+    ev._prepare()
+    return ev._dts
+
+
 def test_str_prints_the_summary():
     """pycocotools prints it too, and then fails for want of a string to return."""
     theirs, ours = (fixed_case().evaluator(lib) for lib in (REFERENCE, OURS))

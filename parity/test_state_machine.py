@@ -74,7 +74,15 @@ def override(ev, name, on_instance):
 class BothLibraries(RuleBasedStateMachine):
     def step(self, act):
         """Apply `act` to each library's evaluator."""
-        assert_same(lambda lib: [raised(lambda: act(self.evaluators[lib.name]))])
+        outcomes = []
+
+        def scenario(lib):
+            outcomes.append(raised(lambda: act(self.evaluators[lib.name])))
+            # Where pycocotools raises a bare Exception, the promise is a ValueError or a TypeError.
+            names = [outcome for outcome in outcomes if isinstance(outcome, str)]
+            return outcomes[:1] if names in (["Exception", "ValueError"], ["Exception", "TypeError"]) else outcomes[-1:]
+
+        assert_same(scenario)
 
     def replace(self, make):
         """Go on with the evaluator that `make(lib, ev)` gives."""
@@ -145,6 +153,8 @@ class BothLibraries(RuleBasedStateMachine):
     @rule(side=sides, data=st.data())
     def query(self, side, data):
         name, arguments = data.draw(queries(self.case))
+        if side == "cocoDt" and self.case.iou_type == "keypoints":
+            arguments.pop("iscrowd", None)  # These results lack it, which only hotcoco accepts.
         self.step(lambda ev: getattr(getattr(ev, side), name)(**arguments))
 
     @rule(side=sides)

@@ -41,14 +41,17 @@ class Side(Promise):
         self._coco, self._is_truth = coco, is_truth
         self._by_category = by_category and bool(category_ids)
         self._source = unseen_source(coco)
-        table = self._indexed_table() if self._can_use_index() else None
-        self._in_given_order = table is None
-        self.whole = self._queried_table() if table is None else table
+        from_source, indexed = None, None
+        if self._can_use_index():
+            from_source = None if self._source is None else self._source.table(self._fields())
+            indexed = self._indexed_table() if from_source is None else from_source
+        self._in_given_order = from_source is None
+        self.whole = self._queried_table() if indexed is None else indexed
         images = functools.partial(getattr, coco, "imgs")
-        self.selection = select(self.whole, image_ids, category_ids, images, may_shrink=table is not None)
+        self.selection = select(self.whole, image_ids, category_ids, images, may_shrink=from_source is not None)
         self.selection.table.load(self._fields())
         chosen = (self.selection.image >= 0) & ((self.selection.category >= 0) | (not self._by_category))
-        self._chosen = chosen | self._in_given_order
+        self._chosen = chosen | (indexed is None)
 
     def _fields(self) -> list[str]:
         return fields_read(self.iou_type, is_truth=self._is_truth)
@@ -63,9 +66,6 @@ class Side(Promise):
 
     def _indexed_table(self) -> Table | None:
         """What `getAnnIds` and `loadAnns` would give, before categories are filtered. None if only they can tell."""
-        table = None if self._source is None else self._source.table(self._fields())
-        if table is not None:
-            return table
         by_image = self._coco.imgToAnns
         records = itertools.chain.from_iterable(by_image[image] for image in self.image_ids if image in by_image)
         table = DictTable(self._name(), records)
