@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from hotcoco.testing import assert_parity
 from parity.cases import IOU_TYPES, fixed_case
 from parity.sides import REFERENCE, assert_same
 from parity.steps import score
@@ -47,6 +48,18 @@ def test_a_mistake_in_the_annotations(folder, side, change, named):
         item.update(change)
     [message] = warnings_of(case, folder)
     assert named in message
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("position", [0, 1, 2, 24, 49])
+def test_a_nan_among_the_keypoints_of_a_result(position):
+    case = fixed_case("keypoints")
+    case.dataset["annotations"] = case.dataset["annotations"][::2]
+    for result in case.results:  # Image 2 has nothing to match, so its areas decide where the results count.
+        if result["image_id"] == 2:
+            result.pop("bbox", None)
+            result["score"], result["keypoints"][position] = 1.0, NAN
+    assert_parity(case.dataset, case.results, "keypoints", area_ranges={"exact": (1200, 1200)})
 
 
 def test_max_dets_without_100(folder):

@@ -122,15 +122,17 @@ cdef tuple _extent(object keypoints, Py_ssize_t axis):
 
 
 def keypoint_boxes(const double[:, ::1] keypoints):
-    """The box around each row of at least one [x, y, visibility], none of them NaN."""
+    """The box around each row of at least one [x, y, visibility]. As in NumPy, a NaN coordinate spreads."""
     cdef double[:, ::1] boxes = np.empty((keypoints.shape[0], 4))
     cdef Py_ssize_t row, axis, i
-    cdef double low, high
+    cdef double value, low, high
     with nogil:
         for row in range(keypoints.shape[0]):
             for axis in range(2):
                 low = high = keypoints[row, axis]
                 for i in range(axis, keypoints.shape[1], 3):
-                    low, high = min(low, keypoints[row, i]), max(high, keypoints[row, i])
+                    value = keypoints[row, i]
+                    low = value if value < low or value != value else low
+                    high = value if value > high or value != value else high
                 boxes[row, axis], boxes[row, axis + 2] = low, high - low
     return boxes.base
