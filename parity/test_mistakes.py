@@ -54,12 +54,11 @@ def test_a_mistake_in_the_annotations(folder, side, change, named):
 @pytest.mark.parametrize("position", [0, 1, 2, 24, 49])
 def test_a_nan_among_the_keypoints_of_a_result(position):
     case = fixed_case("keypoints")
-    case.dataset["annotations"] = case.dataset["annotations"][::2]
+    case.dataset["annotations"] = [ann | {"area": 10_000} for ann in case.dataset["annotations"][::2]]
     for result in case.results:  # Image 2 has nothing to match, so its areas decide where the results count.
         if result["image_id"] == 2:
-            result.pop("bbox", None)
             result["score"], result["keypoints"][position] = 1.0, NAN
-    assert_parity(case.dataset, case.results, "keypoints", area_ranges={"exact": (1200, 1200)})
+    assert_parity(case.dataset, case.results, "keypoints")
 
 
 def test_max_dets_without_100(folder):

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._kernels.segments import OVERLAP, SEGMENT, count_overlaps
+from hotcoco._kernels.segment_matching import SEGMENT
+from hotcoco._kernels.segments import OVERLAP, count_overlaps
 
 _INT64_END = 2**63
 _MAP_ID_END = 2**32

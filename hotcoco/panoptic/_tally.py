@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.segments import read_flag, read_id
-from hotcoco._kernels.segments import match_segments
+from hotcoco._kernels.segment_matching import match_segments
 from hotcoco.metrics import panoptic_quality
 
 

@@ -6,7 +6,8 @@ from typing import Any, TypedDict
 from numpy.typing import ArrayLike
 
 from hotcoco._data.segments import label_map_overlaps, read_overlaps, read_segments
-from hotcoco._kernels import segments as kernel
+from hotcoco._kernels import segment_matching
+from hotcoco._kernels.segments import overlaps_by_ids
 
 
 class SegmentMatches(TypedDict):
@@ -27,7 +28,7 @@ def segment_overlaps(gt: ArrayLike, pred: ArrayLike) -> dict[tuple[int, int], in
     >>> segment_overlaps([[1, 1, 0], [2, 2, 2]], [[5, 5, 5], [5, 6, 6]])
     {(0, 5): 1, (1, 5): 2, (2, 5): 1, (2, 6): 2}
     """
-    return kernel.overlaps_by_ids(label_map_overlaps(gt, pred))
+    return overlaps_by_ids(label_map_overlaps(gt, pred))
 
 
 def match_segments(
@@ -61,7 +62,7 @@ def match_segments(
     table = read_overlaps(overlaps)
     gt = read_segments(gt_segments, "gt_segments", check_geometry=True)
     pred = read_segments(pred_segments, "pred_segments", check_geometry=True)
-    matched, missed, false_positives, ignored, _ = kernel.match_segments(gt, pred, table)
+    matched, missed, false_positives, ignored, _ = segment_matching.match_segments(gt, pred, table)
     gt_ids, pred_ids = gt["id"].tolist(), pred["id"].tolist()
     return {
         "matched": [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matched],
