@@ -3,6 +3,8 @@
 import copy
 from typing import Any
 
+import numpy as np
+
 from hotcoco._data import standards
 from hotcoco._detection.settings import IOU_TYPES
 from hotcoco._views.lazy import snapshot
@@ -57,6 +59,12 @@ def copy_of(params: Any) -> Any:
     twin = copy.copy(params)
     vars(twin).update(snapshot(vars(params)))
     return twin
+
+
+def sorted_distinct(ids: Any) -> list[Any]:
+    """The ids as NumPy's scalars, as `evaluate()` leaves them in the parameters."""
+    # Without the counts, `np.unique` imports `numpy.ma`, which takes a tenth of an evaluation's time.
+    return list(np.unique(ids, return_counts=True)[0])
 
 
 def _reset(params: Params, iou_type: str) -> None:

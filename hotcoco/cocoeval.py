@@ -13,7 +13,7 @@ from hotcoco._data import standards
 from hotcoco._detection import mistakes, summary
 from hotcoco._errors import BAD_INPUT, warn
 from hotcoco._kernels.one_cell import match_record
-from hotcoco._params import Params, copy_of
+from hotcoco._params import Params, copy_of, sorted_distinct
 from hotcoco._views import accumulation, one_cell, stages
 from hotcoco._views.lazy import Lazy, defer, deferred, native
 from hotcoco._views.sides import Side
@@ -77,9 +77,9 @@ class COCOeval(Lazy):
             params.iouType = "segm" if params.useSegm == 1 else "bbox"
             print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
         print(f"Evaluate annotation type *{params.iouType}*")
-        params.imgIds = list(np.unique(params.imgIds))
+        params.imgIds = sorted_distinct(params.imgIds)
         if params.useCats:
-            params.catIds = list(np.unique(params.catIds))
+            params.catIds = sorted_distinct(params.catIds)
         params.maxDets = sorted(params.maxDets)
         self._prepare()
         stages.run(self, iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)

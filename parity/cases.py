@@ -166,8 +166,10 @@ def queries(case):
 
     images, categories = some([*case.image_ids, 555]), some([*case.category_ids, 77])
     areas = st.sampled_from([[], [0, 1024], [1024, 9216], [-1, float("inf")]])
+    # Keypoint results have no `iscrowd`. Only hotcoco accepts that, which tests/test_accepted_input.py covers.
+    crowds = st.none() if case.iou_type == "keypoints" else st.sampled_from([0, 1, False])
     return st.one_of(
-        call("getAnnIds", imgIds=images, catIds=categories, areaRng=areas, iscrowd=st.sampled_from([0, 1, False])),
+        call("getAnnIds", imgIds=images, catIds=categories, areaRng=areas, iscrowd=crowds),
         call("getImgIds", imgIds=images, catIds=categories),
         call("getCatIds", catNms=some(["class 1", "class 2"]), supNms=some(["group 0", "x"]), catIds=categories),
         call("loadAnns", ids=some([1, 4, 2, 7])),

@@ -153,8 +153,6 @@ class BothLibraries(RuleBasedStateMachine):
     @rule(side=sides, data=st.data())
     def query(self, side, data):
         name, arguments = data.draw(queries(self.case))
-        if side == "cocoDt" and self.case.iou_type == "keypoints":
-            arguments.pop("iscrowd", None)  # These results lack it, which only hotcoco accepts.
         self.step(lambda ev: getattr(getattr(ev, side), name)(**arguments))
 
     @rule(side=sides)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hotcoco._data.files import Text
 from hotcoco._kernels import dicts
 from hotcoco._kernels.coco_json import join_values
-from hotcoco._kernels.columns import Kind, number_distinct
+from hotcoco._kernels.columns import Kind, number_distinct, translate
 from hotcoco._kernels.masks import Masks
 
 Record: TypeAlias = dict[str, Any]
@@ -96,13 +96,14 @@ class Labels:
 
     def codes_of(self, ids: Iterable[Any]) -> list[int]:
         """-1 for an id that no row has."""
-        return [self.code_of.get(each, -1) for each in ids]
+        # A dict is slow to compare NumPy's integers, which `evaluate()` puts in the parameters, with Python's.
+        return [self.code_of.get(int(each) if type(each) is np.int64 else each, -1) for each in ids]
 
     def positions_among(self, codes: Sequence[int]) -> Rows:
         """Where each row's code stands in `codes`, or -1."""
         positions = np.full(len(self.ids) + 1, -1, np.int32)
         positions[np.array(codes, np.intp)] = np.arange(len(codes))
-        return positions.take(self.codes)
+        return translate(self.codes, positions)
 
     def rows_with(self, codes: Sequence[int]) -> Rows:
         """The rows of each code in turn. After the first call, the cost follows the answer's size."""

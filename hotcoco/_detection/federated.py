@@ -120,7 +120,7 @@ def _listed_keys(table: Table, lists: CategoryLists) -> NDArray[np.int64]:
 
 def _rows_among(selection: Selection, keys: NDArray[np.int64]) -> Rows:
     """The selected rows whose cell is one of `keys`. A search, since a table would hold images times categories."""
-    table, rows, keys = selection.table, selection.rows(), np.unique(np.append(keys, -1))
+    table, rows, keys = selection.table, selection.rows(), np.sort(np.append(keys, -1))
     own = _cell_keys(table, table.images.codes[rows], table.categories.codes[rows])
     found: Rows = rows[keys[np.searchsorted(keys, own, "right") - 1] == own]
     return found

@@ -41,3 +41,13 @@ def number_distinct(const double[::1] values):
                 for known in first_rows:
                     slots[_slot_of(values[known], &values[0], slots.data(), size - 1)] = known + 1
     return codes_array, list(first_rows)
+
+
+def translate(const int32_t[:] codes, const int32_t[::1] table):
+    """`table[codes]`, and -1 for a code outside it. NumPy would first copy `codes` to 64 bits."""
+    cdef int32_t[::1] values = np.empty(codes.shape[0], np.int32)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(codes.shape[0]):
+            values[row] = table[codes[row]] if 0 <= codes[row] < table.shape[0] else -1
+    return values.base

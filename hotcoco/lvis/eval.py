@@ -14,6 +14,7 @@ from hotcoco._data.files import FilePath
 from hotcoco._data.table import Record
 from hotcoco._detection import federated, summary
 from hotcoco._kernels.one_cell import best_first
+from hotcoco._params import sorted_distinct
 from hotcoco._protocols.lvis import IOU_TYPES, Line, format_line, table_lines
 from hotcoco._views.lazy import Lazy, deferred, native
 from hotcoco._views.lvis import accumulation, sides, stages
@@ -105,7 +106,7 @@ class LVISEval(Lazy):
         self.logger.info("Running per image evaluation.")
         self.logger.info("Evaluate annotation type *%s*", self.params.iou_type)
         _geometry_field(self.params)
-        self.params.img_ids = list(np.unique(self.params.img_ids))
+        self.params.img_ids = sorted_distinct(self.params.img_ids)
         self._prepare()
         stages.run(self)
 
