@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
@@ -126,4 +126,7 @@ def relabel(category_map: CategoryMap, label: Any) -> Any:
         found = [category_map[int(label)]] if is_index else []
     if not found:
         raise ValueError(f"category_map has no entry for the label {label!r}. Map it to None to leave it out.")
-    return found[0].item() if hasattr(found[0], "item") else found[0]
+    category = found[0].item() if hasattr(found[0], "item") else found[0]
+    if not isinstance(category, Hashable):
+        raise ValueError(f"category_map maps the label {label!r} to {category!r}, which is not one category id")
+    return category

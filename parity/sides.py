@@ -27,7 +27,7 @@ def observe(call):
         warnings.simplefilter("always")
         value = call()
     messages = [str(warning.message) for warning in caught if warning.category is HotcocoWarning]
-    return value, re.sub(r"t=\d+\.\d\ds", "t=?s", text.getvalue()), messages
+    return value, re.sub(r"t=\d+\.(\d+)s", lambda time: f"t=?.{'?' * len(time[1])}s", text.getvalue()), messages
 
 
 def assert_identical(expected, found, name="result"):

@@ -17,7 +17,7 @@ from hotcoco import evaluate
 from hotcoco._parallel import thread_count
 from hotcoco.cli import main
 from tests.detections import EXAMPLES, TASKS, dataset, detection, example, truth
-from tests.programs import HOME, output
+from tests.programs import HOME, output, python
 
 EVAL = "eval instances.json boxes.json"
 PANOPTIC = "panoptic panoptic/gt.json panoptic/pred.json"
@@ -202,7 +202,7 @@ def test_a_warning_is_one_line_beside_the_json(run):
 )
 def test_fail_under_is_a_gate_that_still_prints_the_scores(run, command, status, complaints):
     found, out, err = run(f"{command} --json")
-    assert (found, json.loads(out)["version"]) == (status, hotcoco.__version__)
+    assert (found, out) == (status, run(f"{command.partition(' --fail-under')[0]} --json")[1])
     assert all(complaint in line for complaint, line in zip(complaints, err, strict=True))
 
 
@@ -291,6 +291,25 @@ def test_ctrl_c_is_silent():
     with open("pipe.json", "wb"):  # This waits until the command has opened it too.
         process.send_signal(signal.SIGINT)
     assert (process.communicate()[1], process.returncode) == (b"", 130)
+
+
+def test_ctrl_c_while_numpy_loads_is_silent(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise KeyboardInterrupt")
+    done = python("-m", "hotcoco", *EVAL.split(), cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_warnings_stay_out_of_the_json_when_standard_error_is_closed(run, monkeypatch):
+    monkeypatch.setattr("sys.stderr", None)
+    assert json.loads(run(f"{EVAL} --json --category-map 1=1 3=3 18=77")[1])["stats"]["AP"] > 0
+
+
+def test_an_area_range_named_twice(run):
+    assert run(f"{EVAL} --area-ranges a=0:9 a=9:inf") == (
+        2,
+        "",
+        ["hotcoco: --area-ranges has a name twice in 'a=0:9 a=9:inf'"],
+    )
 
 
 @posix_only

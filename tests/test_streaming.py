@@ -531,3 +531,20 @@ def test_many_detections_take_few_bytes_and_keep_their_bits():
     dataset = {"images": [{"id": n} for n in range(num_images)], "categories": [{"id": n} for n in range(5)]}
     dataset["annotations"] = [record | {"id": number} for number, record in enumerate(records(1), 1)]
     assert_same_result(evaluate(dataset, records(0)), evaluator.compute())
+
+
+def test_labels_keep_their_types():
+    target = {"image_id": 1, "boxes": [[0, 0, 9, 9], [20, 0, 29, 9]], "labels": [1, "a"]}
+    prediction = {"boxes": [[0, 0, 9, 9]], "scores": [0.9], "labels": [1]}
+    evaluator = StreamingEval()
+    evaluator.update([prediction], [target])
+    assert [(row["id"], row["AR"]) for row in evaluator.compute().per_class] == [(1, 1), ("a", 0)]
+    with pytest.warns(HotcocoWarning, match="label '1'.*of type int"):
+        evaluator.update([prediction | {"labels": ["1"]}], [target | {"image_id": 2}])
+
+
+def test_wholly_flat_keypoints_without_visibilities():
+    points, evaluator = np.arange(34.0), StreamingEval("keypoints")
+    target = {"image_id": 1, "labels": [1], "keypoints": points.reshape(1, 17, 2)}
+    evaluator.update([{"keypoints": points, "scores": [1], "labels": [1]}], [target])
+    assert evaluator.compute().stats["AR"] == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hotcoco import HotcocoWarning, __version__, tracking
+from hotcoco import HotcocoWarning, tracking
 from hotcoco._kernels.track_frames import Overlaps
 from hotcoco.cli import main
 
@@ -38,7 +38,7 @@ def test_the_example():
     assert result.removed == {"crossing": {"gt": 0, "tracker": 0}, "doorway": {"gt": 3, "tracker": 2}}
     assert str(result) in (ROOT / "docs/tracking.md").read_text()
     document = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert document == {"version": __version__, "sequences": result.sequences, "combined": result.stats}
+    assert document == {"sequences": result.sequences, "combined": result.stats}
 
 
 def test_values_at_each_threshold():

@@ -21,6 +21,10 @@ SPELLINGS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "BOM": lambda text: "\ufeff" + text,
     "header": lambda text: HEADER + text,
+    "header with numbers": lambda text: "frame,id,x,y,w,h,frame_conf,-1,-1,-1\n" + text,
+    "comment with a number": lambda text: "# my tracker v 2\n" + text,
+    "tabs and spaces": lambda text: re.sub(r"(?m)^(\d+) ", "\\1\t", text.replace(",", " ")),
+    "thirty decimals": lambda text: re.sub(r"[-.\d]+", lambda number: f"{float(number[0]):.30f}", text),
     "BOM and comment": lambda text: "\ufeff\n# my tracker\n" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n,,,\n"),
     "trailing separator": lambda text: text.replace("\n", ",\n"),
@@ -75,6 +79,8 @@ def test_a_file_with_no_tracks(folder, text):
         ("2,1.5,0,0,5,5,1,-1", "id 1.5 is not a whole number"),
         ("2,9007199254740993,0,0,5,5,1,-1", "below 2"),
         ("2,1,0,0,5,5,1,2", "class 2"),
+        ("2,1,0,0,5,5,1,1.5", "class 1.5"),
+        ('2,1,0,0,5,5,1,-1,"x', "a quote is not closed"),
         ("2,1,0,nan,5,5,1,-1", "the box holds nan"),
         ("2,1,0,,5,5,1,-1", "column 4 holds ''"),
         ("2,1,0,5px,5,5,1,-1", "column 4 holds '5px'"),
@@ -96,6 +102,7 @@ def test_a_bad_row_is_named(folder, line, message):
         ("tracker/crossing.txt", b"1,1,0,0\n", "line 1: the row is short"),
         ("tracker/crossing.txt", b"1;1;0,5;0;5;5;1;-1\n", "line 1: column 3 holds '0,5'"),
         ("tracker/crossing.txt", b"Killed\n", "line 1: column 1 holds 'Killed'"),
+        ("tracker/crossing.txt", b"Error: CUDA is out of memory here\n", "line 1: column 1 holds 'Error:'"),
         ("tracker/crossing.txt", b"id,frame,x,y,w,h\n1,1,0,0,5,5\n", "line 1: the columns must be"),
         ("tracker/crossing.txt", "1,1,0,0,5,5\n".encode("utf-16"), "not UTF-8"),
         ("gt/crossing/gt/gt.txt", b"1,1,0,0,5,5\n1,2,0,0,5,5,0,8,1\n", "line 2: expected 6"),
@@ -124,3 +131,9 @@ def test_the_length_comes_from_seqinfo_if_there_is_one(folder):
     (folder / "gt/crossing/seqinfo.ini").write_text("[Sequence]\nseqLength=100\n")
     (folder / "gt/doorway/seqinfo.ini").unlink()
     assert [fields["CLR_Frames"] for fields in evaluate(folder).sequences.values()] == [100, 5]
+
+
+def test_seqinfo_is_found_from_inside_the_sequences_folder(folder, monkeypatch):
+    (folder / "gt/crossing/seqinfo.ini").write_text("[Sequence]\nseqLength=100\n")
+    monkeypatch.chdir(folder / "gt/crossing/gt")
+    assert tracking.evaluate("gt.txt", folder / "tracker/crossing.txt").stats["CLR_Frames"] == 100

@@ -115,6 +115,8 @@ def _diagnose(error: json.JSONDecodeError) -> str:
         return "not valid JSON: it has single quotes, as str() writes them; save it with json.dump"
     if rest.startswith(("//", "/*", "#", "```")):
         return "not valid JSON: it has a comment or a Markdown fence"
-    if rest.startswith(("]", "}")) and error.doc[max(error.pos - 64, 0) : error.pos].rstrip().endswith(","):
+    before = error.doc[max(error.pos - 64, 0) : error.pos].rstrip()
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if "trailing comma" in error.msg or (rest.startswith(("]", "}")) and before.endswith(",")):
         return "not valid JSON: it has a comma before a closing bracket"
     return f"not valid JSON: {error.msg.removesuffix(' at')}, at {rest[:20]!r}"

@@ -84,7 +84,7 @@ def describe_unknown_category(label: Any, labels: Collection[Any], known: Collec
     if _look_like_indices(labels, known):
         return (
             f"{problem} The labels look like class indices, so all classes are probably shifted. Map them to category "
-            "ids with the category_map option of hotcoco.evaluate (--category-map)."
+            "ids with the category_map option of hotcoco.evaluate or StreamingEval (--category-map)."
         )
     return f"{problem} Such detections are left out. Use the ground truth's ids, or the category_map option."
 

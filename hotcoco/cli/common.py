@@ -68,7 +68,8 @@ def require_one_standard_input(*paths: str | None) -> None:
 
 def tell(message: str) -> None:
     """One line on standard error, whatever a file's name or a value in it holds."""
-    print(f"hotcoco: {' '.join(message.splitlines())}", file=sys.stderr)
+    if sys.stderr is not None:  # Where it is closed, `print` would write to standard output.
+        print(f"hotcoco: {' '.join(message.splitlines())}", file=sys.stderr)
 
 
 def report(

@@ -95,7 +95,10 @@ def _id(word: str) -> Any:
 
 def _area_ranges(words: list[str]) -> dict[str, tuple[float, float]]:
     """A comma before a name parts two ranges. Any other parts two bounds."""
-    return dict(_area_range(each.strip()) for word in words for each in re.split(",(?=[^,=]*=)", word))
+    ranges = [_area_range(each.strip()) for word in words for each in re.split(",(?=[^,=]*=)", word)]
+    if len(dict(ranges)) < len(ranges):
+        raise ValueError(f"--area-ranges has a name twice in {' '.join(words)!r}")
+    return dict(ranges)
 
 
 def _area_range(word: str) -> tuple[str, tuple[float, float]]:

@@ -36,7 +36,7 @@ def greedy_match(
 
 
 def voc_match(
-    sim: ArrayLike, scores: ArrayLike, iou_thrs: ArrayLike = 0.5, *, gt_ignore: ArrayLike | None = None
+    sim: ArrayLike, scores: ArrayLike, iou_thrs: ArrayLike | None = 0.5, *, gt_ignore: ArrayLike | None = None
 ) -> dict[str, NDArray[Any]]:
     """Pascal VOC's matcher, with the inputs and outputs of `greedy_match`.
 
@@ -46,7 +46,7 @@ def voc_match(
     >>> voc_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7])["dt_matches"].tolist()
     [-1, 1]
     """
-    return _match(Rule.BEST_ONLY, sim, scores, iou_thrs, gt_ignore, None, None)
+    return _match(Rule.BEST_ONLY, sim, scores, 0.5 if iou_thrs is None else iou_thrs, gt_ignore, None, None)
 
 
 def _match(

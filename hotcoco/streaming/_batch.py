@@ -52,7 +52,7 @@ class _Fields:
             raise self._missing(field)
         try:
             return reader(value, *arguments)
-        except (TypeError, ValueError, OverflowError) as error:
+        except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
             raise ValueError(f"{name_of(self._image)}, the {self._side}'s {field!r}: {error}") from None
 
     def _missing(self, field: str) -> ValueError:

@@ -30,8 +30,8 @@ def read_keypoints(value: Any, count: int, num_keypoints: int) -> NDArray[np.flo
     given = as_numbers(value)
     keypoints = np.ones((count, num_keypoints, 3))
     if given.size or count:
-        if given.shape == (keypoints.size,):
-            given = given.reshape(keypoints.shape)
+        if given.shape in ((2 * count * num_keypoints,), (3 * count * num_keypoints,)):
+            given = given.reshape(count, -1)
         forms = [(num_keypoints, 2), (num_keypoints, 3), (2 * num_keypoints,), (3 * num_keypoints,)]
         if given.size and given.shape[1:] not in forms:
             raise ValueError(

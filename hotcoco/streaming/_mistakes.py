@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from hotcoco._data.results import type_hint
 from hotcoco._data.table import Table
 from hotcoco._detection.mistakes import describe_unknown_category
 from hotcoco._errors import warn
@@ -42,6 +43,15 @@ class Mistakes:
                 f"{table.describe(0)} and the other 'boxes' of its batch look normalised to 0..1. Boxes must be in "
                 "pixels: multiply them by the image's width and height.",
             )
+
+    def warn_of_retyped_labels(self, table: Table, known: Collection[Any]) -> None:
+        """Without `gt` any label is a class, but "1" beside the targets' 1 is hardly meant as another."""
+        labels = table.categories
+        if len({*map(type, labels.ids), *map(type, known)}) > 1:
+            for label in labels.ids:
+                if label not in known and (hint := type_hint(label, known)):
+                    first = table.describe(labels.first_row_of(label))
+                    return self._warn("retyped", f"{first} has the label {label!r}, which the truth lacks{hint}.")
 
     def warn_of_unknown_categories(self, table: Table, known: Collection[Any]) -> None:
         labels = table.categories

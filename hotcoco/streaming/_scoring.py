@@ -84,6 +84,7 @@ def score(
         mistakes.warn_of_boxes(targets, "target_box_format", setup.target_box_format)
         if categories is None:
             categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
+            mistakes.warn_of_retyped_labels(predictions, targets.categories.code_of)
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
     with as_value_errors():

@@ -66,7 +66,9 @@ def _flat(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def read_labels(value: Any) -> list[Any]:
-    return _as_ids(_flat(as_array(value)))
+    array = _flat(as_array(value))
+    is_respelled = array.dtype.kind == "U" and isinstance(value, list | tuple)  # NumPy makes "1" of a 1 among strings.
+    return _as_ids(np.array(value, object).ravel() if is_respelled else array)
 
 
 def read_id(value: Any) -> int | str:

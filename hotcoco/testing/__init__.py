@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 __all__ = ["assert_parity"]
 
 
-def assert_parity(gt: Source, dt: Source, iou_type: str = "bbox", **options: Unpack[Options]) -> None:
+def assert_parity(
+    gt: Source, dt: Source, iou_type: str = "bbox", *, protocol: str = "coco", **options: Unpack[Options]
+) -> None:
     """Evaluate with the installed pycocotools and with hotcoco, and require the same bits.
 
     The arguments are those of `hotcoco.evaluate`. Nothing is printed, and the inputs stay unchanged.
@@ -27,6 +29,8 @@ def assert_parity(gt: Source, dt: Source, iou_type: str = "bbox", **options: Unp
         ValueError: The input is bad, or only hotcoco accepts it.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line.
+    if protocol != "coco":
+        raise ValueError(f"pycocotools has only the protocol 'coco', so there is nothing to compare {protocol!r} with")
     difference = run_side_by_side(gt, dt, iou_type, options).difference
     if difference is not None:
         raise AssertionError(difference)

@@ -37,7 +37,7 @@ class _Side(NamedTuple):
 def preprocess(gt: Rows, tracker: Rows, benchmark: str, stop: bytearray) -> Tracks:
     """The tracks that the benchmark scores."""
     tracker.refuse(
-        tracker.column(CLASS) >= _PEDESTRIAN + 1,
+        tracker.column(CLASS) > _PEDESTRIAN,
         CLASS,
         "column 8 holds the class {}, but only pedestrians (1) are scored. Leave other classes out, or write -1 there",
     )

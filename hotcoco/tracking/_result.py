@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._tables import Cells, html_table, text_table
-from hotcoco._version import __version__
 from hotcoco.tracking._combine import combine
 from hotcoco.tracking._frames import Scores
 
@@ -40,9 +39,9 @@ class TrackingResult:
         return {field: values.copy() for field, values in scores.items() if isinstance(values, np.ndarray)}
 
     def to_dict(self) -> dict[str, Any]:
-        """`{"sequences": {name: {field: value}}, "combined": {field: value}}` and the `version`, as strict JSON."""
+        """`{"sequences": {name: {field: value}}, "combined": {field: value}}`, as strict JSON."""
         sequences = {name: dict(fields) for name, fields in self.sequences.items()}
-        return {"version": __version__, "sequences": sequences, "combined": dict(self.stats)}
+        return {"sequences": sequences, "combined": dict(self.stats)}
 
     def __str__(self) -> str:
         return f"{text_table(self._cells())}\n\n{self._preprocessing()}"

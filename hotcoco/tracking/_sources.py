@@ -97,7 +97,8 @@ def _absent(given: Input, side: str, name: str, suffix: str) -> str:
 
 def _length(gt: Source) -> int | None:
     """The number of frames, if the ground truth lies in a sequence's folder that states it."""
-    if not isinstance(gt.content, Path) or gt.content.parent.name != "gt":
+    if not isinstance(gt.content, Path) or str(gt.content) == STANDARD_INPUT:
         return None
-    info = gt.content.parent.parent / "seqinfo.ini"
-    return read_length(info) if info.exists() else None
+    folder = Path(os.path.abspath(gt.content)).parent
+    info = folder.parent / "seqinfo.ini"
+    return read_length(info) if folder.name == "gt" and info.exists() else None

@@ -23,8 +23,11 @@ _FIELD_BYTES = 32  # the longest spelling of a double that anyone needs has 26
 
 def read_rows(path: Path) -> tuple[NDArray[np.float64], Callable[[int], str]]:
     """A file's numbers, and a function that names the line of a row."""
-    lines = [line.rstrip(_SEPARATORS + " ") for line in _read_text(path).split("\n")]
+    text = _read_text(path)
+    lines = [line.rstrip(_SEPARATORS + " ") for line in text.split("\n")]
     _blank_header(lines, path)
+    if '"' in text:
+        _require_closed_quotes(lines, path)
 
     def locate(row: int) -> str:
         return f"{path}, line {[number for number, line in enumerate(lines, 1) if line][row]}"
@@ -35,10 +38,10 @@ def read_rows(path: Path) -> tuple[NDArray[np.float64], Callable[[int], str]]:
     width = min(len(_fields(first)), MAX_COLUMNS)
     if width < MIN_COLUMNS:
         raise ValueError(f"{locate(0)}: {_fault(first, MIN_COLUMNS)}")
-    unread = iter(lines)
+    unread, field_bytes = iter(lines), max(_FIELD_BYTES, 8 + max(map(len, _fields(first)[:width])))
     try:
         # Without `usecols` a longer row is refused too, so a short first row cannot hide the others' classes.
-        fields = _split(unread, first, f"S{_FIELD_BYTES}", range(width) if width == MAX_COLUMNS else None)
+        fields = _split(unread, first, f"S{field_bytes}", range(width) if width == MAX_COLUMNS else None)
     except ValueError:
         number = len(lines) - operator.length_hint(unread)
         raise ValueError(f"{path}, line {number}: {_fault(lines[number - 1], width)}") from None
@@ -77,6 +80,8 @@ def _read_text(path: Path) -> str:
 
 def _split(lines: Iterable[str], sample: str, dtype: DTypeLike, columns: range | None = None) -> NDArray[Any]:
     separator = next((separator for separator in _SEPARATORS if separator in sample), None)
+    if separator == "\t" and any(" " in field.strip() for field in sample.split("\t")):
+        separator = None  # Tabs mixed with spaces. Alone, two tabs enclose an empty field.
     return np.loadtxt(lines, dtype, delimiter=separator, comments=None, quotechar='"', usecols=columns, ndmin=2)
 
 
@@ -84,7 +89,7 @@ def _to_numbers(fields: NDArray[np.bytes_], locate: Callable[[int], str]) -> NDA
     numbers = plain_numbers(fields)
     unusual = np.flatnonzero(np.isnan(numbers))
     for index, field in zip(unusual.tolist(), fields.ravel()[unusual].tolist(), strict=True):
-        if len(field) == _FIELD_BYTES or not _is_number(field):  # a full field may have been cut short
+        if len(field) == fields.itemsize or not _is_number(field):  # a full field may have been cut short
             row, column = divmod(index, fields.shape[1])
             raise ValueError(f"{locate(row)}: {_not_a_number(column, field.decode('latin-1'))}")
     numbers.flat[unusual] = fields.ravel()[unusual].astype(np.float64)
@@ -103,15 +108,24 @@ def _is_number(field: str | bytes) -> bool:
     return True
 
 
+def _require_closed_quotes(lines: list[str], path: Path) -> None:
+    """An open quote would swallow the lines after it."""
+    for number, line in enumerate(lines, 1):
+        if line.count('"') % 2:
+            raise ValueError(f"{path}, line {number}: a quote is not closed")
+
+
 def _blank_header(lines: list[str], path: Path) -> None:
-    """Blank the first line if it is a header: one with no number in it, that has rows below it or names each column."""
+    """Blank the first line if it is a comment, or a header: words that have rows below them or name the columns."""
     index = next((index for index, line in enumerate(lines) if line), 0)
-    names = [field.lower() for field in _fields(lines[index].lstrip("# "))]
-    if any(map(_is_number, names)) or (len(names) < MIN_COLUMNS and not any(lines[index + 1 :])):
-        return
-    if len(names) >= MIN_COLUMNS and "frame" not in names[0] and any("frame" in name for name in names):
+    names = [field.strip().lower() for field in _fields(lines[index].lstrip("# "))][:MIN_COLUMNS]
+    is_full = len(names) == MIN_COLUMNS
+    names_columns = is_full and ("frame" in names[0] or names[1].endswith("id"))
+    is_header = not any(map(_is_number, names)) and (names_columns or any(lines[index + 1 :]))
+    if is_header and is_full and "frame" not in names[0] and any("frame" in name for name in names):
         raise ValueError(f"{path}, line {index + 1}: the columns must be frame, id, x, y, width, height, in that order")
-    lines[index] = ""
+    if is_header or lines[index].startswith("#"):
+        lines[index] = ""
 
 
 def _fault(line: str, width: int) -> str:
