@@ -184,7 +184,7 @@ def sample_curves(verdicts, const int64_t[::1] category_start, const int64_t[:, 
                     else:
                         _undefine(category, t * points * stride + area * num_limits + limit, stride)
                         recall[t, k, area, limit] = -1
-            for t in range(thresholds):
+            for t in range(thresholds if stride else 0):
                 for r in range(points):
                     memcpy(&precision[t, r, k, 0, 0], &category.precision[(t * points + r) * stride], 8 * stride)
                     if with_scores:

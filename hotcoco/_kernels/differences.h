@@ -8,6 +8,7 @@
 namespace hotcoco {
 
 constexpr std::ptrdiff_t STRETCH = 4096;  // The most items in one search.
+constexpr std::ptrdiff_t PAGE = 4096;     // The processor does not read ahead into the next one by itself.
 
 // Bit i is set if byte i of the 64 differs.
 inline uint64_t differing_bytes(const uint8_t* a, const uint8_t* b) {
@@ -51,6 +52,7 @@ inline std::ptrdiff_t list_bits(const uint8_t* a, const uint8_t* b, std::ptrdiff
     int starts[STRETCH / 64];
     std::ptrdiff_t blocks = 0, count = 0;
     for (int at = 0; at + 64 <= length; at += 64) {
+        if (size == 1) HOTCOCO_PREFETCH(a + at + PAGE);
         uint64_t mask = compare(a + at * size, b + at * size);
         masks[blocks] = mask, starts[blocks] = at;
         blocks += mask != 0;
@@ -82,6 +84,7 @@ inline std::ptrdiff_t uniform_blocks(const uint8_t* bytes, std::ptrdiff_t length
     constexpr std::ptrdiff_t block = 512;
     std::ptrdiff_t start = 0;
     for (uint8_t difference = 0; start + block <= length; start += block) {
+        for (std::ptrdiff_t at = 0; at < block; at += 64) HOTCOCO_PREFETCH(bytes + start + at + PAGE);
         for (std::ptrdiff_t at = 0; at < block; at++) difference |= bytes[start + at] ^ bytes[-1];
         if (difference) break;
     }

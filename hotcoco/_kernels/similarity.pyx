@@ -58,7 +58,7 @@ cdef inline void _request_masks(Masks masks, const int32_t* rows, Py_ssize_t fir
     """Cells visit the masks out of order, so memory is asked early for a source, and later for its text."""
     cdef const Source* source
     cdef Py_ssize_t at, byte
-    for at in range(first, min(last, first + LOOK_AHEAD, count - 2 * LOOK_AHEAD)):
+    for at in range(first, min(last, first + 16 * LOOK_AHEAD, count - 2 * LOOK_AHEAD)):
         prefetch(&masks.sources[rows[at + 2 * LOOK_AHEAD]])
         source = &masks.sources[rows[at + LOOK_AHEAD]]
         for byte in range(0, min(source.length, 512) if source.text != NULL else 0, 64):
