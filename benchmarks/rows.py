@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.race import HERE, OURS, Entrant, Timing, lap_entrant, race
 
@@ -78,16 +78,23 @@ def tracking(track: Track) -> Iterator[Row]:
 
 
 def kernels(track: Track) -> Iterator[Row]:
+    """Rust hotcoco needs a process of its own, so the two take turns, and each call's best time counts."""
     script = [str(HERE / "race_kernels.py"), "--json"]
-    table = Entrant(OURS, sys.executable, script, sees_source=True).run()
-    rust_table = Entrant(RUST, track.rust, [*script, "--alone"]).run()
-    for name, fields in table.items():
-        peers = {label: Timing(**timing) for label, timing in fields.items()}
-        if "hotcoco" not in peers:
+    together = Entrant(OURS, sys.executable, script, sees_source=True)
+    alone = Entrant(RUST, track.rust, [*script, "--alone"])
+    turns = [(together.run(), alone.run()) for _ in range(track.runs)]
+    tables, rust_tables = zip(*turns, strict=True)
+
+    def best(tables: Iterable[Any], name: str, label: str) -> Timing:
+        return min((Timing(**table[name][label]) for table in tables), key=lambda timing: timing.seconds)
+
+    for name, labels in tables[0].items():
+        if "hotcoco" not in labels:
             raise ChildProcessError(f"hotcoco has no function for {name}")
+        peers = {label: best(tables, name, label) for label in labels}
         ours, reference = peers.pop("hotcoco"), next(iter(peers))
-        if "hotcoco" in rust_table[name]:
-            peers[RUST] = Timing(**rust_table[name]["hotcoco"])
+        if "hotcoco" in rust_tables[0][name]:
+            peers[RUST] = best(rust_tables, name, "hotcoco")
         yield Row(name, ours, peers, {reference: peers[reference]})
 
 
