@@ -23,7 +23,8 @@ test-integrations: build .venv-torch/test.ok
 lint: build .venv/lint.ok
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print | xargs .venv/bin/cython-lint
+	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print \
+		| PATH="$(CURDIR)/.venv/bin:$$PATH" xargs .venv/bin/cython-lint
 	.venv/bin/mypy --strict
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels hotcoco.capi
 

@@ -155,12 +155,14 @@ def test_memory_stays_flat(tmp_path, from_files):
                 finish(COCOeval(truth, truth.loadRes(dt), "segm"))
             hotcoco.evaluate(truth, dt, "segm")
         gc.collect()
+        # Python's cache of attribute look-ups keeps up to some thousand names that NumPy makes on the fly.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
     try:
         warm = in_use_after(30)
-        assert in_use_after(150) - warm < 150 * 200
+        assert in_use_after(150) - warm < 150 * 100
     finally:
         tracemalloc.stop()
 
