@@ -83,16 +83,18 @@ class Labels:
         if column.is_plain() and not np.isnan(column.values).any():
             codes, first_rows = number_distinct(column.values)
             return cls(codes, {label: code for code, label in enumerate(column.take(first_rows).as_python())})
+        return cls._numbered(column.as_python())
+
+    @classmethod
+    def _numbered(cls, ids: Iterable[Any]) -> "Labels":
         code_of: dict[Any, int] = {}
-        return cls(np.array([code_of.setdefault(each, len(code_of)) for each in column.as_python()], np.int32), code_of)
+        return cls(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
 
     def take(self, rows: Rows) -> "Labels":
         return Labels(self.codes[rows], self.code_of, self.ids)
 
     def renamed(self, rename: Callable[[Any], Any]) -> "Labels":
-        code_of: dict[Any, int] = {}
-        new_codes = np.array([code_of.setdefault(rename(old), len(code_of)) for old in self.ids], np.int32)
-        return Labels(new_codes[self.codes], code_of)
+        return self._numbered(map(rename, self.ids)).take(self.codes)
 
     def codes_of(self, ids: Iterable[Any]) -> list[int]:
         """-1 for an id that no row has."""

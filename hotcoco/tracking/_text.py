@@ -35,10 +35,11 @@ def read_rows(path: Path) -> tuple[NDArray[np.float64], Callable[[int], str]]:
     first = next(filter(None, lines), None)
     if first is None:
         return np.empty((0, MAX_COLUMNS)), locate
-    width = min(len(_fields(first)), MAX_COLUMNS)
+    first_fields = _fields(first)[:MAX_COLUMNS]
+    width = len(first_fields)
     if width < MIN_COLUMNS:
         raise ValueError(f"{locate(0)}: {_fault(first, MIN_COLUMNS)}")
-    unread, field_bytes = iter(lines), max(_FIELD_BYTES, 8 + max(map(len, _fields(first)[:width])))
+    unread, field_bytes = iter(lines), max(_FIELD_BYTES, 8 + max(map(len, first_fields)))
     try:
         # Without `usecols` a longer row is refused too, so a short first row cannot hide the others' classes.
         fields = _split(unread, first, f"S{field_bytes}", range(width) if width == MAX_COLUMNS else None)
