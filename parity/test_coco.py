@@ -37,7 +37,7 @@ def test_real_files(lib, real_data, name):
 @settings(max_examples=60)
 @given(case=cases(), data=st.data(), side=st.sampled_from([0, 1]))
 def test_queries(folder, case, data, side):
-    calls = data.draw(st.lists(queries(case), min_size=3, max_size=6))
+    calls = data.draw(st.lists(queries(case, of_results=side == 1), min_size=3, max_size=6))
 
     def scenario(lib):
         coco = case.load(lib, folder)[side]

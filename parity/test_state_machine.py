@@ -152,7 +152,7 @@ class BothLibraries(RuleBasedStateMachine):
 
     @rule(side=sides, data=st.data())
     def query(self, side, data):
-        name, arguments = data.draw(queries(self.case))
+        name, arguments = data.draw(queries(self.case, of_results=side == "cocoDt"))
         self.step(lambda ev: getattr(getattr(ev, side), name)(**arguments))
 
     @rule(side=sides)

@@ -202,7 +202,8 @@ def test_a_warning_is_one_line_beside_the_json(run):
 )
 def test_fail_under_is_a_gate_that_still_prints_the_scores(run, command, status, complaints):
     found, out, err = run(f"{command} --json")
-    assert (found, out) == (status, run(f"{command.partition(' --fail-under')[0]} --json")[1])
+    ungated = run(f"{command.partition(' --fail-under')[0]} --json")[1]
+    assert (found, json.loads(out)) == (status, json.loads(ungated))
     assert all(complaint in line for complaint, line in zip(complaints, err, strict=True))
 
 
