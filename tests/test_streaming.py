@@ -463,7 +463,7 @@ def test_images_without_ids_are_distinct_and_in_order_of_arrival():
 
 # Pickles and memory.
 
-STORED = Path(__file__).with_name("streaming_format_1.pickle")
+STORED = Path(__file__).parent / "pickles" / "streaming_format_1.pickle"
 
 
 def half_fed():

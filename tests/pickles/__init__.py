@@ -1,0 +1,75 @@
+"""Pickles that released versions wrote. Users have such files, so one is never written again to fit the code.
+
+    python -m tests.pickles FORMAT
+
+freezes today's format as `format_FORMAT.pickle.gz`: each case's pickle, beside what its object reported.
+"""
+
+import json
+
+from hotcoco import StreamingEval, evaluate, tracking
+from hotcoco.panoptic import PanopticEval
+from tests.streams import EXAMPLES, example, fed, pairs_of
+
+GEOMETRIES_OF = {"coco": ("bbox", "segm", "keypoints"), "voc": ("bbox", "segm", "keypoints"), "lvis": ("bbox", "segm")}
+OPTIONS = {
+    "defaults": {},
+    "options": {"max_dets": [1, 3], "iou_thrs": [0.3, 0.5], "area_ranges": {"tiny": (0, 900)}, "image_ids": [1, 2, 4]},
+    "pooled": {"class_agnostic": True},
+}
+CASES = [
+    (protocol, iou_type, options)
+    for protocol, iou_types in GEOMETRIES_OF.items()
+    for iou_type in iou_types
+    for options in OPTIONS
+]
+STREAMED_IMAGES = 3
+
+
+def inputs(protocol, iou_type):
+    dataset, results = example(iou_type)
+    return json.loads((EXAMPLES / "lvis.json").read_text()) if protocol == "lvis" else dataset, results
+
+
+def result_of(protocol, iou_type, options):
+    return evaluate(*inputs(protocol, iou_type), iou_type, protocol=protocol, **OPTIONS[options])
+
+
+def stream_of(protocol, iou_type, options, *, with_gt):
+    """An empty evaluator, and the pairs to feed it."""
+    dataset, results = inputs(protocol, iou_type)
+    gt = dataset if with_gt else None
+    evaluator = StreamingEval(iou_type, gt=gt, box_format="xywh", protocol=protocol, **OPTIONS[options])
+    return evaluator, pairs_of(dataset, results, iou_type, ids_only=with_gt)
+
+
+def takes_targets(protocol, iou_type):
+    """LVIS's rules need `gt`, and the example's masks are polygons, which targets cannot be."""
+    return protocol != "lvis" and iou_type != "segm"
+
+
+def everything():
+    """Each object to freeze, by its kind and case."""
+    for case in CASES:
+        yield ("result", *case), result_of(*case)
+        for with_gt in (True, False) if takes_targets(*case[:2]) else (True,):
+            evaluator, pairs = stream_of(*case, with_gt=with_gt)
+            yield ("streaming", *case, with_gt), fed(evaluator, pairs[:STREAMED_IMAGES])
+        yield ("streamed result", *case), evaluator.compute()
+    panoptic = PanopticEval(*(f"examples/panoptic/{side}.json" for side in ("gt", "pred")))
+    panoptic.evaluate()
+    yield ("panoptic",), panoptic
+    yield ("tracking",), tracking.evaluate("examples/tracking/gt", "examples/tracking/tracker")
+
+
+def contents(kind, stored):
+    """What an object reports, in plain types."""
+    result = stored.compute() if kind == "streaming" else stored
+    document = result.to_dict()
+    document.pop("version", None)
+    reported = {"text": str(result), "stats": dict(result.stats), "document": document}
+    if kind in ("result", "streamed result", "streaming"):
+        reported["worst images"] = result.worst_images(score=0)
+    if kind == "result":
+        reported["confusions"] = result.confusion_matrix(score=0.1).tolist()
+    return reported

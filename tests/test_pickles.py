@@ -1,0 +1,49 @@
+"""What released versions pickled opens with the same contents, and goes on working."""
+
+import gzip
+import pickle
+from pathlib import Path
+
+import pytest
+
+from tests.pickles import STREAMED_IMAGES, contents, stream_of
+from tests.streams import fed
+
+pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
+
+FROZEN = {
+    (path.name.partition(".")[0], *key): stored
+    for path in sorted((Path(__file__).parent / "pickles").glob("format_*.pickle.gz"))
+    for key, stored in pickle.loads(gzip.decompress(path.read_bytes())).items()
+}
+
+
+def cases(*kinds):
+    keys = [key for key in FROZEN if not kinds or key[1] in kinds]
+    return pytest.mark.parametrize("key", keys, ids=lambda key: "-".join(map(str, key)))
+
+
+def like(expected, found):
+    """`found` without the keys that later releases have added."""
+    if isinstance(expected, dict):
+        return {key: like(value, found[key]) for key, value in expected.items()}
+    return found
+
+
+@cases()
+def test_a_pickle_opens_with_the_same_contents(key):
+    pickled, expected = FROZEN[key]
+    stored = pickle.loads(pickled)
+    assert like(expected, contents(key[1], stored)) == expected
+    assert like(expected, contents(key[1], pickle.loads(pickle.dumps(stored)))) == expected
+
+
+@cases("streaming")
+def test_a_stored_evaluator_takes_more_images_and_merges(key):
+    whole, pairs = stream_of(*key[2:5], with_gt=key[5])
+    expected = contents("streaming", fed(whole, pairs))
+    resumed = fed(pickle.loads(FROZEN[key][0]), pairs[STREAMED_IMAGES - 1 :])  # One image comes again.
+    assert contents("streaming", resumed) == expected
+    rest = fed(stream_of(*key[2:5], with_gt=key[5])[0], pairs[STREAMED_IMAGES - 1 :])
+    rest.merge(pickle.loads(FROZEN[key][0]))
+    assert contents("streaming", rest) == expected
