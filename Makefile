@@ -44,7 +44,7 @@ endef
 
 sanitize: .venv/build.ok .venv/test.ok
 	$(call copy_tree,build/sanitize)
-	rm -f build/sanitize/hotcoco/*.so build/sanitize/hotcoco/_kernels/*.so
+	find build/sanitize/hotcoco -name '*.so' -delete
 	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
 		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
@@ -58,7 +58,7 @@ LIBFUZZER = $(shell .venv/bin/python -c "import atheris; print(atheris.path())")
 fuzz: build .venv/fuzz.ok
 	$(call copy_tree,build/fuzz)
 	cd build/fuzz && find hotcoco -name '*.pyx' $(FUZZED_KERNELS:%=! -name %.pyx) -delete
-	cd build/fuzz && rm $(FUZZED_KERNELS:%=hotcoco/_kernels/%.*.so) hotcoco/_kernels/_cython_runtime.*.so
+	cd build/fuzz && find hotcoco \( $(FUZZED_KERNELS:%=-name '%.*.so' -o) -name '_cython_runtime.*.so' \) -delete
 	cd build/fuzz && CXXFLAGS="$(SANITIZERS) -fsanitize-coverage=trace-pc,trace-cmp" \
 		$(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	$(CXX) -O2 -shared -fPIC -o build/fuzz/coverage.so fuzz/coverage.cpp
@@ -75,7 +75,8 @@ bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/b
 		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
 
 clean:
-	rm -rf build dist *.egg-info hotcoco/*.so hotcoco/_kernels/*.so
+	rm -rf build dist *.egg-info
+	find hotcoco -name '*.so' -delete
 
 # Environments. Each .ok file marks one set of requirements as installed. The kernels are built once, from .venv,
 # and the other environments import them from the clone.

@@ -48,7 +48,7 @@ def extension(source: Path) -> Extension:
         [source.as_posix()],
         language="c++",
         include_dirs=[numpy.get_include(), KERNELS.as_posix()],
-        depends=[header.as_posix() for header in KERNELS.glob("*.h")],
+        depends=[header.as_posix() for header in KERNELS.rglob("*.h")],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
     )
 

@@ -6,12 +6,13 @@ from unittest import mock
 
 import numpy as np
 
-from hotcoco._data import scan
-from hotcoco._data.files import text_of
-from hotcoco._data.table import LABEL_FIELDS, DictTable
-from hotcoco._kernels import coco_json, mask_ops
-from hotcoco._kernels.columns import Kind
-from hotcoco._kernels.masks import Masks
+from hotcoco._io import scan
+from hotcoco._io.files import text_of
+from hotcoco._io.table import LABEL_FIELDS, DictTable
+from hotcoco._kernels.geometry import mask_ops
+from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.io import coco_json
+from hotcoco._kernels.io.columns import Kind
 
 SEEDS = [
     b"[]",
@@ -58,7 +59,7 @@ def check(data: bytes) -> bool:
 def _check_numbers(column, field, records):
     for values, kind, record in zip(column.values, column.kinds.tolist(), records, strict=True):
         assert (kind == Kind.ABSENT) == (field not in record)
-        if kind not in (Kind.ABSENT, Kind.ODD):
+        if kind not in (Kind.ABSENT, Kind.UNPARSED):
             assert values.tobytes() == np.array(record[field], np.float64).tobytes()
             assert (kind == Kind.INTEGER) == (type(record[field]) is int)
 

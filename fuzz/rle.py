@@ -7,10 +7,10 @@ import struct
 import numpy as np
 
 from hotcoco import mask
-from hotcoco._data.files import text_of
-from hotcoco._data.scan import scan
-from hotcoco._kernels import mask_ops
-from hotcoco._kernels.masks import Masks
+from hotcoco._io.files import text_of
+from hotcoco._io.scan import scan
+from hotcoco._kernels.geometry import mask_ops
+from hotcoco._kernels.geometry.masks import Masks
 
 SEEDS = [
     struct.pack("<HH", height, width) + counts

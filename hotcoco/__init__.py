@@ -4,7 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from hotcoco import _kernels  # noqa: F401  An unbuilt tree says so at once.
-from hotcoco._errors import HotcocoWarning
+from hotcoco._utils.errors import (
+    HotcocoWarning,
+    InputError,
+    InputLengthError,
+    InputMismatchError,
+    InputOverflowError,
+    InputTypeError,
+    MissingFieldError,
+)
 from hotcoco._version import __version__
 
 if TYPE_CHECKING:
@@ -20,6 +28,12 @@ __all__ = [
     "COCO",
     "COCOeval",
     "HotcocoWarning",
+    "InputError",
+    "InputLengthError",
+    "InputMismatchError",
+    "InputOverflowError",
+    "InputTypeError",
+    "MissingFieldError",
     "Params",
     "Result",
     "StreamingEval",

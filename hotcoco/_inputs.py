@@ -6,17 +6,17 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from hotcoco._data import results
-from hotcoco._data.files import FilePath
-from hotcoco._data.scan import Scan
-from hotcoco._data.table import DictTable, Record, Table
-from hotcoco._detection.objects import fields_read
-from hotcoco._detection.selection import Selection
-from hotcoco._errors import BAD_INPUT, as_value_error
+from hotcoco._compat import sources
+from hotcoco._compat.index import pluck
+from hotcoco._compat.sides import Side
+from hotcoco._core.instances import fields_read
+from hotcoco._core.selection import Selection
+from hotcoco._io import results
+from hotcoco._io.files import FilePath
+from hotcoco._io.scan import Scan
+from hotcoco._io.table import DictTable, Record, Table
 from hotcoco._options import CategoryMap, relabel
-from hotcoco._views import sources
-from hotcoco._views.index import pluck
-from hotcoco._views.sides import Side
+from hotcoco._utils.errors import CONVERSION_ERRORS, input_error, message_of
 from hotcoco.coco import COCO
 
 GroundTruthInput: TypeAlias = FilePath | dict[str, Any] | COCO
@@ -28,8 +28,10 @@ def as_value_errors() -> Iterator[None]:
     """Bad input is a ValueError in new code. It keeps the type that callers of pycocotools catch, too."""
     try:
         yield
-    except BAD_INPUT as error:
-        raise as_value_error(error) from None
+    except ValueError:
+        raise
+    except CONVERSION_ERRORS as error:
+        raise input_error(error, message_of(error)) from None
 
 
 def _is_coco(value: Any) -> bool:
@@ -83,7 +85,9 @@ class GroundTruth(NamedTuple):
     def _known(self, option: str, chosen: list[Any], known: Collection[Any]) -> list[Any]:
         for each in chosen:
             if each not in known:
-                raise ValueError(f"{option} has {each!r}, which {self.name} lacks{results.type_hint(each, known)}")
+                raise ValueError(
+                    f"{option} has {each!r}, which {self.name} lacks{results.id_type_mismatch_note(each, known)}"
+                )
         return chosen
 
     def select(self, image_ids: list[Any], category_ids: list[Any], iou_type: str) -> Selection:
@@ -146,9 +150,9 @@ def _completed(name: str, given: Any, gt: GroundTruth, iou_type: str) -> Table:
         return table
     if results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN):
         raise ValueError(f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score")
-    completed = results.complete_columns(table)
+    completed = results.with_derived_columns(table)
     if completed is not None:
         return completed
     copies = DictTable(name, given.records() if isinstance(given, Scan) else map(dict, given))
-    results.complete_dicts(copies)
+    results.add_derived_fields(copies)
     return copies

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, TypedDict, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._data.standards import LARGEST_AREA
-from hotcoco._detection.settings import IOU_TYPES
+from hotcoco._core.settings import IOU_TYPES
+from hotcoco._geometry.coco_defaults import LARGEST_AREA
 
 CategoryMap: TypeAlias = Mapping[Any, Any] | Sequence[Any]
 

@@ -3,11 +3,12 @@
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
-from hotcoco._kernels cimport rle, segments
-from hotcoco._kernels.boxes cimport box_iou
-from hotcoco._kernels.lsap cimport solve_assignment
-from hotcoco._kernels.mask_iou cimport Shape, measure_shape, pair_iou
-from hotcoco._kernels.matching cimport BEST_FREE, BEST_ONLY, Rule, match_matrix
+from hotcoco._kernels.geometry cimport rle
+from hotcoco._kernels.panoptic cimport segments
+from hotcoco._kernels.geometry.boxes cimport box_iou
+from hotcoco._kernels.matching.lsap cimport solve_assignment
+from hotcoco._kernels.geometry.mask_iou cimport Shape, measure_shape, pair_iou
+from hotcoco._kernels.matching.greedy cimport COCO_RULE, VOC_RULE, MatchRule, match_matrix
 
 import os
 
@@ -77,7 +78,7 @@ cdef int mask_iou(const Rle* dt, Py_ssize_t num_dt, const Rle* gt, Py_ssize_t nu
     return 0
 
 
-cdef int _match(Rule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
+cdef int _match(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
                 const double* iou_thrs, Py_ssize_t num_thrs, const uint8_t* gt_ignore, const uint8_t* iscrowd,
                 const uint8_t* dt_ignore, int64_t* dt_matches, int64_t* gt_matches,
                 uint8_t* dt_ignored) except -1 nogil:
@@ -92,14 +93,14 @@ cdef int greedy_match(const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, c
                       const double* iou_thrs, Py_ssize_t num_thrs, const uint8_t* gt_ignore, const uint8_t* iscrowd,
                       const uint8_t* dt_ignore, int64_t* dt_matches, int64_t* gt_matches,
                       uint8_t* dt_ignored) except -1 nogil:
-    return _match(BEST_FREE, sim, num_dt, num_gt, scores, iou_thrs, num_thrs, gt_ignore, iscrowd, dt_ignore,
+    return _match(COCO_RULE, sim, num_dt, num_gt, scores, iou_thrs, num_thrs, gt_ignore, iscrowd, dt_ignore,
                   dt_matches, gt_matches, dt_ignored)
 
 
 cdef int voc_match(const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
                    const double* iou_thrs, Py_ssize_t num_thrs, const uint8_t* gt_ignore, int64_t* dt_matches,
                    int64_t* gt_matches, uint8_t* dt_ignored) except -1 nogil:
-    return _match(BEST_ONLY, sim, num_dt, num_gt, scores, iou_thrs, num_thrs, gt_ignore, NULL, NULL,
+    return _match(VOC_RULE, sim, num_dt, num_gt, scores, iou_thrs, num_thrs, gt_ignore, NULL, NULL,
                   dt_matches, gt_matches, dt_ignored)
 
 

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask as maskUtils
-from hotcoco._data.files import FilePath
-from hotcoco._data.table import Record
-from hotcoco._detection.geometry import default_area, to_rle
-from hotcoco._errors import BAD_INPUT, warn, with_context
-from hotcoco._gc import collection_paused
-from hotcoco._views import sources
-from hotcoco._views.index import install_index
-from hotcoco._views.lazy import Lazy, deferred, is_native, native, origin_of, set_origin
+from hotcoco._compat import sources
+from hotcoco._compat.index import install_index
+from hotcoco._compat.lazy import Lazy, deferred, is_native, native, origin_of, set_origin
+from hotcoco._core.geometry import default_area, to_rle
+from hotcoco._io.files import FilePath
+from hotcoco._io.table import Record
+from hotcoco._utils.errors import CONVERSION_ERRORS, warn, with_context
+from hotcoco._utils.gc import collection_paused
 
 __all__ = ["COCO", "maskUtils"]
 
@@ -142,7 +142,7 @@ class COCO(Lazy):
         if not len(anns):
             return 0
         if "segmentation" in anns[0] or "keypoints" in anns[0]:
-            from hotcoco._drawing import draw_annotations
+            from hotcoco._compat.drawing import draw_annotations
 
             draw_annotations(self, anns, draw_bbox)
         elif "caption" in anns[0]:
@@ -208,7 +208,7 @@ class COCO(Lazy):
         """An annotation's polygons or counts as one compressed RLE."""
         try:
             return to_rle(ann, functools.partial(getattr, self, "imgs"))
-        except BAD_INPUT as error:
+        except CONVERSION_ERRORS as error:
             raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
 
     def annToMask(self, ann: Record) -> NDArray[np.uint8]:
@@ -216,7 +216,7 @@ class COCO(Lazy):
         rle = self.annToRLE(ann)
         try:
             return maskUtils.decode(rle)
-        except BAD_INPUT as error:
+        except CONVERSION_ERRORS as error:
             raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
 
 
@@ -228,7 +228,7 @@ def _area_of(coco: COCO, ann: Record) -> Any:
     area = ann.get("area")
     try:
         return default_area(ann, functools.partial(getattr, coco, "imgs")) if area is None else area
-    except BAD_INPUT as error:
+    except CONVERSION_ERRORS as error:
         raise with_context(error, f"{_describe(coco, ann)}, area") from None
 
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from hotcoco import mask as maskUtils
-from hotcoco._data import standards
-from hotcoco._detection import mistakes, summary
-from hotcoco._errors import BAD_INPUT, warn
-from hotcoco._kernels.one_cell import match_record
-from hotcoco._params import Params, copy_of, sorted_distinct
-from hotcoco._views import accumulation, one_cell, stages
-from hotcoco._views.lazy import Lazy, defer, deferred, native
-from hotcoco._views.sides import Side
+from hotcoco._compat import accumulation, one_cell, stages
+from hotcoco._compat.lazy import Lazy, defer, deferred, native
+from hotcoco._compat.params import Params, copy_of, sorted_distinct
+from hotcoco._compat.sides import Side
+from hotcoco._core import checks, summary
+from hotcoco._geometry import coco_defaults
+from hotcoco._kernels.compat.one_cell import match_record
+from hotcoco._utils.errors import CONVERSION_ERRORS, warn
 from hotcoco.coco import _as_collection
 
 __all__ = ["COCOeval", "Params", "maskUtils"]
@@ -61,8 +61,8 @@ class COCOeval(Lazy):
             gt.convert_masks()
             dt.convert_masks()
         gt.mark_ignored()
-        mistakes.warn_of_unknown_categories(dt.whole, getattr(self.cocoGt, "cats", ()), dt.category_ids)
-        mistakes.warn_of_federated(getattr(self.cocoGt, "imgs", {}))
+        checks.warn_of_unknown_categories(dt.whole, getattr(self.cocoGt, "cats", ()), dt.category_ids)
+        checks.warn_of_federated(getattr(self.cocoGt, "imgs", {}))
         defer(self, gt, ("_gts",))
         defer(self, dt, ("_dts",))
         self.evalImgs = defaultdict(list)
@@ -114,8 +114,8 @@ class COCOeval(Lazy):
         ious = self.ious[imgId, catId]
         try:
             return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, self)
-        except BAD_INPUT:
-            one_cell.name_the_fault(gts, dts, self)
+        except CONVERSION_ERRORS:
+            one_cell.raise_with_annotation(gts, dts, self)
             raise
 
     def accumulate(self, p: Params | None = None) -> None:
@@ -154,8 +154,8 @@ class COCOeval(Lazy):
 
 def _standard_lines(params: Params) -> Iterator[summary.Line]:
     """pycocotools' table, whose first line is at a fixed limit whatever `maxDets` holds."""
-    areas = summary.standard_endings(list(standards.area_ranges(params.iouType)))
-    fixed = standards.max_dets(params.iouType)[-1]
+    areas = summary.standard_suffixes(list(coco_defaults.area_ranges(params.iouType)))
+    fixed = coco_defaults.max_dets(params.iouType)[-1]
     yield summary.Line("AP", True, None, "all", fixed)
     if params.iouType == "keypoints":
         yield from summary.keypoint_lines(fixed, areas)[1:]

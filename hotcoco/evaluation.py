@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._detection import mistakes
-from hotcoco._detection.selection import select
+from hotcoco._core import checks
+from hotcoco._core.selection import select
 from hotcoco._inputs import GroundTruth, GroundTruthInput, ResultsInput, as_value_errors, open_results
 from hotcoco._options import CategoryMap, Options
-from hotcoco._progress import progress
 from hotcoco._protocols import pipeline, rules_for
+from hotcoco._utils.progress import progress
 from hotcoco.result import Result, Scope
 
 __all__ = ["evaluate"]
@@ -70,7 +70,7 @@ def evaluate(
         images, categories = truth.image_ids(rules.image_ids), truth.category_ids(rules.category_ids, class_agnostic)
         table = open_results(dt, truth, iou_type, rules.options.get("category_map"))
         advance()
-        mistakes.warn_of_unknown_categories(table, truth.categories)
+        checks.warn_of_unknown_categories(table, truth.categories)
         detections = select(table, images, categories, functools.partial(getattr, truth.coco, "imgs"))
         truths = truth.select(images, categories, iou_type)
         outcomes, scene = pipeline.run(rules, truths, detections, len(images), len(categories))

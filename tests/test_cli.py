@@ -14,7 +14,7 @@ import pytest
 
 import hotcoco
 from hotcoco import evaluate
-from hotcoco._parallel import thread_count
+from hotcoco._utils.parallel import thread_count
 from hotcoco.cli import main
 from tests.detections import EXAMPLES, TASKS, dataset, detection, example, truth
 from tests.programs import HOME, output, python
@@ -319,7 +319,7 @@ def test_a_bar_shows_on_a_terminal_only(run, monkeypatch):
     import struct
     import termios
 
-    monkeypatch.setattr("hotcoco._progress.DELAY_SECONDS", 0)
+    monkeypatch.setattr("hotcoco._utils.progress.DELAY_SECONDS", 0)
     assert run(EVAL)[2] == []
     screen, terminal = os.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))

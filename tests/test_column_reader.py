@@ -11,8 +11,8 @@ import pytest
 
 from fuzz import columns
 from hotcoco import COCO
-from hotcoco._data import scan
-from hotcoco._data.files import text_of
+from hotcoco._io import scan
+from hotcoco._io.files import text_of
 
 LABELS = '"image_id":1,"category_id":1'
 

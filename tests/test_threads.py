@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 import hotcoco
-from hotcoco import COCO, COCOeval, _parallel, mask
-from hotcoco._data import scan
+from hotcoco import COCO, COCOeval, mask
+from hotcoco._io import scan
+from hotcoco._utils import parallel
 from hotcoco.testing._difference import first_difference
 from tests.ways_in import SIZE, Sample, finish, outline, pose
 
@@ -138,7 +139,7 @@ def test_an_interruption_stops_the_running_work_and_drops_the_rest(monkeypatch, 
         raise failure
 
     with pytest.raises(failure):
-        _parallel.thread_map(work, range(1000), stop=stop, on_done=interrupt)
+        parallel.thread_map(work, range(1000), stop=stop, on_done=interrupt)
     assert len(started) < 1000
     assert threading.enumerate() == before
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hotcoco import HotcocoWarning, tracking
-from hotcoco._kernels.track_frames import Overlaps
+from hotcoco._kernels.tracking.frames import Overlaps
 from hotcoco.cli import main
 
 ROOT = Path(__file__).parents[1]

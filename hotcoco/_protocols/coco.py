@@ -5,17 +5,17 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from hotcoco._data import standards
-from hotcoco._data.table import Record
-from hotcoco._data.verdicts import Curves
-from hotcoco._detection import mistakes, objects, summary
-from hotcoco._detection.cells import Cells
-from hotcoco._detection.objects import Objects
-from hotcoco._detection.outcomes import Outcomes, accumulate
-from hotcoco._detection.selection import Selection
-from hotcoco._detection.settings import Settings, settings_from
+from hotcoco._compat.params import Params
+from hotcoco._core import checks, instances, summary
+from hotcoco._core.cells import Cells
+from hotcoco._core.curves import Curves
+from hotcoco._core.instances import Instances
+from hotcoco._core.matching import MatchTable, accumulate
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings, settings_from
+from hotcoco._geometry import coco_defaults
+from hotcoco._io.table import Record
 from hotcoco._options import Options, checked, params_for
-from hotcoco._params import Params
 
 THRESHOLD_TOLERANCE = 1e-6
 
@@ -40,34 +40,34 @@ class CocoRules:
         self.category_ids: list[Any] | None = chosen.get("catIds")
         self.sigmas: list[float] | None = params.kpt_oks_sigmas.tolist() if iou_type == "keypoints" else None
         names = self.settings.area_names
-        self.area_endings = (
-            {name: f"_{name}" for name in names[1:]} if "areaRng" in chosen else summary.standard_endings(names)
+        self.area_suffixes = (
+            {name: f"_{name}" for name in names[1:]} if "areaRng" in chosen else summary.standard_suffixes(names)
         )
 
     def defaults(self) -> dict[str, Any]:
         """The attributes of `Params` in which this protocol differs from COCO's."""
         return {}
 
-    def objects(self, gt: Selection, dt: Selection) -> tuple[Objects, Objects]:
+    def objects(self, gt: Selection, dt: Selection) -> tuple[Instances, Instances]:
         """Which annotations take part, and which are ignored."""
-        truths = objects.truths(gt, self.settings, objects.coco_ignore(gt, self.settings.iou_type))
-        mistakes.warn_of_zero_id(gt, truths)
-        mistakes.warn_of_federated(gt.images())
-        return truths, objects.detections(dt, self.settings)
+        truths = instances.truths(gt, self.settings, instances.coco_ignore(gt, self.settings.iou_type))
+        checks.warn_of_zero_id(gt, truths)
+        checks.warn_of_federated(gt.images())
+        return truths, instances.detections(dt, self.settings)
 
-    def in_tie_order(self, outcomes: Outcomes, cells: Cells, dt: Objects) -> Outcomes:
+    def in_tie_order(self, outcomes: MatchTable, cells: Cells, dt: Instances) -> MatchTable:
         """Tied scores rank by image and then as given, which is the cells' own order."""
         return outcomes
 
-    def curves(self, outcomes: Outcomes) -> Curves:
-        return accumulate(outcomes, self.settings, standards.recall_thresholds(), self.settings.max_dets)
+    def curves(self, outcomes: MatchTable) -> Curves:
+        return accumulate(outcomes, self.settings, coco_defaults.recall_thresholds(), self.settings.max_dets)
 
     def summarize(self, curves: Curves, categories: Sequence[Record]) -> Summary:
         limits = self.settings.max_dets
         if self.settings.iou_type == "keypoints":
-            lines = summary.keypoint_lines(limits[-1], self.area_endings)
+            lines = summary.keypoint_lines(limits[-1], self.area_suffixes)
         else:
-            lines = summary.box_lines(limits, limits[-1], self.area_endings)
+            lines = summary.box_lines(limits, limits[-1], self.area_suffixes)
         stats = {line.key: self.score(curves, line) for line in lines}
         table = (summary.format_line(line, self.settings.iou_thrs, stats[line.key]) for line in lines)
         return Summary(stats, "\n".join(table))

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._data.table import Record
-from hotcoco._data.verdicts import Curves
-from hotcoco._detection import federated, mistakes, summary
-from hotcoco._detection.objects import Objects
-from hotcoco._detection.selection import Selection
-from hotcoco._errors import as_value_error
+from hotcoco._core import checks, summary
+from hotcoco._core.curves import Curves
+from hotcoco._core.instances import Instances
+from hotcoco._core.selection import Selection
+from hotcoco._io.table import Record
 from hotcoco._options import Options
+from hotcoco._protocols import federated
 from hotcoco._protocols.coco import CocoRules, Summary
+from hotcoco._utils.errors import input_error, message_of
 
 IOU_TYPES = ("bbox", "segm")
 
@@ -59,18 +60,18 @@ class LvisRules(CocoRules):
     def defaults(self) -> dict[str, Any]:
         return {"maxDets": [federated.DETECTIONS_PER_IMAGE]}
 
-    def objects(self, gt: Selection, dt: Selection) -> tuple[Objects, Objects]:
+    def objects(self, gt: Selection, dt: Selection) -> tuple[Instances, Instances]:
         images = _images_with_detections(dt)
         negative, not_exhaustive = (
             federated.category_lists(images, field) for field in (federated.NEGATIVE, federated.NOT_EXHAUSTIVE)
         )
         gt, dt = (federated.with_area(side, self.settings) for side in (gt, self._within_limit(dt)))
         truths = federated.truths(gt, self.settings)
-        mistakes.warn_of_zero_id(gt, truths)
+        checks.warn_of_zero_id(gt, truths)
         return truths, federated.detections(federated.verified(dt, gt, negative), self.settings, not_exhaustive)
 
     def _within_limit(self, dt: Selection) -> Selection:
-        """Categories that are not scored use up the limit too. Labels that `category_map` drops do not."""
+        """Categories that are not scored use up the limit too. Categorical that `category_map` drops do not."""
         labels = dt.table.categories
         image = np.where(labels.codes == labels.code_of.get(None, -1), np.int32(-1), dt.image)
         return federated.keeping(dt, federated.best_of_each_image(dt.table, image, self.settings.max_dets[-1]))
@@ -81,12 +82,12 @@ class LvisRules(CocoRules):
                 () if self.settings.class_agnostic else categories, federated.FREQUENCIES
             )
         except KeyError as error:
-            raise as_value_error(error) from None
+            raise input_error(error, message_of(error)) from None
         limit, stats, table = self.settings.max_dets[-1], {}, []
-        for key, line in table_lines(limit, self.area_endings).items():
+        for key, line in table_lines(limit, self.area_suffixes).items():
             scored = curves if line.frequency is None else _of_categories(curves, groups[line.frequency])
             stats[key] = self.score(scored, summary.Line(key, line.is_precision, line.iou, line.area, limit))
-            shown = line._replace(area=self.area_endings.get(line.area, line.area).removeprefix("_"))
+            shown = line._replace(area=self.area_suffixes.get(line.area, line.area).removeprefix("_"))
             table.append(format_line(shown, self.settings.iou_thrs, limit, stats[key]))
         return Summary(stats, "\n".join(table))
 

@@ -4,35 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotcoco._detection import mistakes
-from hotcoco._detection.cells import arrange
-from hotcoco._detection.geometry import poses_of
-from hotcoco._detection.objects import Objects
-from hotcoco._detection.outcomes import Outcomes, match
-from hotcoco._detection.selection import Selection
-from hotcoco._detection.similarity import Shapes, shapes_of, similarities
+from hotcoco._core import checks
+from hotcoco._core.cells import group_by_cell
+from hotcoco._core.geometry import poses_of
+from hotcoco._core.instances import Instances
+from hotcoco._core.matching import MatchTable, match
+from hotcoco._core.selection import Selection
+from hotcoco._core.similarity import Shapes, shapes_of, similarities
 from hotcoco._protocols.coco import CocoRules
 
 
 class Scene(NamedTuple):
     """Both sides as the rules saw them: enough to match them again. Nothing in it belongs to the caller."""
 
-    gt: Objects
-    dt: Objects
+    gt: Instances
+    dt: Instances
     shapes: Shapes | None  # None where the rules compare nothing.
 
 
-def run(rules: CocoRules, gt: Selection, dt: Selection, num_images: int, num_categories: int) -> tuple[Outcomes, Scene]:
+def run(
+    rules: CocoRules, gt: Selection, dt: Selection, num_images: int, num_categories: int
+) -> tuple[MatchTable, Scene]:
     settings, (truths, detections) = rules.settings, rules.objects(gt, dt)
-    cells = arrange(truths, detections, num_images, num_categories, settings)
+    cells = group_by_cell(truths, detections, num_images, num_categories, settings)
     if settings.iou_type == "keypoints" and settings.class_agnostic:
-        mistakes.warn_of_agnostic_keypoints()
+        checks.warn_of_agnostic_keypoints()
         shapes, values = None, np.full(cells.pair_start[-1], -np.inf)
     else:
         shapes = shapes_of(gt, dt, cells, settings)
         values = similarities(cells, shapes, truths, settings)
-        mistakes.warn_of_masks(shapes)
-    mistakes.warn_of_nan(gt, dt, detections.score, shapes)
+        checks.warn_of_masks(shapes)
+    checks.warn_of_nan(gt, dt, detections.score, shapes)
     outcomes = match(cells, truths, detections, values, settings).outcomes
     if shapes is not None and settings.iou_type == "keypoints" and num_categories > 1:
         shapes = _all_poses(gt, dt, len(settings.variances)) or shapes

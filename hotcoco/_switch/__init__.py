@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import MutableMapping
 
-from hotcoco._errors import warn
+from hotcoco._utils.errors import warn
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from hotcoco._data.files import STANDARD_INPUT
+from hotcoco._io.files import STANDARD_INPUT
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -66,7 +66,7 @@ def require_one_standard_input(*paths: str | None) -> None:
         raise ValueError("standard input is closed")
 
 
-def tell(message: str) -> None:
+def print_error(message: str) -> None:
     """One line on standard error, whatever a file's name or a value in it holds."""
     if sys.stderr is not None:  # Where it is closed, `print` would write to standard output.
         print(f"hotcoco: {' '.join(message.splitlines())}", file=sys.stderr)
@@ -87,13 +87,13 @@ def report(
 
 def _check_floor(name: str, floor: float, scores: Mapping[str, float], undefined: float | None) -> int:
     if name not in scores:
-        tell(f"--fail-under: there is no score named {name!r}, only {', '.join(scores)}")
+        print_error(f"--fail-under: there is no score named {name!r}, only {', '.join(scores)}")
         return BAD_INPUT
     if scores[name] == undefined:
-        tell(f"--fail-under: {name} is undefined, since the ground truth and the settings give it nothing to score")
+        print_error(f"--fail-under: {name} is undefined: the ground truth and the settings give it nothing to score")
         return BAD_INPUT
     if scores[name] >= floor:
         return 0
     hint = " (scores are fractions, not percentages)" if isinstance(scores[name], float) and floor > 1 else ""
-    tell(f"{name} is {scores[name]}, below its floor of {floor}{hint}")
+    print_error(f"{name} is {scores[name]}, below its floor of {floor}{hint}")
     return BELOW_FLOOR

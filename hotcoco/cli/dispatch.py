@@ -14,11 +14,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
-from hotcoco._errors import message_of
-from hotcoco._parallel import THREADS_VARIABLE
-from hotcoco._progress import bars_enabled
+from hotcoco._utils.errors import message_of
+from hotcoco._utils.parallel import THREADS_VARIABLE
+from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
-from hotcoco.cli.common import BAD_INPUT, tell
+from hotcoco.cli.common import BAD_INPUT, print_error
 
 COMMANDS = ("evaluate", "panoptic", "track", "parity", "run")
 
@@ -35,7 +35,7 @@ The exit status is 0 on success, 1 if a score is below its floor, and 2 for bad 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        tell(f"{message} (see `{self.prog} --help`)")
+        print_error(f"{message} (see `{self.prog} --help`)")
         self.exit(BAD_INPUT)
 
 
@@ -48,7 +48,7 @@ def run_command(argv: Sequence[str] | None) -> int:
     except BrokenPipeError:
         return PIPE_CLOSED
     except (OSError, ValueError, TypeError, LookupError, OverflowError, ImportError, MemoryError, Warning) as error:
-        tell(_describe(error))
+        print_error(_describe(error))
         return BAD_INPUT
 
 
@@ -71,7 +71,7 @@ def _run(arguments: argparse.Namespace) -> int:
     with warnings.catch_warnings(record=True) as caught, bars_enabled(), _threads(getattr(arguments, "threads", None)):
         status: int = arguments.run(arguments)
     for warning in caught:
-        tell(f"warning: {warning.message}")
+        print_error(f"warning: {warning.message}")
     return status
 
 

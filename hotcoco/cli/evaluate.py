@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from hotcoco._errors import import_extra
 from hotcoco._protocols import PROTOCOLS
-from hotcoco._tables import text_table
+from hotcoco._utils.errors import import_extra
+from hotcoco._utils.tables import text_table
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
 from hotcoco.evaluation import evaluate

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hotcoco._data.files import read_json
-from hotcoco._detection.settings import IOU_TYPES
+from hotcoco._core.settings import IOU_TYPES
+from hotcoco._io.files import read_json
 from hotcoco._options import CategoryMap, Options
 from hotcoco.cli.common import require_one_standard_input
 

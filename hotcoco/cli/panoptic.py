@@ -2,7 +2,7 @@
 
 import argparse
 
-from hotcoco._errors import import_extra
+from hotcoco._utils.errors import import_extra
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
 
 _EXAMPLES = """\

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from hotcoco import mask
-from hotcoco._data import standards
-from hotcoco._data.files import FilePath
-from hotcoco._data.table import Record
-from hotcoco._detection import federated, summary
-from hotcoco._kernels.one_cell import best_first
-from hotcoco._params import sorted_distinct
+from hotcoco._compat.lazy import Lazy, deferred, native
+from hotcoco._compat.lvis import accumulation, sides, stages
+from hotcoco._compat.params import sorted_distinct
+from hotcoco._core import summary
+from hotcoco._geometry import coco_defaults
+from hotcoco._io.files import FilePath
+from hotcoco._io.table import Record
+from hotcoco._kernels.compat.one_cell import best_first
+from hotcoco._protocols import federated
 from hotcoco._protocols.lvis import IOU_TYPES, Line, format_line, table_lines
-from hotcoco._views.lazy import Lazy, deferred, native
-from hotcoco._views.lvis import accumulation, sides, stages
 from hotcoco.lvis.lvis import LVIS
 from hotcoco.lvis.results import LVISResults
 
@@ -35,11 +36,11 @@ class Params:
     """
 
     def __init__(self, iou_type: str) -> None:
-        ranges = standards.area_ranges("bbox")
+        ranges = coco_defaults.area_ranges("bbox")
         self.img_ids: Any = []
         self.cat_ids: Any = []
-        self.iou_thrs: Any = standards.iou_thresholds()
-        self.rec_thrs: Any = standards.recall_thresholds()
+        self.iou_thrs: Any = coco_defaults.iou_thresholds()
+        self.rec_thrs: Any = coco_defaults.recall_thresholds()
         self.max_dets = federated.DETECTIONS_PER_IMAGE
         self.area_rng: Any = list(ranges.values())
         self.area_rng_lbl = list(ranges)
@@ -158,7 +159,7 @@ class LVISEval(Lazy):
         """Fill `results` with the table's numbers."""
         if not accumulation.arrays_of(self):
             raise RuntimeError("Please run accumulate() first.")
-        areas = summary.standard_endings(list(standards.area_ranges("bbox")))
+        areas = summary.standard_suffixes(list(coco_defaults.area_ranges("bbox")))
         for key, line in table_lines(self.params.max_dets, areas).items():
             self.results[key] = self._summarize(
                 "ap" if line.is_precision else "ar", iou_thr=line.iou, area_rng=line.area, freq_group_idx=line.frequency

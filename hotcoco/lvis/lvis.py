@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._data.files import FilePath, read_json
-from hotcoco._data.table import Record
-from hotcoco._detection.geometry import to_rle
-from hotcoco._errors import with_context
-from hotcoco._views.lazy import Lazy, deferred, is_native, native
-from hotcoco._views.lvis import sources
-from hotcoco._views.sources import DATASET_NAME, Source, require_dataset
+from hotcoco._compat.lazy import Lazy, deferred, is_native, native
+from hotcoco._compat.lvis import sources
+from hotcoco._compat.sources import DATASET_NAME, Source, require_dataset
+from hotcoco._core.geometry import to_rle
+from hotcoco._io.files import FilePath, read_json
+from hotcoco._io.table import Record
+from hotcoco._utils.errors import with_context
 
 __all__ = ["LVIS"]
 

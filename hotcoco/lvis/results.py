@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from hotcoco._data.files import FilePath
-from hotcoco._data.scan import Scan
-from hotcoco._data.table import Record
-from hotcoco._detection.federated import DETECTIONS_PER_IMAGE
-from hotcoco._views.lazy import is_native, native
-from hotcoco._views.lvis import sources
-from hotcoco._views.sources import RESULTS_NAME, Source, open_results
+from hotcoco._compat.lazy import is_native, native
+from hotcoco._compat.lvis import sources
+from hotcoco._compat.sources import RESULTS_NAME, Source, open_results
+from hotcoco._io.files import FilePath
+from hotcoco._io.scan import Scan
+from hotcoco._io.table import Record
+from hotcoco._protocols.federated import DETECTIONS_PER_IMAGE
 from hotcoco.lvis.lvis import LVIS, install, open_dataset
 
 __all__ = ["LVISResults"]

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._data import standards
-from hotcoco._data.arrays import as_flags, as_floats, require_length
-from hotcoco._data.verdicts import Verdicts, sample_curves
-from hotcoco._kernels import curves
+from hotcoco._core.curves import DetectionFlags, sample_curves
+from hotcoco._geometry import coco_defaults
+from hotcoco._kernels.matching import curves
+from hotcoco._utils.arrays import as_flags, as_floats, require_length
 
 
 def precision_recall_curve(
@@ -50,7 +50,7 @@ def average_precision(
         raise ValueError(f"interpolation must be 'grid' or 'all', not {interpolation!r}")
     ranked_scores, hits = _ranked(scores, matched, ignored)
     count = _as_count(num_gt)
-    points = standards.recall_thresholds() if rec_thrs is None else as_floats("rec_thrs", rec_thrs)
+    points = coco_defaults.recall_thresholds() if rec_thrs is None else as_floats("rec_thrs", rec_thrs)
     if points.ndim != 1 or not len(points):
         raise ValueError(f"rec_thrs has shape {points.shape}, but must be a flat list that is not empty")
     if not (count and hits.any()):
@@ -60,7 +60,9 @@ def average_precision(
         peaks = np.arange(1, len(places) + 1) / places
         return float(np.maximum.accumulate(peaks[::-1]).sum() / count)
     zeros = np.zeros(len(hits), np.int32)
-    verdicts = Verdicts(zeros, zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None])
+    verdicts = DetectionFlags(
+        zeros, zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None]
+    )
     sampled = sample_curves(verdicts, np.array([0, len(hits)]), np.array([[count]]), 1, points, [1], with_scores=False)
     return float(sampled.precision.mean())
 

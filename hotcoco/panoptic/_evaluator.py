@@ -5,18 +5,18 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from hotcoco._data.files import FilePath
-from hotcoco._data.segments import label_map_overlaps, read_segments
-from hotcoco._errors import warn
-from hotcoco._parallel import thread_map
-from hotcoco._progress import progress
-from hotcoco._tables import html_table, strict_json
+from hotcoco._io.files import FilePath
+from hotcoco._io.segments import label_map_overlaps, read_segments
+from hotcoco._utils.errors import warn
+from hotcoco._utils.parallel import thread_map
+from hotcoco._utils.progress import progress
+from hotcoco._utils.tables import html_table, strict_json
 from hotcoco._version import __version__
 from hotcoco.panoptic import _report
-from hotcoco.panoptic._files import Annotation, Source, judge_files, read_dataset
-from hotcoco.panoptic._tally import Counts, Verdicts, add_verdicts, judge, read_categories
+from hotcoco.panoptic._files import Annotation, Source, match_files, read_dataset
+from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches, match_image, read_categories
 
-# Verdicts wait to be added in order. Working in rounds bounds how many can be waiting.
+# ImageMatches wait to be added in order. Working in rounds bounds how many can be waiting.
 _IMAGES_A_ROUND = 1024
 
 
@@ -65,23 +65,23 @@ class PanopticEval:
         if self._pairs is not None:
             raise RuntimeError("this evaluator scores files. For label maps, use PanopticEval.from_categories")
         gt, pred = read_segments(gt_segments, "gt_segments"), read_segments(pred_segments, "pred_segments")
-        verdicts = judge(gt, pred, label_map_overlaps(gt_map, pred_map), self._categories)
-        if verdicts.doubt:
-            warn(verdicts.doubt)
-        add_verdicts(self._totals, verdicts)
+        matches = match_image(gt, pred, label_map_overlaps(gt_map, pred_map), self._categories)
+        if matches.warning:
+            warn(matches.warning)
+        add_matches(self._totals, matches)
 
     def evaluate(self) -> None:
         """Score the files, on all cores. Images given to `update` are scored already."""
         if self._pairs is None:
             return
         totals = self._zero_totals()
-        doubted, first_doubt = 0, ""
-        for (truth, _), verdicts in zip(self._pairs, self._judge_files(self._pairs), strict=True):
-            add_verdicts(totals, verdicts)
-            if verdicts.doubt:
-                doubted, first_doubt = doubted + 1, first_doubt or f"{truth}: {verdicts.doubt}"
-        if doubted:
-            warn(f"{first_doubt}. Images with such a flaw: {doubted}")
+        flawed, first_warning = 0, ""
+        for (truth, _), matches in zip(self._pairs, self._match_files(self._pairs), strict=True):
+            add_matches(totals, matches)
+            if matches.warning:
+                flawed, first_warning = flawed + 1, first_warning or f"{truth}: {matches.warning}"
+        if flawed:
+            warn(f"{first_warning}. Images with such a flaw: {flawed}")
         self._totals = totals
 
     def summarize(self) -> None:
@@ -114,11 +114,11 @@ class PanopticEval:
         """Merely showing an evaluator in a notebook starts no long work."""
         return html_table(_report.cells(self.results()), "Panoptic quality") if self._totals else None
 
-    def _judge_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterator[Verdicts]:
+    def _match_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterator[ImageMatches]:
         with progress("Matching", len(pairs), "image") as advance:
             for start in range(0, len(pairs), _IMAGES_A_ROUND):
                 batch = pairs[start : start + _IMAGES_A_ROUND]
-                yield from thread_map(lambda pair: judge_files(*pair, self._categories), batch, on_done=advance)
+                yield from thread_map(lambda pair: match_files(*pair, self._categories), batch, on_done=advance)
 
     def _zero_totals(self) -> dict[int, Counts]:
         return {category_id: Counts() for category_id in self._categories}

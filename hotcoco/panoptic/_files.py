@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.files import FilePath, read_json
-from hotcoco._data.segments import read_segments
-from hotcoco._errors import import_extra, warn
-from hotcoco._kernels.segments import count_overlaps
-from hotcoco.panoptic._tally import Category, Verdicts, judge, read_categories
+from hotcoco._io.files import FilePath, read_json
+from hotcoco._io.segments import read_segments
+from hotcoco._kernels.panoptic.segments import count_overlaps
+from hotcoco._utils.errors import import_extra, warn
+from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories
 
 Source: TypeAlias = FilePath | Mapping[str, Any]
 
@@ -105,14 +105,14 @@ def _pair(
     return [(truth, by_image[truth.image_id]) for truth in truths]
 
 
-def judge_files(truth: Annotation, prediction: Annotation, categories: Container[int]) -> Verdicts:
+def match_files(truth: Annotation, prediction: Annotation, categories: Container[int]) -> ImageMatches:
     """Decode one image's two PNGs, and match their segments."""
     gt_colours, pred_colours = _read_png(truth.png), _read_png(prediction.png)
     if gt_colours.shape[:2] != pred_colours.shape[:2]:
         raise ValueError(f"{prediction.png} is {_size(pred_colours)}, but {truth.png} is {_size(gt_colours)}")
     overlaps = count_overlaps(gt_colours, pred_colours, colour=True)
     try:
-        return judge(truth.segments, prediction.segments, overlaps, categories)
+        return match_image(truth.segments, prediction.segments, overlaps, categories)
     except ValueError as error:
         raise ValueError(f"{prediction} against {truth.png}: {error}") from None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotcoco._tables import Cells, one_line
+from hotcoco._utils.tables import Cells, one_line
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")

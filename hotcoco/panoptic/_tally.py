@@ -1,4 +1,4 @@
-"""Each image's verdicts, and their running totals for each category."""
+"""Each image's matches, and their running totals for each category."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.segments import read_flag, read_id
-from hotcoco._kernels.segment_matching import match_segments
+from hotcoco._io.segments import read_flag, read_id
+from hotcoco._kernels.panoptic.segment_matching import match_segments
 from hotcoco.metrics import panoptic_quality
 
 
@@ -17,13 +17,13 @@ class Category(NamedTuple):
     isthing: bool
 
 
-class Verdicts(NamedTuple):
+class ImageMatches(NamedTuple):
     """One image's segments, each as its category's id."""
 
     matched: list[tuple[int, float]]
     missed: list[int]
     false_positives: list[int]
-    doubt: str | None  # A probable mistake in the ground truth, which panopticapi scores without a word.
+    warning: str | None  # A probable mistake in the ground truth, which panopticapi scores without a word.
 
 
 @dataclass
@@ -53,24 +53,24 @@ def read_categories(categories: object) -> dict[int, Category]:
     return table
 
 
-def judge(
+def match_image(
     gt: NDArray[np.void], pred: NDArray[np.void], overlaps: NDArray[np.void], categories: Container[int]
-) -> Verdicts:
+) -> ImageMatches:
     """Match one image's segments."""
     matched, missed, false_positives, _, stray_ids = match_segments(gt, pred, overlaps)
     gt_categories, pred_categories = gt["category_id"].tolist(), pred["category_id"].tolist()
     if unknown := _unknown_category(pred, categories):
         raise ValueError(f"predicted {unknown}")
-    doubt = None
+    warning = None
     if stray_ids:
-        doubt = f"ground-truth segment {stray_ids[0]} is in only one of the label map and the list of segments"
+        warning = f"ground-truth segment {stray_ids[0]} is in only one of the label map and the list of segments"
     elif unknown := _unknown_category(gt, categories):
-        doubt = f"ground-truth {unknown}"
-    return Verdicts(
+        warning = f"ground-truth {unknown}"
+    return ImageMatches(
         [(gt_categories[row], iou) for row, _, iou in matched],
         [gt_categories[row] for row in missed if gt_categories[row] in categories],
         [pred_categories[row] for row in false_positives],
-        doubt,
+        warning,
     )
 
 
@@ -81,12 +81,12 @@ def _unknown_category(segments: NDArray[np.void], categories: Container[int]) ->
     return None
 
 
-def add_verdicts(totals: Mapping[int, Counts], verdicts: Verdicts) -> None:
+def add_matches(totals: Mapping[int, Counts], matches: ImageMatches) -> None:
     """Count an image. IoUs are added one at a time, in order, because the bits depend on it."""
-    for category_id, iou in verdicts.matched:
+    for category_id, iou in matches.matched:
         totals[category_id].iou_sum += iou
         totals[category_id].tp += 1
-    for category_id in verdicts.missed:
+    for category_id in matches.missed:
         totals[category_id].fn += 1
-    for category_id in verdicts.false_positives:
+    for category_id in matches.false_positives:
         totals[category_id].fp += 1

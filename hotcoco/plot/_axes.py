@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from hotcoco._errors import import_extra
-from hotcoco._tables import one_line
+from hotcoco._utils.errors import import_extra
+from hotcoco._utils.tables import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data import standards
+from hotcoco._geometry import coco_defaults
 from hotcoco._options import distinct_ids
 from hotcoco.plot._axes import add_legend, label, new_axes, say_empty
 from hotcoco.result import Result, _classes
@@ -32,7 +32,7 @@ def precision_recall(
     ax = new_axes(SIZE) if ax is None else ax
     ax.set(title=f"Precision and recall {_at(result, lane)}", xlabel="Recall", ylabel="Precision", xlim=(0, 1))
     precision = _classes.sampled_precision(result._scored)[lane].T[list(chosen)]
-    entries = _draw_curves(ax, standards.recall_thresholds(), precision, list(chosen.values()))
+    entries = _draw_curves(ax, coco_defaults.recall_thresholds(), precision, list(chosen.values()))
     if not entries:
         return say_empty(ax)
     add_legend(ax, entries)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hotcoco._data.files import FilePath
-from hotcoco._errors import import_extra, warn
-from hotcoco._progress import progress
+from hotcoco._io.files import FilePath
+from hotcoco._utils.errors import import_extra, warn
+from hotcoco._utils.progress import progress
 from hotcoco.plot import _classes, _curves
 from hotcoco.result import Result
 

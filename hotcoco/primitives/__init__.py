@@ -3,8 +3,8 @@
 `hotcoco.metrics` scores the pairs. A metric built from the two agrees with the evaluators.
 """
 
-from hotcoco._kernels.iou import bbox_iou, mask_iou
-from hotcoco._kernels.lsap import lsap
+from hotcoco._kernels.geometry.iou import bbox_iou, mask_iou
+from hotcoco._kernels.matching.lsap import lsap
 from hotcoco.primitives._matching import greedy_match, voc_match
 from hotcoco.primitives._segments import match_segments, segment_overlaps
 

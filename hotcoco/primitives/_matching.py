@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._data import standards
-from hotcoco._data.arrays import as_flags, as_floats, require_length
-from hotcoco._kernels import matching
-from hotcoco._kernels.matching import Rule
+from hotcoco._geometry import coco_defaults
+from hotcoco._kernels.matching import greedy
+from hotcoco._kernels.matching.greedy import MatchRule
+from hotcoco._utils.arrays import as_flags, as_floats, require_length
 
 
 def greedy_match(
@@ -31,8 +31,8 @@ def greedy_match(
     >>> greedy_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7], iou_thrs=0.5)["dt_matches"].tolist()
     [0, 1]
     """
-    thresholds = standards.iou_thresholds() if iou_thrs is None else iou_thrs
-    return _match(Rule.BEST_FREE, sim, scores, thresholds, gt_ignore, iscrowd, dt_ignore)
+    thresholds = coco_defaults.iou_thresholds() if iou_thrs is None else iou_thrs
+    return _match(MatchRule.COCO_RULE, sim, scores, thresholds, gt_ignore, iscrowd, dt_ignore)
 
 
 def voc_match(
@@ -46,11 +46,11 @@ def voc_match(
     >>> voc_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7])["dt_matches"].tolist()
     [-1, 1]
     """
-    return _match(Rule.BEST_ONLY, sim, scores, 0.5 if iou_thrs is None else iou_thrs, gt_ignore, None, None)
+    return _match(MatchRule.VOC_RULE, sim, scores, 0.5 if iou_thrs is None else iou_thrs, gt_ignore, None, None)
 
 
 def _match(
-    rule: Rule,
+    rule: MatchRule,
     sim: ArrayLike,
     scores: ArrayLike,
     iou_thrs: ArrayLike,
@@ -68,7 +68,7 @@ def _match(
         "gt_matches": np.empty((thresholds.size, num_gt), np.int64),
         "dt_ignore": np.empty((thresholds.size, num_dt), bool),
     }
-    matching.match(
+    greedy.match(
         rule,
         matrix,
         require_length("scores", as_floats("scores", scores), num_dt),

@@ -5,9 +5,9 @@ from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
-from hotcoco._data.segments import label_map_overlaps, read_overlaps, read_segments
-from hotcoco._kernels import segment_matching
-from hotcoco._kernels.segments import overlaps_by_ids
+from hotcoco._io.segments import label_map_overlaps, read_overlaps, read_segments
+from hotcoco._kernels.panoptic import segment_matching
+from hotcoco._kernels.panoptic.segments import overlaps_by_ids
 
 
 class SegmentMatches(TypedDict):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data import standards
-from hotcoco._data.table import Record
-from hotcoco._data.verdicts import Curves, lane_flags
-from hotcoco._detection.outcomes import accumulate
-from hotcoco._detection.summary import UNDEFINED, Line
-from hotcoco._kernels.curves import ranking
-from hotcoco._tables import Cells, cell
+from hotcoco._core.curves import Curves, lane_flags
+from hotcoco._core.matching import accumulate
+from hotcoco._core.summary import UNDEFINED, Line
+from hotcoco._geometry import coco_defaults
+from hotcoco._io.table import Record
+from hotcoco._kernels.matching.curves import ranking
+from hotcoco._utils.tables import Cells, cell
 from hotcoco.result._scored import Scored
 
 _SCORES = {"AP": (True, None), "AP50": (True, 0.5), "AP75": (True, 0.75), "AR": (False, None)}
@@ -35,7 +35,7 @@ def sweep_of(scored: Scored, position: int, lane: int) -> Sweep | None:
     if not num_gt:
         return None
     verdicts = outcomes.verdicts.take(slice(*outcomes.dt_start[span]))
-    hits, misses = lane_flags(verdicts.hits, lane), lane_flags(verdicts.misses, lane)
+    hits, misses = lane_flags(verdicts.true_positive, lane), lane_flags(verdicts.false_positive, lane)
     order = ranking(verdicts.score)
     order = order[((hits | misses) & ~np.isnan(verdicts.score))[order]]  # No threshold keeps a NaN score.
     scores = verdicts.score[order]
@@ -48,7 +48,7 @@ def sweep_of(scored: Scored, position: int, lane: int) -> Sweep | None:
 def sampled_precision(scored: Scored) -> NDArray[np.float64]:
     """(thresholds, COCO's recall points, classes) over all areas, whatever the protocol takes its AP from."""
     settings = scored.rules.settings._replace(area_ranges=scored.rules.settings.area_ranges[:1])
-    curves = accumulate(scored.outcomes, settings, standards.recall_thresholds(), settings.max_dets[-1:])
+    curves = accumulate(scored.outcomes, settings, coco_defaults.recall_thresholds(), settings.max_dets[-1:])
     return curves.precision[..., 0, 0]
 
 

@@ -4,23 +4,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import metrics
-from hotcoco._data.verdicts import lane_flags
-from hotcoco._detection.cells import Cells, arrange
-from hotcoco._detection.objects import Objects
-from hotcoco._detection.outcomes import match
-from hotcoco._detection.settings import NO_LIMIT
-from hotcoco._detection.similarity import similarities
+from hotcoco._core.cells import Cells, group_by_cell
+from hotcoco._core.curves import lane_flags
+from hotcoco._core.instances import Instances
+from hotcoco._core.matching import match
+from hotcoco._core.settings import NO_LIMIT
+from hotcoco._core.similarity import similarities
 from hotcoco._protocols.pipeline import Scene
 from hotcoco.result._scored import Scored
 
 
 def confusion_matrix(scored: Scored, scene: Scene, score: float, iou: float) -> NDArray[np.int64]:
     settings, sizes = scored.rules.settings, (len(scored.scope.image_ids), len(scored.scope.categories))
-    gt, dt = scene.gt, _kept(scene.dt, arrange(scene.gt, scene.dt, *sizes, settings), score)
+    gt, dt = scene.gt, _kept(scene.dt, group_by_cell(scene.gt, scene.dt, *sizes, settings), score)
     pooled = settings._replace(
         class_agnostic=True, max_dets=(NO_LIMIT,), iou_thrs=(iou,), area_ranges=settings.area_ranges[:1]
     )
-    cells = arrange(gt, dt, *sizes, pooled)
+    cells = group_by_cell(gt, dt, *sizes, pooled)
     gt_class, dt_class = gt.category[cells.gt_rows], dt.category[cells.dt_rows]
     if settings.class_agnostic:
         gt_class, dt_class = np.zeros_like(gt_class), np.zeros_like(dt_class)
@@ -30,7 +30,7 @@ def confusion_matrix(scored: Scored, scene: Scene, score: float, iou: float) -> 
 
     taken_for = np.full(len(gt_class), -1)
     taken_for[cells.gt_start[pairs["cell"]] + pairs["gt"]] = dt_class[cells.dt_start[pairs["cell"]] + pairs["dt"]]
-    counted, invented = lane_flags(outcomes.gt_counted, 0), dt_class[lane_flags(outcomes.verdicts.misses, 0)]
+    counted, invented = lane_flags(outcomes.gt_counted, 0), dt_class[lane_flags(outcomes.verdicts.false_positive, 0)]
     return metrics.confusion_matrix(
         np.concatenate([gt_class[counted], np.full(len(invented), -1)]),
         np.concatenate([taken_for[counted], invented]),
@@ -38,7 +38,7 @@ def confusion_matrix(scored: Scored, scene: Scene, score: float, iou: float) -> 
     )
 
 
-def _kept(dt: Objects, cells: Cells, score: float) -> Objects:
+def _kept(dt: Instances, cells: Cells, score: float) -> Instances:
     """The detections that the evaluation's limit let in, and that reach the score."""
     assert dt.score is not None
     rows = cells.dt_rows[dt.score[cells.dt_rows] >= score]

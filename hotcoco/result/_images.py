@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hotcoco._data.table import Record
-from hotcoco._data.verdicts import lane_flags
+from hotcoco._core.curves import lane_flags
+from hotcoco._io.table import Record
 from hotcoco.result._scored import Scored
 
 
@@ -15,8 +15,8 @@ def worst_images(scored: Scored, count: int, score: float, lane: int) -> list[Re
         np.bincount(images, minlength=len(image_ids))
         for images in (
             outcomes.gt_image[lane_flags(outcomes.gt_counted, lane)],
-            verdicts.image[kept & lane_flags(verdicts.hits, lane)],
-            verdicts.image[kept & lane_flags(verdicts.misses, lane)],
+            verdicts.image[kept & lane_flags(verdicts.true_positive, lane)],
+            verdicts.image[kept & lane_flags(verdicts.false_positive, lane)],
         )
     )
     misses = num_gt - found

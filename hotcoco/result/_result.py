@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._detection.outcomes import Outcomes
-from hotcoco._detection.settings import NO_LIMIT
-from hotcoco._detection.summary import UNDEFINED
+from hotcoco._core.matching import MatchTable
+from hotcoco._core.settings import NO_LIMIT
+from hotcoco._core.summary import UNDEFINED
 from hotcoco._protocols.coco import CocoRules
 from hotcoco._protocols.pipeline import Scene
-from hotcoco._tables import cell, html_table, strict_json
+from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
 from hotcoco.result import _classes, _confusion, _images, _storage
 from hotcoco.result._scored import Scope, Scored
@@ -35,7 +35,7 @@ class Result:
 
     __module__ = "hotcoco"
 
-    def __init__(self, rules: CocoRules, scope: Scope, outcomes: Outcomes, scene: Scene | None = None) -> None:
+    def __init__(self, rules: CocoRules, scope: Scope, outcomes: MatchTable, scene: Scene | None = None) -> None:
         """`scene` is None where the boxes and masks were not kept."""
         own = scope._replace(image_ids=list(scope.image_ids), categories=list(map(dict, scope.categories)))
         self._summarize(Scored(rules, own, outcomes, scene))

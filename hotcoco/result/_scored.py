@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._data.table import Record
-from hotcoco._detection.outcomes import Outcomes
+from hotcoco._core.matching import MatchTable
+from hotcoco._io.table import Record
 from hotcoco._protocols.coco import CocoRules
 from hotcoco._protocols.pipeline import Scene
 
@@ -24,7 +24,7 @@ class Scope(NamedTuple):
 class Scored(NamedTuple):
     rules: CocoRules
     scope: Scope
-    outcomes: Outcomes
+    outcomes: MatchTable
     scene: Scene | None
 
     @property

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from hotcoco._detection.outcomes import Outcomes
+from hotcoco._core.matching import MatchTable
 from hotcoco._inputs import GroundTruthInput, sorted_ids
 from hotcoco._options import Options
 from hotcoco.result import Result, Scope
@@ -159,7 +159,7 @@ class StreamingEval:
         return f"<{type(self).__name__} {self._setup.iou_type}, images: {len(self._ledger.entries)}>"
 
 
-def _without_empty_categories(outcomes: Outcomes, categories: list[Any]) -> tuple[Outcomes, list[Any]]:
+def _without_empty_categories(outcomes: MatchTable, categories: list[Any]) -> tuple[MatchTable, list[Any]]:
     """A merge brings along the labels of copies that it does not count."""
     kept = np.flatnonzero(np.diff(outcomes.dt_start + outcomes.gt_start))
     starts = np.append(kept, len(categories))

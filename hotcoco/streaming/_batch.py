@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._data import results
-from hotcoco._data.table import Column, Labels
-from hotcoco._kernels.batches import code_labels
-from hotcoco._kernels.columns import Kind
+from hotcoco._io import results
+from hotcoco._io.table import Categorical, Column
+from hotcoco._kernels.io.batches import code_labels
+from hotcoco._kernels.io.columns import Kind
 from hotcoco.streaming._geometry import boxes_around, read_boxes, read_keypoints, read_masks
 from hotcoco.streaming._keys import Key, name_of, unnamed_keys
 from hotcoco.streaming._setup import Setup
@@ -140,8 +140,8 @@ def table_of(name: str, images: dict[Key, Annotations]) -> ArrayTable:
     }
     return ArrayTable(
         name,
-        Labels(image_codes, dict(zip(images, itertools.count()))),
-        Labels(codes, code_of),
+        Categorical(image_codes, dict(zip(images, itertools.count()))),
+        Categorical(codes, code_of),
         columns | {"id": Column.of(np.arange(1.0, len(codes) + 1), Kind.INTEGER)},
         [rle for side in sides for rle in side.rles],
     )
@@ -149,6 +149,6 @@ def table_of(name: str, images: dict[Key, Annotations]) -> ArrayTable:
 
 def with_areas(predictions: ArrayTable) -> ArrayTable:
     """The areas that `loadRes` would derive."""
-    completed = results.complete_columns(predictions) if len(predictions) else predictions
+    completed = results.with_derived_columns(predictions) if len(predictions) else predictions
     assert completed is not None
     return completed

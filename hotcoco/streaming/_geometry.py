@@ -5,8 +5,9 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels import batches, bitmaps, mask_ops
-from hotcoco._kernels.masks import Masks
+from hotcoco._kernels.geometry import bitmaps, mask_ops
+from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.io import batches
 from hotcoco.mask import RLE
 from hotcoco.streaming._values import as_array, as_numbers, is_tensor, require_count, widened_tensor
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data import fields
-from hotcoco._data.results import type_hint
-from hotcoco._data.table import Column, Labels, Record
-from hotcoco._detection import objects
-from hotcoco._detection.geometry import masks_of, poses_of
-from hotcoco._detection.selection import Selection
+from hotcoco._core import instances
+from hotcoco._core.geometry import masks_of, poses_of
+from hotcoco._core.selection import Selection
 from hotcoco._inputs import GroundTruth, GroundTruthInput, as_value_errors
-from hotcoco._kernels import mask_ops
-from hotcoco._kernels.columns import Kind
+from hotcoco._io import fields
+from hotcoco._io.results import id_type_mismatch_note
+from hotcoco._io.table import Categorical, Column, Record
+from hotcoco._kernels.geometry import mask_ops
+from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.coco import CocoRules
 from hotcoco.mask import RLE
 from hotcoco.streaming._table import ArrayTable
@@ -60,7 +60,7 @@ class KeptGroundTruth:
     @functools.cached_property
     def table(self) -> ArrayTable:
         images, categories = (
-            Labels(codes, {each: code for code, each in enumerate(ids)})
+            Categorical(codes, {each: code for code, each in enumerate(ids)})
             for codes, ids in ((self.image, self.image_ids), (self.category, self.category_ids))
         )
         columns = {field: Column(*arrays) for field, arrays in self.columns.items()}
@@ -80,13 +80,14 @@ class KeptGroundTruth:
 
     def require_image(self, image: Any) -> None:
         if image not in self.images:
-            raise ValueError(f"image {image!r}: the ground truth lacks this 'image_id'{type_hint(image, self.images)}")
+            note = id_type_mismatch_note(image, self.images)
+            raise ValueError(f"image {image!r}: the ground truth lacks this 'image_id'{note}")
 
     def select(self, image_ids: Sequence[Any]) -> Selection:
         """A table that knows of these images only, so that no later step costs in proportion to all."""
         codes = self.table.images.codes_of(image_ids)
         table = self.table.take(self.table.images.rows_with(codes))
-        images = Labels(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
+        images = Categorical(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
         return Selection(table.replaced(image_id=images), images.codes, table.categories.codes, lambda: self.images)
 
     def mask_size(self, image: Any) -> list[int] | None:
@@ -109,7 +110,7 @@ def _text(value: Any) -> str:
 def _settled_columns(selection: Selection, rules: CocoRules) -> dict[str, Column]:
     """Every field that the rules read, with odd values converted and missing ones derived."""
     table, rows, settings = selection.table, selection.rows, rules.settings
-    truths = objects.truths(selection, settings, ignore=np.zeros(len(table), bool))
+    truths = instances.truths(selection, settings, ignore=np.zeros(len(table), bool))
     assert truths.crowd is not None
     # COCO's rules read `iscrowd` once through `int` and once through `bool`. A half keeps them disagreeing.
     iscrowd = np.where(truths.crowd, 1, fields.flags(table, "iscrowd", rows) / 2)
@@ -119,7 +120,7 @@ def _settled_columns(selection: Selection, rules: CocoRules) -> dict[str, Column
     if settings.iou_type != "segm":
         columns["bbox"] = fields.boxes(table, rows)
     if settings.iou_type == "keypoints":
-        numbers["num_keypoints"] = ~objects.lack_keypoints(selection, rows)
+        numbers["num_keypoints"] = ~instances.lack_keypoints(selection, rows)
         poses = poses_of(selection, rows, len(settings.variances), is_truth=True)
         columns["keypoints"] = Column(poses.keypoints, poses.kinds)
     return columns | {field: Column.of(values.astype(np.float64), Kind.FLOAT) for field, values in numbers.items()}

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._data.table import Rows
-from hotcoco._detection.outcomes import Outcomes
-from hotcoco._detection.settings import Settings
+from hotcoco._core.matching import MatchTable
+from hotcoco._core.settings import Settings
 from hotcoco._inputs import sorted_ids
+from hotcoco._io.table import Rows
 from hotcoco.streaming._keys import Key, is_unnamed
 from hotcoco.streaming._records import Layout
 
@@ -44,7 +44,7 @@ class Ledger:
                 f"image {named!r} has an 'image_id', but other targets have none. Give one to all or none."
             )
 
-    def add(self, fingerprints: dict[Key, int], outcomes: Outcomes, categories: Sequence[Any]) -> None:
+    def add(self, fingerprints: dict[Key, int], outcomes: MatchTable, categories: Sequence[Any]) -> None:
         """New images, in the order of the outcomes' image positions."""
         codes = self._codes_of(categories)
         packed = self._layout.pack(outcomes, np.zeros(1, np.int32) if self._is_pooled else codes, len(fingerprints))
@@ -73,7 +73,7 @@ class Ledger:
         """In the order that decides ties. Images without ids are numbered from 0."""
         return list(range(len(self.entries))) if self._is_unnamed() else sorted_ids(self.entries)
 
-    def outcomes(self, categories: Sequence[Any]) -> Outcomes:
+    def outcomes(self, categories: Sequence[Any]) -> MatchTable:
         """Over `image_ids()` and these categories, which include all that have been added."""
         entries = list(self.entries.values() if self._is_unnamed() else map(self.entries.__getitem__, self.image_ids()))
         position_of = {category: 0 if self._is_pooled else position for position, category in enumerate(categories)}

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from hotcoco._data.results import type_hint
-from hotcoco._data.table import Table
-from hotcoco._detection.mistakes import describe_unknown_category
-from hotcoco._errors import warn
+from hotcoco._core.checks import describe_unknown_category
+from hotcoco._io.results import id_type_mismatch_note
+from hotcoco._io.table import Table
+from hotcoco._utils.errors import warn
 from hotcoco.streaming._keys import Key, name_of
 
 _LARGEST_NORMALISED = 1.5  # A normalised box may reach a little beyond its image.
@@ -49,7 +49,7 @@ class Mistakes:
         labels = table.categories
         if len({*map(type, labels.ids), *map(type, known)}) > 1:
             for label in labels.ids:
-                if label not in known and (hint := type_hint(label, known)):
+                if label not in known and (hint := id_type_mismatch_note(label, known)):
                     first = table.describe(labels.first_row_of(label))
                     return self._warn("retyped", f"{first} has the label {label!r}, which the truth lacks{hint}.")
 

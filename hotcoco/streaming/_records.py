@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.table import Rows
-from hotcoco._data.verdicts import LANES_PER_WORD, Verdicts
-from hotcoco._detection.outcomes import Outcomes
-from hotcoco._detection.settings import Settings
-from hotcoco._kernels.batches import split_by_image
+from hotcoco._core.curves import LANES_PER_WORD, DetectionFlags
+from hotcoco._core.matching import MatchTable
+from hotcoco._core.settings import Settings
+from hotcoco._io.table import Rows
+from hotcoco._kernels.io.batches import split_by_image
 
 _CHUNK_BYTES = 2**20  # Temporary arrays follow this size, not that of the whole evaluation.
 
@@ -39,7 +39,7 @@ class Layout:
             [("category", "<u4"), ("rank", rank), ("score", "<f8"), ("hits", lanes), ("misses", lanes)]
         )
 
-    def pack(self, outcomes: Outcomes, codes: Rows, num_images: int) -> tuple[list[bytes], list[bytes]]:
+    def pack(self, outcomes: MatchTable, codes: Rows, num_images: int) -> tuple[list[bytes], list[bytes]]:
         """Each image's ground truths, and its detections. `codes` has the code of each category."""
         verdicts = outcomes.verdicts
         truths = np.empty(len(outcomes.gt_image), self._truth)
@@ -48,7 +48,10 @@ class Layout:
         truths["counted"] = self._narrowed(outcomes.gt_counted)
         detections["category"] = _repeated(codes, outcomes.dt_start)
         detections["rank"], detections["score"] = verdicts.rank, verdicts.score
-        detections["hits"], detections["misses"] = self._narrowed(verdicts.hits), self._narrowed(verdicts.misses)
+        detections["hits"], detections["misses"] = (
+            self._narrowed(verdicts.true_positive),
+            self._narrowed(verdicts.false_positive),
+        )
         return (
             split_by_image(truths, outcomes.gt_image, num_images),
             split_by_image(detections, verdicts.image, num_images),
@@ -58,7 +61,7 @@ class Layout:
         """One image's records with `codes[code]` for each category's code."""
         return _recoded(truths, self._truth, codes), _recoded(detections, self._detection, codes)
 
-    def unpack(self, truths: Sequence[bytes], detections: Sequence[bytes], positions: Rows, count: int) -> Outcomes:
+    def unpack(self, truths: Sequence[bytes], detections: Sequence[bytes], positions: Rows, count: int) -> MatchTable:
         """The outcomes of these images over `count` categories. `positions[code]` says which a code stands for."""
         gt_start = _category_starts(_chunks(truths, self._truth, positions), count)
         gt_image, gt_counted = np.empty(gt_start[-1], np.int32), np.empty((self._num_words, gt_start[-1]), np.uint64)
@@ -73,7 +76,7 @@ class Layout:
             image[rows], rank[rows], score[rows] = chunk.image, chunk.records["rank"], chunk.records["score"]
             self._widen(chunk.records["hits"], hits, rows)
             self._widen(chunk.records["misses"], misses, rows)
-        return Outcomes(Verdicts(image, rank, score, hits, misses), dt_start, gt_image, gt_counted, gt_start)
+        return MatchTable(DetectionFlags(image, rank, score, hits, misses), dt_start, gt_image, gt_counted, gt_start)
 
     def _leading_bytes(self, words: NDArray[Any]) -> NDArray[Any]:
         """A view of the bytes that hold lanes, in each row of a (rows, words) array."""

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._detection.outcomes import Outcomes
-from hotcoco._detection.selection import select
+from hotcoco._core.matching import MatchTable
+from hotcoco._core.selection import select
 from hotcoco._inputs import as_value_errors, sorted_ids
 from hotcoco._options import relabel
 from hotcoco._protocols import pipeline
@@ -69,7 +69,7 @@ def fixed_categories(setup: Setup, gt: KeptGroundTruth | None) -> list[Any] | No
 
 def score(
     images: Sequence[Image], setup: Setup, gt: KeptGroundTruth | None, mistakes: Mistakes
-) -> tuple[Outcomes, list[Any]]:
+) -> tuple[MatchTable, list[Any]]:
     """The outcomes of one or more distinct images, and the categories that they are over."""
     keys, categories = [image.key for image in images], fixed_categories(setup, gt)
     predictions = _batch.table_of("prediction", {image.key: image.prediction for image in images})

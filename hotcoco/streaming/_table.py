@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hotcoco._data.table import Column, Labels, Record, Rows, SizeLookup, Table
-from hotcoco._kernels.columns import Kind
-from hotcoco._kernels.masks import Masks
+from hotcoco._io.table import Categorical, Column, Record, Rows, SizeLookup, Table
+from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.io.columns import Kind
 from hotcoco.mask import RLE
 from hotcoco.streaming._keys import name_of
 
@@ -15,7 +15,7 @@ class ArrayTable(Table):
     """Each image's rows are consecutive. `name` is what a row is called, such as "prediction"."""
 
     def __init__(
-        self, name: str, images: Labels, categories: Labels, columns: dict[str, Column], rles: list[RLE]
+        self, name: str, images: Categorical, categories: Categorical, columns: dict[str, Column], rles: list[RLE]
     ) -> None:
         super().__init__(name)
         self._labels, self._columns, self.rles = {"image_id": images, "category_id": categories}, columns, rles

@@ -13,9 +13,9 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from hotcoco._data.files import read_json
-from hotcoco._errors import HotcocoWarning
+from hotcoco._io.files import read_json
 from hotcoco._options import Options, params_for, relabel
+from hotcoco._utils.errors import HotcocoWarning
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels.track_distractors import on_distractors
-from hotcoco._kernels.track_frames import Overlaps, Tracks
+from hotcoco._kernels.tracking.distractors import on_distractors
+from hotcoco._kernels.tracking.frames import Overlaps, Tracks
 from hotcoco.tracking._frames import number_ids
 from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID, MARK, Rows
 

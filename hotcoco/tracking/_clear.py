@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._kernels.track_clear import clear_counts
-from hotcoco._kernels.track_frames import Tracks
+from hotcoco._kernels.tracking.clear import clear_counts
+from hotcoco._kernels.tracking.frames import Tracks
 from hotcoco.tracking._frames import MATCH_THRESHOLD, Scores, check_threshold, score_frames
 
 _SUMS = ("CLR_TP", "CLR_FN", "CLR_FP", "IDSW", "MT", "PT", "ML", "Frag", "CLR_Frames", "MOTP_sum")

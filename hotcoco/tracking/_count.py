@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hotcoco._kernels.track_frames import Tracks
+from hotcoco._kernels.tracking.frames import Tracks
 from hotcoco.tracking._frames import Scores
 
 _FIELDS = ("Dets", "GT_Dets", "IDs", "GT_IDs")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from hotcoco._errors import warn
-from hotcoco._parallel import thread_map
-from hotcoco._progress import progress
+from hotcoco._utils.errors import warn
+from hotcoco._utils.parallel import thread_map
+from hotcoco._utils.progress import progress
 from hotcoco.tracking._benchmarks import DISTRACTORS, all_dropped, preprocess
 from hotcoco.tracking._clear import score_clear
 from hotcoco.tracking._count import score_count

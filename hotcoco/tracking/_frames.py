@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._kernels.track_frames import Overlaps, Tracks
-from hotcoco._parallel import thread_map
+from hotcoco._kernels.tracking.frames import Overlaps, Tracks
+from hotcoco._utils.parallel import thread_map
 
 # Values by TrackEval's field names. Those of HOTA are arrays, with one entry for each threshold.
 Scores: TypeAlias = dict[str, Any]

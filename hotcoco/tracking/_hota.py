@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._kernels.track_frames import Tracks
-from hotcoco._kernels.track_hota import hota_sums
+from hotcoco._kernels.tracking.frames import Tracks
+from hotcoco._kernels.tracking.hota import hota_sums
 from hotcoco.tracking._frames import Scores, score_frames
 
 HOTA_THRESHOLDS: tuple[float, ...] = tuple(0.05 + 0.05 * step for step in range(19))

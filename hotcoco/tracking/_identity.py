@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from numpy.typing import ArrayLike
 
-from hotcoco._kernels.track_frames import Tracks
-from hotcoco._kernels.track_identity import identity_true_positives
+from hotcoco._kernels.tracking.frames import Tracks
+from hotcoco._kernels.tracking.identity import identity_true_positives
 from hotcoco.tracking._frames import MATCH_THRESHOLD, Scores, check_threshold, score_frames
 
 

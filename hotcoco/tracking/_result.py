@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._tables import Cells, html_table, text_table
+from hotcoco._utils.tables import Cells, html_table, text_table
 from hotcoco.tracking._combine import combine
 from hotcoco.tracking._frames import Scores
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from hotcoco._data.files import STANDARD_INPUT, FilePath
-from hotcoco._errors import warn
+from hotcoco._io.files import STANDARD_INPUT, FilePath
+from hotcoco._utils.errors import warn
 from hotcoco.tracking._rows import Source
 from hotcoco.tracking._text import read_length
 

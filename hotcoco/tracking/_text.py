@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hotcoco._data.files import STANDARD_INPUT, FilePath
-from hotcoco._kernels.track_numbers import plain_numbers
+from hotcoco._io.files import STANDARD_INPUT, FilePath
+from hotcoco._kernels.tracking.numbers import plain_numbers
 
 MIN_COLUMNS = 6  # frame, id, x, y, width, height
 MAX_COLUMNS = 8  # then confidence and class, after which nothing is read

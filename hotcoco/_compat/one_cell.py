@@ -1,0 +1,94 @@
+"""The stages as callers use them directly: on one cell, from the live dicts."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco import mask
+from hotcoco._compat.lazy import origin_of
+from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
+from hotcoco._core import instances
+from hotcoco._core.cells import group_by_cell
+from hotcoco._core.geometry import default_area, masks_of
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import settings_from
+from hotcoco._core.similarity import shapes_of, similarities
+from hotcoco._io import fields
+from hotcoco._io.table import DictTable, Record
+from hotcoco._kernels.compat.one_cell import best_first
+from hotcoco._kernels.geometry.mask_ops import compress
+from hotcoco._utils.errors import CONVERSION_ERRORS
+
+OWN_IOU = mask.iou
+
+
+def pooled(evaluator: Any, image_id: Any) -> tuple[list[Record], list[Record]]:
+    """An image's ground truths and detections of all the evaluated categories."""
+    gts, dts = (
+        [annotation for category_id in evaluator.params.catIds for annotation in cells[image_id, category_id]]
+        for cells in (evaluator._gts, evaluator._dts)
+    )
+    return gts, dts
+
+
+def overlaps(gts: list[Record], dts: list[Record], evaluator: Any, iou: Callable[..., Any]) -> Any:
+    """`iou` is `mask.iou`, or whatever a program has put in its place."""
+    params = evaluator.params
+    if params.iouType not in ("bbox", "segm"):
+        raise ValueError(f"unknown iouType for iou computation: {params.iouType!r}")
+    if iou is OWN_IOU and not (gts and dts):
+        return []
+    field = "bbox" if params.iouType == "bbox" else "segmentation"
+    try:
+        dt_shapes = [dt[field] for dt in best_first(dts, params.maxDets[-1])]
+        return iou(dt_shapes, [gt[field] for gt in gts], [int(gt.get("iscrowd", 0)) for gt in gts])
+    except CONVERSION_ERRORS:
+        if iou is OWN_IOU:
+            raise_with_annotation(gts, dts, evaluator, field)
+        raise
+
+
+def raise_with_annotation(gts: list[Record], dts: list[Record], evaluator: Any, shape_field: str | None = None) -> None:
+    """After an error, read the cell as columns, whose errors name the annotation and the field."""
+    gt_side, dt_side = _as_sides(gts, dts, evaluator)
+    try:
+        fields.numbers(dt_side.table, "score", dt_side.rows)
+        for side in (gt_side, dt_side):
+            if shape_field == "bbox":
+                fields.boxes(side.table, side.rows)
+            elif shape_field == "segmentation":
+                compress(masks_of(side, side.rows()))
+    except CONVERSION_ERRORS as error:
+        raise error from None
+
+
+def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) -> NDArray[np.float64] | list[Any]:
+    try:
+        dts = best_first(dts, evaluator.params.maxDets[-1])
+    except CONVERSION_ERRORS:
+        raise_with_annotation(gts, dts, evaluator)
+        raise
+    if not (gts and dts):
+        return []
+    settings = settings_from(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
+    gt_side, dt_side = _as_sides(gts, dts, evaluator)
+    gt = instances.truths(gt_side, settings, np.zeros(len(gts), bool))
+    cells = group_by_cell(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
+    values = similarities(cells, shapes_of(gt_side, dt_side, cells, settings), gt, settings)
+    return values.reshape(len(gts), len(dts)).T.copy()
+
+
+def _as_sides(gts: list[Record], dts: list[Record], evaluator: Any) -> tuple[Selection, Selection]:
+    return _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt), _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt)
+
+
+def _as_one_cell(name: str, records: list[Record], coco: Any) -> Selection:
+    zeros = np.zeros(len(records), np.int32)
+    return Selection(DictTable(origin_of(coco, name), records), zeros, zeros, functools.partial(getattr, coco, "imgs"))
+
+
+def area_of(annotation: Record, evaluator: Any) -> float:
+    return default_area(annotation, functools.partial(getattr, evaluator.cocoGt, "imgs"))

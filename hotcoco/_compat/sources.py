@@ -1,0 +1,227 @@
+"""Loading a `COCO` without building its dicts or its index.
+
+A source promises `dataset`, `anns`, `imgToAnns` and `catToImgs`. Until one of them is seen, it can
+give an evaluation a table instead.
+"""
+
+import abc
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from hotcoco._compat.index import (
+    by_id,
+    index_annotations,
+    index_columns,
+    index_header,
+    install_index,
+    warn_of_retyped_ids,
+)
+from hotcoco._compat.lazy import LazyValue, defer, is_native, pending, set_origin, snapshot
+from hotcoco._compat.writes import DictWriter, Journal
+from hotcoco._io import results
+from hotcoco._io.files import FilePath, parse_json, read_text
+from hotcoco._io.scan import Scan, scan
+from hotcoco._io.table import LABEL_FIELDS, DictTable, FileTable, Record, Table
+
+DATASET_NAME = "the dataset"
+RESULTS_NAME = "the results"
+
+
+class Source(LazyValue):
+    names = ("dataset", "anns", "imgToAnns", "catToImgs")
+    header: dict[str, Any]  # The dataset without its annotations.
+    image_ids: list[Any]  # Of the images that have annotations.
+    category_ids: list[Any]
+
+    @abc.abstractmethod
+    def table(self, fields: Iterable[str]) -> Table | None:
+        """The annotations as they are now, or None if only the index can say which those are."""
+
+    def _dataset(self, annotations: list[Record]) -> dict[str, Any]:
+        dataset = {**self.header, "annotations": annotations}
+        if isinstance(dataset.get("images"), list):  # The header's own list never changes, so results can share it.
+            dataset["images"] = list(dataset["images"])
+        return dataset
+
+
+class FileSource(Source):
+    """Annotations that so far exist only as a file's text."""
+
+    def __init__(self, scanned: Scan, table: FileTable, header: dict[str, Any]) -> None:
+        self.scanned, self._table, self.header = scanned, table, header
+        self.image_ids, self.category_ids = table.images.ids, table.categories.ids
+        self.writer: Journal | DictWriter = Journal(len(table))
+
+    def table(self, fields: Iterable[str]) -> FileTable:
+        return self._table
+
+    def records(self) -> Any:
+        """The dicts in the file's order, whatever has become of `dataset` since."""
+        self.keep()
+        assert isinstance(self.writer, DictWriter)
+        return self.writer.records
+
+    def build(self) -> dict[str, Any]:
+        records = self.scanned.records()
+        if self.scanned.header is None:
+            results.add_derived_fields(DictTable(self._table.name, records), quietly=True)
+        writer = DictWriter(list(records))
+        assert isinstance(self.writer, Journal)
+        self.writer.replay(writer)
+        dataset = self._dataset(records)
+        values = {"dataset": dataset, **index_annotations(dataset, self._table.name)}
+        self.writer = writer
+        return values
+
+
+class ListSource(Source):
+    """Results whose dicts the caller holds. Only the index is put off, and it shows the moment of `loadRes`."""
+
+    def __init__(self, given: list[Record], table: DictTable, header: dict[str, Any]) -> None:
+        self._given, self._table, self.header = given, table.unread(), header
+        self.image_ids, self.category_ids = table.images.ids, table.categories.ids
+        self._labels = {field: table.column(field) for field in LABEL_FIELDS}
+
+    def table(self, fields: Iterable[str]) -> Table | None:
+        table = self._table.unread()
+        table.load(fields)
+        ids_hold = np.array_equal(table.column("id").values, np.arange(1, len(table) + 1))
+        labels_hold = all(table.column(field).equals(column) for field, column in self._labels.items())
+        return table if ids_hold and labels_hold else None
+
+    def build(self) -> dict[str, Any]:
+        records, labels = self._table.records, [column.as_python() for column in self._labels.values()]
+        return {"dataset": self._dataset(self._given), **index_columns(records, range(1, len(records) + 1), *labels)}
+
+
+class _ImageIndex(LazyValue):
+    """Put off so that loading a batch of results does not cost what the whole dataset costs."""
+
+    names = ("imgs",)
+
+    def __init__(self, images: list[Record]) -> None:
+        self._images = images
+
+    def build(self) -> dict[str, Any]:
+        return {"imgs": by_id(self._images, "image")}
+
+
+def unseen_source(coco: Any) -> Source | None:
+    sources = {pending(coco, name, Source) for name in Source.names}
+    return sources.pop() if len(sources) == 1 else None
+
+
+def header_of(coco: Any) -> Mapping[str, Any]:
+    """`coco.dataset`, to read anything but the annotations from."""
+    source = pending(coco, "dataset", Source)
+    header: Mapping[str, Any] = coco.dataset if source is None else source.header
+    return header
+
+
+def open_dataset(path: FilePath) -> tuple[str, Source | dict[str, Any]]:
+    """A ground-truth file's name, and a source or else its parsed contents."""
+    text = read_text(path)
+    scanned = scan(text)
+    if scanned and scanned.header is not None and _has_distinct_ids(scanned.table):
+        return text.name, FileSource(scanned, scanned.table, scanned.header)
+    dataset = [] if scanned and scanned.header is None else parse_json(text.name, text.to_bytes())
+    return text.name, require_dataset(text.name, dataset)
+
+
+def require_dataset(name: str, dataset: Any) -> dict[str, Any]:
+    if not isinstance(dataset, dict):
+        hint = "results look like this, so are the two files swapped?" if isinstance(dataset, list) else "not an object"
+        raise AssertionError(f"annotation file format {type(dataset)} not supported: {name}: {hint}")
+    return dataset
+
+
+def _has_distinct_ids(table: Table) -> bool:
+    ids = table.column("id")
+    return ids.is_plain() and bool(np.diff(np.sort(ids.values)).all())
+
+
+def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> None:
+    if isinstance(dataset, Source):
+        tables = index_header(dataset.header, name)
+        coco.imgs, coco.cats = tables["imgs"], tables["cats"]
+        defer(coco, dataset)
+        warn_of_retyped_ids(name, tables, dataset.image_ids, dataset.category_ids)
+    else:
+        coco.dataset = dataset
+        install_index(coco, name)
+    set_origin(coco, name)
+
+
+def open_results(path: FilePath) -> tuple[str, Any]:
+    """A results file's name, and its scan or else its parsed contents."""
+    text = read_text(path)
+    scanned = scan(text)
+    if scanned and scanned.header is None and len(scanned.table):
+        return text.name, scanned
+    return text.name, parse_json(text.name, text.to_bytes())
+
+
+def known_images(coco: Any) -> Collection[Any]:
+    images: Collection[Any] = coco.imgs if is_native(coco, "getImgIds") else set(coco.getImgIds())
+    return images
+
+
+def annotated_images(coco: Any) -> list[Any]:
+    source = unseen_source(coco)
+    return list(coco.imgToAnns) if source is None else source.image_ids
+
+
+def results_header(gt: Any) -> dict[str, Any]:
+    header = header_of(gt)
+    images = header["images"] if pending(gt, "dataset", Source) else list(header["images"])
+    return {"info": snapshot(header.get("info", {})), "images": images}
+
+
+def load_results(gt: Any, header: dict[str, Any], name: str, given: Any) -> Source | dict[str, Any]:
+    """What `loadRes` makes of a scan or a list: a source, or a dataset where the index cannot be put off."""
+    if isinstance(given, Scan):
+        results.require_known_images(given.table, known_images(gt))
+        completed = results.with_derived_columns(given.table)
+        if completed is not None:
+            return FileSource(given, completed, _with_categories(header, gt))
+        given = given.records()
+    results.require_list(name, given)
+    if not given:
+        raise IndexError(f"list index out of range: {name}: the list of results is empty")
+    table = DictTable(name, given)
+    kind = results.kind_of(table)
+    has_categories = kind not in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN)
+    is_indexable = has_categories and _load_labels(table)
+    results.require_known_images(table, known_images(gt))
+    if has_categories:
+        header = _with_categories(header, gt)
+    elif kind is results.ResultKind.CAPTION:
+        header = {**header, "images": [image for image in header["images"] if image["id"] in table.images.code_of]}
+    results.add_derived_fields(table)
+    given = given if isinstance(given, list) else list(given)
+    return ListSource(given, table, header) if is_indexable else {**header, "annotations": given}
+
+
+def _load_labels(table: DictTable) -> bool:
+    """False if one is missing. As in pycocotools, a category is not missed until the index is built."""
+    try:
+        table.load(LABEL_FIELDS)
+    except KeyError:
+        return False
+    return True
+
+
+def _with_categories(header: dict[str, Any], gt: Any) -> dict[str, Any]:
+    return {**header, "categories": snapshot(header_of(gt)["categories"])}
+
+
+def install_results(coco: Any, name: str, loaded: Source | dict[str, Any]) -> None:
+    if isinstance(loaded, Source):
+        coco.cats = by_id(loaded.header["categories"], "category")
+        defer(coco, _ImageIndex(loaded.header["images"]))
+        defer(coco, loaded)
+        set_origin(coco, name)
+    else:
+        install_dataset(coco, name, loaded)

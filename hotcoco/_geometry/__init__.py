@@ -1,0 +1,1 @@
+"""The kinds of shape that can be scored."""

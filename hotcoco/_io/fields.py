@@ -1,0 +1,153 @@
+"""Columns with every wanted row settled: what the readers flagged is converted, defaulted or refused here.
+
+A row that is not wanted is never looked at, so a field that a run does not read cannot stop it.
+"""
+
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._io.table import Column, Rows, Table
+from hotcoco._kernels.compat.one_cell import id_as_number
+from hotcoco._kernels.io.columns import Kind
+
+RowSelector: TypeAlias = Callable[[], Rows]
+"""Gives the rows that matter. It is called only if some row needs settling."""
+
+BOX_FORM = "a box is four numbers, [x, y, width, height]"
+KEYPOINTS_FORM = "keypoints are a flat list of numbers, [x, y, visibility] for each"
+
+
+def rows_needing_fallback(flags: NDArray[np.bool_], wanted: RowSelector) -> list[int]:
+    if not flags.any():
+        return []
+    rows = np.sort(wanted())
+    found: list[int] = rows[flags[rows]].tolist()
+    return found
+
+
+def value_of(table: Table, row: int, field: str) -> Any:
+    record = table.record(row)
+    if field not in record:
+        raise table.missing(row, field)
+    return record[field]
+
+
+def numbers(
+    table: Table, field: str, wanted: RowSelector, default: Callable[[int], float] | None = None
+) -> NDArray[np.float64]:
+    """A numeric field. `default(row)` stands in where it is absent or null."""
+    column = table.column(field)
+    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    values = column.values.copy() if rows else column.values
+    for row in rows:
+        if default is not None and table.record(row).get(field) is None:
+            values[row] = default(row)
+        else:
+            values[row] = _as_number(table, row, field)
+    return values
+
+
+def _as_number(table: Table, row: int, field: str) -> float:
+    value = value_of(table, row, field)
+    try:
+        if not isinstance(value, str | bytes):
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise TypeError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not a number")
+
+
+def ids(table: Table, wanted: RowSelector) -> NDArray[np.float64]:
+    """Annotation ids, as they appear among the matches."""
+    column = table.column("id")
+    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    values = column.values.copy() if rows else column.values
+    for row in rows:
+        values[row] = id_as_number(value_of(table, row, "id"))
+    return values
+
+
+def as_given(table: Table, field: str, rows: Rows) -> list[Any]:
+    """These rows' values as the objects that the annotations hold."""
+    column = table.column(field).take(rows)
+    values = column.as_python()
+    for at in np.flatnonzero(column.is_unparsed()).tolist() if column.objects is None else ():
+        values[at] = table.record(rows[at])[field]
+    return values
+
+
+def flags(table: Table, field: str, wanted: RowSelector, convert: Callable[[Any], Any] = bool) -> NDArray[np.bool_]:
+    """Whether a field is set. An absent one is not. `convert` is `bool` or `int`, which disagree about "0"."""
+    column = table.column(field)
+    values = (np.trunc(column.values) if convert is int else column.values) != 0
+    for row in rows_needing_fallback(column.kinds == int(Kind.UNPARSED), wanted):
+        value = table.record(row)[field]
+        try:
+            values[row] = value is not None and bool(convert(value))
+        except (TypeError, ValueError):
+            raise ValueError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not 0 or 1") from None
+    result: NDArray[np.bool_] = values
+    return result
+
+
+def vectors(
+    table: Table, field: str, width: int, wanted: RowSelector, form: str, *, may_be_empty: bool = False
+) -> Column:
+    """Lists of `width` numbers, where an empty one may stand for zeros. `form` describes them in an error."""
+    column = table.column(field)
+    if column.values.shape[1] != width:
+        column = Column.of(np.zeros((len(table), width)), Kind.UNPARSED)
+    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    if rows:
+        column = Column(column.values.copy(), column.kinds.copy())
+    for row in rows:
+        is_zeros = may_be_empty and is_empty(value_of(table, row, field))
+        vector = np.zeros(width) if is_zeros else as_vector(table, row, field, width, form)
+        column.values[row] = vector
+        column.kinds[row] = Kind.FLOAT32 if vector.dtype == np.float32 else Kind.FLOAT
+    return column
+
+
+def is_empty(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) == 0
+
+
+def as_vector(table: Table, row: int, field: str, width: int, form: str) -> NDArray[Any]:
+    value = value_of(table, row, field)
+    try:
+        vector = np.array(value)
+        if vector.shape == (width,) and not holds_none(vector):
+            return vector if vector.dtype == np.float32 else np.array(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(misshapen(table, row, field, form))
+
+
+def holds_none(values: NDArray[Any]) -> bool:
+    """NumPy would turn a None into NaN."""
+    return values.dtype.kind == "O" and any(value is None for value in values.flat)
+
+
+def misshapen(table: Table, row: int, field: str, form: str) -> str:
+    """The message for a list of the wrong length or contents."""
+    value = table.record(row)[field]
+    shown = reprlib.repr(value)
+    if isinstance(value, list | tuple) and len(value) > reprlib.aRepr.maxlist:
+        shown = f"the {len(value)} values {shown}"
+    return f"{table.describe(row)}, {field}: {form}, not {shown}"
+
+
+def boxes(table: Table, wanted: RowSelector) -> Column:
+    return vectors(table, "bbox", 4, wanted, BOX_FORM)
+
+
+def box_corners(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each box as a polygon of four points."""
+    left, top = boxes[:, 0], boxes[:, 1]
+    with np.errstate(all="ignore"):
+        right, bottom = left + boxes[:, 2], top + boxes[:, 3]
+    return np.stack([left, top, left, bottom, right, bottom, right, top], axis=1)

@@ -1,0 +1,293 @@
+"""Annotations as columns, whether they came from a file or from dicts."""
+
+import abc
+import copy
+import functools
+import json
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._io.files import Text
+from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.io import dicts
+from hotcoco._kernels.io.coco_json import join_values
+from hotcoco._kernels.io.columns import Kind, number_distinct, translate
+
+Record: TypeAlias = dict[str, Any]
+Rows: TypeAlias = NDArray[np.int32]
+SizeLookup: TypeAlias = Mapping[int, tuple[Any, Any] | None]
+SomeTable = TypeVar("SomeTable", bound="Table")
+
+LABEL_FIELDS = ("image_id", "category_id")
+_SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score")
+
+
+def rows_where(flags: NDArray[Any]) -> Rows:
+    return np.flatnonzero(flags).astype(np.int32)
+
+
+class Column(NamedTuple):
+    """One field. A row's value means something only if its `Kind` is a number."""
+
+    values: NDArray[Any]
+    kinds: NDArray[np.uint8]
+    objects: NDArray[np.object_] | None = None  # Where they are kept, the values that are not plain.
+
+    @classmethod
+    def of(cls, values: NDArray[np.float64], kind: int) -> "Column":
+        kinds = np.empty(len(values), np.uint8)
+        kinds.fill(kind)  # `np.full` takes four times as long on a batch.
+        return cls(values, kinds)
+
+    def take(self, rows: Rows | list[int]) -> "Column":
+        return Column(self.values[rows], self.kinds[rows], None if self.objects is None else self.objects[rows])
+
+    def equals(self, other: "Column") -> bool:
+        same_numbers = np.array_equal(self.kinds, other.kinds) and np.array_equal(self.values, other.values)
+        return same_numbers and (self.objects is None or self.as_python() == other.as_python())
+
+    def is_unparsed(self) -> NDArray[np.bool_]:
+        """Which rows are absent or odd."""
+        flags: NDArray[np.bool_] = (self.kinds == int(Kind.ABSENT)) | (self.kinds == int(Kind.UNPARSED))
+        return flags
+
+    def as_python(self) -> list[Any]:
+        """The values as `json` gives them: an int stays an int."""
+        whole = self.kinds == int(Kind.INTEGER)
+        is_mixed = self.objects is not None or whole.any()
+        values = self.values.astype(np.int64 if whole.all() else object if is_mixed else np.float64)
+        if values.dtype == object:
+            values[whole] = self.values[whole].astype(np.int64)
+            if self.objects is not None:
+                np.copyto(values, self.objects, where=~whole & (self.kinds != int(Kind.FLOAT)))
+        numbers: list[Any] = values.tolist()
+        return numbers
+
+    def is_plain(self) -> bool:
+        """Whether every row holds Python's own ints and floats."""
+        return bool(((self.kinds == int(Kind.INTEGER)) | (self.kinds == int(Kind.FLOAT))).all())
+
+
+class Categorical:
+    """Image ids or category ids, of any hashable type: a code for each row, and the id behind each code."""
+
+    def __init__(self, codes: Rows, code_of: dict[Any, int], ids: list[Any] | None = None) -> None:
+        self.codes, self.code_of = codes, code_of
+        self.ids = list(code_of) if ids is None else ids
+
+    @classmethod
+    def of(cls, column: Column) -> "Categorical":
+        if column.is_plain() and not np.isnan(column.values).any():
+            codes, first_rows = number_distinct(column.values)
+            return cls(codes, {label: code for code, label in enumerate(column.take(first_rows).as_python())})
+        return cls._numbered(column.as_python())
+
+    @classmethod
+    def _numbered(cls, ids: Iterable[Any]) -> "Categorical":
+        code_of: dict[Any, int] = {}
+        return cls(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
+
+    def take(self, rows: Rows) -> "Categorical":
+        return Categorical(self.codes[rows], self.code_of, self.ids)
+
+    def renamed(self, rename: Callable[[Any], Any]) -> "Categorical":
+        return self._numbered(map(rename, self.ids)).take(self.codes)
+
+    def codes_of(self, ids: Iterable[Any]) -> list[int]:
+        """-1 for an id that no row has."""
+        # A dict is slow to compare NumPy's integers, which `evaluate()` puts in the parameters, with Python's.
+        return [self.code_of.get(int(each) if type(each) is np.int64 else each, -1) for each in ids]
+
+    def positions_among(self, codes: Sequence[int]) -> Rows:
+        """Where each row's code stands in `codes`, or -1."""
+        positions = np.full(len(self.ids) + 1, -1, np.int32)
+        positions[np.array(codes, np.intp)] = np.arange(len(codes))
+        return translate(self.codes, positions)
+
+    def rows_with(self, codes: Sequence[int]) -> Rows:
+        """The rows of each code in turn. After the first call, the cost follows the answer's size."""
+        order, starts = self._groups
+        return np.concatenate([order[:0], *(order[starts[code] : starts[code + 1]] for code in codes if code >= 0)])
+
+    def of_rows(self, rows: Rows) -> list[Any]:
+        return list(map(self.ids.__getitem__, self.codes[rows].tolist()))
+
+    def first_row_of(self, wanted: Any) -> int:
+        return int(np.argmax(self.codes == self.code_of[wanted]))
+
+    @functools.cached_property
+    def _groups(self) -> tuple[Rows, list[int]]:
+        counts = np.bincount(self.codes, minlength=len(self.ids))
+        return np.argsort(self.codes, kind="stable").astype(np.int32), [0, *np.cumsum(counts).tolist()]
+
+
+class Table(abc.ABC):
+    """Columns for what is plain, and each row's record for what is not."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.origin: Rows | None = None  # For a table made by `take`, its rows in the whole one.
+        self.boxes_stand_for_masks = False  # True of box results, which `loadRes` gives a polygon.
+        self.masks_are_checked = False  # True of mask results, which were decoded for their areas.
+        self._columns: dict[str, Column] = {}
+        self._labels: dict[str, Categorical] = {}
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def record(self, row: int) -> Record:
+        """The annotation as it was given."""
+
+    @abc.abstractmethod
+    def load(self, fields: Iterable[str]) -> None:
+        """Make these fields' columns ready, all in one pass."""
+
+    @abc.abstractmethod
+    def set_masks(self, masks: Masks, rows: Rows, sizes: SizeLookup) -> list[int]:
+        """Hand these rows' segmentations to `masks`, and return the rows of an unusual form."""
+
+    def column(self, field: str) -> Column:
+        self.load([field])
+        return self._columns[field]
+
+    def labels(self, field: str) -> Categorical:
+        self.load([field])
+        return self._labels[field]
+
+    @property
+    def images(self) -> Categorical:
+        return self.labels("image_id")
+
+    @property
+    def categories(self) -> Categorical:
+        return self.labels("category_id")
+
+    def replaced(self: SomeTable, **fields: Column | Categorical) -> SomeTable:
+        """A table with other values in these fields."""
+        table = copy.copy(self)
+        table._columns = self._columns | {name: new for name, new in fields.items() if isinstance(new, Column)}
+        table._labels = self._labels | {name: new for name, new in fields.items() if isinstance(new, Categorical)}
+        return table
+
+    def take(self: SomeTable, rows: Rows) -> SomeTable:
+        table = copy.copy(self)
+        table.origin = rows if self.origin is None else self.origin[rows]
+        table._columns = {field: column.take(rows) for field, column in self._columns.items()}
+        table._labels = {field: labels.take(rows) for field, labels in self._labels.items()}
+        return table
+
+    def in_whole(self, rows: Rows) -> Rows:
+        return rows if self.origin is None else self.origin[rows]
+
+    def describe(self, row: int) -> str:
+        """Name an annotation in a message."""
+        ids = self._columns.get("id")
+        if ids is not None and ids.kinds[row] == Kind.INTEGER:
+            return f"{self.name}: annotation {int(ids.values[row])}"
+        record = self.record(row)
+        if isinstance(record, Mapping) and "id" in record:
+            return f"{self.name}: annotation {record['id']!r}"
+        return f"{self.name}: annotation {(row if self.origin is None else self.origin[row]) + 1}"
+
+    def missing(self, row: int, field: str) -> KeyError:
+        return KeyError(f"{self.describe(row)} has no '{field}'")
+
+
+class FileTable(Table):
+    """Annotations that a file's text holds. Nothing can change them."""
+
+    def __init__(
+        self, text: Text, offsets: NDArray[np.int64], columns: dict[str, Column], labels: dict[str, Categorical]
+    ) -> None:
+        super().__init__(text.name)
+        self.text, self._offsets, self._columns, self._labels = text, offsets, columns, labels
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "FileTable":
+        return self
+
+    def record(self, row: int) -> Record:
+        record: Record = json.loads(join_values(self.text.padded, [self._offsets[row]]) or b"")[0]
+        return record
+
+    def load(self, fields: Iterable[str]) -> None:
+        """The scan has read them all."""
+
+    def set_masks(self, masks: Masks, rows: Rows, sizes: SizeLookup) -> list[int]:
+        spans, kinds, _ = self._columns["segmentation"]
+        return masks.set_from_text(self.text.padded, spans, kinds, rows, self.images.codes, sizes)
+
+    def take(self, rows: Rows) -> "FileTable":
+        table = super().take(rows)
+        table._offsets = self._offsets[rows]
+        return table
+
+
+class DictTable(Table):
+    """Annotation dicts. Each field is read once, when it is first asked for."""
+
+    def __init__(self, name: str, records: Iterable[Record]) -> None:
+        super().__init__(name)
+        self.records = dicts.private_list(records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def record(self, row: int) -> Record:
+        return self.records[row]
+
+    def load(self, fields: Iterable[str]) -> None:
+        readers = {field: self._reader(field) for field in fields if field not in self._columns}
+        if not readers:
+            return
+        dicts.read_records(self.records, tuple(readers.values()), self.describe)
+        for field, reader in readers.items():
+            column = Column(reader.values, reader.kinds, reader.objects)
+            if field in LABEL_FIELDS:
+                self._labels[field] = self._labels_of(field, column)
+            self._columns[field] = column
+
+    def unread(self) -> "DictTable":
+        """A table of the same dicts, which reads them anew."""
+        table = DictTable(self.name, ())
+        table.records = self.records
+        return table
+
+    def _labels_of(self, field: str, column: Column) -> Categorical:
+        if not column.kinds.all():
+            raise self.missing(int(column.kinds.argmin()), field)
+        try:
+            return Categorical.of(column)
+        except TypeError as error:
+            row = int(np.argmin([isinstance(label, Hashable) for label in column.as_python()]))
+            raise TypeError(f"{self.describe(row)}, {field}: {error}") from None
+
+    def _reader(self, field: str) -> dicts.Reader:
+        if field == "bbox":
+            return dicts.VectorReader(field, len(self), 4)
+        if field == "keypoints":
+            return dicts.VectorReader(field, len(self), usual_keypoint_values(self.records[:1], len(self)))
+        return dicts.NumberReader(field, len(self), field in _SHOWN_IN_RECORDS)
+
+    def set_masks(self, masks: Masks, rows: Rows, sizes: SizeLookup) -> list[int]:
+        return masks.set_from_records(self.records, rows, self.images.codes, sizes)
+
+    def take(self, rows: Rows) -> "DictTable":
+        table = super().take(rows)
+        table.records = [self.records[row] for row in rows.tolist()]
+        return table
+
+
+def usual_keypoint_values(first_records: Sequence[Any], count: int) -> int:
+    """The width of the keypoints column: the first annotation's. One of another width is read by itself."""
+    try:
+        width = len(first_records[0]["keypoints"])
+    except (LookupError, TypeError):
+        return 0
+    return width if width * count < 2**31 else 0

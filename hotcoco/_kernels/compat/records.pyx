@@ -1,0 +1,147 @@
+# From outcomes to pycocotools' `evalImgs` records.
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libcpp.vector cimport vector
+
+from hotcoco._kernels.matching.cells cimport Layout, data_of, layout_of
+from hotcoco._kernels.common.cpu cimport lowest_bit
+from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, Pair
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt, untrack
+
+import numpy as np
+
+cnp.import_array()
+
+# Copying this is faster than growing a dict to eleven keys.
+cdef dict BLANK_RECORD = dict.fromkeys((
+    "image_id", "category_id", "aRng", "maxDet", "dtIds", "gtIds", "dtMatches", "gtMatches", "dtScores", "gtIgnore",
+    "dtIgnore",
+))
+
+cdef enum:
+    BLOCK_SIZE = 1 << 15
+
+cdef cnp.ndarray block = None
+cdef Py_ssize_t block_used = 0
+
+
+cdef inline bint _bit(const uint64_t* words, Py_ssize_t stride, Py_ssize_t lane, Py_ssize_t at) noexcept:
+    return (words[<size_t>lane // LANES_PER_WORD * stride + at] >> (<size_t>lane % LANES_PER_WORD)) & 1
+
+
+cdef cnp.ndarray _zeros(int dimensions, Py_ssize_t first, Py_ssize_t second, int type_number):
+    """Small arrays are cut from a shared block, which takes half the time and memory that allocating each does."""
+    global block, block_used
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = first, second
+    cdef Py_ssize_t size = (first * second * (1 if type_number == cnp.NPY_BOOL else 8) + 7) & ~7
+    if size > BLOCK_SIZE // 16:
+        return cnp.PyArray_ZEROS(dimensions, shape, type_number, False)
+    if block is None or block_used + size >= BLOCK_SIZE:
+        block, block_used = np.zeros(BLOCK_SIZE, np.uint8), 0
+    cdef cnp.ndarray owner = block
+    cdef char* data = <char*>cnp.PyArray_DATA(owner) + block_used
+    block_used += size
+    cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(dimensions, shape, type_number, data)
+    cnp.set_array_base(array, owner)
+    return array
+
+
+cdef cnp.ndarray _put_ignored_last(const Outcome* outcome, Py_ssize_t lane, list gt_ids, vector[int32_t]& places):
+    """Reorder `gt_ids`, note each ground truth's new place, and return `gtIgnore`."""
+    cdef cnp.npy_intp g, place = 0, count = outcome.num_gt
+    # NumPy makes floats of an empty list.
+    cdef cnp.ndarray flags = _zeros(1, count, 1, cnp.NPY_INTP if count else cnp.NPY_FLOAT64)
+    cdef int ignored
+    if count == 0:
+        return flags
+    cdef list given = gt_ids[:]
+    places.resize(count)
+    for ignored in range(2):
+        for g in range(count):
+            if _bit(outcome.gt_counted, outcome.gt_stride, lane, g) != ignored:
+                places[g], gt_ids[place] = place, given[g]
+                (<cnp.npy_intp*>cnp.PyArray_DATA(flags))[place] = ignored
+                place += 1
+    return flags
+
+
+cdef void _write_matches(const Outcome* outcome, Py_ssize_t first_lane, const int32_t* places, double* dt_matches,
+                         double* gt_matches) noexcept:
+    cdef const Pair* pair
+    cdef Py_ssize_t i, t
+    cdef uint64_t lanes
+    for i in range(outcome.num_pairs):
+        pair = outcome.pairs + i
+        lanes = pair.lanes
+        while lanes:
+            t = pair.word * LANES_PER_WORD + lowest_bit(lanes) - first_lane
+            lanes &= lanes - 1
+            if 0 <= t < outcome.num_thresholds:
+                dt_matches[t * outcome.num_dt + pair.dt] = outcome.gt_ids[pair.gt]
+                gt_matches[t * outcome.num_gt + places[pair.gt]] = outcome.dt_ids[pair.dt]
+
+
+cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, object category_id, object area_range,
+                      object max_det, list dt_ids, list dt_scores, list gt_ids):
+    cdef Py_ssize_t t, d, thresholds = outcome.num_thresholds, first_lane = area * thresholds
+    cdef vector[int32_t] places
+    cdef cnp.ndarray gt_ignore = _put_ignored_last(outcome, first_lane, gt_ids, places)
+    cdef cnp.ndarray dt_matches = _zeros(2, thresholds, outcome.num_dt, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray gt_matches = _zeros(2, thresholds, outcome.num_gt, cnp.NPY_FLOAT64)
+    cdef cnp.ndarray dt_ignore = _zeros(2, thresholds, outcome.num_dt, cnp.NPY_BOOL)
+    cdef uint8_t* ignored = <uint8_t*>cnp.PyArray_DATA(dt_ignore)
+    _write_matches(outcome, first_lane, places.data(), <double*>cnp.PyArray_DATA(dt_matches),
+                   <double*>cnp.PyArray_DATA(gt_matches))
+    for t in range(thresholds):
+        for d in range(outcome.num_dt):
+            ignored[t * outcome.num_dt + d] = not (_bit(outcome.hits, outcome.dt_stride, first_lane + t, d)
+                                                   | _bit(outcome.misses, outcome.dt_stride, first_lane + t, d))
+    cdef dict record = BLANK_RECORD.copy()
+    record["image_id"], record["category_id"] = image_id, category_id
+    record["aRng"], record["maxDet"] = area_range, max_det
+    record["dtIds"], record["gtIds"], record["dtScores"] = dt_ids, gt_ids, dt_scores
+    record["dtMatches"], record["gtMatches"] = dt_matches, gt_matches
+    record["gtIgnore"], record["dtIgnore"] = gt_ignore, dt_ignore
+    untrack(dt_ids)
+    untrack(gt_ids)
+    untrack(dt_scores)
+    untrack(record)
+    return record
+
+
+def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds, keys, gt_ids, dt_ids):
+    """All of `evalImgs`.
+
+    `pairs` is in order of cell. `gt_ids` is (objects, numbers) and `dt_ids` (objects, numbers, scores), in
+    the order of the cells' rows. `keys` is (image ids, category ids, area ranges, maxDet).
+    """
+    cdef Layout layout = layout_of(cells)
+    cdef list images, categories, areas, gt_objects = gt_ids[0], dt_objects = dt_ids[0], scores = dt_ids[2]
+    images, categories, areas, max_det = keys
+    cdef const double* gt_numbers = <double*>data_of(gt_ids[1], cnp.NPY_FLOAT64)
+    cdef const double* dt_numbers = <double*>data_of(dt_ids[1], cnp.NPY_FLOAT64)
+    cdef const uint64_t* hits = <uint64_t*>data_of(verdicts.true_positive, cnp.NPY_UINT64)
+    cdef const uint64_t* misses = <uint64_t*>data_of(verdicts.false_positive, cnp.NPY_UINT64)
+    cdef const uint64_t* counted = <uint64_t*>data_of(gt_counted, cnp.NPY_UINT64)
+    cdef const Pair* pair = <Pair*>cnp.PyArray_DATA(pairs)
+    cdef const Pair* pairs_end = pair + len(pairs)
+    cdef list records = [None] * (len(categories) * len(areas) * len(images))
+    cdef Py_ssize_t cell, area, g, d, g_end, d_end
+    cdef Outcome outcome
+    for cell in range(len(cells.image)):
+        allow_interrupt(cell)
+        g, g_end = layout.gt_start[cell], layout.gt_start[cell + 1]
+        d, d_end = layout.dt_start[cell], layout.dt_start[cell + 1]
+        outcome = Outcome(num_thresholds, d_end - d, g_end - g, dt_numbers + d, gt_numbers + g, hits + d, misses + d,
+                          len(dt_objects), counted + g, len(gt_objects), pair, 0)
+        while pair < pairs_end and pair.cell == cell:
+            pair += 1
+        outcome.num_pairs = pair - outcome.pairs
+        for area in range(len(areas)):
+            records[(layout.category[cell] * len(areas) + area) * len(images) + layout.image[cell]] = make_record(
+                &outcome, area, images[layout.image[cell]], categories[layout.category[cell]], areas[area], max_det,
+                dt_objects[d:d_end], scores[d:d_end], gt_objects[g:g_end],
+            )
+    return records

@@ -1,0 +1,174 @@
+# Object keypoint similarity, for a range of cells.
+#
+# OKS is the mean of exp(-d² / (2 · area · (2σ)²)) over a ground truth's labelled keypoints. NumPy's
+# exp and sum have bits of their own, so the exponents of many pairs are gathered for one call of
+# np.exp, and then added in np.sum's order.
+
+cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
+from libc.stdint cimport int32_t, uint8_t
+from libcpp.vector cimport vector
+
+from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.io.columns cimport FLOAT32, NUMERIC
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    BATCH = 32768  # Exponents for one call of np.exp: they stay in the cache.
+
+cdef double UNDERFLOW = 746  # exp(-x) gives 0 above this, and takes long to say so.
+
+
+# A ground truth's labelled keypoints, or, if it has none, the region around its box.
+cdef cppclass Target:
+    vector[int32_t] labelled
+    vector[double] x
+    vector[double] y
+    vector[double] variance
+    double left, right, top, bottom
+    double area
+    bint keypoints_are_float32
+    bint region_is_float64
+
+
+cdef inline double _round(double value, bint to_float32) noexcept nogil:
+    return <double><float>value if to_float32 else value
+
+
+cdef inline double _positive_part(double value) noexcept nogil:
+    return 0 if value < 0 else value
+
+
+cdef int _aim(Target& target, const double* keypoints, const double* variances, Py_ssize_t count,
+              const double* box, uint8_t box_kind) except -1 nogil:
+    cdef bint narrow = box_kind == FLOAT32
+    cdef Py_ssize_t k
+    target.labelled.clear()
+    target.x.clear()
+    target.y.clear()
+    target.variance.clear()
+    for k in range(count):
+        if keypoints[3 * k + 2] > 0:
+            target.labelled.push_back(3 * k)
+            target.x.push_back(keypoints[3 * k])
+            target.y.push_back(keypoints[3 * k + 1])
+            target.variance.push_back(variances[k])
+    target.left, target.right = _round(box[0] - box[2], narrow), _round(box[0] + box[2] * 2, narrow)
+    target.top, target.bottom = _round(box[1] - box[3], narrow), _round(box[1] + box[3] * 2, narrow)
+    target.region_is_float64 = box_kind == NUMERIC
+    return 0
+
+
+cdef inline double _outside(double value, double low, double high, bint narrow) noexcept nogil:
+    return (_positive_part(_round(_round(low, narrow) - value, narrow))
+            + _positive_part(_round(value - _round(high, narrow), narrow)))
+
+
+cdef inline Py_ssize_t _exponents(Target& target, const double* guess, bint is_float32, const double* variances,
+                                  Py_ssize_t count, double* out) noexcept nogil:
+    """Fields given as float32 keep NumPy's float32 arithmetic, for as long as NumPy would."""
+    cdef bint narrow = is_float32 and target.keypoints_are_float32
+    cdef double dx, dy, area = target.area
+    cdef Py_ssize_t k
+    if target.labelled.empty():
+        narrow = is_float32 and not target.region_is_float64
+        for k in range(count):
+            dx = _outside(guess[3 * k], target.left, target.right, narrow)
+            dy = _outside(guess[3 * k + 1], target.top, target.bottom, narrow)
+            out[k] = dx * dx + dy * dy
+    else:
+        count, variances = target.labelled.size(), target.variance.data()
+        for k in range(count):
+            dx = _round(guess[target.labelled[k]] - target.x[k], narrow)
+            dy = _round(guess[target.labelled[k] + 1] - target.y[k], narrow)
+            out[k] = _round(_round(dx * dx, narrow) + _round(dy * dy, narrow), narrow)
+    for k in range(count):
+        out[k] = out[k] / variances[k] / area / 2
+    return count
+
+
+cdef double _numpy_sum(const double* terms, Py_ssize_t count) noexcept nogil:
+    """Eight interleaved sums, joined pairwise, and then the tail. Long inputs are halved first."""
+    cdef Py_ssize_t i, lane, half = (count // 2) & ~7, whole = count & ~7
+    cdef double sums[8]
+    cdef double total = 0
+    if count > 128:
+        return _numpy_sum(terms, half) + _numpy_sum(terms + half, count - half)
+    if whole:
+        for lane in range(8):
+            sums[lane] = terms[lane]
+        for i in range(8, whole, 8):
+            for lane in range(8):
+                sums[lane] += terms[i + lane]
+        total = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+    for i in range(whole, count):
+        total += terms[i]
+    return total
+
+
+cdef class _Exponents:
+    """A buffer of exponents, and the place where their pairs' similarities go."""
+
+    cdef object array
+    cdef double* values
+    cdef vector[int32_t] terms
+    cdef vector[uint8_t] vanishes
+    cdef Py_ssize_t used
+    cdef double* out
+
+    def __cinit__(self, Py_ssize_t size):
+        self.array = np.empty(size)
+        self.values = <double*>cnp.PyArray_DATA(self.array)
+        self.vanishes.resize(size)
+
+    cdef int flush(self) except -1 nogil:
+        cdef double* values = self.values
+        cdef uint8_t* vanishes = self.vanishes.data()
+        cdef Py_ssize_t i, used = self.used
+        for i in range(used):  # Negated here, since folded into the division it would not flip a NaN's sign.
+            vanishes[i] = values[i] > UNDERFLOW
+            values[i] = 0 if values[i] > UNDERFLOW else -values[i]
+        with gil:
+            with np.errstate(all="ignore"):
+                np.exp(self.array[:used], out=self.array[:used])
+        for i in range(used):
+            values[i] = 0 if vanishes[i] else values[i]
+        for i in range(<Py_ssize_t>self.terms.size()):
+            self.out[i] = _numpy_sum(values, self.terms[i]) / self.terms[i]
+            values += self.terms[i]
+        self.out += self.terms.size()
+        self.terms.clear()
+        self.used = 0
+        return 0
+
+
+def keypoint_similarities(cells, gt, dt, const double[::1] areas, const double[::1] variances,
+                          double[::1] out, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
+    """`gt` and `dt` are `Poses`, with three values for each of `variances`."""
+    cdef Layout layout = layout_of(cells)
+    cdef const double[:, ::1] truths = gt.keypoints, guesses = dt.keypoints, boxes = gt.boxes
+    cdef const uint8_t[::1] truth_kinds = gt.kinds, guess_kinds = dt.kinds, box_kinds = gt.box_kinds
+    cdef Py_ssize_t cell, g, d, row, terms, count = variances.shape[0]
+    cdef _Exponents batch = _Exponents(min(<Py_ssize_t>BATCH, out.shape[0] * count) + count)
+    cdef Target target
+    batch.out = &out[layout.pair_start[first]]
+    with nogil:
+        for cell in range(first, last):
+            for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):
+                if layout.pair_start[cell] == layout.pair_start[cell + 1] or stop[0]:
+                    break
+                row = layout.gt_rows[g]
+                _aim(target, &truths[row, 0], &variances[0], count, &boxes[row, 0], box_kinds[row])
+                target.area, target.keypoints_are_float32 = areas[row] + DBL_EPSILON, truth_kinds[row] == FLOAT32
+                for d in range(layout.dt_start[cell], layout.dt_start[cell + 1]):
+                    row = layout.dt_rows[d]
+                    terms = _exponents(target, &guesses[row, 0], guess_kinds[row] == FLOAT32, &variances[0], count,
+                                       batch.values + batch.used)
+                    batch.terms.push_back(terms)
+                    batch.used += terms
+                    if batch.used >= BATCH:
+                        batch.flush()
+        batch.flush()

@@ -1,0 +1,20 @@
+import enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Kind(enum.IntEnum):
+    ABSENT = 0
+    INTEGER = 1
+    FLOAT = 2
+    FLOAT32 = 3
+    NUMERIC = 4
+    UNPARSED = 5
+
+class MaskKind(enum.IntEnum):
+    POLYGON_TEXT = 1
+    STRING_TEXT = 2
+    COUNTS_TEXT = 3
+
+def number_distinct(values: NDArray[np.float64]) -> tuple[NDArray[np.int32], list[int]]: ...
+def translate(codes: NDArray[np.int32], table: NDArray[np.int32]) -> NDArray[np.int32]: ...

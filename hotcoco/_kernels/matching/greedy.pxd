@@ -1,0 +1,68 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+cdef enum:
+    LANES_PER_WORD = 64
+
+
+cpdef enum MatchRule:
+    COCO_RULE = 0  # COCO: a detection takes the best ground truth that is still free.
+    VOC_RULE = 1  # Pascal VOC: it looks only at its best ground truth, free or not.
+
+
+# One word's worth of lanes. Lane a * T + t is area range a at threshold t.
+cdef struct Lanes:
+    int word
+    int count
+    uint64_t all
+    double thresholds[LANES_PER_WORD]
+    double lowest
+
+
+# A detection matched a ground truth in these lanes. Both are positions within their cell.
+cdef struct Pair:
+    int64_t cell
+    int32_t dt
+    int32_t gt
+    int64_t word
+    uint64_t lanes
+
+
+# One image and category. Detections are ranked, and the similarity of d and g is
+# sim[d * dt_stride + g * gt_stride]. The flags marked optional may be NULL.
+cdef struct Cell:
+    int64_t number
+    const double* sim
+    Py_ssize_t dt_stride
+    Py_ssize_t gt_stride
+    Py_ssize_t num_dt
+    Py_ssize_t num_gt
+    const uint64_t* gt_ignored  # The lanes in which each is ignored.
+    const uint8_t* crowd
+    const double* gt_ids  # Optional. A match with id 0 counts as none.
+    const double* dt_ids  # Optional. A detection whose id is 0 or less leaves its ground truth free.
+    uint64_t* hits  # Out: each detection's true-positive lanes.
+    uint64_t* misses  # In: the lanes in which it counts if unmatched. Out: its false-positive lanes.
+    const uint8_t* stop  # Optional.
+
+
+# One thread's scratch memory, and the pairs it has found.
+cdef cppclass Matcher:
+    vector[uint64_t] taken
+    vector[pair[double, int32_t]] candidates
+    vector[Pair] pairs
+
+
+cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word) noexcept nogil
+cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const Cell* cell) except -1 nogil
+
+# The same for one C-order (num_dt, num_gt) matrix in any row order, with indices for results.
+cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
+                      const double* thresholds, Py_ssize_t num_thresholds, const uint8_t* gt_ignore,
+                      const uint8_t* crowd, const uint8_t* dt_ignore, int64_t* dt_matches, int64_t* gt_matches,
+                      uint8_t* dt_ignored) except -1 nogil
+
+
+cdef inline Py_ssize_t word_count(Py_ssize_t lanes) noexcept nogil:
+    return (lanes + LANES_PER_WORD - 1) // LANES_PER_WORD

@@ -1,0 +1,194 @@
+# Greedy matching: the one loop behind COCOeval, evaluate, the other protocols and the primitives.
+#
+# Each combination of area range and threshold is a lane, one bit of a word. A detection's
+# candidates are sorted once and offered to all lanes together, so forty matchings cost about one.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
+
+cdef double HIGHEST_THRESHOLD = 1 - 1e-10  # So that identical boxes match at 1.0 despite rounding.
+
+
+cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word) noexcept nogil:
+    cdef Lanes lanes
+    cdef Py_ssize_t lane, first = <Py_ssize_t>word * LANES_PER_WORD
+    cdef double threshold
+    lanes.word, lanes.count = word, min(<Py_ssize_t>LANES_PER_WORD, num_thresholds * num_areas - first)
+    lanes.all, lanes.lowest = 0, INFINITY
+    for lane in range(lanes.count):
+        threshold = thresholds[(first + lane) % num_thresholds]
+        threshold = HIGHEST_THRESHOLD if threshold > HIGHEST_THRESHOLD else threshold
+        lanes.thresholds[lane] = threshold if threshold == threshold else -INFINITY  # Nothing is below NaN.
+        lanes.lowest = min(lanes.lowest, lanes.thresholds[lane])
+        lanes.all |= <uint64_t>1 << lane
+    return lanes
+
+
+cdef inline uint64_t _reached(const Lanes* lanes, double similarity) noexcept nogil:
+    cdef uint64_t reached = 0
+    cdef int lane
+    for lane in range(lanes.count):
+        reached |= <uint64_t>(similarity >= lanes.thresholds[lane]) << lane
+    return reached
+
+
+cdef inline int _pair_up(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d, Py_ssize_t g,
+                         uint64_t chosen) except -1 nogil:
+    if not chosen:
+        return 0
+    matcher.pairs.push_back(Pair(cell.number, d, g, lanes.word, chosen))
+    if not cell.crowd[g] and not (cell.dt_ids and cell.dt_ids[d] <= 0):
+        matcher.taken[g] |= chosen
+    if cell.gt_ids and cell.gt_ids[g] == 0:
+        chosen &= cell.gt_ignored[g]
+    cell.hits[d] |= chosen & ~cell.gt_ignored[g]
+    cell.misses[d] &= ~chosen
+    return 0
+
+
+cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
+    cdef const double* row = cell.sim + d * cell.dt_stride
+    cdef uint64_t unmatched = lanes.all, ignored, offered, chosen
+    cdef Py_ssize_t g, i
+    cdef double similarity
+    cdef int last_resort
+    matcher.candidates.clear()
+    for g in range(cell.num_gt):
+        similarity = row[g * cell.gt_stride]
+        if similarity != similarity:
+            return _take_past_nan(matcher, lanes, cell, d)
+        if similarity >= lanes.lowest and matcher.taken[g] != lanes.all:
+            matcher.candidates.push_back(pair[double, int32_t](similarity, g))
+    if matcher.candidates.size() > 1:
+        sort(matcher.candidates.begin(), matcher.candidates.end())
+    for last_resort in range(2):
+        # From the end: the highest similarity, and on a tie the later column.
+        for i in range(<Py_ssize_t>matcher.candidates.size() - 1, -1, -1):
+            g = matcher.candidates[i].second
+            ignored = cell.gt_ignored[g]
+            offered = (ignored if last_resort else ~ignored) & ~matcher.taken[g] & unmatched
+            if offered:
+                chosen = offered & _reached(lanes, matcher.candidates[i].first)
+                _pair_up(matcher, lanes, cell, d, g, chosen)
+                unmatched &= ~chosen
+    return 0
+
+
+cdef int _take_past_nan(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
+    """NaN cannot be sorted. pycocotools keeps any candidate that is not below the best so far, in column order."""
+    cdef Py_ssize_t g, best_gt
+    cdef double best, similarity
+    cdef int lane, last_resort
+    for lane in range(lanes.count):
+        best, best_gt, last_resort = lanes.thresholds[lane], -1, 0
+        while best_gt < 0 and last_resort < 2:
+            for g in range(cell.num_gt):
+                similarity = cell.sim[d * cell.dt_stride + g * cell.gt_stride]
+                if (<int>((cell.gt_ignored[g] >> lane) & 1) == last_resort and not (matcher.taken[g] >> lane) & 1
+                        and not similarity < best):
+                    best, best_gt = similarity, g
+            last_resort += 1
+        if best_gt >= 0:
+            _pair_up(matcher, lanes, cell, d, best_gt, <uint64_t>1 << lane)
+    return 0
+
+
+cdef int _take_best_only(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
+    cdef const double* row = cell.sim + d * cell.dt_stride
+    cdef Py_ssize_t g, best = 0
+    for g in range(1, cell.num_gt):
+        if row[g * cell.gt_stride] > row[best * cell.gt_stride]:
+            best = g
+    cdef uint64_t available = ~matcher.taken[best] | cell.gt_ignored[best]
+    return _pair_up(matcher, lanes, cell, d, best, available & _reached(lanes, row[best * cell.gt_stride]))
+
+
+cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const Cell* cell) except -1 nogil:
+    cdef Py_ssize_t d
+    for d in range(cell.num_dt):
+        cell.hits[d] = 0
+    if cell.num_gt == 0:
+        return 0
+    matcher.taken.clear()
+    matcher.taken.resize(cell.num_gt)
+    for d in range(cell.num_dt):
+        if cell.stop and cell.stop[0]:
+            break
+        if rule == COCO_RULE:
+            _take_best_free(matcher, lanes, cell, d)
+        else:
+            _take_best_only(matcher, lanes, cell, d)
+    return 0
+
+
+cdef int _rank_rows(const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
+                    vector[Ranked]& order, vector[double]& ranked_sim) except -1 nogil:
+    cdef vector[Ranked] scratch
+    cdef Py_ssize_t d, g
+    for d in range(num_dt):
+        order.push_back(Ranked(rank_key(scores[d]), d, 0))
+    rank(order.data(), num_dt, scratch)
+    ranked_sim.resize(num_dt * num_gt)
+    for d in range(num_dt):
+        for g in range(num_gt):
+            ranked_sim[d * num_gt + g] = sim[order[d].row * num_gt + g]
+    return 0
+
+
+cdef inline bint _is_set(const uint8_t* flags, Py_ssize_t at) noexcept nogil:
+    if flags == NULL:
+        return False
+    return flags[at]
+
+
+cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_ssize_t num_gt, const double* scores,
+                      const double* thresholds, Py_ssize_t num_thresholds, const uint8_t* gt_ignore,
+                      const uint8_t* crowd, const uint8_t* dt_ignore, int64_t* dt_matches, int64_t* gt_matches,
+                      uint8_t* dt_ignored) except -1 nogil:
+    cdef vector[Ranked] order
+    cdef vector[double] ranked_sim
+    cdef vector[uint64_t] gt_ignored, hits, misses
+    cdef vector[uint8_t] crowds
+    cdef Py_ssize_t d, g, t, word, lane
+    cdef Matcher matcher
+    cdef Lanes lanes
+    cdef Pair found
+    _rank_rows(sim, num_dt, num_gt, scores, order, ranked_sim)
+    for g in range(num_gt):
+        crowds.push_back(_is_set(crowd, g))
+        gt_ignored.push_back(<uint64_t>-1 if crowds[g] or _is_set(gt_ignore, g) else 0)
+    hits.resize(num_dt)
+    misses.resize(num_dt)
+    cdef Cell cell = Cell(0, ranked_sim.data(), num_gt, 1, num_dt, num_gt, gt_ignored.data(), crowds.data(),
+                          NULL, NULL, hits.data(), misses.data(), NULL)
+    for word in range(word_count(num_thresholds)):
+        lanes = lanes_of(thresholds, num_thresholds, 1, word)
+        for d in range(num_dt):
+            misses[d] = 0 if _is_set(dt_ignore, order[d].row) else lanes.all
+        matcher.pairs.clear()
+        match_cell(matcher, rule, &lanes, &cell)
+        for lane in range(lanes.count):
+            t = word * LANES_PER_WORD + lane
+            for g in range(num_gt):
+                gt_matches[t * num_gt + g] = -1
+            for d in range(num_dt):
+                dt_matches[t * num_dt + order[d].row] = -1
+                dt_ignored[t * num_dt + order[d].row] = not ((hits[d] | misses[d]) >> lane) & 1
+            for found in matcher.pairs:
+                if (found.lanes >> lane) & 1:
+                    dt_matches[t * num_dt + order[found.dt].row] = found.gt
+                    gt_matches[t * num_gt + found.gt] = order[found.dt].row
+    return 0
+
+
+def match(MatchRule rule, const double[:, ::1] sim, const double[::1] scores, const double[::1] thresholds,
+          const uint8_t[::1] gt_ignore, const uint8_t[::1] crowd, const uint8_t[::1] dt_ignore,
+          int64_t[:, ::1] dt_matches, int64_t[:, ::1] gt_matches, uint8_t[:, ::1] dt_ignored):
+    with nogil:
+        match_matrix(rule, &sim[0, 0], sim.shape[0], sim.shape[1], &scores[0], &thresholds[0], thresholds.shape[0],
+                     &gt_ignore[0], &crowd[0], &dt_ignore[0], &dt_matches[0, 0], &gt_matches[0, 0], &dt_ignored[0, 0])

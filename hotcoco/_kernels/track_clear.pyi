@@ -1,3 +1,0 @@
-from hotcoco._kernels.track_frames import Tracks
-
-def clear_counts(tracks: Tracks, threshold: float) -> dict[str, float]: ...

@@ -1,3 +1,0 @@
-from hotcoco._kernels.track_frames import Tracks
-
-def hota_sums(tracks: Tracks, thresholds: list[float]) -> dict[str, list[float]]: ...

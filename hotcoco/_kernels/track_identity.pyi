@@ -1,3 +1,0 @@
-from hotcoco._kernels.track_frames import Tracks
-
-def identity_true_positives(tracks: Tracks, threshold: float) -> int: ...

@@ -1,0 +1,3 @@
+from hotcoco._kernels.tracking.frames import Tracks
+
+def clear_counts(tracks: Tracks, threshold: float) -> dict[str, float]: ...

@@ -1,0 +1,3 @@
+from hotcoco._kernels.tracking.frames import Tracks
+
+def hota_sums(tracks: Tracks, thresholds: list[float]) -> dict[str, list[float]]: ...

@@ -1,0 +1,3 @@
+from hotcoco._kernels.tracking.frames import Tracks
+
+def identity_true_positives(tracks: Tracks, threshold: float) -> int: ...

@@ -1,0 +1,97 @@
+"""How the library reports bad input, a probable mistake, and a missing optional dependency."""
+
+import importlib
+import os
+import sys
+import warnings
+from types import FrameType, ModuleType
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class HotcocoWarning(UserWarning):
+    """The input has a well-defined result, but is probably a mistake."""
+
+    __module__ = "hotcoco"
+
+
+class InputError(ValueError):
+    """A file, an annotation or an option cannot be used. The message says which, and why.
+
+    Each subclass is also the built-in error that a program would catch for its case.
+    """
+
+    __module__ = "hotcoco"
+
+
+class MissingFieldError(InputError, KeyError):
+    """An annotation, an image or a category lacks a field that is needed."""
+
+    __module__ = "hotcoco"
+    __str__ = ValueError.__str__  # Without the quotes that a KeyError adds.
+
+
+class InputTypeError(InputError, TypeError):
+    """A value is of the wrong type."""
+
+    __module__ = "hotcoco"
+
+
+class InputLengthError(InputError, IndexError):
+    """A list is too short."""
+
+    __module__ = "hotcoco"
+
+
+class InputOverflowError(InputError, OverflowError):
+    """A number is too large."""
+
+    __module__ = "hotcoco"
+
+
+class InputMismatchError(InputError, AssertionError):
+    """A file is not what its place calls for, or the results are for other images than the ground truth."""
+
+    __module__ = "hotcoco"
+
+
+_STANDS_FOR = {kind.__bases__[1]: kind for kind in InputError.__subclasses__()}
+CONVERSION_ERRORS = (ValueError, *_STANDS_FOR)
+"""What Python and NumPy raise for a value of the wrong form. Catch these only around a conversion of users' values."""
+
+
+def input_error(cause: Exception, message: str) -> InputError:
+    """Make an `InputError` that is also of the built-in type of its cause."""
+    return next((kind for builtin, kind in _STANDS_FOR.items() if isinstance(cause, builtin)), InputError)(message)
+
+
+def with_context(cause: Exception, context: str) -> InputError:
+    """Make an `InputError` of a conversion's error, with a message that says where it arose."""
+    is_bare_key = type(cause) is KeyError and " " not in str(cause)
+    return input_error(cause, f"{context}: {f'it has no {cause}' if is_bare_key else message_of(cause)}")
+
+
+def message_of(error: BaseException) -> str:
+    """Give `str(error)`, without the quotes that a KeyError adds."""
+    return str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)
+
+
+def warn(message: str) -> None:
+    """Give a `HotcocoWarning` that points at the caller's line, however deep in the library we are."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HotcocoWarning, stacklevel=level)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of the package's extras, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error.name} is missing. It comes with the [{extra}] extra: "
+            f'run `pip install ".[{extra}]"` in a clone of hotcoco, or `pip install {module.partition(".")[0]}`',
+            name=error.name,
+        ) from None
