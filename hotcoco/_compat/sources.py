@@ -21,9 +21,10 @@ from hotcoco._compat.index import (
 from hotcoco._compat.lazy import LazyValue, defer, is_native, pending, set_origin, snapshot
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
+from hotcoco._io.file_table import FileTable
 from hotcoco._io.files import FilePath, parse_json, read_text
 from hotcoco._io.scan import Scan, scan
-from hotcoco._io.table import LABEL_FIELDS, DictTable, FileTable, Record, Table
+from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Table
 
 DATASET_NAME = "the dataset"
 RESULTS_NAME = "the results"

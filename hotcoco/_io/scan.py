@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from hotcoco._io.file_table import FileTable
 from hotcoco._io.files import Text, parse_json
-from hotcoco._io.table import LABEL_FIELDS, Categorical, Column, FileTable, rows_where, usual_keypoint_values
+from hotcoco._io.table import LABEL_FIELDS, Categorical, Column, rows_where, usual_keypoint_values
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.parallel import thread_map

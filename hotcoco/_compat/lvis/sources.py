@@ -11,9 +11,10 @@ from hotcoco._compat.lazy import LazyValue, defer, pending, snapshot
 from hotcoco._compat.sources import ListSource, Source
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
+from hotcoco._io.file_table import FileTable
 from hotcoco._io.results import ResultKind
 from hotcoco._io.scan import Scan
-from hotcoco._io.table import LABEL_FIELDS, Column, DictTable, FileTable, Record, Rows, Table
+from hotcoco._io.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.federated import best_of_each_image
 
