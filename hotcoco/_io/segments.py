@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._kernels.panoptic.segment_matching import SEGMENT
 from hotcoco._kernels.panoptic.segments import OVERLAP, count_overlaps
+from hotcoco._utils.arrays import is_whole
 
 _INT64_END = 2**63
 _MAP_ID_END = 2**32
@@ -46,9 +47,9 @@ def read_overlaps(overlaps: object) -> NDArray[np.void]:
         raise TypeError(f"overlaps must be a dict, as segment_overlaps returns, not {type(overlaps).__name__}")
     rows = []
     for ids, pixels in overlaps.items():
-        if not (isinstance(ids, tuple) and len(ids) == 2 and all(_is_whole(value, _MAP_ID_END) for value in ids)):
+        if not (isinstance(ids, tuple) and len(ids) == 2 and all(_is_index(value, _MAP_ID_END) for value in ids)):
             raise ValueError(f"overlaps has the key {ids!r}, which is not a (gt_id, pred_id) pair of 32-bit ids")
-        if not _is_whole(pixels):
+        if not _is_index(pixels):
             raise ValueError(f"overlaps[{ids!r}] must be a count of pixels, not {pixels!r}")
         if pixels:
             rows.append((int(ids[0]), int(ids[1]), int(pixels)))
@@ -84,14 +85,14 @@ def _segment_row(segment: object) -> tuple[int, int, float, bool]:
 
 def read_id(record: Mapping[str, Any], field: str) -> int:
     value = record.get(field)
-    if not _is_whole(value):
+    if not _is_index(value):
         raise _bad_field(record, field, "a whole number from 0 to 2^63 - 1")
     return int(record[field])
 
 
 def read_flag(record: Mapping[str, Any], field: str) -> bool:
     value = record.get(field)
-    if not (_is_whole(value, 2) or isinstance(value, bool | np.bool_)):
+    if not (_is_index(value, 2) or isinstance(value, bool | np.bool_)):
         raise _bad_field(record, field, "0, 1 or a bool")
     return bool(value)
 
@@ -126,11 +127,8 @@ def _bad_field(record: Mapping[str, Any], field: str, expected: str) -> ValueErr
     return ValueError(f'"{field}" must be {expected}, not {reprlib.repr(record[field])}')
 
 
-def _is_whole(value: Any, end: int = _INT64_END) -> bool:
-    """Whether `value` is a whole number in `range(end)`. 1.0 is one, and True is not."""
-    if type(value) is int:
-        return 0 <= value < end
-    return _is_number(value) and math.isfinite(value) and value == int(value) and 0 <= int(value) < end
+def _is_index(value: Any, end: int = _INT64_END) -> bool:
+    return is_whole(value) and 0 <= int(value) < end
 
 
 def _is_number(value: object) -> bool:

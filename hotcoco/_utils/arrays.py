@@ -1,5 +1,6 @@
 """The strict conversions that the primitives and metrics share."""
 
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,21 @@ def require_length(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
     if array.shape != (length,):
         raise ValueError(f"{name} has shape {array.shape}, but its length must be {length}")
     return array
+
+
+def is_whole(value: object) -> bool:
+    """Tell whether a value is a whole number, of any of Python's or NumPy's types. 1.0 is one, and True is not."""
+    if type(value) is int:  # The abstract classes below take ten times as long to ask.
+        return True
+    if isinstance(value, Integral):
+        return not isinstance(value, bool)
+    return isinstance(value, Real) and float(value).is_integer()
+
+
+def are_whole(values: NDArray[np.floating[Any]]) -> NDArray[np.bool_]:
+    """Apply `is_whole` to each float of an array."""
+    whole: NDArray[np.bool_] = np.isfinite(values) & (values == np.trunc(values))
+    return whole
 
 
 def _as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:

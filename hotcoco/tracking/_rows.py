@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._utils.arrays import are_whole
 from hotcoco.tracking._frames import first_repeat
 from hotcoco.tracking._text import MIN_COLUMNS, read_rows
 
@@ -45,11 +46,11 @@ def load_rows(source: Source, length: int | None) -> Rows:
     """The checked rows of a sequence of `length` frames, if that is known."""
     rows = Rows(*read_rows(source.content)) if isinstance(source.content, Path) else _from_array(source)
     frames, ids = rows.column(FRAME), rows.column(ID)
-    rows.refuse(~_is_whole(frames), FRAME, "the frame {} is not a whole number below 2**53")
+    rows.refuse(~_are_exact_integers(frames), FRAME, "the frame {} is not a whole number below 2**53")
     rows.refuse(frames < 1, FRAME, "frame {} is outside the sequence: frames start at 1")
     if length is not None:
         rows.refuse(frames > length, FRAME, f"frame {{}} is outside the sequence, which has {length} frames")
-    rows.refuse(~_is_whole(ids), ID, "the id {} is not a whole number below 2**53")
+    rows.refuse(~_are_exact_integers(ids), ID, "the id {} is not a whole number below 2**53")
     rows.refuse(ids < 0, ID, "the id {} is negative")
     for column in range(BOX.start, BOX.stop):
         rows.refuse(~np.isfinite(rows.column(column)), column, "the box holds {}")
@@ -71,6 +72,5 @@ def _from_array(source: Source) -> Rows:
     return Rows(table, lambda row: f"{source.label}[{row}]")
 
 
-def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    whole: NDArray[np.bool_] = values == np.trunc(values)
-    return whole & (np.abs(values) <= _LARGEST_EXACT)
+def _are_exact_integers(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return are_whole(values) & (np.abs(values) <= _LARGEST_EXACT)
