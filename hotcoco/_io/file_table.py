@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.files import Text
+from hotcoco._io.files import Text, parse_json
 from hotcoco._io.table import Categorical, Column, Record, Rows, SizeLookup, Table
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io.coco_json import join_values
@@ -31,6 +31,12 @@ class FileTable(Table):
     def record(self, row: int) -> Record:
         record: Record = json.loads(join_values(self.text.padded, [self._offsets[row]]) or b"")[0]
         return record
+
+    def records(self, rows: Rows | None = None) -> list[Record]:
+        """New dicts for these rows, or for all."""
+        offsets = self._offsets if rows is None else self._offsets[rows]
+        records: list[Record] = parse_json(self.name, join_values(self.text.padded, offsets.tolist()) or b"")
+        return records
 
     def load(self, fields: Iterable[str]) -> None:
         """The scan has read them all."""

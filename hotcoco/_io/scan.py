@@ -7,13 +7,13 @@ once. A cut is right only if the piece before it ends there, so a look-alike cos
 import codecs
 import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from hotcoco._io.file_table import FileTable
-from hotcoco._io.files import Text, parse_json
+from hotcoco._io.files import FilePath, Text, parse_json, read_text
 from hotcoco._io.table import LABEL_FIELDS, Categorical, Column, rows_where, usual_keypoint_values
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.columns import Kind
@@ -39,6 +39,10 @@ class Scan(NamedTuple):
         )
         return records
 
+    def parsed(self) -> Any:
+        """The whole file, as `json` gives it."""
+        return self.records() if self.header is None else {**self.header, "annotations": self.records()}
+
 
 class _Piece(NamedTuple):
     start: int
@@ -51,6 +55,12 @@ class _Reached(NamedTuple):
     position: int
     row: int
     non_ascii: bool
+
+
+def scan_file(path: FilePath, fields: Iterable[str] | None = None) -> tuple[str, Any]:
+    """A file's name, and its `Scan`, or else its parsed contents. `fields` are those that will be asked for."""
+    text = read_text(path)
+    return text.name, scan(text) or parse_json(text.name, text.to_bytes())
 
 
 def scan(text: Text) -> Scan | None:
