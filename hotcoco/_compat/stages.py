@@ -20,13 +20,10 @@ from hotcoco._core.selection import Selection
 from hotcoco._core.settings import IOU_TYPES, Settings, settings_from
 from hotcoco._core.similarity import Shapes, shapes_of, similarities
 from hotcoco._io import fields
-from hotcoco._io.memory import memory_ready
 from hotcoco._io.table import Rows
 from hotcoco._kernels.compat.one_cell import similarity_matrix
 from hotcoco._kernels.compat.records import build_records
 from hotcoco._utils.gc import collection_paused
-
-_BYTES_IN_A_RECORD = 1200
 
 
 class Keys(NamedTuple):
@@ -79,17 +76,16 @@ class Records(LazyValue):
         gt_ids = fields.as_given(gt_selection.table, "id", cells.gt_rows)
         dt_ids, scores = (fields.as_given(dt_selection.table, field, cells.dt_rows) for field in ("id", "score"))
         outcomes, pairs = self.matches
-        with memory_ready(len(cells.image) * len(keys.area_ranges) * _BYTES_IN_A_RECORD):
-            records = build_records(
-                cells,
-                outcomes.verdicts,
-                outcomes.gt_counted,
-                pairs[np.argsort(pairs["cell"], kind="stable")],
-                len(settings.iou_thrs),
-                keys,
-                (gt_ids, gt.id[cells.gt_rows]),
-                (dt_ids, dt.id[cells.dt_rows], scores),
-            )
+        records = build_records(
+            cells,
+            outcomes.verdicts,
+            outcomes.gt_counted,
+            pairs[np.argsort(pairs["cell"], kind="stable")],
+            len(settings.iou_thrs),
+            keys,
+            (gt_ids, gt.id[cells.gt_rows]),
+            (dt_ids, dt.id[cells.dt_rows], scores),
+        )
         return {"evalImgs": records}
 
 

@@ -9,7 +9,6 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.memory import memory_ready
 from hotcoco._kernels.io.coco_json import DEPTH_LIMIT, TEXT_PADDING, is_too_deep
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.parallel import thread_map
@@ -18,7 +17,6 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 _PIECE = 8 << 20
-_OBJECT_BYTES_PER_BYTE = 5
 
 
 class Text(NamedTuple):
@@ -95,7 +93,7 @@ def parse_json(name: str, contents: bytes) -> Any:
     if is_too_deep(contents if encoding.startswith("utf-8") else contents.decode(encoding, "replace").encode()):
         raise ValueError(f"{name}: the JSON is nested more than {DEPTH_LIMIT} levels deep")
     try:
-        with collection_paused(), memory_ready(len(contents) * _OBJECT_BYTES_PER_BYTE):
+        with collection_paused():
             return json.loads(contents)
     except json.JSONDecodeError as error:
         raise json.JSONDecodeError(f"{name}: {_diagnose(error)}", error.doc, error.pos) from None

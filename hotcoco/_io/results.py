@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._io.fields import BOX_FORM, KEYPOINTS_FORM, is_empty, misshapen
-from hotcoco._io.memory import memory_ready
 from hotcoco._io.table import Column, DictTable, Table
 from hotcoco._kernels.geometry import mask_ops
 from hotcoco._kernels.geometry.masks import Masks
@@ -26,7 +25,6 @@ from hotcoco._utils.parallel import map_ranges
 SomeTable = TypeVar("SomeTable", bound=Table)
 
 _MASKS_PER_MILLISECOND = 1000
-_BYTES_ADDED_TO_A_DICT = 550
 
 
 class ResultKind(enum.Enum):
@@ -91,7 +89,7 @@ def add_derived_fields(
     kind, completion = kind or kind_of(table), DerivedFields(table.records, with_iscrowd)
     measures = _measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
     try:
-        with collection_paused(), memory_ready(len(table) * _BYTES_ADDED_TO_A_DICT):
+        with collection_paused():
             if measures is not None:
                 completion.from_masks(*measures)
             elif kind is ResultKind.BOX:
