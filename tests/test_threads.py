@@ -77,7 +77,7 @@ def test_the_number_of_threads_changes_no_bit(job, monkeypatch):
 
 
 def test_long_lists_of_dicts_of_every_kind(monkeypatch):
-    """Helper threads read the plain dicts and fault memory in. The others must not be skipped for that."""
+    """Plain dicts have a loop of their own. The others must not be skipped for that."""
     sample, rng = crowded("bbox"), random.Random(1)
     unusual = [
         collections.OrderedDict,

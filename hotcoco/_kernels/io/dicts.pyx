@@ -5,34 +5,93 @@ cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.object cimport PyObject
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, NUMERIC, UNPARSED
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, lookup, own_key, prefetch_records, untrack
-from hotcoco._kernels.io.plain_dicts cimport Field, read_plain_dicts, read_plain_number
+from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt, items_of, lookup, own_key, prefetch_records, untrack
 
 from collections import defaultdict
 
 import numpy as np
 
-from hotcoco._utils.parallel import thread_count
-
 cnp.import_array()
 
-cdef enum:
-    ROWS_FOR_A_THREAD = 8192
-    ROWS_AT_ONCE = 1 << 19  # Ctrl-C waits for so many.
+# These take borrowed references, which saves writing to each object's count.
+cdef extern from "Python.h":
+    bint is_dict "PyDict_CheckExact"(PyObject* value)
+    bint is_float "PyFloat_CheckExact"(PyObject* value)
+    bint is_int "PyLong_CheckExact"(PyObject* value)
+    bint is_list "PyList_CheckExact"(PyObject* value)
+    bint next_entry "PyDict_Next"(PyObject* record, Py_ssize_t* position, PyObject** key, PyObject** value)
+    double float_value "PyFloat_AS_DOUBLE"(PyObject* value)
+    long long int_value "PyLong_AsLongLongAndOverflow"(PyObject* value, int* overflow)
+    Py_ssize_t length_of "PyList_GET_SIZE"(PyObject* values)
+
+# Where one field's values go. A `width` of -1 stands for a single number.
+cdef struct Field:
+    PyObject* key
+    Py_ssize_t width
+    double* values
+    uint8_t* kinds
 
 cdef object MISSING = object()
 cdef object float32 = np.float32
 cdef tuple OTHER_NUMBERS = (np.floating, np.integer, np.bool_, bool)
 
 
+cdef inline int _read_plain_number(PyObject* value, double* out) noexcept:
+    """Read a float, or an int that a double holds exactly, and return its kind. Anything else is UNPARSED."""
+    cdef int overflow
+    cdef int64_t whole
+    if is_float(value):
+        out[0] = float_value(value)
+        return FLOAT
+    if not is_int(value):
+        return UNPARSED
+    out[0] = whole = int_value(value, &overflow)
+    return INTEGER if not overflow and -(<int64_t>1 << 53) < whole < <int64_t>1 << 53 else UNPARSED
+
+
+cdef inline int _read_plain_value(PyObject* value, const Field* field, Py_ssize_t row) noexcept:
+    cdef Py_ssize_t i
+    if field.width < 0:
+        return _read_plain_number(value, field.values + row)
+    if not is_list(value) or length_of(value) != field.width:
+        return UNPARSED
+    cdef PyObject** items = items_of(value)
+    for i in range(field.width):
+        if _read_plain_number(items[i], field.values + row * field.width + i) == UNPARSED:
+            return UNPARSED
+    return FLOAT
+
+
+cdef inline bint _read_plain_dict(PyObject* record, Py_ssize_t row, const vector[Field]& fields) noexcept:
+    """Read the usual dict in one walk over its entries.
+
+    Returns False for anything unusual, even a key that is equal but not identical.
+    """
+    cdef Py_ssize_t position = 0
+    cdef size_t i, unread = fields.size()
+    cdef PyObject* key
+    cdef PyObject* value
+    if not is_dict(record):
+        return False
+    while unread and next_entry(record, &position, &key, &value):
+        for i in range(fields.size()):
+            if key == fields[i].key:
+                fields[i].kinds[row] = _read_plain_value(value, &fields[i], row)
+                if fields[i].kinds[row] == UNPARSED:
+                    return False
+                unread -= 1
+                break
+    return unread == 0
+
+
 cdef inline int _read_number(object value, double* out) except -1:
     """Returns the kind. Only types that are known to be numbers are converted."""
     if type(value) is float or type(value) is int:
-        return read_plain_number(<PyObject*>value, out)
+        return _read_plain_number(<PyObject*>value, out)
     if type(value) is float32 or isinstance(value, OTHER_NUMBERS):
         out[0] = value
         return FLOAT32 if type(value) is float32 else NUMERIC
@@ -119,24 +178,18 @@ cdef int _read_record(object record, Py_ssize_t row, tuple readers, describe) ex
 
 def read_records(list records, tuple readers, describe):
     """Run the readers over the records. Nobody else holds this list, so it keeps its length."""
-    cdef Py_ssize_t row, first, last, count = len(records)
-    cdef Py_ssize_t threads = min(thread_count(), count // ROWS_FOR_A_THREAD) if count > ROWS_FOR_A_THREAD else 1
+    cdef Py_ssize_t row
     cdef vector[Field] fields
-    cdef vector[uint8_t] done
     cdef Reader reader
     for reader in readers:
         reader.key = own_key(records, reader.key)
         fields.push_back(Field(<PyObject*>reader.key, reader.width, <double*>cnp.PyArray_DATA(reader.values),
                                <uint8_t*>cnp.PyArray_DATA(reader.kinds)))
-    done.resize(count)
-    for first in range(0, count, ROWS_AT_ONCE):
-        last = min(first + ROWS_AT_ONCE, count)
-        read_plain_dicts(records, first, last, fields.data(), fields.size(), done.data(), threads)
-        for row in range(first, last):
-            allow_interrupt(row)
-            if not done[row]:
-                prefetch_records(records, row)
-                _read_record(records[row], row, readers, describe)
+    for row in range(len(records)):
+        allow_interrupt(row)
+        prefetch_records(records, row)
+        if not _read_plain_dict(PyList_GET_ITEM(records, row), row, fields):
+            _read_record(records[row], row, readers, describe)
 
 
 def private_list(records):

@@ -1,1 +1,0 @@
-# Compiled functions only: plain_dicts.pxd declares them.
