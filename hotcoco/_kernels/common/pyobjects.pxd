@@ -9,23 +9,17 @@ from hotcoco._kernels.common.cpu cimport prefetch
 
 cdef extern from *:
     """
-    static inline void hotcoco_untrack(PyObject* container) {
-    #if PY_VERSION_HEX >= 0x030E0000
-        if (PyDict_Check(container)) return;  /* These versions expect every dict to be tracked. */
+    /* A dict's table of entries is a private field, so only the versions that are known to have it use it. */
+    #if !defined(PYPY_VERSION) && !defined(Py_LIMITED_API) && PY_VERSION_HEX < 0x030F0000
+    #define HOTCOCO_ENTRIES_OF(record) ((char*)((PyDictObject*)(record))->ma_keys)
+    #else
+    #define HOTCOCO_ENTRIES_OF(record) ((char*)(record))
     #endif
-        PyObject_GC_UnTrack(container);
-    }
     """
-    # Hide a new container of plain values from the cycle collector, which would otherwise walk
-    # millions of them again and again. Reference counting still frees it.
-    void untrack "hotcoco_untrack"(object container) noexcept
-
-    ctypedef struct PyDictObject:
-        void* ma_keys
+    char* entries_of "HOTCOCO_ENTRIES_OF"(PyObject* record)
 
 
-# These count no references, so they need no GIL of their own.
-cdef extern from "Python.h" nogil:
+cdef extern from "Python.h":
     bint is_dict "PyDict_CheckExact"(PyObject* value)
     PyObject** items_of "PySequence_Fast_ITEMS"(PyObject* values)
 
@@ -35,22 +29,18 @@ cdef enum:
     CACHE_LINE = 64
 
 
-cdef inline void prefetch_entries(PyObject* record, int lines) noexcept nogil:
+cdef inline void prefetch_entries(PyObject* record, int lines) noexcept:
     cdef int line
     if is_dict(record):
         for line in range(lines):
-            prefetch(<char*>(<PyDictObject*>record).ma_keys + line * CACHE_LINE)
-
-
-cdef inline void prefetch_dicts(PyObject** records, Py_ssize_t row, Py_ssize_t count) noexcept nogil:
-    """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries."""
-    if row + 2 * RECORDS_AHEAD < count:
-        prefetch(records[row + 2 * RECORDS_AHEAD])
-        prefetch_entries(records[row + RECORDS_AHEAD], 4)
+            prefetch(entries_of(record) + line * CACHE_LINE)
 
 
 cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:
-    prefetch_dicts(items_of(<PyObject*>records), row, len(records))
+    """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries."""
+    if row + 2 * RECORDS_AHEAD < len(records):
+        prefetch(items_of(<PyObject*>records)[row + 2 * RECORDS_AHEAD])
+        prefetch_entries(items_of(<PyObject*>records)[row + RECORDS_AHEAD], 4)
 
 
 cdef inline str own_key(list records, str key):

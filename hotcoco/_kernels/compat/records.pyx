@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 from hotcoco._kernels.matching.cells cimport Layout, data_of, layout_of
 from hotcoco._kernels.common.cpu cimport lowest_bit
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, Pair
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, untrack
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt
 
 import numpy as np
 
@@ -22,6 +22,7 @@ cdef dict BLANK_RECORD = dict.fromkeys((
 cdef enum:
     BLOCK_SIZE = 1 << 15
 
+# All threads share the block, so this module needs the GIL.
 cdef cnp.ndarray block = None
 cdef Py_ssize_t block_used = 0
 
@@ -104,10 +105,6 @@ cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, 
     record["dtIds"], record["gtIds"], record["dtScores"] = dt_ids, gt_ids, dt_scores
     record["dtMatches"], record["gtMatches"] = dt_matches, gt_matches
     record["gtIgnore"], record["dtIgnore"] = gt_ignore, dt_ignore
-    untrack(dt_ids)
-    untrack(gt_ids)
-    untrack(dt_scores)
-    untrack(record)
     return record
 
 

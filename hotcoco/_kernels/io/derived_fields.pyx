@@ -8,7 +8,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t
 
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, own_key, prefetch_records, untrack
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt, own_key, prefetch_records
 
 import numpy as np
 
@@ -67,9 +67,7 @@ cdef class DerivedFields:
             width, height = right - left, bottom - top
             result["area"] = width * height
             result["id"] = self.row + 1
-            box = [left, top, width, height]
-            untrack(box)
-            result["bbox"] = box
+            result["bbox"] = [left, top, width, height]
 
 
 cdef inline object _add(object a, object b):
@@ -85,11 +83,7 @@ cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_
     left, top, width, height = box[0], box[1], box[2], box[3]
     right, bottom, area = _add(left, width), _add(top, height), width * height
     if "segmentation" not in result:
-        corners = [left, top, left, bottom, right, bottom, right, top]
-        polygons = [corners]
-        untrack(corners)
-        untrack(polygons)
-        result["segmentation"] = polygons
+        result["segmentation"] = [[left, top, left, bottom, right, bottom, right, top]]
     result["area"] = area
     result["id"] = number
     if with_iscrowd:

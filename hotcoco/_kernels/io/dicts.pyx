@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, items_of, lookup, own_key, prefetch_records, untrack
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt, is_dict, items_of, lookup, own_key, prefetch_records
 
 from collections import defaultdict
 
@@ -19,7 +19,6 @@ cnp.import_array()
 
 # These take borrowed references, which saves writing to each object's count.
 cdef extern from "Python.h":
-    bint is_dict "PyDict_CheckExact"(PyObject* value)
     bint is_float "PyFloat_CheckExact"(PyObject* value)
     bint is_int "PyLong_CheckExact"(PyObject* value)
     bint is_list "PyList_CheckExact"(PyObject* value)
@@ -27,6 +26,7 @@ cdef extern from "Python.h":
     double float_value "PyFloat_AS_DOUBLE"(PyObject* value)
     long long int_value "PyLong_AsLongLongAndOverflow"(PyObject* value, int* overflow)
     Py_ssize_t length_of "PyList_GET_SIZE"(PyObject* values)
+    void PyObject_GC_UnTrack(void* container)
 
 # Where one field's values go. A `width` of -1 stands for a single number.
 cdef struct Field:
@@ -193,9 +193,12 @@ def read_records(list records, tuple readers, describe):
 
 
 def private_list(records):
-    """A new list that the cycle collector skips. Walking it would fetch every record from memory, twice."""
+    """Copy records into a list that the cycle collector skips, and that the caller must never be given.
+
+    Walking it would fetch every record from memory, twice.
+    """
     cdef list copied = list(records)
-    untrack(copied)
+    PyObject_GC_UnTrack(<PyObject*>copied)
     return copied
 
 
