@@ -7,6 +7,7 @@ from hotcoco import _kernels  # noqa: F401  An unbuilt tree says so at once.
 from hotcoco._utils.errors import (
     HotcocoWarning,
     InputError,
+    InputJSONError,
     InputLengthError,
     InputMismatchError,
     InputOverflowError,
@@ -29,6 +30,7 @@ __all__ = [
     "COCOeval",
     "HotcocoWarning",
     "InputError",
+    "InputJSONError",
     "InputLengthError",
     "InputMismatchError",
     "InputOverflowError",

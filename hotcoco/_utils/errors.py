@@ -1,6 +1,7 @@
 """How the library reports bad input, a probable mistake, and a missing optional dependency."""
 
 import importlib
+import json
 import os
 import sys
 import warnings
@@ -55,7 +56,19 @@ class InputMismatchError(InputError, AssertionError):
     __module__ = "hotcoco"
 
 
-_STANDS_FOR = {kind.__bases__[1]: kind for kind in InputError.__subclasses__()}
+class InputJSONError(InputError, json.JSONDecodeError):
+    """A file is not valid JSON."""
+
+    __module__ = "hotcoco"
+
+
+_STANDS_FOR: dict[type[Exception], type[InputError]] = {
+    KeyError: MissingFieldError,
+    TypeError: InputTypeError,
+    IndexError: InputLengthError,
+    OverflowError: InputOverflowError,
+    AssertionError: InputMismatchError,
+}
 CONVERSION_ERRORS = (ValueError, *_STANDS_FOR)
 """What Python and NumPy raise for a value of the wrong form. Catch these only around a conversion of users' values."""
 
