@@ -1,36 +1,27 @@
 """Running GIL-free kernels on all cores.
 
-Each phase starts its own threads and joins them, so no thread outlives a call and a forked worker
-inherits nothing that could hang. `concurrent.futures` would do, but importing it takes a quarter of
-the time that `import hotcoco` may take.
+Each phase has a pool of its own, so no thread outlives a call and a forked worker inherits nothing that could hang.
 """
 
+import contextlib
 import itertools
-import os
-import queue
-import threading
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._utils.cores import thread_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+__all__ = ["map_ranges", "thread_count", "thread_map"]
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-_Answer: TypeAlias = "queue.SimpleQueue[tuple[Any, BaseException | None]]"
 
-THREADS_VARIABLE = "HOTCOCO_NUM_THREADS"
 _LONGEST_PIECE_MS = 50  # Ctrl-C waits for the running pieces.
-
-
-def thread_count() -> int:
-    """`HOTCOCO_NUM_THREADS`, or else the number of cores this process may run on."""
-    setting = os.environ.get(THREADS_VARIABLE, "").strip()
-    if not setting:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not setting.isdecimal() or int(setting) < 1:
-        raise ValueError(f"{THREADS_VARIABLE} must be a whole number of at least 1, not {setting!r}")
-    return int(setting)
 
 
 def thread_map(
@@ -40,53 +31,52 @@ def thread_map(
     stop: bytearray | None = None,
     on_done: Callable[[], object] | None = None,
 ) -> list[Value]:
-    """`function` of each item, in order. Of several errors, the earliest item's is raised.
+    """Give `function` of each item, in order. Of several errors, the earliest item's is raised.
 
     On an error or Ctrl-C the waiting items are dropped, and `stop[0]` becomes 1 for the running
-    kernels to see. `on_done` is called in this thread after each item.
+    kernels to see. `on_done` is called in this thread after each item. With one thread allowed,
+    or none to be had, this thread does the work.
     """
-    waiting: queue.SimpleQueue[tuple[Item, _Answer]] = queue.SimpleQueue()
-    answers: list[_Answer] = [queue.SimpleQueue() for _ in items]
-    for task in zip(items, answers, strict=True):
-        waiting.put(task)
-    stop, workers, values = stop or bytearray(1), [], []
+    values: dict[int, Value] = {}
+
+    def work(index: int) -> None:
+        values[index] = function(items[index])
+
+    threads = thread_count()
+    with contextlib.ExitStack() as cleanup:
+        try:
+            futures = _submit(work, len(items), threads, cleanup) if threads > 1 else []
+            for index in range(len(items)):
+                if futures:
+                    futures[index].result()
+                elif index not in values:
+                    work(index)
+                if on_done is not None:
+                    on_done()
+        except BaseException:
+            if stop is not None:
+                stop[0] = 1
+            raise
+    return [values[index] for index in range(len(items))]
+
+
+def _submit(work: Callable[[int], None], count: int, threads: int, cleanup: contextlib.ExitStack) -> "list[Future[None]]":
+    """Hand each index to a pool that `cleanup` shuts down. If that fails, let the started work end, and give nothing."""
     try:
-        for _ in range(min(thread_count(), len(items))):
-            worker = threading.Thread(target=_work, args=(function, waiting, stop))
-            worker.start()
-            workers.append(worker)
-        for answer in answers:
-            value, error = answer.get()
-            if error is not None:
-                raise error
-            values.append(value)
-            if on_done is not None:
-                on_done()
-        return values
-    except BaseException:
-        stop[0] = 1
-        raise
-    finally:
-        for worker in workers:
-            worker.join()
+        from concurrent.futures import ThreadPoolExecutor  # Small inputs never wait for this import.
 
-
-def _work(function: Callable[[Item], Any], waiting: "queue.SimpleQueue[tuple[Item, _Answer]]", stop: bytearray) -> None:
-    while not stop[0]:
-        try:
-            item, answer = waiting.get_nowait()
-        except queue.Empty:
-            return
-        try:
-            answer.put((function(item), None))
-        except BaseException as error:
-            answer.put((None, error))
+        pool = ThreadPoolExecutor(threads, "hotcoco")
+        cleanup.callback(pool.shutdown, cancel_futures=True)
+        return [pool.submit(work, index) for index in range(count)]
+    except RuntimeError:  # The system refuses another thread, or Python is shutting down.
+        cleanup.close()
+        return []
 
 
 def map_ranges(
     function: Callable[[int, int, bytearray], Value], work: NDArray[np.int64], per_millisecond: int
 ) -> list[Value]:
-    """`function(first, last, stop)` over consecutive ranges of items that each hold about the same work.
+    """Call `function(first, last, stop)` on consecutive ranges of items that each hold about the same work.
 
     `work[i]` is the total before item `i`, and `per_millisecond` how much of it one core does in that
     time. Starting threads would cost more than it saves on less.

@@ -14,8 +14,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
+from hotcoco._utils.cores import THREADS_VARIABLE
 from hotcoco._utils.errors import message_of
-from hotcoco._utils.parallel import THREADS_VARIABLE
 from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, print_error
