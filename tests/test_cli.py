@@ -15,13 +15,17 @@ import pytest
 import hotcoco
 from hotcoco import evaluate
 from hotcoco._utils.parallel import thread_count
-from hotcoco.cli import main
+from hotcoco._utils.tables import text_table
+from hotcoco.cli import dispatch, main
 from tests.detections import EXAMPLES, TASKS, dataset, detection, example, truth
 from tests.programs import HOME, output, python
 
 EVAL = "eval instances.json boxes.json"
 PANOPTIC = "panoptic panoptic/gt.json panoptic/pred.json"
 TRACK = "track tracking/gt/crossing/gt/gt.txt tracking/tracker/crossing.txt"
+COMMANDS = [name for group in dispatch.COMMANDS.values() for name in group]
+ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e"
+needs_a_full_disk = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
 
 
@@ -193,7 +197,9 @@ def test_a_warning_is_one_line_beside_the_json(run):
     ("command", "status", "complaints"),
     [
         (f"{EVAL} --fail-under AP=0.35,AP50=0.5", 0, []),
-        (f"{EVAL} --fail-under AP=0.9 --fail-under AP50=0.1,AP75=75", 1, ["below its floor of 0.9", "percentages"]),
+        (f"{EVAL} --fail-under AP=0.9 --fail-under AP50=0.1,AP75=1", 1, ["below its floor of 0.9", "floor of 1.0"]),
+        (f"{EVAL} --fail-under AP=45", 2, ["not percentages: did you mean AP=0.45?"]),
+        (f"{TRACK} --fail-under CLR_TP=45", 1, ["below its floor of 45"]),
         (f"{EVAL} --fail-under mAP=0.1,AP=0.9", 2, ["no score named 'mAP', only AP, AP50", "below"]),
         (f"{EVAL} --iou-thrs 0.6 --fail-under AP50=-5", 2, ["AP50 is undefined"]),
         (f"{PANOPTIC} --fail-under PQ=0.6,PQ_th=0.6", 1, ["PQ_th is 0.52"]),
@@ -271,6 +277,114 @@ def test_an_evaluation_imports_nothing_that_it_does_not_use():
     program = f"import sys, hotcoco.cli; hotcoco.cli.main({EVAL.split()}); print(*sys.modules)"
     unused = {"tqdm", "matplotlib", "imagecodecs", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
     assert not unused & set(output("-c", program, cwd=".").split())
+
+
+def fail_with(monkeypatch, error):
+    def faulty(*_, **__):
+        raise error
+
+    monkeypatch.setattr("hotcoco.cli.evaluate.evaluate", faulty)
+
+
+@pytest.mark.parametrize("kind", [AssertionError, RuntimeError, ZeroDivisionError])
+def test_a_bug_is_not_called_bad_input(run, monkeypatch, kind):
+    fail_with(monkeypatch, kind("oops"))
+    status, out, (line,) = run(EVAL)
+    assert (status, out) == (70, "")
+    assert all(words in line for words in (f"{kind.__name__}: oops", "a bug in hotcoco", "--traceback"))
+    status, _, lines = run(f"{EVAL} --traceback")
+    assert status == 70
+    assert any("in faulty" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    "command", ["eval absent absent --traceback", "--traceback eval absent absent", "run --traceback"]
+)
+def test_bad_input_has_a_traceback_on_request(run, command):
+    status, _, lines = run(command)
+    assert status == 2
+    assert "Traceback (most recent call last):" in lines
+    assert lines[-1].startswith("hotcoco: ")
+
+
+def test_an_error_whose_message_cannot_be_printed(run, monkeypatch):
+    class Unprintable:
+        def __str__(self):
+            raise RuntimeError
+
+    fail_with(monkeypatch, hotcoco.InputError(Unprintable()))
+    assert run(EVAL) == (2, "", ["hotcoco: the message of this InputError cannot be printed"])
+
+
+@needs_a_full_disk
+@pytest.mark.parametrize(
+    ("command", "status"), [("eval absent absent", 2), (f"{EVAL} --category-map 1=1 3=3 18=77", 0)]
+)
+def test_the_status_holds_when_standard_error_is_full(command, status):
+    with open("/dev/full", "wb") as full:
+        assert start(command, stdout=subprocess.DEVNULL, stderr=full).wait() == status
+
+
+@needs_a_full_disk
+def test_a_full_standard_output_is_named():
+    with open("/dev/full", "wb") as full:
+        process = start(EVAL, stdout=full, stderr=subprocess.PIPE)
+    assert (process.communicate()[1], process.returncode) == (b"hotcoco: standard output: No space left on device\n", 2)
+
+
+@needs_a_full_disk
+def test_plots_that_cannot_be_written_do_not_lose_the_scores(run):
+    Path("plots").mkdir()
+    Path("plots/precision_recall.png").symlink_to("/dev/full")
+    status, out, err = run(f"{EVAL} --json --plots plots")
+    assert (status, err) == (2, ["hotcoco: plots/precision_recall.png: No space left on device"])
+    assert json.loads(out) == json.loads(run(f"{EVAL} --json")[1])
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["eval", "instances.json", f"absent{ESCAPES}"],
+        ["eval", "instances.json", f"absent{ESCAPES}", "--traceback"],
+        ["eval", "instances.json", f"unknown{ESCAPES}"],
+        [*EVAL.split(), "--per-class"],
+        [*EVAL.split(), "--area-ranges", f"{ESCAPES}=0:9"],
+        [*EVAL.split(), "--fail-under", f"{ESCAPES}=0"],
+        [*EVAL.split(), f"--{ESCAPES}"],
+    ],
+)
+def test_no_escape_reaches_the_terminal(run, words):
+    save("instances.json", dataset([truth(1)], [ESCAPES]))
+    save("boxes.json", [detection(1)])
+    save(f"unknown{ESCAPES}", [detection(7)])
+    _, out, err = run("", *words)
+    printed = out.replace("\n", "") + "".join(err)
+    assert "title" in printed
+    assert printed.isprintable()
+
+
+def test_wide_letters_and_accents_line_up_and_a_long_name_pads_no_other_row():
+    rows = [["name", "AP"], ["猫", "1"], ["กิน", "2"], ["\u1100\u1162", "3"], ["x" * 500, "4"]]
+    assert text_table(rows).splitlines() == [
+        "name  AP",
+        "猫     1",
+        "กิน     2",
+        "\u1100\u1162     3",
+        "x" * 500 + "   4",
+    ]
+
+
+def test_the_help_lists_every_command_under_its_task(run):
+    paragraphs = [paragraph.splitlines() for paragraph in run("--help")[1].split("\n\n")]
+    listed = {lines[0]: [line.split()[0] for line in lines[1:]] for lines in paragraphs}
+    assert all(listed[f"{task}:"] == names for task, names in dispatch.COMMANDS.items() if names)
+    assert all("--traceback" in run(f"{name} --help")[1] for name in COMMANDS)
+
+
+def test_a_command_imports_no_other_command():
+    program = f"import sys, hotcoco.cli; hotcoco.cli.main({EVAL.split()}); print(*sys.modules)"
+    assert not {f"hotcoco.cli.{name}" for name in COMMANDS} & set(output("-c", program, cwd=".").split())
 
 
 @posix_only

@@ -1,13 +1,18 @@
 """How the library reports bad input, a probable mistake, and a missing optional dependency."""
 
+import contextlib
 import importlib
 import json
 import os
+import re
 import sys
 import warnings
+from collections.abc import Iterator
 from types import FrameType, ModuleType
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Control codes but the line feed, the marks that reverse a line's direction, and the bytes of an undecodable file name.
+_ACTS_ON_A_TERMINAL = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 class HotcocoWarning(UserWarning):
@@ -89,13 +94,29 @@ def message_of(error: BaseException) -> str:
     return str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)
 
 
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey, as `repr` does."""
+    return re.sub(_ACTS_ON_A_TERMINAL, lambda found: repr(found[0])[1:-1], text)
+
+
+@contextlib.contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Add a file's name to an `OSError` that lacks one, as that of a full disk does."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None and error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
+
+
 def warn(message: str) -> None:
     """Give a `HotcocoWarning` that points at the caller's line, however deep in the library we are."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, HotcocoWarning, stacklevel=level)
+    warnings.warn(printable(message), HotcocoWarning, stacklevel=level)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -60,7 +60,9 @@ def thread_map(
     return [values[index] for index in range(len(items))]
 
 
-def _submit(work: Callable[[int], None], count: int, threads: int, cleanup: contextlib.ExitStack) -> "list[Future[None]]":
+def _submit(
+    work: Callable[[int], None], count: int, threads: int, cleanup: contextlib.ExitStack
+) -> "list[Future[None]]":
     """Hand each index to a pool that `cleanup` shuts down. If that fails, let the started work end, and give nothing."""
     try:
         from concurrent.futures import ThreadPoolExecutor  # Small inputs never wait for this import.

@@ -10,6 +10,8 @@ import numpy as np
 Cells: TypeAlias = Sequence[Sequence[str]]
 """The header, then the rows. The first column holds names, and the others numbers."""
 
+_WIDEST_COLUMN = 48  # A longer text runs over in its own row, and does not pad all the others.
+
 
 def cell(value: Any) -> str:
     """A score to three places, a dash for an undefined one, and anything else as it is."""
@@ -29,14 +31,18 @@ def one_line(text: str) -> str:
 
 
 def _gaps(column: Sequence[str]) -> list[str]:
-    """The spaces that make each text as wide on a terminal as the widest."""
-    widths = [len(text) if text.isascii() else sum(map(_width, text)) for text in column]
-    widest = max(widths)
+    """Give the spaces that make each text as wide on a terminal as its column."""
+    widths = [terminal_width(text) for text in column]
+    widest = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)
     return [" " * (widest - width) for width in widths]
 
 
-def _width(character: str) -> int:
-    return 0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1
+def terminal_width(text: str) -> int:
+    """Count the columns that a line takes on a terminal: two for a wide character, and none for an accent."""
+    if text.isascii():
+        return len(text)
+    letters = (each for each in unicodedata.normalize("NFC", text) if unicodedata.category(each) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in letters)
 
 
 def html_table(rows: Cells, caption: str) -> str:

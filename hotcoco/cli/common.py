@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from hotcoco._io.files import STANDARD_INPUT
+from hotcoco._utils.errors import InputError, naming_file
+from hotcoco.cli.output import describe, print_error, print_output
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -15,14 +17,20 @@ BELOW_FLOOR, BAD_INPUT = 1, 2
 
 
 def add_command(commands: Commands, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
-    """A command's parser, with examples under its help."""
-    return commands.add_parser(
+    """Add a command's parser, with examples under its help."""
+    parser = commands.add_parser(
         name,
-        help=summary,
         description=summary,
         epilog=f"examples:\n{examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    add_traceback_flag(parser)
+    return parser
+
+
+def add_traceback_flag(parser: argparse.ArgumentParser) -> None:
+    # Without a default, a command's parser keeps the flag that came before the command.
+    parser.add_argument("--traceback", action="store_true", default=argparse.SUPPRESS, help="show where an error arose")
 
 
 def add_threads_flag(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +38,7 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags of every command that prints scores."""
+    """Add the flags of every command that prints scores."""
     parser.add_argument("--json", action="store_true", help="print the result as JSON, at full precision")
     parser.add_argument(
         "--fail-under",
@@ -61,15 +69,20 @@ def _floors(word: str) -> list[tuple[str, float]]:
 
 def require_one_standard_input(*paths: str | None) -> None:
     if paths.count(STANDARD_INPUT) > 1:
-        raise ValueError("only one of the files can come from standard input")
+        raise InputError("only one of the files can come from standard input")
     if STANDARD_INPUT in paths and sys.stdin is None:
-        raise ValueError("standard input is closed")
+        raise InputError("standard input is closed")
 
 
-def print_error(message: str) -> None:
-    """One line on standard error, whatever a file's name or a value in it holds."""
-    if sys.stderr is not None:  # Where it is closed, `print` would write to standard output.
-        print(f"hotcoco: {' '.join(message.splitlines())}", file=sys.stderr)
+def write_file(write: Callable[[], object], path: str) -> int:
+    """Write what goes beside the scores, and give an exit status. A failure is printed, so that the rest goes on."""
+    try:
+        with naming_file(path):
+            write()
+    except OSError as error:
+        print_error(describe(error))
+        return BAD_INPUT
+    return 0
 
 
 def report(
@@ -81,7 +94,7 @@ def report(
     undefined: float | None = -1.0,
 ) -> int:
     """Print the table or the document, and give the exit status. `scores` are what `--fail-under` may name."""
-    print(json.dumps(document(), indent=2, allow_nan=False) if arguments.json else table, flush=True)
+    print_output(json.dumps(document(), indent=2, allow_nan=False) if arguments.json else table)
     return max((_check_floor(name, floor, scores, undefined) for name, floor in arguments.fail_under), default=0)
 
 
@@ -94,6 +107,8 @@ def _check_floor(name: str, floor: float, scores: Mapping[str, float], undefined
         return BAD_INPUT
     if scores[name] >= floor:
         return 0
-    hint = " (scores are fractions, not percentages)" if isinstance(scores[name], float) and floor > 1 else ""
-    print_error(f"{name} is {scores[name]}, below its floor of {floor}{hint}")
+    if isinstance(scores[name], float) and scores[name] <= 1 < floor:
+        print_error(f"--fail-under: scores are fractions, not percentages: did you mean {name}={floor / 100:g}?")
+        return BAD_INPUT
+    print_error(f"{name} is {scores[name]}, below its floor of {floor}")
     return BELOW_FLOOR

@@ -1,7 +1,7 @@
 """From the arguments to a command, and from its errors to an exit status.
 
 Each command is a module with `register(commands)`, which adds its parser and sets `run`: a
-function from the parsed arguments to the exit status. Bad input is reported here, once.
+function from the parsed arguments to the exit status. Errors are reported here, once.
 """
 
 import argparse
@@ -15,22 +15,34 @@ from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
-from hotcoco._utils.errors import message_of
 from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
-from hotcoco.cli.common import BAD_INPUT, print_error
+from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
+from hotcoco.cli.output import describe, print_error, print_output, print_traceback
 
-COMMANDS = ("evaluate", "panoptic", "track", "parity", "run")
+# By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
+COMMANDS = {
+    "score a model": ["eval", "panoptic", "track"],
+    "understand the scores": [],
+    "check and convert datasets": [],
+    "switch from pycocotools": ["run", "parity"],
+}
+_MODULE_OF = {"eval": "evaluate"}
 
+BUG = 70  # EX_SOFTWARE of sysexits.h.
 PIPE_CLOSED = 141  # What a shell reports for a process that SIGPIPE ended.
 
-_EPILOG = """\
+# What the user can put right. A warning arrives as an error under `python -W error`.
+_NOT_BUGS = (OSError, ValueError, TypeError, LookupError, OverflowError, ModuleNotFoundError, MemoryError, Warning)
+
+_EPILOG = f"""\
 examples:
   hotcoco eval instances_val2017.json boxes.json --per-class
   hotcoco eval --help
   hotcoco run train.py --epochs 3
 
-The exit status is 0 on success, 1 if a score is below its floor, and 2 for bad input."""
+The exit status is 0 on success, 1 if a score is below its floor, 2 for bad input,
+and {BUG} for a bug in hotcoco."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,34 +52,63 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run_command(argv: Sequence[str] | None) -> int:
+    """Run the command that the arguments name, report whatever stops it, and give the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For class names that the terminal's encoding lacks.
+    words, arguments = sys.argv[1:] if argv is None else list(argv), argparse.Namespace(traceback=False)
     try:
-        with _flushed():
-            return _run(_parser().parse_args(argv))
+        try:
+            return _run(_parser(words[0] if words else None).parse_args(words, arguments))
+        finally:
+            print_output("", end="")  # Let a failure to write the help show here, and not at exit.
     except BrokenPipeError:
         return PIPE_CLOSED
-    except (OSError, ValueError, TypeError, LookupError, OverflowError, ImportError, MemoryError, Warning) as error:
-        print_error(_describe(error))
+    except Exception as error:
+        return _report_failure(error, arguments.traceback)
+
+
+def _report_failure(error: Exception, with_traceback: bool) -> int:
+    if with_traceback:
+        print_traceback(error)
+    if isinstance(error, _NOT_BUGS):
+        print_error(describe(error))
         return BAD_INPUT
+    print_error(
+        f"internal error: {type(error).__name__}: {describe(error)}. This is a bug in hotcoco {__version__}. "
+        f"Please report it, with {'the traceback above' if with_traceback else 'the output of --traceback'}."
+    )
+    return BUG
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(first_word: str | None) -> argparse.ArgumentParser:
+    """Make the parser of the command that the first word names, or else of all commands."""
     parser = _Parser(
         prog="hotcoco",
-        description="Score detection, segmentation, pose and tracking models.",
+        usage="%(prog)s COMMAND ...",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"hotcoco {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        importlib.import_module(f"hotcoco.cli.{name}").register(commands)
+    add_traceback_flag(parser)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", prog="hotcoco", help=argparse.SUPPRESS)
+    names = [name for group in COMMANDS.values() for name in group]
+    for name in [first_word] if first_word in names else names:
+        importlib.import_module(f"hotcoco.cli.{_MODULE_OF.get(name, name)}").register(commands)
+    parser.description = _overview({name: command.description for name, command in commands.choices.items()})
     return parser
 
 
+def _overview(summaries: dict[str, str | None]) -> str:
+    width = max(map(len, summaries))
+    paragraphs = ["Score detection, segmentation, pose and tracking models."]
+    for task, names in COMMANDS.items():
+        if lines := [f"  {name:<{width}}  {summaries[name]}" for name in names if name in summaries]:
+            paragraphs.append("\n".join([f"{task}:", *lines]))
+    return "\n\n".join(paragraphs)
+
+
 def _run(arguments: argparse.Namespace) -> int:
-    """Warnings wait for the end, where neither a progress bar nor a long table hides them. An error stands alone."""
+    """Run a command. Warnings wait for its end, where no progress bar or long table hides them. An error stands alone."""
     with warnings.catch_warnings(record=True) as caught, bars_enabled(), _threads(getattr(arguments, "threads", None)):
         status: int = arguments.run(arguments)
     for warning in caught:
@@ -87,22 +128,3 @@ def _threads(count: int | None) -> Iterator[None]:
             os.environ.pop(THREADS_VARIABLE, None)
         else:
             os.environ[THREADS_VARIABLE] = before
-
-
-@contextlib.contextmanager
-def _flushed() -> Iterator[None]:
-    """Let a failure to write show here. Python would try again at exit, and print a complaint of its own."""
-    try:
-        yield
-    finally:
-        try:
-            print(end="", flush=True)
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
-    return "out of memory" if isinstance(error, MemoryError) else message_of(error)

@@ -6,7 +6,7 @@ import os
 from hotcoco._protocols import PROTOCOLS
 from hotcoco._utils.errors import import_extra
 from hotcoco._utils.tables import text_table
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report, write_file
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
 from hotcoco.evaluation import evaluate
 from hotcoco.result._classes import class_cells
@@ -34,9 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
         import_extra("matplotlib", "plot")
         os.makedirs(arguments.plots, exist_ok=True)
     result = evaluate(arguments.gt, arguments.results, arguments.iou_type, protocol=arguments.protocol, **options)
+    status = 0
     if arguments.plots is not None:
         from hotcoco import plot
 
-        plot.save_all(result, arguments.plots)
+        status = write_file(lambda: plot.save_all(result, arguments.plots), arguments.plots)
     table = f"{result}\n\n{text_table(class_cells(result.per_class))}" if arguments.per_class else str(result)
-    return report(arguments, table, result.to_dict, result.stats)
+    return max(status, report(arguments, table, result.to_dict, result.stats))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
+from hotcoco.cli.output import print_output
 
 if TYPE_CHECKING:
     from hotcoco.testing._side_by_side import Comparison
@@ -32,9 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     comparison = run_side_by_side(arguments.gt, arguments.results, arguments.iou_type, evaluation_options(arguments))
     if comparison.difference is not None:
-        print(f"Different: {comparison.difference}")
+        print_output(f"Different: {comparison.difference}")
         return 1
-    print(_agreement(comparison))
+    print_output(_agreement(comparison))
     return 0
 
 

@@ -12,6 +12,7 @@ import signal
 import sys
 
 from hotcoco._switch import pass_on
+from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import Commands, add_command
 
 __all__ = ["register"]
@@ -32,6 +33,8 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     program: list[str] = arguments.program
+    if program[:1] == ["--traceback"]:  # Python has no such flag.
+        arguments.traceback, program = True, program[1:]
     if program[:1] in (["-h"], ["--help"]):
         arguments.print_help()
         return 0
@@ -43,10 +46,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(program: list[str]) -> None:
     if not program:
-        raise ValueError("name a program: `hotcoco run script.py ARGS` or `hotcoco run -m module ARGS`")
+        raise InputError("name a program: `hotcoco run script.py ARGS` or `hotcoco run -m module ARGS`")
     for flag in itertools.takewhile(lambda word: re.match("-[^cm]", word), program):
         if re.match("-[bBdiOPqsuvx]*[EIS]", flag):
-            raise ValueError(f"{flag} makes Python skip the switch: drop it, or call hotcoco.init_as_pycocotools()")
+            raise InputError(f"{flag} makes Python skip the switch: drop it, or call hotcoco.init_as_pycocotools()")
 
 
 def _become(command: list[str], environment: dict[str, str]) -> int:

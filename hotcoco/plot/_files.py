@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hotcoco._io.files import FilePath
-from hotcoco._utils.errors import import_extra, warn
+from hotcoco._utils.errors import import_extra, naming_file, warn
 from hotcoco._utils.progress import progress
 from hotcoco.plot import _classes, _curves
 from hotcoco.result import Result
@@ -32,7 +32,8 @@ def save_all(result: Result, folder: FilePath) -> list[Path]:
         for (draw, size), path in zip(sizes.items(), paths, strict=True):
             figure = new_figure(figsize=size, layout="constrained")
             draw(result, figure.subplots())
-            figure.savefig(path, dpi=_DOTS_PER_INCH)
+            with naming_file(path):
+                figure.savefig(path, dpi=_DOTS_PER_INCH)
             advance()
     _pass_on(caught)
     return paths

@@ -1,0 +1,55 @@
+"""Everything that the commands print. Users' text never acts on the terminal, and a failure to write has a name."""
+
+import contextlib
+import os
+import sys
+from typing import TextIO
+
+from hotcoco._utils.errors import message_of, naming_file, printable
+
+
+def print_output(text: str, end: str = "\n") -> None:
+    """Print lines on standard output."""
+    with naming_file("standard output"):
+        _write(sys.stdout, text + end)
+
+
+def print_error(message: str) -> None:
+    """Print one line on standard error, whatever a file's name or a value in it holds."""
+    with contextlib.suppress(OSError):  # There is nowhere left to say so, and the exit status must stay right.
+        _write(sys.stderr, f"hotcoco: {' '.join(message.splitlines())}\n")
+
+
+def print_traceback(error: BaseException) -> None:
+    """Print an error's traceback on standard error."""
+    import traceback
+
+    with contextlib.suppress(OSError):
+        _write(sys.stderr, "".join(traceback.format_exception(error)))
+
+
+def describe(error: Exception) -> str:
+    """Say what went wrong, without Python's names and numbers for it."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    try:
+        return message_of(error)
+    except Exception:  # Python refuses to print an integer of 5,000 digits, for example.
+        return f"the message of this {type(error).__name__} cannot be printed"
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    try:
+        stream.write(printable(text))
+        stream.flush()
+    except UnicodeEncodeError:
+        _write(stream, text.encode("ascii", "backslashreplace").decode())
+    except OSError:
+        # Python would try again at exit, complain, and change the exit status.
+        with open(os.devnull, "wb") as nowhere, contextlib.suppress(OSError):
+            os.dup2(nowhere.fileno(), stream.fileno())
+        raise
