@@ -63,7 +63,7 @@ def thread_map(
 def _submit(
     work: Callable[[int], None], count: int, threads: int, cleanup: contextlib.ExitStack
 ) -> "list[Future[None]]":
-    """Hand each index to a pool that `cleanup` shuts down. If that fails, let the started work end, and give nothing."""
+    """Hand each index to a pool that `cleanup` shuts down. If that fails, let the running work end and give none."""
     try:
         from concurrent.futures import ThreadPoolExecutor  # Small inputs never wait for this import.
 

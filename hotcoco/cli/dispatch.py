@@ -108,7 +108,7 @@ def _overview(summaries: dict[str, str | None]) -> str:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    """Run a command. Warnings wait for its end, where no progress bar or long table hides them. An error stands alone."""
+    """Run a command. Warnings wait for its end, where no bar or long table hides them. An error stands alone."""
     with warnings.catch_warnings(record=True) as caught, bars_enabled(), _threads(getattr(arguments, "threads", None)):
         status: int = arguments.run(arguments)
     for warning in caught:
