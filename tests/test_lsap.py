@@ -1,5 +1,6 @@
 import doctest
 import itertools
+import signal
 
 import numpy as np
 import pytest
@@ -75,3 +76,29 @@ def test_bad_matrices(cost, maximize, message):
 def test_complex_costs_are_refused():
     with pytest.raises(TypeError):
         lsap(np.ones((2, 2), complex))
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+def test_a_signal_interrupts_a_big_problem():
+    """The handler sees a solver that is still at work, since it runs again and again before any result."""
+    cost = np.outer(np.arange(2000.0), np.arange(2000.0))  # Every search visits every assigned column.
+    calls = []
+
+    def interrupt(*_):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+
+    handler = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            lsap(cost)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
+
+
+def test_a_problem_of_several_stints_is_solved():
+    size = 800
+    assert pairs(np.outer(np.arange(size), np.arange(size))) == [(row, size - 1 - row) for row in range(size)]

@@ -6,3 +6,10 @@ from libc.stdint cimport int64_t
 # infinitely good cost or an infeasible matrix, and MemoryError.
 cdef int solve_assignment(const double* cost, Py_ssize_t num_rows, Py_ssize_t num_columns, bint maximize,
                           int64_t* rows, int64_t* columns) except -1 nogil
+
+# Raises to interrupt the solver.
+ctypedef int (*Check)(void* context) except -1 nogil
+
+# The same, calling `check(context)` every few hundredths of a second.
+cdef int solve_interruptibly(const double* cost, Py_ssize_t num_rows, Py_ssize_t num_columns, bint maximize,
+                             int64_t* rows, int64_t* columns, Check check, void* context) except -1 nogil

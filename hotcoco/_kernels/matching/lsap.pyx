@@ -7,11 +7,14 @@
 # column, by which the equally near ones are told apart.
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
 from hotcoco._kernels.common.cpu cimport dispatch_avx2
+
+from hotcoco._utils.errors import InputError
 
 cnp.import_array()
 
@@ -34,9 +37,11 @@ cdef enum:
     TILE = 16  # rows transposed together, so that they stay in the cache
     SHORT = 24  # unvisited columns that are sooner walked than scanned
     SMALL = 1024  # cells that are solved sooner than the GIL changes hands
+    STINT = 1 << 26  # cells scanned between two checks for an interruption: some 30 ms
 
 
 cdef enum Outcome:
+    UNFINISHED
     SOLVED
     INVALID
     INFEASIBLE
@@ -54,6 +59,7 @@ cdef struct Solver:
     double sign
     Py_ssize_t num_rows
     Py_ssize_t num_columns
+    Py_ssize_t num_joined  # rows
     Outcome outcome
     # For each row
     Step* steps
@@ -157,16 +163,21 @@ cdef inline bint _is_valid(const Solver* solver) noexcept nogil:
 
 
 cdef inline void _solve(Solver* solver) noexcept nogil:
-    cdef Py_ssize_t row, column, num_steps
-    if not _is_valid(solver):
-        solver.outcome = INVALID
-        return
-    for column in range(solver.num_columns):
-        solver.column_price[column] = 0
-        solver.source[column] = 0
-        solver.row_of[column] = FREE
-        solver.first_rank[column] = _rank(solver.num_columns - 1 - column, True)
-    for row in range(solver.num_rows):
+    """Let rows join, until all have or a stint is over."""
+    cdef Py_ssize_t row, column, num_steps, scanned = 0
+    if solver.num_joined == 0:
+        if not _is_valid(solver):
+            solver.outcome = INVALID
+            return
+        for column in range(solver.num_columns):
+            solver.column_price[column] = 0
+            solver.source[column] = 0
+            solver.row_of[column] = FREE
+            solver.first_rank[column] = _rank(solver.num_columns - 1 - column, True)
+    for row in range(solver.num_joined, solver.num_rows):
+        if scanned > STINT:
+            solver.num_joined, solver.outcome = row, UNFINISHED
+            return
         solver.row_price[row] = 0
         solver.column_of[row] = FREE
         num_steps = _search(solver, row)
@@ -175,6 +186,7 @@ cdef inline void _solve(Solver* solver) noexcept nogil:
             return
         _augment(solver, solver.steps[num_steps - 1].column)
         _update_prices(solver, num_steps)
+        scanned += num_steps * solver.num_columns
     solver.outcome = SOLVED
 
 
@@ -217,11 +229,17 @@ cdef void _write_pairs(const int64_t* partners, Py_ssize_t count, int64_t* rows,
 
 cdef int solve_assignment(const double* cost, Py_ssize_t num_rows, Py_ssize_t num_columns, bint maximize,
                           int64_t* rows, int64_t* columns) except -1 nogil:
+    return solve_interruptibly(cost, num_rows, num_columns, maximize, rows, columns, NULL, NULL)
+
+
+cdef int solve_interruptibly(const double* cost, Py_ssize_t num_rows, Py_ssize_t num_columns, bint maximize,
+                             int64_t* rows, int64_t* columns, Check check, void* context) except -1 nogil:
     if num_rows <= 0 or num_columns <= 0:
         return 0
     cdef bint tall = num_rows > num_columns
     cdef Solver solver
     solver.cost = cost
+    solver.num_joined = 0
     solver.sign = -1 if maximize else 1
     solver.num_rows = min(num_rows, num_columns)
     solver.num_columns = max(num_rows, num_columns)
@@ -229,20 +247,31 @@ cdef int solve_assignment(const double* cost, Py_ssize_t num_rows, Py_ssize_t nu
     if tall:
         _transpose(cost, num_rows, num_columns, transposed)
         solver.cost = transposed
-    dispatch_avx2(_solve, &solver)
-    if solver.outcome == SOLVED:
-        _write_pairs(solver.row_of if tall else solver.column_of, num_rows, rows, columns)
-    free(solver.steps)
+    try:
+        dispatch_avx2(_solve, &solver)
+        while solver.outcome == UNFINISHED:
+            if check != NULL:
+                check(context)
+            dispatch_avx2(_solve, &solver)
+        if solver.outcome == SOLVED:
+            _write_pairs(solver.row_of if tall else solver.column_of, num_rows, rows, columns)
+    finally:
+        free(solver.steps)
     if solver.outcome != SOLVED:
         with gil:
             _refuse(solver.outcome, maximize)
     return 0
 
 
+cdef int _check_signals(void* _context) except -1 nogil:
+    with gil:
+        return PyErr_CheckSignals()
+
+
 cdef int _refuse(Outcome outcome, bint maximize) except -1:
     if outcome == INVALID:
-        raise ValueError(f"cost matrix contains invalid numeric entries: NaN or {'+inf' if maximize else '-inf'}")
-    raise ValueError("cost matrix is infeasible: every assignment takes an infinite cost")
+        raise InputError(f"cost matrix contains invalid numeric entries: NaN or {'+inf' if maximize else '-inf'}")
+    raise InputError("cost matrix is infeasible: every assignment takes an infinite cost")
 
 
 cdef cnp.ndarray _as_matrix(cost):
@@ -250,24 +279,42 @@ cdef cnp.ndarray _as_matrix(cost):
     try:
         matrix = cnp.PyArray_FROM_OTF(cost, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
     except ValueError as error:
-        raise ValueError(f"cost must be a rectangular matrix of numbers: {error}") from None
+        raise InputError(f"cost must be a rectangular matrix of numbers: {error}") from None
     if cnp.PyArray_NDIM(matrix) == 2:
         return matrix
     if isinstance(cost, (list, tuple)) and len(cost) == 0:
         return matrix.reshape(0, 0)
-    raise ValueError(f"cost must be a matrix, but its shape is {(<object>matrix).shape}")
+    raise InputError(f"cost must be a matrix, but its shape is {(<object>matrix).shape}")
 
 
 def lsap(cost, maximize=False):
     """Pair rows with columns, one to one, for the lowest total cost, or the highest with `maximize`.
 
-    `cost` is a rectangular array or nested list, in which an infinitely bad cost forbids a pair.
-    The result is `(row_ind, col_ind)`: int64 arrays of `min(rows, columns)` pairs, by rising row.
-    It equals that of `scipy.optimize.linear_sum_assignment`, ties included.
+    The result equals that of `scipy.optimize.linear_sum_assignment`, ties included.
 
-    A ragged matrix, a NaN, an infinitely good cost, and a matrix with no feasible assignment are
-    each a `ValueError`.
+    Parameters
+    ----------
+    cost : array_like of shape (rows, columns)
+        An infinitely bad cost forbids a pair.
+    maximize : bool, default False
+        Whether to look for the highest total.
 
+    Returns
+    -------
+    row_ind, col_ind : ndarray of int64
+        The `min(rows, columns)` pairs, by rising row.
+
+    Raises
+    ------
+    InputError
+        For a ragged matrix, a NaN, an infinitely good cost, or a matrix with no feasible assignment.
+
+    References
+    ----------
+    Crouse, "On implementing 2D rectangular assignment algorithms", 2016.
+
+    Examples
+    --------
     >>> row_ind, col_ind = lsap([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
     >>> row_ind.tolist(), col_ind.tolist()
     ([0, 1, 2], [1, 0, 2])
@@ -285,5 +332,5 @@ def lsap(cost, maximize=False):
         solve_assignment(costs, num_rows, num_columns, highest, rows, columns)
     else:
         with nogil:
-            solve_assignment(costs, num_rows, num_columns, highest, rows, columns)
+            solve_interruptibly(costs, num_rows, num_columns, highest, rows, columns, _check_signals, NULL)
     return row_ind, col_ind

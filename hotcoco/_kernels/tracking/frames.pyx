@@ -9,7 +9,7 @@ from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.geometry.boxes cimport corner_box_iou
-from hotcoco._kernels.matching.lsap cimport solve_assignment
+from hotcoco._kernels.matching.lsap cimport solve_interruptibly
 
 cnp.import_array()
 
@@ -192,6 +192,10 @@ cdef int _group_by_gt_id(Tracks tracks, vector[Sighting]& sightings, vector[Py_s
     return 0
 
 
+cdef int _check_stop(void* overlaps) except -1 nogil:
+    return (<Overlaps>overlaps).check_stop()
+
+
 cdef class Matcher:
     """Matches one frame after another: fill in `blank_scores`, call `match`, and read `matches`.
 
@@ -210,8 +214,8 @@ cdef class Matcher:
         overlaps.check_stop()
         self.rows.resize(num_pairs)
         self.columns.resize(num_pairs)
-        solve_assignment(self.scores.data(), frame.num_gt, frame.num_tracked, True,
-                         self.rows.data(), self.columns.data())
+        solve_interruptibly(self.scores.data(), frame.num_gt, frame.num_tracked, True,
+                            self.rows.data(), self.columns.data(), _check_stop, <void*>overlaps)
         self.matches.clear()
         for c in range(frame.first_cell, frame.end_cell):
             cell = &overlaps.cells[c]
