@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hotcoco import HotcocoWarning, __version__
+from hotcoco import HotcocoWarning, InputError, __version__, panoptic
+from hotcoco._io.png import read_pair
 from hotcoco.cli import main
 from hotcoco.panoptic import PanopticEval, pq_compute
 
@@ -24,6 +25,13 @@ THING = [{"id": 7, "isthing": 1}]
 @pytest.fixture(autouse=True)
 def scratch_example(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "example"))
+
+
+@pytest.fixture(params=["imgread", "Pillow"])
+def either_decoder(request, monkeypatch):
+    if request.param == "imgread":
+        pytest.importorskip("imgread")
+    monkeypatch.setattr("hotcoco._io.png._has_imgread", lambda: request.param == "imgread")
 
 
 def load(name):
@@ -67,6 +75,13 @@ def test_pq_compute_prints_the_table_and_returns_the_results(capsys):
     assert "All       |  64.7   74.4   86.7     4" in str(evaluator)
 
 
+def test_evaluate_answers_like_the_other_families():
+    result = panoptic.evaluate("gt.json", "pred.json")
+    shutil.rmtree("pred")
+    assert result.results()["All"]["pq"] == result.stats["PQ"] == pytest.approx(0.6470, abs=5e-4)
+    assert list(result.to_dict())[:2] == ["version", "stats"]
+
+
 def test_evaluating_twice_counts_once():
     evaluator = PanopticEval("gt.json", "pred.json")
     evaluator.evaluate()
@@ -84,7 +99,7 @@ def test_parsed_json_works_with_named_folders_and_is_left_alone():
         PanopticEval(gt, pred)
 
 
-def test_label_maps_in_memory_give_the_files_bits():
+def test_label_maps_in_memory_give_the_files_result():
     gt, pred = load("gt.json"), load("pred.json")
     evaluator = PanopticEval.from_categories(gt["categories"])
     for truth, prediction in zip(gt["annotations"], pred["annotations"], strict=True):
@@ -130,7 +145,7 @@ def test_extra_predictions_are_not_scored():
 
 
 @pytest.mark.parametrize("kind", ["rgba", "palette", "palette with transparency"])
-def test_other_kinds_of_png_give_the_same_result(kind):
+def test_other_kinds_of_png_give_the_same_result(kind, either_decoder):
     expected = score()
     for path in [*Path("pred").iterdir(), Path("gt/1.png")]:
         rgb = colours(path)
@@ -164,6 +179,7 @@ def test_threads_and_rounds_change_nothing(monkeypatch):
 def test_label_maps_are_not_kept(monkeypatch):
     for path in Path().glob("*/*.png"):
         Image.fromarray(colours(path).repeat(40, axis=0).repeat(40, axis=1)).save(path)
+    edit("gt.json", lambda gt: [each.pop("area") for image in gt["annotations"] for each in image["segments_info"]])
     map_bytes = colours("gt/1.png").nbytes
     score()  # Imports the decoder.
     repeat_images(60)
@@ -188,6 +204,16 @@ BAD_INPUT = {
     "truncated PNG": (
         lambda: Path("pred/2.png").write_bytes(Path("pred/2.png").read_bytes()[:60]),
         "pred.2.png cannot be read as a PNG",
+    ),
+    "JPEG": (lambda: Image.new("RGB", (8, 6)).save("pred/2.png", "jpeg"), "pred.2.png .* it is a JPEG"),
+    "huge PNG": (
+        lambda: Path("pred/2.png").write_bytes(Path("pred/2.png").read_bytes()[:16] + b"\0\1\0\0" * 4),
+        "pred.2.png is 65536x65536 pixels, above the limit",
+    ),
+    "BGR": (lambda: Image.fromarray(colours("pred/2.png")[..., ::-1]).save("pred/2.png"), "Red and blue are exchanged"),
+    "image ids as text": (
+        lambda: edit("pred.json", lambda pred: pred["annotations"][0].update(image_id="1")),
+        r"no prediction for gt.1.png \(image 1 of gt.json\). It has image '1' instead",
     ),
     "greyscale PNG": (lambda: Image.new("L", (8, 6)).save("pred/2.png"), "pred.2.png is greyscale"),
     "other size": (
@@ -231,7 +257,7 @@ BAD_INPUT = {
 def test_bad_input_is_named(case, capsys):
     spoil, message = BAD_INPUT[case]
     spoil()
-    with pytest.raises(FileNotFoundError if case in ("missing PNG", "missing folder") else ValueError, match=message):
+    with pytest.raises(FileNotFoundError if case in ("missing PNG", "missing folder") else InputError, match=message):
         score()
     assert main(["panoptic", "gt.json", "pred.json"]) == 2
     output = capsys.readouterr()
@@ -253,6 +279,93 @@ def test_flawed_ground_truth_is_scored_with_a_warning(spoil):
         assert score() != expected
 
 
+def test_a_damaged_png_is_refused_or_read_right(either_decoder):
+    expected, intact = score(), Path("pred/2.png").read_bytes()
+    outcomes = []
+    for position in range(len(intact)):
+        Path("pred/2.png").write_bytes(intact[:position] + bytes([intact[position] ^ 4]) + intact[position + 1 :])
+        try:
+            outcomes.append(score() == expected)
+        except InputError as error:
+            assert "2.png" in str(error)
+    assert all(outcomes) and len(outcomes) <= 12  # The end marker holds no pixels.
+
+
+def test_many_broken_pngs_do_no_harm(either_decoder):
+    Path("pred/2.png").write_bytes(Path("pred/2.png").read_bytes()[:60])
+    _, broken = read_pair("gt/2.png", "pred/2.png")
+    references = []
+    for _ in range(2000):
+        with pytest.raises(InputError):
+            broken.colours()
+        references.append(sys.getrefcount(None))
+    assert references[-1] > references[100] - 1000  # Python 3.11 aborts if a decoder uses up those to None.
+
+
+def exchange_image_ids(pred):
+    first, second = pred["annotations"]
+    first["image_id"], second["image_id"] = second["image_id"], first["image_id"]
+
+
+def predict_nothing(pred):
+    for annotation in pred["annotations"]:
+        annotation["segments_info"] = []
+        Image.new("RGB", (8, 6)).save(f"pred/{annotation['file_name']}")
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("gt.json", lambda gt: segments(gt)[0].update(area=100), "states an area of 100 but has"),
+        ("gt.json", lambda gt: gt["annotations"].append(gt["annotations"][0]), "gt.json lists image 1 more than once"),
+        ("gt.json", lambda gt: gt["annotations"].clear(), "ground truth has no segment to score"),
+        ("pred.json", lambda pred: segments(pred).append(segments(pred)[0]), r"annotations\[1\] lists .* twice"),
+        ("pred.json", lambda pred: pred.update(categories=[{"id": 0, "name": "person"}]), "'person' the id 0"),
+        ("pred.json", exchange_image_ids, "gives 2.png the image id that the ground truth gives 1.png"),
+        ("pred.json", predict_nothing, "predictions have no segment"),
+    ],
+)
+def test_a_probable_mistake_gets_one_warning(name, spoil, message):
+    edit(name, spoil)
+    with pytest.warns(HotcocoWarning, match=message) as caught:
+        score()
+    assert len(caught) == 1
+
+
+def test_listing_void_as_a_segment_warns():
+    with pytest.warns(HotcocoWarning, match="id 0 means void"):
+        PanopticEval.from_categories(THING).update([[0]], [{"id": 0, "category_id": 7}], [[0]], [])
+
+
+def perfect_masks(labels_of, images):
+    """An evaluator that has seen six segments an image, of categories 0 to 5, predicted as `labels_of()`."""
+    evaluator = PanopticEval.from_categories([{"id": key, "isthing": 1} for key in range(7)])
+    label_map = [[1, 2, 3, 4, 5, 6]]
+    for _ in range(images):
+        gt, pred = ([{"id": n + 1, "category_id": k} for n, k in enumerate(keys)] for keys in (range(6), labels_of()))
+        evaluator.update(label_map, gt, label_map, pred)
+    return evaluator
+
+
+def test_shifted_categories_warn_once():
+    evaluator = perfect_masks(lambda: range(1, 7), 2)
+    with pytest.warns(HotcocoWarning, match="0 as 1, 1 as 2"):
+        assert evaluator.stats["PQ"] == 0
+    assert evaluator.results()["All"]["n"] == 7
+
+
+@pytest.mark.parametrize("images", [1, 2, 8, 50])
+def test_a_bad_classifier_gets_no_warning(images):
+    rng = np.random.default_rng(images)
+    for labels_of in [lambda: [3] * 6, *[lambda: rng.integers(0, 7, 6)] * 10]:
+        assert perfect_masks(labels_of, images).stats["PQ"] < 0.6
+
+
+def test_real_files_get_no_warning(real_data):
+    path = real_data / "panoptic/panoptic_examples.json"
+    assert panoptic.evaluate(path, path).stats["PQ"] == 1
+
+
 def test_a_repeated_prediction_warns_and_the_last_is_scored():
     expected = score()
     edit("pred.json", lambda pred: pred["annotations"].insert(0, pred["annotations"][1] | {"image_id": 1}))
@@ -261,7 +374,7 @@ def test_a_repeated_prediction_warns_and_the_last_is_scored():
 
 
 def test_a_missing_decoder_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "imagecodecs", None)
+    monkeypatch.setitem(sys.modules, "PIL", None)
     with pytest.raises(ImportError, match=r"\[panoptic\]"):
         score()
 

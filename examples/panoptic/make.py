@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
+from PIL import Image
 
 HERE = Path(__file__).parent
 CATEGORIES = [
@@ -51,7 +51,7 @@ def draw(rows: list[str], path: Path, *, is_truth: bool) -> list[dict[str, int]]
             segment = {"id": int.from_bytes(bytes(colour), "little"), "category_id": category_id}
             segments.append(segment | {"iscrowd": int(letter == "X"), "area": area} if is_truth else segment)
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(imagecodecs.png_encode(colours))
+    Image.fromarray(colours).save(path)
     return segments
 
 

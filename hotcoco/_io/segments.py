@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._kernels.panoptic.plain_segments import plain_segments
 from hotcoco._kernels.panoptic.segment_matching import SEGMENT
 from hotcoco._kernels.panoptic.segments import OVERLAP, count_overlaps
 from hotcoco._utils.arrays import is_whole
+from hotcoco._utils.errors import InputError, InputTypeError
 
 _INT64_END = 2**63
 _MAP_ID_END = 2**32
@@ -20,14 +22,18 @@ _MAP_ID_END = 2**32
 
 def label_map_overlaps(gt: ArrayLike, pred: ArrayLike) -> NDArray[np.void]:
     """The `OVERLAP` rows of two label maps."""
-    gt_map, pred_map = _label_map(gt, "ground-truth"), _label_map(pred, "predicted")
+    gt_map, pred_map = label_map(gt, "ground-truth"), label_map(pred, "predicted")
     if gt_map.shape != pred_map.shape:
-        raise ValueError(f"the ground-truth label map has shape {gt_map.shape}, and the predicted one {pred_map.shape}")
+        raise InputError(f"the ground-truth label map has shape {gt_map.shape}, and the predicted one {pred_map.shape}")
     return count_overlaps(gt_map, pred_map)
 
 
-def _label_map(labels: ArrayLike, side: str) -> NDArray[Any]:
-    array = np.asarray(labels)
+def label_map(labels: ArrayLike, side: str) -> NDArray[np.integer[Any]]:
+    """A contiguous array of native integers."""
+    try:
+        array = np.asarray(labels)
+    except ValueError:
+        raise InputError(f"the {side} label map is ragged: its rows differ in length") from None
     if array.dtype.kind in "iu" and array.dtype.isnative and array.flags.carray:
         return array
     if array.dtype.kind in "fO" and isinstance(labels, list | tuple):
@@ -36,7 +42,7 @@ def _label_map(labels: ArrayLike, side: str) -> NDArray[Any]:
         if all(isinstance(element, Integral) for element in elements.flat):
             array = np.clip(elements, -1, _MAP_ID_END).astype(np.int64)
     if array.dtype.kind not in "iub":
-        raise TypeError(f"the {side} label map must hold integers, not {array.dtype}")
+        raise InputTypeError(f"the {side} label map must hold integers, not {array.dtype}")
     dtype = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
@@ -44,13 +50,13 @@ def _label_map(labels: ArrayLike, side: str) -> NDArray[Any]:
 def read_overlaps(overlaps: object) -> NDArray[np.void]:
     """A dict of pixel counts as sorted `OVERLAP` rows, less the pairs that have no pixels."""
     if not isinstance(overlaps, dict):
-        raise TypeError(f"overlaps must be a dict, as segment_overlaps returns, not {type(overlaps).__name__}")
+        raise InputTypeError(f"overlaps must be a dict, as segment_overlaps returns, not {type(overlaps).__name__}")
     rows = []
     for ids, pixels in overlaps.items():
         if not (isinstance(ids, tuple) and len(ids) == 2 and all(_is_index(value, _MAP_ID_END) for value in ids)):
-            raise ValueError(f"overlaps has the key {ids!r}, which is not a (gt_id, pred_id) pair of 32-bit ids")
+            raise InputError(f"overlaps has the key {ids!r}, which is not a (gt_id, pred_id) pair of 32-bit ids")
         if not _is_index(pixels):
-            raise ValueError(f"overlaps[{ids!r}] must be a count of pixels, not {pixels!r}")
+            raise InputError(f"overlaps[{ids!r}] must be a count of pixels, not {pixels!r}")
         if pixels:
             rows.append((int(ids[0]), int(ids[1]), int(pixels)))
     return np.array(sorted(rows), OVERLAP)
@@ -58,23 +64,25 @@ def read_overlaps(overlaps: object) -> NDArray[np.void]:
 
 def read_segments(segments: object, name: str, *, check_geometry: bool = False) -> NDArray[np.void]:
     """A list of segments as `SEGMENT` rows. An id listed twice keeps its last entry, at its first position."""
+    if not check_geometry and (table := plain_segments(segments)) is not None:
+        return table
     if not isinstance(segments, list | tuple):
-        raise TypeError(f"{name} must be a list of dicts, not {type(segments).__name__}")
+        raise InputTypeError(f"{name} must be a list of dicts, not {type(segments).__name__}")
     rows = {}
     for position, segment in enumerate(segments):
         try:
             row = _segment_row(segment)
             if check_geometry:
                 _check_geometry(segment)
-        except ValueError as error:
-            raise ValueError(f"{name}[{position}]: {error}") from None
+        except InputError as error:
+            raise InputError(f"{name}[{position}]: {error}") from None
         rows[row[0]] = row
     return np.array(list(rows.values()), SEGMENT)
 
 
 def _segment_row(segment: object) -> tuple[int, int, float, bool]:
     if not isinstance(segment, Mapping):
-        raise ValueError(f"a segment must be a dict, not {type(segment).__name__}")
+        raise InputError(f"a segment must be a dict, not {type(segment).__name__}")
     return (
         read_id(segment, "id"),
         read_id(segment, "category_id"),
@@ -90,7 +98,7 @@ def read_id(record: Mapping[str, Any], field: str) -> int:
     return int(record[field])
 
 
-def read_flag(record: Mapping[str, Any], field: str) -> bool:
+def read_flag(record: Mapping[str, object], field: str) -> bool:
     value = record.get(field)
     if not (_is_index(value, 2) or isinstance(value, bool | np.bool_)):
         raise _bad_field(record, field, "0, 1 or a bool")
@@ -107,7 +115,7 @@ def _read_area(segment: Mapping[str, Any]) -> float:
     return float(min(area, sys.float_info.max) if isinstance(area, int) else area)
 
 
-def _check_geometry(segment: Mapping[str, Any]) -> None:
+def _check_geometry(segment: Mapping[str, object]) -> None:
     if "bbox" in segment and not _are_numbers(segment["bbox"], count=4):
         raise _bad_field(segment, "bbox", "four numbers")
     if "segmentation" in segment and not _is_segmentation(segment["segmentation"]):
@@ -121,10 +129,10 @@ def _is_segmentation(value: object) -> bool:
     return isinstance(value, list | tuple) and all(map(_are_numbers, value))
 
 
-def _bad_field(record: Mapping[str, Any], field: str, expected: str) -> ValueError:
+def _bad_field(record: Mapping[str, object], field: str, expected: str) -> InputError:
     if field not in record:
-        return ValueError(f'"{field}" is missing')
-    return ValueError(f'"{field}" must be {expected}, not {reprlib.repr(record[field])}')
+        return InputError(f'"{field}" is missing')
+    return InputError(f'"{field}" must be {expected}, not {reprlib.repr(record[field])}')
 
 
 def _is_index(value: Any, end: int = _INT64_END) -> bool:

@@ -2,7 +2,6 @@
 
 import argparse
 
-from hotcoco._utils.errors import import_extra
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
 
 _EXAMPLES = """\
@@ -23,14 +22,12 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco.panoptic import PanopticEval
+    from hotcoco._io.png import require_decoder
+    from hotcoco.panoptic import evaluate
     from hotcoco.panoptic._report import class_table
 
     require_one_standard_input(arguments.gt, arguments.pred)
-    import_extra("imagecodecs", "panoptic")  # Before the long work.
-    evaluator = PanopticEval(
-        arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder
-    )
-    evaluator.evaluate()
+    require_decoder("panoptic")
+    evaluator = evaluate(arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder)
     table = f"{evaluator}\n\n{class_table(evaluator.per_class)}" if arguments.per_class else str(evaluator)
     return report(arguments, table, evaluator.to_dict, evaluator.stats)

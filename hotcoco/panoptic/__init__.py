@@ -1,5 +1,8 @@
-"""Panoptic quality, with panopticapi's bits."""
+"""Panoptic quality, with results identical to panopticapi's.
 
-from hotcoco.panoptic._evaluator import PanopticEval, pq_compute
+`evaluate` scores files in COCO's panoptic format, and `PanopticEval.from_categories` scores label maps in memory.
+"""
 
-__all__ = ["PanopticEval", "pq_compute"]
+from hotcoco.panoptic._evaluator import PanopticEval, evaluate, pq_compute
+
+__all__ = ["PanopticEval", "evaluate", "pq_compute"]

@@ -1,7 +1,7 @@
 """The categories' totals as panopticapi's dict and table, and as a row for each class."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from hotcoco._utils.tables import Cells, one_line
 from hotcoco.panoptic._tally import Category, Counts
@@ -9,6 +9,20 @@ from hotcoco.panoptic._tally import Category, Counts
 _SCORES = ("pq", "sq", "rq")
 # Each row of the table, with the suffix that its scores have in `stats`.
 _GROUPS = {"All": "", "Things": "_th", "Stuff": "_st"}
+
+
+class ClassRow(TypedDict):
+    """One category's scores, which are None where it has nothing to score, and its counts."""
+
+    id: int
+    name: str
+    isthing: bool
+    PQ: float | None
+    SQ: float | None
+    RQ: float | None
+    TP: int
+    FP: int
+    FN: int
 
 
 def results(categories: Mapping[int, Category], totals: Mapping[int, Counts]) -> dict[str, Any]:
@@ -53,10 +67,12 @@ def table(results: Mapping[str, Any]) -> str:
     return "\n".join([header, "-" * (len(header) + 1), *rows])  # panopticapi's rule overhangs.
 
 
-def class_row(category_id: int, category: Category, counts: Counts) -> dict[str, Any]:
+def class_row(category_id: int, category: Category, counts: Counts) -> ClassRow:
     pq, sq, rq = counts.quality() or (None, None, None)
-    scores = {"PQ": pq, "SQ": sq, "RQ": rq, "TP": counts.tp, "FP": counts.fp, "FN": counts.fn}
-    return {"id": category_id, "name": category.name, "isthing": category.isthing, **scores}
+    name, isthing = category
+    return ClassRow(
+        id=category_id, name=name, isthing=isthing, PQ=pq, SQ=sq, RQ=rq, TP=counts.tp, FP=counts.fp, FN=counts.fn
+    )
 
 
 def class_table(rows: Iterable[Mapping[str, Any]]) -> str:

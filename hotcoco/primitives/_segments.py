@@ -1,16 +1,18 @@
 """Which panoptic segments overlap, and which of them match."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
 from hotcoco._io.segments import label_map_overlaps, read_overlaps, read_segments
-from hotcoco._kernels.panoptic import segment_matching
+from hotcoco._kernels.panoptic.segment_matching import SegmentMatching
 from hotcoco._kernels.panoptic.segments import overlaps_by_ids
 
 
 class SegmentMatches(TypedDict):
+    """What `match_segments` returns."""
+
     matched: list[tuple[int, int, float]]
     missed: list[int]
     false_positives: list[int]
@@ -20,11 +22,25 @@ class SegmentMatches(TypedDict):
 def segment_overlaps(gt: ArrayLike, pred: ArrayLike) -> dict[tuple[int, int], int]:
     """Count the pixels of each `(gt_id, pred_id)` pair in two label maps of one shape.
 
-    The pairs come in key order, void (0) included. A panoptic PNG's id is `R + 256 G + 256² B`.
+    Parameters
+    ----------
+    gt, pred : array_like of int
+        Each pixel's segment id. A panoptic PNG's id is `R + 256 G + 256² B`.
 
-    Raises `TypeError` for a map that is not integer or bool, and `ValueError` for different shapes
-    or an id that is negative or over 32 bits.
+    Returns
+    -------
+    dict
+        The number of pixels of each pair, in key order, void (0) included.
 
+    Raises
+    ------
+    InputTypeError
+        For a map that is not integer or bool.
+    InputError
+        For different shapes, or an id that is negative or over 32 bits.
+
+    Examples
+    --------
     >>> segment_overlaps([[1, 1, 0], [2, 2, 2]], [[5, 5, 5], [5, 6, 6]])
     {(0, 5): 1, (1, 5): 2, (2, 5): 1, (2, 6): 2}
     """
@@ -32,14 +48,11 @@ def segment_overlaps(gt: ArrayLike, pred: ArrayLike) -> dict[tuple[int, int], in
 
 
 def match_segments(
-    gt_segments: Sequence[Mapping[str, Any]],
-    pred_segments: Sequence[Mapping[str, Any]],
+    gt_segments: Sequence[Mapping[str, object]],
+    pred_segments: Sequence[Mapping[str, object]],
     overlaps: dict[tuple[int, int], int],
 ) -> SegmentMatches:
     """Apply panoptic quality's rules to one image, as panopticapi does.
-
-    Segments are dicts with `id` and `category_id`, and optionally `iscrowd` and `area`. `overlaps` is what
-    `segment_overlaps` returns.
 
     - Two segments match if their categories agree, the ground truth is no crowd, and IoU is above 0.5. The
       prediction's pixels on void are left out of the union.
@@ -48,12 +61,29 @@ def match_segments(
       for its category.
     - An id listed twice keeps its last entry, at its first position.
 
-    Returns `matched`, as `(gt_id, pred_id, iou)` by id, and three lists of ids in the input's order:
-    `missed` (crowds left out), `false_positives` and `ignored`.
+    Parameters
+    ----------
+    gt_segments, pred_segments : sequence of dict
+        Each has `id` and `category_id`, and optionally `iscrowd` and `area`.
+    overlaps : dict
+        What `segment_overlaps` returns.
 
-    Raises `TypeError` if `overlaps` is not a dict, and `ValueError` for a malformed segment, a predicted id
-    with pixels but no entry or the reverse, or a matched pair whose union is 0.
+    Returns
+    -------
+    dict
+        `matched`, as `(gt_id, pred_id, iou)` by id, and three lists of ids in the input's order:
+        `missed` (crowds left out), `false_positives` and `ignored`.
 
+    Raises
+    ------
+    InputTypeError
+        If `overlaps` is not a dict.
+    InputError
+        For a malformed segment, a predicted id with pixels but no entry or the reverse, or a matched pair
+        whose union is 0.
+
+    Examples
+    --------
     >>> gt = [{"id": 1, "category_id": 7}, {"id": 2, "category_id": 8}]
     >>> pred = [{"id": 5, "category_id": 7}, {"id": 6, "category_id": 9}]
     >>> match_segments(gt, pred, {(0, 5): 1, (1, 5): 3, (2, 5): 1, (2, 6): 2})
@@ -62,11 +92,11 @@ def match_segments(
     table = read_overlaps(overlaps)
     gt = read_segments(gt_segments, "gt_segments", check_geometry=True)
     pred = read_segments(pred_segments, "pred_segments", check_geometry=True)
-    matched, missed, false_positives, ignored, _ = segment_matching.match_segments(gt, pred, table)
+    matching = SegmentMatching(gt, pred, table)
     gt_ids, pred_ids = gt["id"].tolist(), pred["id"].tolist()
     return {
-        "matched": [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matched],
-        "missed": [gt_ids[row] for row in missed],
-        "false_positives": [pred_ids[row] for row in false_positives],
-        "ignored": [pred_ids[row] for row in ignored],
+        "matched": [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matching.matches()],
+        "missed": [gt_ids[row] for row in matching.missed()],
+        "false_positives": [pred_ids[row] for row in matching.unmatched_predictions(ignored=False)],
+        "ignored": [pred_ids[row] for row in matching.unmatched_predictions(ignored=True)],
     }

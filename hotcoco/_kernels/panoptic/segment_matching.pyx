@@ -1,7 +1,8 @@
 # Panoptic quality's matching of one image's segments, from their overlaps (Kirillov et al., 2019).
 
+cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
-from libc.math cimport isinf, isnan
+from libc.math cimport fabs, isinf, isnan
 from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort, upper_bound
 from libcpp.utility cimport pair
@@ -11,17 +12,12 @@ from hotcoco._kernels.panoptic.segments cimport Overlap
 
 import numpy as np
 
+from hotcoco._utils.errors import InputError
+
 SEGMENT = np.dtype([("id", np.int64), ("category_id", np.int64), ("area", np.float64), ("iscrowd", np.int64)])
 
 cdef enum:
     VOID_ID = 0
-
-
-cdef struct Segment:
-    int64_t id
-    int64_t category_id
-    double area  # NaN where none is stated.
-    int64_t iscrowd
 
 
 # What the overlaps say about one segment. `on_void` and `on_crowd` are kept for predictions only.
@@ -61,14 +57,23 @@ cdef int _index_crowds(const Segment[::1] segments, Index& index) except -1 nogi
     return 0
 
 
-cdef class _Image:
-    """One image's segments, and what is known about them so far."""
+@cython.final
+cdef class SegmentMatching:
+    """The matching of one image's `SEGMENT` rows, given sorted `OVERLAP` rows that all have pixels."""
 
     cdef const Segment[::1] gt, pred
     cdef const Overlap[::1] overlaps
     cdef vector[Coverage] gt_coverage, pred_coverage
-    cdef vector[Rows] rows
+    cdef vector[Rows] rows, of_other_categories
     cdef vector[double] ious
+
+    def __cinit__(self, const Segment[::1] gt not None, const Segment[::1] pred not None,
+                  const Overlap[::1] overlaps not None):
+        self.gt, self.pred, self.overlaps = gt, pred, overlaps
+        with nogil:
+            self.measure()
+            self.match()
+        self.check_predictions()
 
     cdef int measure(self) except -1 nogil:
         cdef Index gt_rows, pred_rows, crowd_rows
@@ -99,12 +104,14 @@ cdef class _Image:
         self.ious.resize(self.rows.size())
         for i in range(self.overlaps.shape[0]):
             g, p, shared = self.rows[i].first, self.rows[i].second, self.overlaps[i].pixels
-            if g < 0 or p < 0 or self.gt[g].iscrowd or self.gt[g].category_id != self.pred[p].category_id:
+            if g < 0 or p < 0 or self.gt[g].iscrowd:
                 continue
             gt_area = self.gt_coverage[g].pixels if isnan(self.gt[g].area) else self.gt[g].area
             # A stated area may be fractional, so the order of these terms decides the last bit.
             iou = shared / (self.pred_coverage[p].pixels + gt_area - shared - self.pred_coverage[p].on_void)
-            if iou > 0.5:
+            if iou > 0.5 and self.gt[g].category_id != self.pred[p].category_id:
+                self.of_other_categories.push_back(self.rows[i])
+            elif iou > 0.5:
                 self.ious[i] = iou
                 self.gt_coverage[g].matched = self.pred_coverage[p].matched = True
         return 0
@@ -113,33 +120,47 @@ cdef class _Image:
         cdef Py_ssize_t i, p
         for i in range(self.overlaps.shape[0]):
             if self.rows[i].second < 0 and self.overlaps[i].pred_id != VOID_ID:
-                raise ValueError(f"predicted segment {self.overlaps[i].pred_id} has pixels, but is not listed")
+                raise InputError(f"predicted segment {self.overlaps[i].pred_id} has pixels, but is not listed")
         for p in range(self.pred.shape[0]):
             if not self.pred_coverage[p].pixels:
-                raise ValueError(f"predicted segment {self.pred[p].id} is listed, but has no pixels")
+                raise InputError(f"predicted segment {self.pred[p].id} is listed, but has no pixels")
         return 0
 
-    cdef list matches(self):
+    def matches(self):
+        """The matches, as (ground truth's row, prediction's row, IoU)."""
         cdef Py_ssize_t i
         matches = []
         for i in range(self.overlaps.shape[0]):
             if isinf(self.ious[i]):
-                raise ValueError(f"ground-truth segment {self.overlaps[i].gt_id} and predicted segment "
+                raise InputError(f"ground-truth segment {self.overlaps[i].gt_id} and predicted segment "
                                  f"{self.overlaps[i].pred_id} have a union of 0: check the ground truth's area")
             if self.ious[i]:
                 matches.append((self.rows[i].first, self.rows[i].second, self.ious[i]))
         return matches
 
-    cdef list missed(self):
+    def missed(self):
+        """The rows of the unmatched ground truth, crowds aside."""
         cdef Py_ssize_t g
         return [g for g in range(self.gt.shape[0]) if not self.gt_coverage[g].matched and not self.gt[g].iscrowd]
 
-    cdef list unmatched_predictions(self, bint ignored):
+    def unmatched_predictions(self, bint ignored):
+        """The rows of the ignored predictions, or else of the false positives."""
         cdef Py_ssize_t p
         return [p for p in range(self.pred.shape[0])
                 if not self.pred_coverage[p].matched and _is_excused(self.pred_coverage[p]) == ignored]
 
-    cdef list stray_gt_ids(self):
+    def mislabelled(self):
+        """The pairs of rows that would match if their categories agreed."""
+        return self.of_other_categories
+
+    def wrong_areas(self, double tolerance):
+        """(row, pixels) of the ground truth, crowds aside, whose stated area is off by more than this fraction."""
+        cdef Py_ssize_t g
+        return [(g, int(self.gt_coverage[g].pixels)) for g in range(self.gt.shape[0]) if not self.gt[g].iscrowd
+                and fabs(self.gt[g].area - self.gt_coverage[g].pixels) > tolerance * self.gt_coverage[g].pixels]
+
+    def stray_gt_ids(self):
+        """The ground-truth ids that have pixels or an entry, but not both."""
         cdef Py_ssize_t i, g
         unlisted = {self.overlaps[i].gt_id for i in range(self.overlaps.shape[0]) if self.rows[i].first < 0}
         unseen = [self.gt[g].id for g in range(self.gt.shape[0]) if not self.gt_coverage[g].pixels]
@@ -148,20 +169,3 @@ cdef class _Image:
 
 cdef inline bint _is_excused(const Coverage& prediction) noexcept nogil:
     return (prediction.on_void + prediction.on_crowd) / prediction.pixels > 0.5
-
-
-def match_segments(const Segment[::1] gt not None, const Segment[::1] pred not None,
-                   const Overlap[::1] overlaps not None):
-    """Match one image's `SEGMENT` rows, given sorted `OVERLAP` rows that all have pixels.
-
-    Returns five lists: the matches as (gt row, pred row, IoU), the missed rows, the false positives' rows,
-    the ignored rows, and the ground-truth ids that have pixels or an entry but not both.
-    """
-    cdef _Image image = _Image()
-    image.gt, image.pred, image.overlaps = gt, pred, overlaps
-    with nogil:
-        image.measure()
-        image.match()
-    image.check_predictions()
-    return (image.matches(), image.missed(), image.unmatched_predictions(ignored=False),
-            image.unmatched_predictions(ignored=True), image.stray_gt_ids())

@@ -13,6 +13,8 @@ from hotcoco._kernels.geometry.pixel_runs cimport STRETCH, find_changes
 
 import numpy as np
 
+from hotcoco._utils.errors import InputError
+
 cnp.import_array()
 
 OVERLAP = np.dtype([("gt_id", np.uint32), ("pred_id", np.uint32), ("pixels", np.int64)])
@@ -115,7 +117,7 @@ cdef void _write_sorted(PairTable* table, Overlap* out, Py_ssize_t capacity) noe
 
 cdef int _refuse_id(bint in_gt) except -1 with gil:
     side = "ground-truth" if in_gt else "predicted"
-    raise ValueError(f"the {side} label map holds an id that is negative or over 32 bits")
+    raise InputError(f"the {side} label map holds an id that is negative or over 32 bits")
 
 
 cdef inline int _add_runs(LabelMap gt, LabelMap pred, Py_ssize_t start, Py_ssize_t first, const int* ends,
@@ -182,12 +184,13 @@ cdef Py_ssize_t _describe(cnp.ndarray array, bint is_colour, LabelMap* labels) e
     return cnp.PyArray_NBYTES(array) // labels.pixel_size
 
 
-def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None, *, bint colour=False):
-    """The sorted `OVERLAP` rows of two maps of ids or, with `colour`, of two RGB or RGBA images."""
+def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None, *, bint gt_colour=False,
+                   bint pred_colour=False):
+    """The sorted `OVERLAP` rows of two label maps. Each holds ids or, with its flag, RGB or RGBA colours."""
     cdef LabelMap gt_map, pred_map
     cdef PairTable table
-    cdef Py_ssize_t num_pixels = _describe(gt, colour, &gt_map)
-    if _describe(pred, colour, &pred_map) != num_pixels:
+    cdef Py_ssize_t num_pixels = _describe(gt, gt_colour, &gt_map)
+    if _describe(pred, pred_colour, &pred_map) != num_pixels:
         raise ValueError("the label maps differ in size")
     with nogil:
         _count(gt_map, pred_map, num_pixels, &table)

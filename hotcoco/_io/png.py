@@ -1,0 +1,98 @@
+"""Label maps from PNG files, with their pixels exactly as stored.
+
+imgread decodes 8-bit pixels four times as fast as Pillow, and releases the GIL. It has no wheels for some platforms,
+and it turns everything into 8-bit RGB. Pillow reads the rest: palette indices, other depths, and all files there.
+"""
+
+import functools
+import importlib.util
+import io
+import struct
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._utils.errors import InputError, import_extra
+
+MAX_PIXELS = 500_000_000  # A file of a megabyte can hold a thousand times as many bytes of pixels.
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_HEADER = struct.Struct(">16sIIBB")
+_PALETTE_BIT, _COLOUR_BIT = 1, 2  # of the header's colour type
+
+
+class Png(NamedTuple):
+    """A file's bytes, and what its header says."""
+
+    path: str
+    data: bytes
+    width: int
+    height: int
+    bit_depth: int
+    has_colour: bool
+    has_palette: bool
+
+    def colours(self) -> NDArray[np.uint8]:
+        """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
+        if not _has_imgread():
+            return self._decode_with_pillow("RGB")
+        import imgread
+
+        try:
+            colours: NDArray[np.uint8] = imgread.load_numpy_from_bytes(self.data, limits="unlimited")
+        except (RuntimeError, ValueError) as error:
+            raise _unreadable(self.path, error) from None
+        return colours
+
+    def values(self) -> NDArray[np.uint8]:
+        """Decode the grey levels or palette indices, of shape (height, width). Sixteen bits give wider integers."""
+        return self._decode_with_pillow(None)
+
+    def _decode_with_pillow(self, mode: str | None) -> NDArray[np.uint8]:
+        plugin = import_extra("PIL.PngImagePlugin", "panoptic")
+        try:
+            plugin.PngImageFile(io.BytesIO(self.data)).verify()  # Decoding alone skips the pixels' checksums.
+            image = plugin.PngImageFile(io.BytesIO(self.data))
+            image.info.pop("transparency", None)
+            return np.asarray(image if mode in (None, image.mode) else image.convert(mode))
+        except (OSError, SyntaxError, ValueError, IndexError) as error:
+            raise _unreadable(self.path, error) from None
+
+
+def read_pair(gt_path: str, pred_path: str) -> tuple[Png, Png]:
+    """Read one image's two files, which must be of one size."""
+    gt, pred = _read(gt_path), _read(pred_path)
+    if (gt.width, gt.height) != (pred.width, pred.height):
+        raise InputError(
+            f"{pred_path} is {pred.width}x{pred.height} pixels, but {gt_path} is {gt.width}x{gt.height} pixels. "
+            "Resize the prediction, with nearest-neighbour interpolation"
+        )
+    return gt, pred
+
+
+def require_decoder(extra: str) -> None:
+    """Say how to get the decoder, if it is missing, before any long work."""
+    if importlib.util.find_spec("PIL") is None:
+        import_extra("PIL", extra)
+
+
+def _read(path: str) -> Png:
+    with open(path, "rb", buffering=0) as file:
+        data = file.readall()
+    if len(data) < _HEADER.size or not data.startswith(_SIGNATURE):
+        is_jpeg = data.startswith(b"\xff\xd8")
+        raise _unreadable(path, "it is a JPEG, whose compression changes labels" if is_jpeg else "it has no PNG header")
+    _, width, height, bit_depth, colour_type = _HEADER.unpack_from(data)
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path} is {width}x{height} pixels, above the limit of {MAX_PIXELS:,}. Score it in tiles")
+    return Png(path, data, width, height, bit_depth, bool(colour_type & _COLOUR_BIT), bool(colour_type & _PALETTE_BIT))
+
+
+@functools.cache
+def _has_imgread() -> bool:
+    return importlib.util.find_spec("imgread") is not None
+
+
+def _unreadable(path: str, cause: object) -> InputError:
+    return InputError(f"{path} cannot be read as a PNG: {cause}")
