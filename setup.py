@@ -28,6 +28,8 @@ DIRECTIVES = {
     "auto_pickle": False,
     "annotation_typing": False,
     "autotestdict": False,
+    # Some kernels walk Python objects with borrowed references, so a free-threaded Python must turn the GIL on.
+    "freethreading_compatible": False,
 }
 
 

@@ -229,3 +229,20 @@ def test_the_quota_of_a_container(tmp_path, groups, files, expected):
     for name, text in files.items():
         write(tmp_path / "sys/fs/cgroup" / name, text)
     assert cores.cpu_quota(str(tmp_path)) == expected
+
+
+# Other platforms
+
+
+def test_records_have_the_default_integer_of_windows(tmp_path):
+    program = """
+import numpy as np
+np.int_ = np.int32
+from tests.ways_in import COCO, COCOeval, Sample, finish
+sample = Sample.make()
+truth = COCO(sample.dataset)
+evaluator = COCOeval(truth, truth.loadRes(sample.results), "bbox")
+finish(evaluator)
+print(evaluator.evalImgs[2]["gtIgnore"].dtype, evaluator.evalImgs[2]["gtIgnore"])
+"""
+    assert output("-c", program, cwd=tmp_path).splitlines()[-1] == "int32 [1]"

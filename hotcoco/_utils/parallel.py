@@ -3,18 +3,16 @@
 Each phase has a pool of its own, so no thread outlives a call and a forked worker inherits nothing that could hang.
 """
 
+import concurrent.futures
 import contextlib
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._utils.cores import thread_count
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 __all__ = ["map_ranges", "thread_count", "thread_map"]
 
@@ -62,12 +60,10 @@ def thread_map(
 
 def _submit(
     work: Callable[[int], None], count: int, threads: int, cleanup: contextlib.ExitStack
-) -> "list[Future[None]]":
+) -> list[concurrent.futures.Future[None]]:
     """Hand each index to a pool that `cleanup` shuts down. If that fails, let the running work end and give none."""
     try:
-        from concurrent.futures import ThreadPoolExecutor  # Small inputs never wait for this import.
-
-        pool = ThreadPoolExecutor(threads, "hotcoco")
+        pool = concurrent.futures.ThreadPoolExecutor(threads, "hotcoco")
         cleanup.callback(pool.shutdown, cancel_futures=True)
         return [pool.submit(work, index) for index in range(count)]
     except RuntimeError:  # The system refuses another thread, or Python is shutting down.

@@ -44,8 +44,10 @@ inline uint64_t load_word(const void* address) {
 #define HOTCOCO_PREFETCH(address) __builtin_prefetch(address)
 #define HOTCOCO_AVX2 __attribute__((target("avx2,popcnt,bmi")))
 
+// An emulator or a virtual machine may offer one of the three without the others.
 inline bool use_avx2() {
-    static const bool usable = __builtin_cpu_supports("avx2") && !std::getenv("HOTCOCO_DISABLE_AVX2");
+    static const bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt") &&
+                               __builtin_cpu_supports("bmi") && !std::getenv("HOTCOCO_DISABLE_AVX2");
     return usable;
 }
 

@@ -19,6 +19,8 @@ cdef dict BLANK_RECORD = dict.fromkeys((
     "dtIgnore",
 ))
 
+cdef bint DEFAULT_INT_IS_INTP = np.dtype(np.int_) == np.intp  # It is int32 on Windows before NumPy 2.
+
 cdef enum:
     BLOCK_SIZE = 1 << 15
 
@@ -65,7 +67,7 @@ cdef cnp.ndarray _put_ignored_last(const Outcome* outcome, Py_ssize_t lane, list
                 places[g], gt_ids[place] = place, given[g]
                 (<cnp.npy_intp*>cnp.PyArray_DATA(flags))[place] = ignored
                 place += 1
-    return flags
+    return flags if DEFAULT_INT_IS_INTP else flags.astype(np.int_)
 
 
 cdef void _write_matches(const Outcome* outcome, Py_ssize_t first_lane, const int32_t* places, double* dt_matches,

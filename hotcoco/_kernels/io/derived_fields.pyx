@@ -18,6 +18,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
 
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64), INT64 = np.dtype(np.int64)
+cdef bint DEFAULT_INT_IS_INT64 = np.dtype(np.int_) == INT64  # It is int32 on Windows before NumPy 2.
 
 # Plain dicts get a faster copy of the same code.
 ctypedef fused Result:
@@ -110,8 +111,9 @@ cdef tuple _extent(object keypoints, Py_ssize_t axis):
         else:
             if not whole:
                 return PyArray_Scalar(&low, FLOAT64, NULL), PyArray_Scalar(&high, FLOAT64, NULL)
-            whole_low, whole_high = <int64_t>low, <int64_t>high
-            return PyArray_Scalar(&whole_low, INT64, NULL), PyArray_Scalar(&whole_high, INT64, NULL)
+            if DEFAULT_INT_IS_INT64:
+                whole_low, whole_high = <int64_t>low, <int64_t>high
+                return PyArray_Scalar(&whole_low, INT64, NULL), PyArray_Scalar(&whole_high, INT64, NULL)
     return np.min(keypoints[axis::3]), np.max(keypoints[axis::3])
 
 

@@ -12,9 +12,9 @@ ctypedef const uint8_t* Text
 cdef enum:
     PADDING = 16
     MAX_DEPTH = 500
-    LONGEST_NUMBER = 640  # Python may refuse to convert a longer integer.
 
 cdef extern from "io/json_scan.h" nogil:
+    const int LONGEST_NUMBER "hotcoco::LONGEST_NUMBER"
     double parse_double "hotcoco::parse_double"(const char* start, const char* stop) noexcept
 
 cdef extern from * nogil:
