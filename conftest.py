@@ -5,11 +5,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
-
-# Hypothesis also draws constants from whichever of our modules are loaded, so examples would change with the order
-# in which tests run. There is no setting for this.
-providers._get_local_constants = providers.Constants
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
