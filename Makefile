@@ -3,8 +3,10 @@
 PYTHON ?= python3
 # More arguments for pytest, the benchmarks or the fuzzer, such as ARGS="-k mask".
 ARGS ?=
+# How many compilers test-arm and cross-compile run at once. The default is one for each core.
+export JOBS
 
-.PHONY: demo build test test-integrations lint sanitize fuzz bench clean
+.PHONY: demo build test test-integrations test-arm cross-compile wheel lint lint-docstrings sanitize fuzz bench clean
 .NOTPARALLEL:
 
 demo: build
@@ -27,6 +29,21 @@ lint: build .venv/lint.ok
 		| PATH="$(CURDIR)/.venv/bin:$$PATH" xargs .venv/bin/cython-lint
 	.venv/bin/mypy --strict
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels hotcoco.capi
+
+# Needs micromamba, and Debian's g++-aarch64-linux-gnu and qemu-user.
+ARM_PYTHON := build/cross/linux-aarch64/python
+ARM_TESTS := column_reader fuzz_targets lsap metrics primitives segments
+test-arm: build .venv/test.ok
+	.ci/cross linux-aarch64
+	.venv/bin/python -m tests.test_portable_loops > build/cross/digests-native.txt
+	$(ARM_PYTHON) -m tests.test_portable_loops > build/cross/digests-arm.txt
+	diff build/cross/digests-native.txt build/cross/digests-arm.txt
+	$(ARM_PYTHON) -m pytest $(ARM_TESTS:%=tests/test_%.py) $(ARGS)
+
+# Compiles, but neither links nor runs. Needs micromamba.
+CROSS_PLATFORMS ?= osx-arm64 osx-64 win-64
+cross-compile: .venv/build.ok .venv/cross.ok
+	for platform in $(CROSS_PLATFORMS); do .ci/cross $$platform || exit; done
 
 # Sanitized kernels are built in a copy of the tree, so that those in place stay fast.
 SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -D_GLIBCXX_ASSERTIONS \
@@ -93,6 +110,10 @@ endef
 .venv/fuzz.ok: requirements/fuzz.txt
 	$(install)
 .venv/lint.ok: requirements/lint.txt
+	$(install)
+.venv/cross.ok: requirements/cross.txt
+	$(install)
+.venv/wheel.ok: requirements/wheel.txt
 	$(install)
 .venv-torch/test.ok: requirements/build.txt tests/integrations/requirements.txt
 	$(install)

@@ -1,15 +1,20 @@
 """The loops that have an AVX2 version give the same bits without it.
 
 The choice is made once in a process, so each side runs this module in a process of its own.
+`make test-arm` compares its output on ARM and on x86-64 in the same way. NumPy's `uniform` and `normal` fuse a
+multiplication and an addition on ARM, so the inputs come from `random` alone.
 """
 
+import contextlib
 import hashlib
+import os
 import pickle
 
 import numpy as np
 
 import hotcoco
 from hotcoco import mask, primitives, tracking
+from tests.detections import TASKS
 from tests.programs import output
 from tests.snippets import ROOT
 
@@ -18,7 +23,7 @@ SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 31, 64, 65, 127, 128, 129, 300]
 
 
 def boxes(rng, count):
-    return rng.uniform([0, 0, 0, 0], [40, 40, 60, 60], (count, 4))
+    return rng.random((count, 4)) * [40, 40, 60, 60]
 
 
 def box_ious(rng):
@@ -40,6 +45,17 @@ def decoded_masks(rng):
             counts = rng.integers(0, rng.choice([9, longest], count)).tolist()
             rle = mask.frPyObjects({"size": [1, sum(counts)], "counts": counts}, 0, 0)
             yield mask.merge([rle]), mask.area(rle), mask.toBbox(rle)
+
+
+def polygons(rng):
+    """Vertices on a coarse grid put edges exactly between two pixels, where a fused multiply-add rounds otherwise."""
+    for places in (0, 1, 2, 15):
+        yield mask.frPyObjects((rng.random((500, 12)) * 220 - 10).round(places).tolist(), 200, 200)
+
+
+def mask_ious(rng):
+    for masks in polygons(rng):
+        yield mask.iou(masks[:40], masks[40:60], rng.random(20) < 0.3)
 
 
 def label_maps(rng):
@@ -72,7 +88,7 @@ def curves(rng):
     gt = hotcoco.COCO({"images": images, "categories": categories, "annotations": truths})
     for count in [*SIZES, 3000]:
         results = [
-            dict(truth, bbox=(truth["bbox"] + rng.normal(0, 2, 4)).tolist(), score=round(rng.random(), 2))
+            dict(truth, bbox=(truth["bbox"] + rng.random(4) * 6 - 3).tolist(), score=round(rng.random(), 2))
             for truth in rng.choice(truths, count)
         ]
         evaluator = hotcoco.COCOeval(gt, gt.loadRes(results), "bbox")
@@ -81,12 +97,33 @@ def curves(rng):
         yield [evaluator.eval[name] for name in ("precision", "recall", "scores")]
 
 
+def evaluate_files(gt_path, results_path, iou_type):
+    gt = hotcoco.COCO(gt_path)
+    evaluator = hotcoco.COCOeval(gt, gt.loadRes(results_path), iou_type)
+    evaluator.evaluate()
+    evaluator.accumulate()
+    evaluator.summarize()
+    assert 0 < evaluator.stats[0] < 1
+    # OKS comes from NumPy's exp, whose last bit depends on the processor.
+    ious = [] if iou_type == "keypoints" else [np.asarray(each).tolist() for each in evaluator.ious.values()]
+    return ious, evaluator.stats, [evaluator.eval[name] for name in ("precision", "recall", "scores")]
+
+
+def evaluations(_):
+    for iou_type, paths in TASKS.items():
+        yield evaluate_files(*paths, iou_type)
+    if data := os.environ.get("HOTCOCO_DATA"):
+        for iou_type in ("bbox", "segm"):
+            paths = (f"{data}/coco/instances_val2014_{name}.json" for name in ("100", f"fake{iou_type}100_results"))
+            yield evaluate_files(*paths, iou_type)
+
+
 def digests(**variables):
-    printed = output("-m", "tests.test_portable_loops", cwd=ROOT, variables=variables)
-    return [line for line in printed.splitlines() if line.startswith("digest")]
+    return output("-m", "tests.test_portable_loops", cwd=ROOT, variables=variables).splitlines()
 
 
 LOOPS = [box_ious, encoded_masks, decoded_masks, label_maps, assignments, tracking_scores, curves]
+LOOPS += [polygons, mask_ious, evaluations]
 
 
 def test_the_bits_are_the_same_without_avx2(monkeypatch):
@@ -98,5 +135,6 @@ def test_the_bits_are_the_same_without_avx2(monkeypatch):
 
 if __name__ == "__main__":
     for loop in LOOPS:
-        values = list(loop(np.random.default_rng(0)))
-        print("digest", loop.__name__, hashlib.sha256(pickle.dumps(values)).hexdigest())
+        with contextlib.redirect_stdout(None):
+            values = list(loop(np.random.default_rng(0)))
+        print(loop.__name__, hashlib.sha256(pickle.dumps(values)).hexdigest())
