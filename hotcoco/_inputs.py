@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._compat import sources
 from hotcoco._compat.index import pluck
-from hotcoco._compat.sides import Side
+from hotcoco._compat.prepare import Request, prepare_from_coco
 from hotcoco._core.instances import fields_read
 from hotcoco._core.selection import Selection
 from hotcoco._io import results
@@ -91,7 +91,8 @@ class GroundTruth(NamedTuple):
         return chosen
 
     def select(self, image_ids: list[Any], category_ids: list[Any], iou_type: str) -> Selection:
-        return Side(self.coco, image_ids, category_ids, iou_type, is_truth=True, by_category=False).selection
+        request, fields = Request(iou_type, image_ids, category_ids, False), fields_read(iou_type, is_truth=True)
+        return prepare_from_coco(self.coco, sources.DATASET_NAME, request, fields).selection
 
 
 def _require_parts(name: str, header: dict[str, Any]) -> None:
@@ -137,7 +138,8 @@ def _table_of_coco(coco: Any, iou_type: str) -> Table:
     image_ids = sources.annotated_images(coco)
     if not image_ids:
         return DictTable(sources.RESULTS_NAME, [])
-    return Side(coco, image_ids, [], iou_type, is_truth=False, by_category=False).whole
+    request, fields = Request(iou_type, image_ids, [], False), fields_read(iou_type, is_truth=False)
+    return prepare_from_coco(coco, sources.RESULTS_NAME, request, fields).whole
 
 
 def _completed(name: str, given: Any, gt: GroundTruth, iou_type: str) -> Table:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from hotcoco import mask as maskUtils
 from hotcoco._compat import sources
 from hotcoco._compat.index import install_index
-from hotcoco._compat.lazy import Lazy, deferred, is_native, native, origin_of, set_origin
+from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin
+from hotcoco._compat.params import as_collection, is_array_like
 from hotcoco._core.geometry import default_area, to_rle
 from hotcoco._io.files import FilePath
 from hotcoco._io.table import Record
@@ -27,18 +28,13 @@ _PATHS = (str, bytes, os.PathLike)
 _ROWS_BETWEEN_REPORTS = 1_000_000
 
 
-def _isArrayLike(obj: Any) -> bool:
-    return hasattr(obj, "__iter__") and hasattr(obj, "__len__")
-
-
-def _as_collection(values: Any) -> Any:
-    return values if _isArrayLike(values) else [values]
+_isArrayLike = is_array_like  # Programs import it under pycocotools' name.
 
 
 def _as_ids(ids: Any) -> Any:
     if isinstance(ids, str) and len(ids) > 1:
         warn(f"a bare string is read as one id for each character, so {ids!r} itself is not found. Pass [{ids!r}].")
-    return _as_collection(ids)
+    return as_collection(ids)
 
 
 class COCO(Lazy):
@@ -71,7 +67,7 @@ class COCO(Lazy):
         print(f"Done (t={time.time() - started:0.2f}s)")
         _install(self, sources.install_dataset, name, dataset)
 
-    @native
+    @has_fast_path
     def createIndex(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         print("creating index...")
@@ -84,10 +80,10 @@ class COCO(Lazy):
         for key, value in sources.header_of(self)["info"].items():
             print(f"{key}: {value}")
 
-    @native
+    @has_fast_path
     def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
         """The ids of the annotations that pass every filter given. `areaRng` excludes both its ends."""
-        imgIds, catIds = _as_ids(imgIds), _as_collection(catIds)
+        imgIds, catIds = _as_ids(imgIds), as_collection(catIds)
         if len(imgIds):
             by_image = self.imgToAnns
             found = itertools.chain.from_iterable([by_image[image] for image in imgIds if image in by_image])
@@ -104,13 +100,13 @@ class COCO(Lazy):
         """The ids of the categories that pass every filter given, in the dataset's order."""
         categories = sources.header_of(self)["categories"]
         for field, given in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
-            wanted = _as_collection(given)
+            wanted = as_collection(given)
             if len(wanted):
                 categories = [category for category in categories if category[field] in wanted]
                 _warn_of_substring(wanted, [category[field] for category in categories])
         return [category["id"] for category in categories]
 
-    @native
+    @has_fast_path
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
         """The ids of the images, among `imgIds` if given, that show all of `catIds`."""
         imgIds, catIds = _as_ids(imgIds), _as_ids(catIds)
@@ -124,7 +120,7 @@ class COCO(Lazy):
                 ids &= set(self.catToImgs[category])
         return list(ids)
 
-    @native
+    @has_fast_path
     def loadAnns(self, ids: Any = ()) -> Any:
         """The annotations with one id or several, as a list."""
         return _look_up(self.anns, ids)
@@ -203,7 +199,7 @@ class COCO(Lazy):
                 for image, *box, score, category in zip(*data.T, strict=True)
             ]
 
-    @native
+    @has_fast_path
     def annToRLE(self, ann: Record) -> maskUtils.RLE:
         """An annotation's polygons or counts as one compressed RLE."""
         try:
@@ -233,19 +229,19 @@ def _area_of(coco: COCO, ann: Record) -> Any:
 
 
 def _install(coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any]) -> None:
-    if is_native(coco, "createIndex"):
+    if not is_overridden(coco, "createIndex"):
         print("creating index...")
         install(coco, name, dataset)
         print("index created!")
     else:
-        coco.dataset = dataset.keep()["dataset"] if isinstance(dataset, sources.Source) else dataset
+        coco.dataset = dataset.materialize()["dataset"] if isinstance(dataset, sources.Source) else dataset
         coco.createIndex()
 
 
 def _look_up(table: Mapping[Any, Record], ids: Any) -> list[Record] | None:
     if isinstance(ids, int | str | np.generic):
         return [table[ids]]
-    return [table[each] for each in ids] if _isArrayLike(ids) else None
+    return [table[each] for each in ids] if is_array_like(ids) else None
 
 
 def _warn_of_substring(wanted: Any, found: list[Any]) -> None:

@@ -1,6 +1,5 @@
 """`COCOeval` and `Params`, in the shape of `pycocotools.cocoeval`."""
 
-import datetime
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from hotcoco import mask as maskUtils
-from hotcoco._compat import accumulation, one_cell, stages
-from hotcoco._compat.lazy import Lazy, defer, deferred, native
-from hotcoco._compat.params import Params, copy_of, sorted_distinct
-from hotcoco._compat.sides import Side
-from hotcoco._core import checks, summary
+from hotcoco._compat import accumulate, one_cell, stages
+from hotcoco._compat.dialect import Dialect
+from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
+from hotcoco._compat.params import Params, copy_of, require_iou_type, sorted_distinct
+from hotcoco._core import summary
 from hotcoco._geometry import coco_defaults
 from hotcoco._kernels.compat.one_cell import match_record
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn
-from hotcoco.coco import _as_collection
 
 __all__ = ["COCOeval", "Params", "maskUtils"]
 
@@ -50,21 +48,10 @@ class COCOeval(Lazy):
             self.params.imgIds = sorted(cocoGt.getImgIds())
             self.params.catIds = sorted(cocoGt.getCatIds())
 
-    @native
+    @has_fast_path
     def _prepare(self) -> None:
         """Sort the chosen annotations into `_gts` and `_dts`, turn polygons into RLEs, and mark what to ignore."""
-        params = self.params
-        chosen = list(_as_collection(params.imgIds)), list(_as_collection(params.catIds)), params.iouType
-        gt = Side(self.cocoGt, *chosen, is_truth=True, by_category=bool(params.useCats))
-        dt = Side(self.cocoDt, *chosen, is_truth=False, by_category=bool(params.useCats))
-        if params.iouType == "segm":
-            gt.convert_masks()
-            dt.convert_masks()
-        gt.mark_ignored()
-        checks.warn_of_unknown_categories(dt.whole, getattr(self.cocoGt, "cats", ()), dt.category_ids)
-        checks.warn_of_federated(getattr(self.cocoGt, "imgs", {}))
-        defer(self, gt, ("_gts",))
-        defer(self, dt, ("_dts",))
+        Dialect(self).prepare()
         self.evalImgs = defaultdict(list)
         self.eval = {}
 
@@ -82,38 +69,39 @@ class COCOeval(Lazy):
             params.catIds = sorted_distinct(params.catIds)
         params.maxDets = sorted(params.maxDets)
         self._prepare()
-        stages.run(self, iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
+        require_iou_type(self.params.iouType)
+        stages.run(Dialect(self), iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
         self._paramsEval = copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
-    @native
+    @has_fast_path
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
         """The IoUs of one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
         params = self.params
         if params.useCats:
             gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
         else:
-            gts, dts = one_cell.pooled(self, imgId)
+            gts, dts = one_cell.pooled(self, imgId, params.catIds)
         return one_cell.overlaps(gts, dts, self, maskUtils.iou) if gts or dts else []
 
-    @native
+    @has_fast_path
     def computeOks(self, imgId: Any, catId: Any) -> Any:
         """The same for keypoints."""
         return one_cell.keypoint_similarity(self._gts[imgId, catId], self._dts[imgId, catId], self)
 
-    @native
+    @has_fast_path
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> dict[str, Any] | None:
         """One cell's record for one area range, matched on `ious`. None if the cell is empty."""
         params = self.params
         if params.useCats:
             gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
         else:
-            gts, dts = one_cell.pooled(self, imgId)
+            gts, dts = one_cell.pooled(self, imgId, params.catIds)
         if not (gts or dts):
             return None
-        ious = self.ious[imgId, catId]
+        ious, truth = self.ious[imgId, catId], getattr(self, "cocoGt", None)
         try:
-            return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, self)
+            return match_record(gts, dts, ious, params.iouThrs, imgId, catId, aRng, maxDet, one_cell.area_of, truth)
         except CONVERSION_ERRORS:
             one_cell.raise_with_annotation(gts, dts, self)
             raise
@@ -122,15 +110,13 @@ class COCOeval(Lazy):
         """Turn the matches into precision and recall, in `eval`."""
         print("Accumulating evaluation results...")
         started = time.time()
-        if not accumulation.has_records(self):
+        if not accumulate.has_records(Dialect(self)):
             print("Please run evaluate() first")
         params = self.params if p is None else p
         if params.useCats != 1:
             params.catIds = [-1]
-        counts = [len(axis) for axis in (params.iouThrs, params.recThrs, params.catIds, params.areaRng, params.maxDets)]
-        curves = accumulation.curves_of(self, params, counts)
-        date = datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
-        self.eval = {"params": params, "counts": counts, "date": date, **curves._asdict()}
+        curves, counts = accumulate.curves_of(Dialect(self), params, self._paramsEval), accumulate.counts_of(params)
+        self.eval = {"params": params, "counts": counts, "date": accumulate.timestamp(), **curves._asdict()}
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
     def summarize(self) -> None:
@@ -139,11 +125,8 @@ class COCOeval(Lazy):
             raise ValueError("Please run accumulate() first")
         params, stats = self.params, []
         for line in _standard_lines(params):
-            thresholds = None if line.iou is None else np.flatnonzero(np.asarray(params.iouThrs) == line.iou).tolist()
-            areas = [index for index, name in enumerate(params.areaRngLbl) if name == line.area]
-            limits = [index for index, limit in enumerate(params.maxDets) if limit == line.max_det]
             values = self.eval["precision" if line.is_precision else "recall"]
-            stats.append(summary.mean_of(values, thresholds, areas, limits))
+            stats.append(accumulate.mean_at(values, params, line.iou, line.area, line.max_det))
             print(summary.format_line(line, params.iouThrs, stats[-1]))
         self.stats = np.array(stats, np.float64)
 

@@ -1,9 +1,8 @@
 """Attributes that are built when somebody first looks.
 
-An attribute is *pending* while a `LazyValue` stands in for it. Reading it keeps the promise and stores
-the value as an ordinary attribute. Assigning it does the same without building anything. From then
-on that value is the truth, and `pending` no longer returns the promise. Code that computes on
-columns therefore asks `pending` first, and otherwise reads the objects as pycocotools would.
+An attribute is *unmaterialized* while a `LazyValue` stands in for it. Reading it builds the value and stores it as an
+ordinary attribute. Assigning it does the same without building anything. From then on later steps use that value.
+Code that computes on columns therefore asks `unmaterialized` first, and otherwise reads the objects.
 """
 
 import abc
@@ -21,13 +20,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 SomeLazyValue = TypeVar("SomeLazyValue", bound="LazyValue")
 SomeLazy = TypeVar("SomeLazy", bound="Lazy")
 
-_PROMISES = "_hotcoco_promises"
+_LAZY_VALUES = "_hotcoco_lazy"
 _ORIGIN = "_hotcoco_origin"
 _lock = threading.RLock()
 
 
 def building() -> "threading.RLock":
-    """Held while a promise is kept, so that all threads get the same objects."""
+    """Give the lock that is held while a value is built, so that all threads get the same objects."""
     return _lock
 
 
@@ -49,7 +48,7 @@ class LazyValue(abc.ABC):
     @abc.abstractmethod
     def build(self) -> dict[str, Any]: ...
 
-    def keep(self) -> dict[str, Any]:
+    def materialize(self) -> dict[str, Any]:
         with building():
             if self.values is None:
                 with collection_paused():
@@ -65,7 +64,7 @@ _attributes_of: Callable[[Any], dict[str, Any]] = vars(_Plain)["__dict__"].__get
 
 
 class deferred:
-    """Declares an attribute that may be pending. An instance's own value comes first, so later reads cost nothing."""
+    """Declares an attribute that may be lazy. An instance's own value comes first, so later reads cost nothing."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -76,17 +75,19 @@ class deferred:
         with building():
             attributes = _attributes_of(instance)
             if self.name not in attributes:
-                promise = attributes.get(_PROMISES, {}).get(self.name)
-                if promise is None:
+                lazy_value = attributes.get(_LAZY_VALUES, {}).get(self.name)
+                if lazy_value is None:
                     raise AttributeError(f"{type(instance).__name__!r} object has no attribute {self.name!r}")
-                attributes[self.name] = promise.keep()[self.name]
+                attributes[self.name] = lazy_value.materialize()[self.name]
                 _forget(attributes, self.name)
             return attributes[self.name]
 
 
 def _forget(attributes: dict[str, Any], name: str) -> None:
     # A new dict each time, since shallow copies share the old one.
-    attributes[_PROMISES] = {other: promise for other, promise in attributes[_PROMISES].items() if other != name}
+    attributes[_LAZY_VALUES] = {
+        other: lazy_value for other, lazy_value in attributes[_LAZY_VALUES].items() if other != name
+    }
 
 
 class Lazy(_Plain):
@@ -95,9 +96,9 @@ class Lazy(_Plain):
     @property
     def __dict__(self) -> dict[str, Any]:
         attributes = _attributes_of(self)
-        for name in attributes.get(_PROMISES, ()):
+        for name in attributes.get(_LAZY_VALUES, ()):
             getattr(self, name)
-        attributes.pop(_PROMISES, None)
+        attributes.pop(_LAZY_VALUES, None)
         attributes.pop(_ORIGIN, None)
         return attributes
 
@@ -107,7 +108,7 @@ class Lazy(_Plain):
 
     def __delattr__(self, name: str) -> None:
         attributes = _attributes_of(self)
-        if name in attributes.get(_PROMISES, ()):
+        if name in attributes.get(_LAZY_VALUES, ()):
             attributes.setdefault(name, None)
             _forget(attributes, name)
         super().__delattr__(name)
@@ -136,49 +137,54 @@ class Lazy(_Plain):
                 setattr(cls, name, None)  # `copy` then goes through the subclass's own protocol.
 
 
-def defer(instance: Any, promise: LazyValue, names: tuple[str, ...] | None = None) -> None:
-    for name in names or promise.names:
+def defer(instance: object, lazy_value: LazyValue, names: tuple[str, ...] | None = None) -> None:
+    for name in names or lazy_value.names:
         if isinstance(getattr(type(instance), name, None), deferred):
             attributes = _attributes_of(instance)
-            attributes[_PROMISES] = {**attributes.get(_PROMISES, {}), name: promise}
+            attributes[_LAZY_VALUES] = {**attributes.get(_LAZY_VALUES, {}), name: lazy_value}
             attributes.pop(name, None)
         else:  # A subclass has its own property or default, or the object only borrows our methods.
-            setattr(instance, name, promise.keep()[name])
+            setattr(instance, name, lazy_value.materialize()[name])
 
 
-def pending(instance: Any, name: str, kind: type[SomeLazyValue]) -> SomeLazyValue | None:
-    """The promise behind an attribute that nobody has seen or assigned."""
+def unmaterialized(instance: object, name: str, kind: type[SomeLazyValue]) -> SomeLazyValue | None:
+    """Find the lazy value behind an attribute that nobody has seen or assigned."""
     if not isinstance(instance, Lazy):
         return None
     attributes = _attributes_of(instance)
-    promise = attributes.get(_PROMISES, {}).get(name)
-    return promise if isinstance(promise, kind) and promise.values is None and name not in attributes else None
+    lazy_value = attributes.get(_LAZY_VALUES, {}).get(name)
+    return lazy_value if isinstance(lazy_value, kind) and lazy_value.values is None and name not in attributes else None
 
 
-def set_origin(instance: Any, name: str) -> None:
+def set_origin(instance: object, name: str) -> None:
     """Remember what messages call an object's contents, out of the sight of `vars()`."""
     if isinstance(instance, Lazy):
         _attributes_of(instance)[_ORIGIN] = name
 
 
-def origin_of(instance: Any, default: str) -> str:
+def origin_of(instance: object, default: str) -> str:
     name: str = _attributes_of(instance).get(_ORIGIN, "") if isinstance(instance, Lazy) else ""
     return name or default
 
 
-def native(function: Function) -> Function:
-    """Marks a method that a faster path may stand in for, as long as nobody replaces it."""
-    vars(function)["_native"] = function
+def has_fast_path(function: Function) -> Function:
+    """Mark a method that a faster path may stand in for, as long as nobody replaces it."""
+    vars(function)["_fast_path"] = function
     return function
 
 
-def is_native(instance: Any, name: str) -> bool:
-    """False once the method is overridden, on a subclass, on our class or on the instance."""
-    method = getattr(instance, name, None)
-    function = getattr(method, "__func__", None)
-    # `functools.wraps` copies the mark, but the copy points at the original.
-    marked = function is not None and getattr(function, "_native", None) is function
-    return marked and getattr(function, "__name__", None) == name and getattr(method, "__self__", None) is instance
+def is_overridden(instance: object, *names: str) -> bool:
+    """Tell whether any of these methods is replaced, on a subclass, on our class or on the instance."""
+    for name in names:
+        method = getattr(instance, name, None)
+        function = getattr(method, "__func__", None)
+        # `functools.wraps` copies the mark, but the copy points at the original.
+        marked = function is not None and getattr(function, "_fast_path", None) is function
+        if not (
+            marked and getattr(function, "__name__", None) == name and getattr(method, "__self__", None) is instance
+        ):
+            return True
+    return False
 
 
 _IMMUTABLE = frozenset({int, float, str, bool, type(None), np.int64, np.int32, np.float64, np.str_})

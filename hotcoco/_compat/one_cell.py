@@ -1,7 +1,6 @@
 """The stages as callers use them directly: on one cell, from the live dicts."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ from numpy.typing import NDArray
 
 from hotcoco import mask
 from hotcoco._compat.lazy import origin_of
+from hotcoco._compat.params import settings_of
+from hotcoco._compat.prepare import images_of
 from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
 from hotcoco._core import instances
 from hotcoco._core.cells import group_by_cell
 from hotcoco._core.geometry import default_area, masks_of
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import settings_from
 from hotcoco._core.similarity import shapes_of, similarities
 from hotcoco._io import fields
 from hotcoco._io.table import DictTable, Record
@@ -25,10 +25,10 @@ from hotcoco._utils.errors import CONVERSION_ERRORS
 OWN_IOU = mask.iou
 
 
-def pooled(evaluator: Any, image_id: Any) -> tuple[list[Record], list[Record]]:
+def pooled(evaluator: Any, image_id: Any, category_ids: Iterable[Any]) -> tuple[list[Record], list[Record]]:
     """An image's ground truths and detections of all the evaluated categories."""
     gts, dts = (
-        [annotation for category_id in evaluator.params.catIds for annotation in cells[image_id, category_id]]
+        [annotation for category_id in category_ids for annotation in cells[image_id, category_id]]
         for cells in (evaluator._gts, evaluator._dts)
     )
     return gts, dts
@@ -73,7 +73,7 @@ def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) ->
         raise
     if not (gts and dts):
         return []
-    settings = settings_from(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
+    settings = settings_of(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
     gt_side, dt_side = _as_sides(gts, dts, evaluator)
     gt = instances.truths(gt_side, settings, np.zeros(len(gts), bool))
     cells = group_by_cell(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
@@ -82,13 +82,14 @@ def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) ->
 
 
 def _as_sides(gts: list[Record], dts: list[Record], evaluator: Any) -> tuple[Selection, Selection]:
-    return _as_one_cell(DATASET_NAME, gts, evaluator.cocoGt), _as_one_cell(RESULTS_NAME, dts, evaluator.cocoDt)
+    return as_selection(gts, evaluator.cocoGt, DATASET_NAME), as_selection(dts, evaluator.cocoDt, RESULTS_NAME)
 
 
-def _as_one_cell(name: str, records: list[Record], coco: Any) -> Selection:
+def as_selection(records: list[Record], dataset: object, default_name: str) -> Selection:
+    """Make a selection of one cell."""
     zeros = np.zeros(len(records), np.int32)
-    return Selection(DictTable(origin_of(coco, name), records), zeros, zeros, functools.partial(getattr, coco, "imgs"))
+    return Selection(DictTable(origin_of(dataset, default_name), records), zeros, zeros, images_of(dataset))
 
 
-def area_of(annotation: Record, evaluator: Any) -> float:
-    return default_area(annotation, functools.partial(getattr, evaluator.cocoGt, "imgs"))
+def area_of(annotation: Record, dataset: object) -> float:
+    return default_area(annotation, images_of(dataset))

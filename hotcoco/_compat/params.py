@@ -1,13 +1,29 @@
 """The parameters of a `COCOeval`."""
 
 import copy
+import typing
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from hotcoco._compat.lazy import snapshot
-from hotcoco._core.settings import IOU_TYPES
+from hotcoco._core.settings import IOU_TYPES, Settings, settings_from
 from hotcoco._geometry import coco_defaults
+
+
+class CocoParams(typing.Protocol):
+    """What the engine reads of any package's parameters, in pycocotools' spelling."""
+
+    iouType: str
+    imgIds: Sequence[Any]
+    catIds: Sequence[Any]
+    useCats: int
+    iouThrs: Sequence[float]
+    recThrs: Sequence[float]
+    maxDets: Sequence[int]
+    areaRng: Sequence[Sequence[float]]
+    areaRngLbl: Sequence[str]
 
 
 class Params:
@@ -33,8 +49,7 @@ class Params:
     kpt_oks_sigmas: Any
 
     def __init__(self, iouType: str = "segm") -> None:
-        if iouType not in IOU_TYPES:
-            raise ValueError(f"iouType not supported: {iouType!r} is not one of {', '.join(IOU_TYPES)}")
+        require_iou_type(iouType)
         if iouType == "keypoints":
             self.setKpParams()
         else:
@@ -50,6 +65,24 @@ class Params:
         """Reset to the standard for keypoints."""
         _reset(self, "keypoints")
         self.kpt_oks_sigmas = coco_defaults.person_sigmas()
+
+
+def require_iou_type(iou_type: str) -> None:
+    if iou_type not in IOU_TYPES:
+        raise ValueError(f"iouType not supported: {iou_type!r} is not one of {', '.join(IOU_TYPES)}")
+
+
+def settings_of(params: CocoParams, iou_type: str | None = None) -> Settings:
+    """Translate the parameters for the core."""
+    return settings_from(params, iou_type or params.iouType)
+
+
+def is_array_like(obj: object) -> bool:
+    return hasattr(obj, "__iter__") and hasattr(obj, "__len__")
+
+
+def as_collection(values: Any) -> Any:
+    return values if is_array_like(values) else [values]
 
 
 def copy_of(params: Any) -> Any:

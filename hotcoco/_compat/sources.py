@@ -1,6 +1,6 @@
 """Loading a `COCO` without building its dicts or its index.
 
-A source promises `dataset`, `anns`, `imgToAnns` and `catToImgs`. Until one of them is seen, it can
+A source stands in for `dataset`, `anns`, `imgToAnns` and `catToImgs`. Until one of them is seen, it can
 give an evaluation a table instead.
 """
 
@@ -18,7 +18,7 @@ from hotcoco._compat.index import (
     install_index,
     warn_of_retyped_ids,
 )
-from hotcoco._compat.lazy import LazyValue, defer, is_native, pending, set_origin, snapshot
+from hotcoco._compat.lazy import LazyValue, defer, is_overridden, set_origin, snapshot, unmaterialized
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
 from hotcoco._io.file_table import FileTable
@@ -60,18 +60,21 @@ class FileSource(Source):
 
     def records(self) -> Any:
         """The dicts in the file's order, whatever has become of `dataset` since."""
-        self.keep()
+        self.materialize()
         assert isinstance(self.writer, DictWriter)
         return self.writer.records
 
-    def build(self) -> dict[str, Any]:
-        records = self.scanned.records()
+    def _annotations(self, records: list[Record]) -> list[Record]:
+        """Turn the file's dicts into the dataset's annotations."""
         if self.scanned.header is None:
             results.add_derived_fields(DictTable(self._table.name, records), quietly=True)
-        writer = DictWriter(list(records))
+        return records
+
+    def build(self) -> dict[str, Any]:
+        records = self.scanned.records()
+        dataset, writer = self._dataset(self._annotations(records)), DictWriter(list(records))
         assert isinstance(self.writer, Journal)
         self.writer.replay(writer)
-        dataset = self._dataset(records)
         values = {"dataset": dataset, **index_annotations(dataset, self._table.name)}
         self.writer = writer
         return values
@@ -110,13 +113,13 @@ class _ImageIndex(LazyValue):
 
 
 def unseen_source(coco: Any) -> Source | None:
-    sources = {pending(coco, name, Source) for name in Source.names}
+    sources = {unmaterialized(coco, name, Source) for name in Source.names}
     return sources.pop() if len(sources) == 1 else None
 
 
 def header_of(coco: Any) -> Mapping[str, Any]:
     """`coco.dataset`, to read anything but the annotations from."""
-    source = pending(coco, "dataset", Source)
+    source = unmaterialized(coco, "dataset", Source)
     header: Mapping[str, Any] = coco.dataset if source is None else source.header
     return header
 
@@ -165,7 +168,7 @@ def open_results(path: FilePath) -> tuple[str, Any]:
 
 
 def known_images(coco: Any) -> Collection[Any]:
-    images: Collection[Any] = coco.imgs if is_native(coco, "getImgIds") else set(coco.getImgIds())
+    images: Collection[Any] = set(coco.getImgIds()) if is_overridden(coco, "getImgIds") else coco.imgs
     return images
 
 
@@ -176,7 +179,7 @@ def annotated_images(coco: Any) -> list[Any]:
 
 def results_header(gt: Any) -> dict[str, Any]:
     header = header_of(gt)
-    images = header["images"] if pending(gt, "dataset", Source) else list(header["images"])
+    images = header["images"] if unmaterialized(gt, "dataset", Source) else list(header["images"])
     return {"info": snapshot(header.get("info", {})), "images": images}
 
 

@@ -1,21 +1,24 @@
 """What an evaluation writes into annotation dicts: at once, or into a journal until the dicts exist."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.instances import labelled_keypoints
 from hotcoco._io.table import Record, Rows, rows_where
 from hotcoco._kernels.geometry.mask_ops import compress
 from hotcoco._kernels.geometry.masks import Masks
+
+Edit: TypeAlias = Callable[[Record], object]
+"""Changes one annotation, as an imitated package's `_prepare` does."""
 
 _UNWRITTEN = -1
 
 
 class DictWriter:
-    """Rows are positions in `records`."""
+    """Writes into dicts. Rows are positions in `records`."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
@@ -24,11 +27,9 @@ class DictWriter:
         for row, rle in zip(rows.tolist(), compress(masks, mask_rows.tolist()), strict=True):
             self.records[row]["segmentation"] = rle
 
-    def write_ignore(self, rows: Rows, for_keypoints: bool) -> None:
+    def edit(self, rows: Rows, edit: Edit) -> None:
         for row in rows.tolist():
-            annotation = self.records[row]
-            crowd = annotation.get("iscrowd", False)
-            annotation["ignore"] = (labelled_keypoints(annotation) == 0 or crowd) if for_keypoints else crowd
+            edit(self.records[row])
 
     def write_range_ignore(self, rows: Rows, flags: NDArray[np.bool_]) -> None:
         for row, flag in zip(rows.tolist(), flags.astype(int).tolist(), strict=True):
@@ -36,10 +37,11 @@ class DictWriter:
 
 
 class Journal:
-    """The same writes, held back. It keeps each row's latest state, so it does not grow with use."""
+    """Holds the same writes back. It keeps each row's latest state, so it does not grow with use."""
 
     def __init__(self, count: int) -> None:
-        self._for_keypoints = np.full(count, _UNWRITTEN, np.int8)
+        self._edits: dict[Edit, int] = {}
+        self._latest_edit = np.full(count, _UNWRITTEN, np.int8)
         self._range_ignore = np.full(count, _UNWRITTEN, np.int8)
         self._has_rle = np.zeros(count, bool)
         self._rles: list[tuple[Rows, Masks, Rows]] = []
@@ -50,8 +52,8 @@ class Journal:
             self._has_rle[rows] = True
             self._rles.append((rows[new], masks, mask_rows[new]))
 
-    def write_ignore(self, rows: Rows, for_keypoints: bool) -> None:
-        self._for_keypoints[rows] = for_keypoints
+    def edit(self, rows: Rows, edit: Edit) -> None:
+        self._latest_edit[rows] = self._edits.setdefault(edit, len(self._edits))
 
     def write_range_ignore(self, rows: Rows, flags: NDArray[np.bool_]) -> None:
         self._range_ignore[rows] = flags
@@ -62,7 +64,7 @@ class Journal:
                 # The evaluation has refused a broken mask if it mattered. Here it stays as it was given.
                 with contextlib.suppress(ValueError):
                     writer.write_rles(rows[at : at + 1], masks, mask_rows[at : at + 1])
-        for for_keypoints in (False, True):
-            writer.write_ignore(rows_where(self._for_keypoints == for_keypoints), for_keypoints)
+        for edit, number in self._edits.items():
+            writer.edit(rows_where(self._latest_edit == number), edit)
         rows = rows_where(self._range_ignore != _UNWRITTEN)
         writer.write_range_ignore(rows, self._range_ignore[rows].astype(bool))

@@ -6,11 +6,11 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from hotcoco import mask
-from hotcoco._compat.lazy import Lazy, deferred, native
-from hotcoco._compat.lvis import accumulation, sides, stages
+from hotcoco._compat import accumulate, one_cell, stages
+from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
+from hotcoco._compat.lvis import accumulate as lvis_accumulate
+from hotcoco._compat.lvis.dialect import LvisDialect
 from hotcoco._compat.params import sorted_distinct
 from hotcoco._core import summary
 from hotcoco._geometry import coco_defaults
@@ -88,15 +88,15 @@ class LVISEval(Lazy):
         self.params.img_ids = sorted(self.lvis_gt.get_img_ids())
         self.params.cat_ids = sorted(self.lvis_gt.get_cat_ids())
 
-    @native
+    @has_fast_path
     def _to_mask(self, anns: Iterable[Record], lvis: LVIS) -> None:
         for ann in anns:
             ann["segmentation"] = lvis.ann_to_rle(ann)
 
-    @native
+    @has_fast_path
     def _prepare(self) -> None:
         """Sort the annotations that count into `_gts` and `_dts`, and turn polygons into RLEs."""
-        sides.prepare(self)
+        LvisDialect(self).prepare()
         self.freq_groups = self._prepare_freq_group()
 
     def _prepare_freq_group(self) -> list[list[int]]:
@@ -109,18 +109,15 @@ class LVISEval(Lazy):
         _geometry_field(self.params)
         self.params.img_ids = sorted_distinct(self.params.img_ids)
         self._prepare()
-        stages.run(self)
+        stages.run(LvisDialect(self))
 
-    @native
+    @has_fast_path
     def _get_gt_dt(self, img_id: Any, cat_id: Any) -> tuple[list[Record], list[Record]]:
         if self.params.use_cats:
             return self._gts[img_id, cat_id], self._dts[img_id, cat_id]
-        gts, dts = (
-            [ann for each in self.params.cat_ids for ann in cells[img_id, each]] for cells in (self._gts, self._dts)
-        )
-        return gts, dts
+        return one_cell.pooled(self, img_id, self.params.cat_ids)
 
-    @native
+    @has_fast_path
     def compute_iou(self, img_id: Any, cat_id: Any) -> Any:
         """The IoUs of one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
         gts, dts = self._get_gt_dt(img_id, cat_id)
@@ -129,35 +126,33 @@ class LVISEval(Lazy):
         field = _geometry_field(self.params)
         return mask.iou([dt[field] for dt in best_first(dts, None)], [gt[field] for gt in gts], [0] * len(gts))
 
-    @native
+    @has_fast_path
     def evaluate_img(self, img_id: Any, cat_id: Any, area_rng: Any) -> Record | None:
         """One cell's record for one area range, matched on `ious`. None if the cell is empty."""
         gts, dts = self._get_gt_dt(img_id, cat_id)
-        return stages.match_one_cell(self, gts, dts, (img_id, cat_id), area_rng) if gts or dts else None
+        return LvisDialect(self).match_one_cell(gts, dts, (img_id, cat_id), area_rng) if gts or dts else None
 
     def accumulate(self) -> None:
         """Turn the matches into precision and recall, in `eval`."""
         self.logger.info("Accumulating evaluation results.")
-        if not accumulation.has_records(self):
+        if not accumulate.has_records(LvisDialect(self)):
             self.logger.warning("Please run evaluate first.")
-        accumulation.run(self)
+        lvis_accumulate.run(LvisDialect(self))
 
     def _summarize(
         self, summary_type: str, iou_thr: float | None = None, area_rng: str = "all", freq_group_idx: int | None = None
     ) -> Any:
         """The mean "ap" or "ar" at one threshold or all, for one area range and one frequency or all. -1 if none."""
-        params, values = self.params, accumulation.arrays_of(self)["precision" if summary_type == "ap" else "recall"]
-        thresholds = None if iou_thr is None else np.flatnonzero(np.asarray(params.iou_thrs) == iou_thr).tolist()
-        areas = [index for index, name in enumerate(params.area_rng_lbl) if name == area_rng]
-        values = values[..., areas[0], None] if len(areas) == 1 else values[..., areas]
+        params = LvisDialect(self).params
+        values = lvis_accumulate.arrays_of(self)["precision" if summary_type == "ap" else "recall"]
         if summary_type == "ap" and freq_group_idx is not None:
-            values = values[:, :, self.freq_groups[freq_group_idx] if params.use_cats else []]
-        mean = summary.mean_of_defined(values if thresholds is None else values[thresholds])
+            values = values[:, :, self.freq_groups[freq_group_idx] if params.useCats else []]
+        mean = accumulate.mean_at(values[..., None], params, iou_thr, area_rng, params.maxDets[-1])
         return int(mean) if mean == summary.UNDEFINED else mean
 
     def summarize(self) -> None:
         """Fill `results` with the table's numbers."""
-        if not accumulation.arrays_of(self):
+        if not lvis_accumulate.arrays_of(self):
             raise RuntimeError("Please run accumulate() first.")
         areas = summary.standard_suffixes(list(coco_defaults.area_ranges("bbox")))
         for key, line in table_lines(self.params.max_dets, areas).items():

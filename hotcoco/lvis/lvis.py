@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._compat.lazy import Lazy, deferred, is_native, native
+from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import DATASET_NAME, Source, require_dataset
 from hotcoco._core.geometry import to_rle
@@ -41,16 +41,16 @@ class LVIS(Lazy):
         self.logger.info("Loading annotations.")
         install(self, open_dataset(self, annotation_path))
 
-    @native
+    @has_fast_path
     def _load_json(self, path: FilePath) -> Any:
         return read_json(path)
 
-    @native
+    @has_fast_path
     def _create_index(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         sources.create_index(self)
 
-    @native
+    @has_fast_path
     def get_ann_ids(
         self,
         img_ids: Iterable[Any] | None = None,
@@ -85,7 +85,7 @@ class LVIS(Lazy):
     def _load_helper(self, _dict: Mapping[Any, Record], ids: Iterable[Any] | None) -> list[Record]:
         return list(_dict.values()) if ids is None else [_dict[each] for each in ids]
 
-    @native
+    @has_fast_path
     def load_anns(self, ids: Iterable[Any] | None = None) -> list[Record]:
         """The annotations with these ids, or all."""
         return self._load_helper(self.anns, ids)
@@ -109,7 +109,7 @@ class LVIS(Lazy):
             if not os.path.exists(target):
                 urlretrieve(image["coco_url"], target)
 
-    @native
+    @has_fast_path
     def ann_to_rle(self, ann: Record) -> mask.RLE:
         """An annotation's polygons or counts as one compressed RLE."""
         try:
@@ -125,14 +125,14 @@ class LVIS(Lazy):
 def open_dataset(lvis: LVIS, given: FilePath | dict[str, Any]) -> Source | dict[str, Any]:
     if isinstance(given, dict):
         return given
-    if is_native(lvis, "_load_json"):
+    if not is_overridden(lvis, "_load_json"):
         return sources.open_dataset(given)
     return require_dataset(DATASET_NAME, lvis._load_json(given))
 
 
 def install(lvis: LVIS, dataset: Source | dict[str, Any]) -> None:
-    if isinstance(dataset, Source) and is_native(lvis, "_create_index"):
+    if isinstance(dataset, Source) and not is_overridden(lvis, "_create_index"):
         sources.defer_index(lvis, dataset)
     else:
-        lvis.dataset = dataset.keep()["dataset"] if isinstance(dataset, Source) else dataset
+        lvis.dataset = dataset.materialize()["dataset"] if isinstance(dataset, Source) else dataset
         lvis._create_index()

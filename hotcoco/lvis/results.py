@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from hotcoco._compat.lazy import is_native, native
+from hotcoco._compat.lazy import has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import RESULTS_NAME, Source, open_results
 from hotcoco._io.files import FilePath
@@ -34,7 +34,7 @@ class LVISResults(LVIS):
         self.logger.info("Loading and preparing results.")
         install(self, _load(self, results, _header_of(self, lvis_gt), max_dets))
 
-    @native
+    @has_fast_path
     def limit_dets_per_image(self, anns: list[Record], max_dets: int) -> list[Record]:
         """The results by image. An image with more than `max_dets` keeps that many, from the highest score down."""
         return sources.within_limit(anns, max_dets)
@@ -56,9 +56,11 @@ def _header_of(results: LVISResults, gt: Any) -> dict[str, Any]:
 def _load(results: LVISResults, given: Any, header: dict[str, Any], limit: int) -> Source | dict[str, Any]:
     name = RESULTS_NAME
     if isinstance(given, str | os.PathLike):
-        name, given = open_results(given) if is_native(results, "_load_json") else (name, results._load_json(given))
+        name, given = (name, results._load_json(given)) if is_overridden(results, "_load_json") else open_results(given)
     if isinstance(given, Scan):
-        if is_native(results, "limit_dets_per_image") and (source := sources.results_from_scan(given, header, limit)):
+        if not is_overridden(results, "limit_dets_per_image") and (
+            source := sources.results_from_scan(given, header, limit)
+        ):
             return source
         given = given.records()
     return sources.results_from_list(

@@ -1,1 +1,1 @@
-"""The same views in the shapes of the `lvis` package: `sources` for `LVIS`, and the rest for `LVISEval`."""
+"""What is particular to the `lvis` package: `sources` for `LVIS`, and the rest for `LVISEval`."""

@@ -7,9 +7,8 @@ import numpy as np
 
 from hotcoco._compat import sources
 from hotcoco._compat.index import index_annotations, index_header
-from hotcoco._compat.lazy import LazyValue, defer, pending, snapshot
+from hotcoco._compat.lazy import LazyValue, defer, snapshot, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
-from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
 from hotcoco._io.file_table import FileTable
 from hotcoco._io.results import ResultKind
@@ -21,12 +20,6 @@ from hotcoco._protocols.federated import best_of_each_image
 _OWN_NAMES = {"imgToAnns": "img_ann_map", "catToImgs": "cat_img_map"}
 
 
-class Writer(DictWriter):
-    def write_ignore(self, rows: Rows, for_keypoints: bool) -> None:
-        for row in rows.tolist():
-            self.records[row].setdefault("ignore", 0)
-
-
 class FileSource(sources.FileSource):
     """For results, `kept` is the rows that the limit leaves. `records` still gives those of all rows."""
 
@@ -34,18 +27,11 @@ class FileSource(sources.FileSource):
         super().__init__(scanned, table, header)
         self.kept = kept
 
-    def build(self) -> dict[str, Any]:
-        annotations = self.scanned.records()
-        writer = Writer(list(annotations))
+    def _annotations(self, records: list[Record]) -> list[Record]:
         if self.kept is not None:
-            annotations = list(map(annotations.__getitem__, self.kept.tolist()))
-            _complete(DictTable(self._table.name, annotations), quietly=True)
-        assert isinstance(self.writer, Journal)
-        self.writer.replay(writer)
-        dataset = self._dataset(annotations)
-        values = {"dataset": dataset, **index_annotations(dataset, self._table.name)}
-        self.writer = writer
-        return values
+            records = list(map(records.__getitem__, self.kept.tolist()))
+            _complete(DictTable(self._table.name, records), quietly=True)
+        return records
 
 
 class Index(LazyValue):
@@ -58,7 +44,7 @@ class Index(LazyValue):
         self.visited: dict[Any, None] = {}  # Looking an image up leaves a list under its key.
 
     def build(self) -> dict[str, Any]:
-        values = _renamed(self.source.keep())
+        values = _renamed(self.source.materialize())
         for image_id in self.visited:
             values["img_ann_map"][image_id]
         return values
@@ -69,8 +55,8 @@ def _renamed(tables: dict[str, Any]) -> dict[str, Any]:
 
 
 def unseen_index(lvis: Any) -> Index | None:
-    promises = {pending(lvis, name, Index) for name in Index.names}
-    index = promises.pop() if len(promises) == 1 else None
+    found = {unmaterialized(lvis, name, Index) for name in Index.names}
+    index = found.pop() if len(found) == 1 else None
     return index if index is not None and index.source.values is None else None
 
 
@@ -95,7 +81,7 @@ def open_dataset(path: Any) -> Source | dict[str, Any]:
 
 def header_of(lvis: Any) -> dict[str, Any]:
     """A deep copy of the dataset without its annotations."""
-    index = pending(lvis, "dataset", Index)
+    index = unmaterialized(lvis, "dataset", Index)
     return copy_header(lvis.dataset if index is None else index.source.header)
 
 
@@ -107,14 +93,18 @@ def copy_header(dataset: dict[str, Any]) -> dict[str, Any]:
 def within_limit(records: list[Record], limit: int) -> list[Record]:
     table = DictTable(sources.RESULTS_NAME, records)
     table.load(["image_id", "score"])
-    return list(map(table.records.__getitem__, best_of_each_image(table, table.images.codes, limit).tolist()))
+    return list(map(table.records.__getitem__, _kept_rows(table, limit).tolist()))
+
+
+def _kept_rows(table: Table, limit: int) -> Rows:
+    return best_of_each_image(table, table.images.codes, limit)
 
 
 def results_from_scan(scanned: Scan, header: dict[str, Any], limit: int) -> Source | None:
     """None where only the dicts can say what the results are."""
     table = scanned.table
     everything = np.arange(len(table), dtype=np.int32)
-    kept = best_of_each_image(table, table.images.codes, limit) if limit >= 0 else everything
+    kept = _kept_rows(table, limit) if limit >= 0 else everything
     if not len(kept) or _kind_of(table.record(kept[0])) is not results.kind_of(table):
         return None
     _require_known_images(table, header)

@@ -1,0 +1,122 @@
+"""What differs between the imitated packages' evaluators. `Dialect` is pycocotools', and a subclass is another's."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from hotcoco._compat.lazy import defer, is_overridden
+from hotcoco._compat.params import CocoParams, as_collection, settings_of
+from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_coco
+from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
+from hotcoco._core import checks, instances
+from hotcoco._core.instances import Instances
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
+from hotcoco._io import fields
+from hotcoco._io.table import Record
+
+
+class Dialect:
+    """One evaluator as the engine sees it: the names of its parts, its parameters, and its rules for what counts.
+
+    A dialect lives for one call. The evaluator is any object with its package's attributes, since programs borrow
+    single methods for classes of their own.
+    """
+
+    records_attribute: ClassVar[str] = "evalImgs"
+    match_method: ClassVar[str] = "evaluateImg"
+
+    def __init__(self, evaluator: Any) -> None:
+        self.evaluator = evaluator
+
+    @property
+    def params(self) -> CocoParams:
+        """The parameters, in pycocotools' spelling."""
+        params: CocoParams = self.evaluator.params
+        return params
+
+    @property
+    def datasets(self) -> tuple[Any, Any]:
+        """The ground truth and the results."""
+        return self.evaluator.cocoGt, self.evaluator.cocoDt
+
+    @property
+    def compare_method(self) -> str:
+        return "computeOks" if self.params.iouType == "keypoints" else "computeIoU"
+
+    def request(self) -> Request:
+        params = self.params
+        image_ids, category_ids = list(as_collection(params.imgIds)), list(as_collection(params.catIds))
+        return Request(params.iouType, image_ids, category_ids, bool(params.useCats and category_ids))
+
+    def settings(self) -> Settings:
+        return settings_of(self.params)
+
+    def suits_columns(self) -> bool:
+        """Tell whether the parameters are ordinary. Cell by cell, the stages reproduce the effect of stranger ones."""
+        params = self.params
+        if params.iouType == "keypoints" and not params.useCats:
+            checks.warn_of_agnostic_keypoints()
+            return False
+        distinct = all(len(set(ids)) == len(ids) for ids in (params.imgIds, params.catIds))
+        return bool(distinct and len(params.iouThrs) and len(params.areaRng) and params.maxDets[-1] >= 0)
+
+    def prepare(self) -> None:
+        """Set `_gts` and `_dts`, and write into the annotations what the package writes."""
+        request, datasets = self.request(), self.datasets
+        gt = prepare_from_coco(datasets[0], DATASET_NAME, request, self.fields_read(is_truth=True))
+        dt = prepare_from_coco(datasets[1], RESULTS_NAME, request, self.fields_read(is_truth=False))
+        if request.iou_type == "segm":
+            for prepared, coco in zip((gt, dt), datasets, strict=True):
+                _convert_masks(prepared, coco)
+        self.apply_rules(gt, dt)
+        checks.warn_of_unknown_categories(dt.whole, getattr(datasets[0], "cats", ()), request.category_ids)
+        defer(self.evaluator, gt, ("_gts",))
+        defer(self.evaluator, dt, ("_dts",))
+
+    def fields_read(self, *, is_truth: bool) -> list[str]:
+        return instances.fields_read(self.params.iouType, is_truth=is_truth)
+
+    def apply_rules(self, gt: PreparedAnnotations, dt: PreparedAnnotations) -> None:
+        """Mark the ground truth that is ignored, and drop the detections that take no part."""
+        if self.params.iouType == "keypoints":
+            instances.lack_keypoints(gt.selection, gt.rows)  # Raises now for what could not be written later.
+        gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else _ignore_crowd)
+        checks.warn_of_federated(getattr(self.datasets[0], "imgs", {}))
+
+    def instances(
+        self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
+    ) -> tuple[Instances, Instances]:
+        """Read what matching needs. `from_dicts` says that somebody may have edited `ignore` since `prepare`."""
+        ignore = (
+            fields.flags(gt.table, "ignore", gt.rows) if from_dicts else instances.coco_ignore(gt, settings.iou_type)
+        )
+        truths = instances.truths(gt, settings, ignore)
+        checks.warn_of_zero_id(gt, truths)
+        return truths, instances.detections(dt, settings)
+
+    def match_arguments(self) -> Sequence[Any]:
+        """Give what `match_method` takes after the image, the category and the area range."""
+        return (self.params.maxDets[-1],)
+
+    @staticmethod
+    def translate_records(records: list[Record | None]) -> None:
+        """Turn pycocotools' records into the package's own, in place."""
+
+
+def _convert_masks(prepared: PreparedAnnotations, coco: Any) -> None:
+    def by_override(annotations: list[Record]) -> None:
+        for annotation in annotations:
+            annotation["segmentation"] = coco.annToRLE(annotation)
+
+    if is_overridden(coco, "annToRLE"):
+        prepared.rewrite(by_override)
+    else:
+        prepared.convert_masks()
+
+
+def _ignore_crowd(annotation: Record) -> None:
+    annotation["ignore"] = annotation.get("iscrowd", False)
+
+
+def _ignore_crowd_or_unlabelled(annotation: Record) -> None:
+    annotation["ignore"] = instances.labelled_keypoints(annotation) == 0 or annotation.get("iscrowd", False)

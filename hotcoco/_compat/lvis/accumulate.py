@@ -1,0 +1,121 @@
+"""`LVISEval.eval`, whose `dt_pointers` are built on demand."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._compat import accumulate
+from hotcoco._compat.accumulate import ReadRecords, Wanted
+from hotcoco._compat.lazy import LazyValue, defer, unmaterialized
+from hotcoco._compat.lvis.dialect import COCO_FIELDS, LvisDialect
+from hotcoco._compat.stages import Records
+from hotcoco._core.curves import Curves, DetectionFlags, lane_flags
+from hotcoco._io import fields
+from hotcoco._io.table import Record
+from hotcoco._kernels.matching.curves import ranking
+
+
+class _Ranking(NamedTuple):
+    """The detections of one category, for the area ranges whose lanes start at `first_lanes`."""
+
+    category: int
+    first_lanes: dict[int, int]
+    ids: NDArray[Any]
+    flags: DetectionFlags
+
+
+class Accumulated(LazyValue):
+    """`dt_pointers` holds arrays for every detection, threshold and area range, which the summary does not need."""
+
+    names = ("eval",)
+
+    def __init__(self, params: object, curves: Curves, detections: Records | list[_Ranking]) -> None:
+        self._counts, self._detections = list(curves.precision.shape[:-1]), detections
+        self.known = {
+            "params": params,
+            "counts": list(self._counts),
+            "date": accumulate.timestamp(),
+            "precision": curves.precision.reshape(self._counts),
+            "recall": curves.recall.reshape(curves.recall.shape[:-1]),
+        }
+
+    def build(self) -> dict[str, Any]:
+        num_thresholds, _, num_categories, num_areas = self._counts
+        pointers: Any = {category: {area: {} for area in range(num_areas)} for category in range(num_categories)}
+        found = self._detections
+        for category, first_lanes, ids, flags in _rankings(found) if isinstance(found, Records) else found:
+            order = ranking(flags.score)
+            ranked = flags.take(order)
+            for area, first in first_lanes.items():
+                tps, fps = (
+                    np.array([lane_flags(words, lane) for lane in range(first, first + num_thresholds)], order="F")
+                    for words in (ranked.true_positive, ranked.false_positive)
+                )
+                pointers[category][area] = {"dt_ids": ids[order], "tps": tps, "fps": fps}
+        return {"eval": {**self.known, "dt_pointers": pointers}}
+
+
+def _rankings(records: Records) -> list[_Ranking]:
+    snapshot, outcomes = records.snapshot, records.matches.outcomes
+    ids = fields.as_given(snapshot.dt_selection.table, "id", snapshot.cells.dt_rows)
+    # Joining the cells' lists makes floats of the ids if one list is empty.
+    has_empty_cell = set(snapshot.cells.category[np.diff(snapshot.cells.dt_start) == 0].tolist())
+    rankings = []
+    for category, counts in enumerate(outcomes.count_gt(snapshot.settings).tolist()):
+        if any(counts):
+            rows = slice(*outcomes.dt_start[category : category + 2])
+            lanes = {area: snapshot.settings.lane(area, 0) for area, count in enumerate(counts) if count}
+            joined = np.concatenate([ids[rows], []] if category in has_empty_cell else [ids[rows]])
+            rankings.append(_Ranking(category, lanes, joined, outcomes.verdicts.take(rows)))
+    return rankings
+
+
+def arrays_of(evaluator: Any) -> Mapping[str, Any]:
+    """Give `eval`, to read anything but `dt_pointers` from."""
+    unseen = unmaterialized(evaluator, "eval", Accumulated)
+    arrays: Mapping[str, Any] = evaluator.eval if unseen is None else unseen.known
+    return arrays
+
+
+def run(dialect: LvisDialect) -> None:
+    """Set `eval`."""
+    evaluator, params = dialect.evaluator, dialect.params
+    wanted, counts = accumulate.wanted_of(params, params), accumulate.counts_of(params)
+    detections: Records | list[_Ranking] | None = accumulate.unseen_records(dialect, wanted)
+    if isinstance(detections, Records):
+        curves = accumulate.curves_of_matches(detections, wanted, params.recThrs, with_scores=False)
+    else:
+        read, detections = _read(evaluator.eval_imgs, wanted)
+        curves = read.curves(wanted, params.recThrs, with_scores=False)
+    if len(curves.recall) != counts[0] and (curves.recall >= 0).any():
+        raise accumulate.threshold_mismatch(len(curves.recall), counts[0])
+    defer(evaluator, Accumulated(evaluator.params, accumulate.padded(curves, counts), detections))
+
+
+def _read(records: Sequence[Record | None], wanted: Wanted) -> tuple[ReadRecords, list[_Ranking]]:
+    blocks = [_filled(records, offset, offset + wanted.num_images) for offset in wanted.offsets()]
+    read = ReadRecords.of(((block, 0, list(range(len(block)))) for block in blocks), wanted.max_dets[-1])
+    rankings = []
+    for number, rows in enumerate(itertools.pairwise(read.starts)):
+        if read.num_gt[number]:
+            category, area = divmod(number, wanted.num_areas)
+            ids = np.concatenate([record["dtIds"] for record in blocks[number]])
+            rankings.append(_Ranking(category, {area: 0}, ids, read.flags.take(slice(*rows))))
+    return read, rankings
+
+
+def _filled(records: Sequence[Record | None], start: int, stop: int) -> list[Record]:
+    """Give the records of one category and area range, under pycocotools' names."""
+    block = records[start:stop] if isinstance(records, list) else [records[at] for at in range(start, stop)]
+    if len(block) < stop - start:
+        raise IndexError(f"eval_imgs has {len(records)} records, fewer than params calls for")
+    if not isinstance(records, list) and any(isinstance(record, list) for record in block):
+        raise TypeError("Please run evaluate() first: there is nothing to accumulate")
+    return [
+        {coco_field: record[field] for field, coco_field in COCO_FIELDS.items() if field in record}
+        for record in block
+        if record is not None
+    ]
