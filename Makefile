@@ -22,13 +22,16 @@ test: build .venv/test.ok
 test-integrations: build .venv-torch/test.ok
 	.venv-torch/bin/python -m pytest tests/integrations $(ARGS)
 
-lint: build .venv/lint.ok
+lint: build .venv/lint.ok lint-docstrings
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print \
 		| PATH="$(CURDIR)/.venv/bin:$$PATH" xargs .venv/bin/cython-lint
 	.venv/bin/mypy --strict
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels hotcoco.capi
+
+lint-docstrings: build .venv/lint.ok
+	.venv/bin/python -m tests.check_docstrings $(ARGS)
 
 # Needs micromamba, and Debian's g++-aarch64-linux-gnu and qemu-user.
 ARM_PYTHON := build/cross/linux-aarch64/python
@@ -65,6 +68,16 @@ sanitize: .venv/build.ok .venv/test.ok
 	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
 		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
+
+# auditwheel refuses a wheel that needs a newer system than WHEEL_PLATFORM.
+WHEEL_PLATFORM ?= manylinux_2_34_$(shell uname -m)
+wheel: .venv/build.ok .venv/wheel.ok
+	$(call copy_tree,build/wheel)
+	rm -rf build/wheel/build/lib.* build/wheel/*.egg-info dist/*.whl
+	cd build/wheel && LDFLAGS=-s $(CURDIR)/.venv/bin/python -m build --quiet --wheel --no-isolation
+	PATH="$(CURDIR)/.venv/bin:$$PATH" auditwheel repair --plat $(WHEEL_PLATFORM) --wheel-dir dist build/wheel/dist/*.whl
+	.venv/bin/auditwheel show dist/*.whl
+	.ci/check-install build/wheel/try .venv/bin/python dist/*.whl
 
 FUZZ_TARGETS ?= columns rle
 FUZZ_SECONDS ?= 600

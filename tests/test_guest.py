@@ -4,6 +4,8 @@ import ctypes
 import gc
 import json
 import os
+import re
+import sys
 import threading
 import weakref
 
@@ -12,8 +14,11 @@ import pytest
 import hotcoco
 from hotcoco import COCO, COCOeval
 from hotcoco._utils import cores, parallel
+from hotcoco._utils.errors import import_extra
 from hotcoco._utils.gc import collection_paused
 from tests.programs import HOME, output, write
+from tests.snippets import ROOT
+from tests.sources import SOURCES
 from tests.ways_in import Sample, finish
 
 
@@ -246,3 +251,21 @@ finish(evaluator)
 print(evaluator.evalImgs[2]["gtIgnore"].dtype, evaluator.evalImgs[2]["gtIgnore"])
 """
     assert output("-c", program, cwd=tmp_path).splitlines()[-1] == "int32 [1]"
+
+
+# Installing
+
+
+def test_each_missing_extra_gets_a_command_that_installs_a_package_of_that_extra(monkeypatch):
+    extras = pytest.importorskip("tomllib").loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    source = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
+    calls = set(re.findall(r'import_extra\("([\w.]+)", "(\w+)"\)', source))
+    assert calls
+    for module, extra in calls:
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(ModuleNotFoundError) as caught:
+            import_extra(module, extra)
+        package = re.search(r"`pip install ([\w-]+)`", str(caught.value))[1]
+        assert package in [re.match(r"[\w-]+", requirement)[0].lower() for requirement in extras[extra]]

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from types import FrameType, ModuleType
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NAME_ON_PYPI = {"PIL": "pillow", "yaml": "pyyaml"}  # Where it is not the name that is imported.
 # Control codes but the line feed, the marks that reverse a line's direction, and the bytes of an undecodable file name.
 _ACTS_ON_A_TERMINAL = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -124,8 +125,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
         raise ModuleNotFoundError(
             f"{error.name} is missing. It comes with the [{extra}] extra: "
-            f'run `pip install ".[{extra}]"` in a clone of hotcoco, or `pip install {module.partition(".")[0]}`',
+            f"run `pip install {_NAME_ON_PYPI.get(package, package)}`, "
+            f'or `pip install ".[{extra}]"` in a clone of hotcoco',
             name=error.name,
         ) from None
