@@ -82,7 +82,7 @@ wheel: .venv/build.ok .venv/wheel.ok
 FUZZ_TARGETS ?= columns rle
 FUZZ_SECONDS ?= 600
 # These kernels are built again, with sanitizers and coverage. The others are copied as they are.
-FUZZED_KERNELS := coco_json columns mask_iou mask_ops masks polygons rle
+FUZZED_KERNELS := coco_json columns mask_iou mask_ops masks outlines polygons rle
 LIBFUZZER = $(shell .venv/bin/python -c "import atheris; print(atheris.path())")/libclang_rt.fuzzer_no_main.a
 
 fuzz: build .venv/fuzz.ok

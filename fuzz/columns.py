@@ -1,5 +1,6 @@
 """The JSON column reader beside `json`: it may decline any text, but what it accepts it reads to the bit."""
 
+import io
 import json
 from collections import defaultdict
 from unittest import mock
@@ -7,7 +8,6 @@ from unittest import mock
 import numpy as np
 
 from hotcoco._io import scan
-from hotcoco._io.files import text_of
 from hotcoco._io.table import LABEL_FIELDS, DictTable
 from hotcoco._kernels.geometry import mask_ops
 from hotcoco._kernels.geometry.masks import Masks
@@ -33,7 +33,7 @@ WORDS = [
     *b"9007199254740992 4294967296 18446744073709551616 00000000 99999999".split(),
 ]
 
-_NUMBER_FIELDS = [field for field in coco_json.FIELDS if field not in (*LABEL_FIELDS, "segmentation")]
+_NUMBER_FIELDS = [field for field in (*coco_json.FIELDS, "ids") if field not in (*LABEL_FIELDS, "segmentation")]
 _IMAGE_SIZES = defaultdict(lambda: (20, 30))
 
 
@@ -41,19 +41,31 @@ def check(data: bytes) -> bool:
     """Whether the reader accepted the text."""
     coco_json.is_too_deep(data)
     with mock.patch.object(scan, "PIECE_BYTES", 16 << len(data) % 8):  # So that short texts are cut too.
-        found = scan.scan(text_of("input", data))
+        found = scan.scan("input", io.BytesIO(data))
     if found is None:
         return False
     parsed = json.loads(data)
     records = parsed if found.header is None else parsed["annotations"]
     assert found.header is None or repr(found.header) == repr(parsed | {"annotations": None})
     assert repr([found.table.record(row) for row in range(len(found.table))]) == repr(records)
+    assert repr(found.records()) == repr(records)
     for field in LABEL_FIELDS:
         assert found.table.labels(field).of_rows(np.arange(len(records))) == [record[field] for record in records]
     for field in _NUMBER_FIELDS:
         _check_numbers(found.table.column(field), field, records)
     _check_masks(found.table, records)
+    _check_fewer_fields(data, found.table, records)
     return True
+
+
+def _check_fewer_fields(data, table, records):
+    """A scan that leaves fields out gives the same answers, from its own columns or from a second scan."""
+    fields = [["bbox"], ["keypoints", "ids"], ["segmentation"]][len(data) % 3]
+    fewer = scan.scan("input", io.BytesIO(data), fields, lambda: table).table
+    assert repr([fewer.record(row) for row in range(len(fewer))]) == repr(records)
+    for field in _NUMBER_FIELDS:
+        _check_numbers(fewer.column(field), field, records)
+    _check_masks(fewer, records)
 
 
 def _check_numbers(column, field, records):

@@ -1,5 +1,6 @@
 """The RLE string parser beside a plain reading of the format. Four bytes give the size, and the rest the counts."""
 
+import io
 import itertools
 import json
 import struct
@@ -7,7 +8,6 @@ import struct
 import numpy as np
 
 from hotcoco import mask
-from hotcoco._io.files import text_of
 from hotcoco._io.scan import scan
 from hotcoco._kernels.geometry import mask_ops
 from hotcoco._kernels.geometry.masks import Masks
@@ -68,7 +68,7 @@ def _check_inside_json(size, counts, expected):
     """In a file the string is parsed where it lies, with its backslashes doubled."""
     record = {"image_id": 1, "category_id": 1, "segmentation": {"size": size, "counts": counts.decode("latin-1")}}
     masks = Masks(1)
-    unusual = scan(text_of("input", json.dumps([record]).encode())).table.set_masks(masks, np.zeros(1, np.int32), {})
+    unusual = scan("input", io.BytesIO(json.dumps([record]).encode())).table.set_masks(masks, np.zeros(1, np.int32), {})
     assert (None if unusual else _compressed(masks)) == expected
 
 

@@ -1,5 +1,6 @@
 """The column reader beside `json`. It may decline a text, but what it accepts it reads to the bit."""
 
+import io
 import json
 import math
 import random
@@ -12,13 +13,12 @@ import pytest
 from fuzz import columns
 from hotcoco import COCO
 from hotcoco._io import scan
-from hotcoco._io.files import text_of
 
 LABELS = '"image_id":1,"category_id":1'
 
 
 def table_of(text):
-    return scan.scan(text_of("input", text.encode())).table
+    return scan.scan("input", io.BytesIO(text.encode())).table
 
 
 def any_double(rng):

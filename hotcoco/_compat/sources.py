@@ -22,8 +22,8 @@ from hotcoco._compat.lazy import LazyValue, defer, is_overridden, set_origin, sn
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
 from hotcoco._io.file_table import FileTable
-from hotcoco._io.files import FilePath, parse_json, read_text
-from hotcoco._io.scan import Scan, scan
+from hotcoco._io.files import FilePath
+from hotcoco._io.scan import Scan, scan_file
 from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Table
 
 DATASET_NAME = "the dataset"
@@ -126,12 +126,12 @@ def header_of(coco: Any) -> Mapping[str, Any]:
 
 def open_dataset(path: FilePath) -> tuple[str, Source | dict[str, Any]]:
     """A ground-truth file's name, and a source or else its parsed contents."""
-    text = read_text(path)
-    scanned = scan(text)
-    if scanned and scanned.header is not None and _has_distinct_ids(scanned.table):
-        return text.name, FileSource(scanned, scanned.table, scanned.header)
-    dataset = [] if scanned and scanned.header is None else parse_json(text.name, text.to_bytes())
-    return text.name, require_dataset(text.name, dataset)
+    name, found = scan_file(path)
+    if not isinstance(found, Scan):
+        return name, require_dataset(name, found)
+    if found.header is not None and _has_distinct_ids(found.table):
+        return name, FileSource(found, found.table, found.header)
+    return name, require_dataset(name, [] if found.header is None else found.parsed())
 
 
 def require_dataset(name: str, dataset: Any) -> dict[str, Any]:
@@ -160,11 +160,10 @@ def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> N
 
 def open_results(path: FilePath) -> tuple[str, Any]:
     """A results file's name, and its scan or else its parsed contents."""
-    text = read_text(path)
-    scanned = scan(text)
-    if scanned and scanned.header is None and len(scanned.table):
-        return text.name, scanned
-    return text.name, parse_json(text.name, text.to_bytes())
+    name, found = scan_file(path)
+    if isinstance(found, Scan) and (found.header is not None or not len(found.table)):
+        return name, found.parsed()
+    return name, found
 
 
 def known_images(coco: Any) -> Collection[Any]:

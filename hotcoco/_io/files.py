@@ -1,21 +1,19 @@
 """Reading a file's bytes and parsing JSON, with errors that name the file and the cause."""
 
+import contextlib
 import io
 import json
 import os
-import stat
 import sys
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hotcoco._kernels.io.coco_json import DEPTH_LIMIT, TEXT_PADDING, is_too_deep
+from hotcoco._kernels.io.coco_json import DEPTH_LIMIT, is_too_deep
 from hotcoco._utils.errors import InputError, InputJSONError
 from hotcoco._utils.gc import collection_paused
-from hotcoco._utils.parallel import thread_map
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Readable: TypeAlias = io.BufferedIOBase
 
 STANDARD_INPUT = "-"
 _PIECE = 8 << 20
@@ -40,27 +38,6 @@ _OTHER_FILES = {
 }
 
 
-class Text(NamedTuple):
-    """A file's contents, followed by the zero bytes that the scanner relies on."""
-
-    name: str
-    padded: NDArray[np.uint8]
-
-    @property
-    def size(self) -> int:
-        return len(self.padded) - TEXT_PADDING
-
-    def to_bytes(self, start: int = 0, stop: int | None = None) -> bytes:
-        return self.padded[start : self.size if stop is None else stop].tobytes()
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Text":
-        return self
-
-
-def text_of(name: str, contents: bytes) -> Text:
-    return Text(name, np.frombuffer(contents + bytes(TEXT_PADDING), np.uint8))
-
-
 def name_of(path: FilePath) -> str:
     """Give a file's name as messages show it."""
     return "standard input" if path == STANDARD_INPUT else os.fsdecode(path)
@@ -74,16 +51,20 @@ def read_bytes(path: FilePath) -> bytes:
         return _unpacked(name_of(path), file.read())
 
 
-def read_text(path: FilePath) -> Text:
-    """Read as `read_bytes` does, for the scanner."""
-    name = name_of(path)
-    if path != STANDARD_INPUT and hasattr(os, "preadv"):
-        status = os.stat(path)
-        if status.st_size > _PIECE and stat.S_ISREG(status.st_mode):
-            with open(path, "rb") as file:
-                if not _is_gzip(name, file.read(2)):
-                    return _read_in_pieces(name, file.fileno(), os.fstat(file.fileno()).st_size)
-    return text_of(name, read_bytes(path))
+def can_be_read_again(path: FilePath) -> bool:
+    """Tell a file on a disk from a pipe."""
+    return path != STANDARD_INPUT and os.path.isfile(path)
+
+
+@contextlib.contextmanager
+def open_contents(path: FilePath) -> Iterator[Readable]:
+    """Open what `read_bytes` gives, to be read in pieces."""
+    if can_be_read_again(path):
+        with open(path, "rb") as file:
+            if not _is_gzip(name_of(path), file.peek(2)):
+                yield file
+                return
+    yield io.BytesIO(read_bytes(path))
 
 
 def _is_gzip(name: str, contents: bytes) -> bool:
@@ -111,27 +92,9 @@ def _unpacked(name: str, contents: bytes) -> bytes:
     return unpacked.getvalue()
 
 
-def _read_in_pieces(name: str, descriptor: int, size: int) -> Text:
-    """Copying a large file out of the page cache takes as long as scanning it, so all cores share it."""
-    padded = np.empty(size + TEXT_PADDING, np.uint8)
-    padded[size:] = 0
-
-    def read_piece(start: int) -> None:
-        stop = min(start + _PIECE, size)
-        while start < stop:
-            count = os.preadv(descriptor, [padded[start:stop].data], start)
-            if not count:
-                raise InputError(f"{name}: the file shrank while it was being read")
-            start += count
-
-    thread_map(read_piece, range(0, size, _PIECE))
-    return Text(name, padded)
-
-
 def read_json(path: FilePath) -> Any:
     """Read and parse a JSON file."""
-    text = read_text(path)
-    return parse_json(text.name, text.to_bytes())
+    return parse_json(name_of(path), read_bytes(path))
 
 
 def parse_json(name: str, contents: bytes) -> Any:

@@ -1,29 +1,32 @@
-"""From a file's text to a table, on all cores.
+"""From a COCO file to a table, on all cores, without ever holding the file's text.
 
-The array of annotations is cut where one seems to follow another, and the pieces are scanned at
-once. A cut is right only if the piece before it ends there, so a look-alike costs time, never a value.
+Each thread reads a piece that fits its cache, and scans it from the first place where an annotation seems to
+follow another. The pieces are then joined in order. A piece's rows count only if the annotations before it end
+at that place, and otherwise it is scanned again, so a look-alike costs time, never a value.
 """
 
 import codecs
-import itertools
+import functools
+import io
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+import os
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from hotcoco._io.file_table import FileTable
-from hotcoco._io.files import FilePath, Text, parse_json, read_text
-from hotcoco._io.table import LABEL_FIELDS, Categorical, Column, rows_where, usual_keypoint_values
+from hotcoco._io.file_table import FileTable, Outlines, ScannedAnnotations
+from hotcoco._io.files import FilePath, Readable, can_be_read_again, name_of, open_contents, parse_json
+from hotcoco._io.table import Column, Record, usual_keypoint_values
 from hotcoco._kernels.io import coco_json
-from hotcoco._kernels.io.columns import Kind
-from hotcoco._utils.parallel import thread_map
+from hotcoco._kernels.io.coco_json import FIELDS, ColumnBuffer
+from hotcoco._utils.errors import InputError
+from hotcoco._utils.parallel import assembly_line, thread_count
+from hotcoco._utils.progress import progress
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
-PIECE_BYTES = 2 << 20
+PIECE_BYTES = 1 << 20
+_LONGEST_ANNOTATION = 16 << 20  # Past this, the text is more likely broken, and `json` should say how.
+_PADDING = bytes(coco_json.TEXT_PADDING)
 _PLACEHOLDER = "\0the annotations"
+_BULKY_FIELDS = ("segmentation", "keypoints")
 
 
 class Scan(NamedTuple):
@@ -31,131 +34,180 @@ class Scan(NamedTuple):
 
     header: dict[str, Any] | None
     table: FileTable
-    array: slice
 
-    def records(self) -> list[dict[str, Any]]:
-        records: list[dict[str, Any]] = parse_json(
-            self.table.name, self.table.text.to_bytes(self.array.start, self.array.stop)
-        )
-        return records
+    def records(self) -> list[Record]:
+        return self.table.records()
 
     def parsed(self) -> Any:
-        """The whole file, as `json` gives it."""
+        """Give the whole file, as `json` does."""
         return self.records() if self.header is None else {**self.header, "annotations": self.records()}
 
 
-class _Piece(NamedTuple):
-    start: int
-    stop: int
-    first_row: int
-    row_limit: int
-
-
-class _Reached(NamedTuple):
-    position: int
-    row: int
-    non_ascii: bool
+class _Declined(Exception):
+    """The text is not plain, well-formed COCO: it is for `json` to read or to refuse."""
 
 
 def scan_file(path: FilePath, fields: Iterable[str] | None = None) -> tuple[str, Any]:
-    """A file's name, and its `Scan`, or else its parsed contents. `fields` are those that will be asked for."""
-    text = read_text(path)
-    return text.name, scan(text) or parse_json(text.name, text.to_bytes())
+    """Give a file's name, and its `Scan`, or else its parsed contents.
+
+    Without `fields`, the table can build every annotation, and never opens the file again. With them, it keeps
+    no masks, keypoints or unknown members but those named, and reads the file again if it is asked for more.
+    """
+    name, wanted = name_of(path), set(fields) if fields is not None and can_be_read_again(path) else None
+    with open_contents(path) as file:
+        scanned = scan(name, file, wanted, functools.partial(_scan_again, os.path.abspath(path), _version_of(path)))
+        if scanned is not None:
+            return name, scanned
+        file.seek(0)
+        return name, parse_json(name, file.read())
 
 
-def scan(text: Text) -> Scan | None:
-    """None for a text that is not plain, well-formed COCO: that is for `json` to read or to refuse."""
-    found = coco_json.find_annotations(text.padded)
-    if found is None:
-        return None
-    opening, first, depth = found
+def _version_of(path: FilePath) -> tuple[int, int] | None:
+    return (os.stat(path).st_size, os.stat(path).st_mtime_ns) if can_be_read_again(path) else None
+
+
+def _scan_again(path: FilePath, version: tuple[int, int] | None) -> FileTable:
+    name, scanned = scan_file(path)
+    if _version_of(path) != version or not isinstance(scanned, Scan):
+        raise InputError(f"{name}: the file changed while it was being scored. Score it once it is written")
+    return scanned.table
+
+
+def scan(
+    name: str, file: Readable, fields: Collection[str] | None = None, scan_again: Callable[[], FileTable] | None = None
+) -> Scan | None:
+    """Scan an open file, or give None for one that only `json` can settle."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
     try:
-        sheet, end = _scan_array(text, first, depth)
-        if end.non_ascii:
-            codecs.utf_8_decode(text.padded[first : end.position].data, "surrogatepass", True)
-        header = _parse_header(text, slice(opening, end.position + 1))
-        offsets, fields = sheet.columns(end.row)
-        columns = {field: Column(*arrays) for field, arrays in fields.items()}
-        labels = {field: _labels(text, columns.pop(field)) for field in LABEL_FIELDS}
-    except (ValueError, TypeError):
+        head, (opening, first, first_end, depth) = _read_head(file)
+        new_buffer = _buffer_maker(_parsed(name, b"[" + head[first:first_end] + b"]"), fields, depth)
+        array = _ArrayReader(file, size, new_buffer)
+        array.read(name, head[first:])
+        header = _parse_header(name, head[:opening], b"".join(array.after))
+    except _Declined:
         return None
-    return Scan(header, FileTable(text, offsets, columns, labels), slice(opening, end.position + 1))
+    columns = {field: Column(*arrays) for field, arrays in array.rows.columns().items()}
+    keeps_others = fields is None or not set(fields) <= set(FIELDS)
+    outlines = Outlines(*array.rows.outline_arrays())
+    del array  # So that the ids' columns are freed as soon as they are numbered.
+    annotations = ScannedAnnotations.of(name, columns, outlines, keeps_others, None if fields is None else scan_again)
+    return None if annotations is None else Scan(header, FileTable(annotations))
 
 
-def _each(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
-    return thread_map(function, items) if len(items) > 1 else [function(item) for item in items]
+def _read_head(file: Readable) -> tuple[bytes, tuple[int, int, int, int]]:
+    """Read until the first annotation is whole."""
+    head = b""
+    while more := file.read(max(PIECE_BYTES // 16, 3 * len(head), 1)):
+        head += more
+        if found := coco_json.find_annotations(head + _PADDING):
+            return head, found
+    raise _Declined
 
 
-def _cut_into_pieces(text: Text, first: int) -> list[_Piece]:
-    ranges = list(itertools.pairwise([*range(first + 1, text.size, PIECE_BYTES), text.size]))
-    counts = _each(lambda span: coco_json.count_records(text.padded, *span), ranges)
-    starts, rows = [first], [0, 1]
-    for index, (start, count) in enumerate(counts):
-        if index and count:
-            starts.append(start)
-            rows.append(rows[-1])
-        rows[-1] += count
-    return list(map(_Piece, starts, [*starts[1:], text.size], rows, rows[1:]))
+def _parsed(name: str, text: bytes) -> Any:
+    try:
+        return parse_json(name, text)
+    except ValueError:
+        raise _Declined from None
 
 
-def _scan_array(text: Text, first: int, depth: int) -> tuple[coco_json.ColumnBuffer, _Reached]:
-    pieces = _cut_into_pieces(text, first)
-    capacity = pieces[-1].row_limit
-    first_record = json.loads(coco_json.join_values(text.padded, [first]) or b"[]")
-    keypoint_values = usual_keypoint_values(first_record, capacity)
-
-    sheet = coco_json.ColumnBuffer(text.padded, depth, capacity, keypoint_values)
-    end = _join(text, pieces, _each(lambda piece: sheet.scan(*piece), pieces))
-    if end is not None:
-        return sheet, end
-
-    sheet = coco_json.ColumnBuffer(text.padded, depth, capacity, keypoint_values)
-    end = _Reached(first, 0, False)
-    while not _closes(text, end.position):
-        step = sheet.scan(end.position, end.position + PIECE_BYTES, end.row, capacity)
-        if step is None:
-            raise ValueError("not an array of objects in strict JSON")
-        end = _Reached(step[0], step[1], step[2] or end.non_ascii)
-    return sheet, end
+def _buffer_maker(first_records: list[Any], fields: Collection[str] | None, depth: int) -> Callable[[], ColumnBuffer]:
+    keypoint_values = usual_keypoint_values(first_records, 1)
+    if fields is None:
+        return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values)
+    # A result without a box takes its area from its mask or its keypoints.
+    has_box = any(isinstance(record, dict) and record.get("bbox") for record in first_records)
+    kept = [field for field in FIELDS if field in fields or field not in _BULKY_FIELDS or not has_box]
+    keeps_others = not set(fields) <= set(FIELDS)
+    return functools.partial(ColumnBuffer, kept, keeps_others, depth, keypoint_values if "keypoints" in kept else 0)
 
 
-def _closes(text: Text, position: int) -> bool:
-    return bool(text.padded[position] == ord("]"))
+def _scan_text(rows: ColumnBuffer, text: bytes | memoryview, start: int) -> int:
+    """Append annotations for as long as they are whole, and give the position reached."""
+    reached, saw_non_ascii = rows.scan(text, start)
+    if saw_non_ascii:
+        try:
+            codecs.utf_8_decode(text[start:reached], "surrogatepass", True)
+        except UnicodeDecodeError:
+            raise _Declined from None
+    return reached
 
 
-def _join(text: Text, pieces: list[_Piece], ends: list[tuple[int, int, bool] | None]) -> _Reached | None:
-    """Where the array closes, if each piece up to there ends where the next begins."""
-    non_ascii = False
-    for piece, end in zip(pieces, ends, strict=True):
-        if end is None:
-            break
-        position, row, saw_non_ascii = end
-        non_ascii |= saw_non_ascii
-        if _closes(text, position):
-            return _Reached(position, row, non_ascii)
-        if (position, row) != (piece.stop, piece.row_limit):
-            break
-    return None
+class _Piece:
+    """One thread's piece of the file, and the annotations between `start` and `end` in it."""
+
+    def __init__(self, rows: ColumnBuffer, size: int) -> None:
+        self.rows, self.buffer = rows, memoryview(bytearray(size + len(_PADDING)))
+        self.size = self.start = self.end = 0
+
+    def read(self, file: Readable) -> bool:
+        self.size = file.readinto(self.buffer[: -len(_PADDING)])
+        self.buffer[self.size : self.size + len(_PADDING)] = _PADDING
+        return self.size > 0
+
+    def scan(self) -> None:
+        text = self.buffer[: self.size + len(_PADDING)]
+        self.rows.clear()
+        self.start = coco_json.find_boundary(text)
+        self.end = _scan_text(self.rows, text, self.start)
 
 
-def _parse_header(text: Text, array: slice) -> dict[str, Any] | None:
-    header = parse_json(
-        text.name, text.to_bytes(0, array.start) + json.dumps(_PLACEHOLDER).encode() + text.to_bytes(array.stop)
-    )
+class _ArrayReader:
+    """Reads the array of annotations into `rows`, and what follows its closing bracket into `after`."""
+
+    def __init__(self, file: Readable, size: int, new_buffer: Callable[[], ColumnBuffer]) -> None:
+        self._file, self._size, self._new_buffer = file, size, new_buffer
+        self.rows = new_buffer()
+        self.after: list[bytes] = []
+        self._unfinished = b""  # The text since the last whole annotation.
+        self._bytes_joined = 0
+
+    def read(self, name: str, first_bytes: bytes) -> None:
+        self._scan_seam(first_bytes)
+        left = self._size - self._file.tell()
+        count = -(-left // PIECE_BYTES)
+        pieces = [_Piece(self._new_buffer(), min(left, PIECE_BYTES)) for _ in range(min(thread_count(), count))]
+        with progress(f"Reading {os.path.basename(name)}", count, "MB") as advance:
+            assembly_line(pieces, self._read_piece, _Piece.scan, functools.partial(self._join, advance))
+        if not self.after:
+            raise _Declined
+        self.after.append(self._file.read())
+
+    def _read_piece(self, piece: _Piece) -> bool:
+        return not self.after and piece.read(self._file)
+
+    def _join(self, advance: Callable[[], object], piece: _Piece) -> None:
+        text = piece.buffer[: piece.size]
+        self._bytes_joined += piece.size
+        self._scan_seam(text[: piece.start + 1])
+        if piece.start < piece.size and self._unfinished == b"{":
+            self.rows.extend(piece.rows, 1.25 * self._size / self._bytes_joined)
+            self._leave(bytes(text[piece.end :]))
+        else:
+            self._scan_seam(text[piece.start + 1 :])
+        advance()
+
+    def _scan_seam(self, more: bytes | memoryview) -> None:
+        """Go on from the last whole annotation."""
+        if self.after:
+            self.after.append(bytes(more))
+            return
+        text = b"".join((self._unfinished, more, _PADDING))
+        self._leave(text[_scan_text(self.rows, text, 0) : -len(_PADDING)])
+
+    def _leave(self, rest: bytes) -> None:
+        self._unfinished = rest
+        if rest.startswith(b"]"):
+            self.after.append(rest[1:])
+        elif len(rest) > _LONGEST_ANNOTATION:
+            raise _Declined
+
+
+def _parse_header(name: str, before: bytes, after: bytes) -> dict[str, Any] | None:
+    header = _parsed(name, before + json.dumps(_PLACEHOLDER).encode() + after)
     if header == _PLACEHOLDER:
         return None
-    if header["annotations"] != _PLACEHOLDER:
-        raise ValueError("a later key of the same name replaces the annotations")
+    if header["annotations"] != _PLACEHOLDER:  # A later key of the same name replaces the annotations.
+        raise _Declined
     return {**header, "annotations": None}
-
-
-def _labels(text: Text, column: Column) -> Categorical:
-    if not column.kinds.all():
-        raise ValueError("an annotation lacks an id")
-    odd_rows = rows_where(column.kinds == int(Kind.UNPARSED))
-    if not len(odd_rows):
-        return Categorical.of(column)
-    objects = np.empty(len(column.kinds), object)
-    odd_text = coco_json.join_values(text.padded, column.values[odd_rows].astype(np.int64).tolist())
-    objects[odd_rows] = np.fromiter(json.loads(odd_text or b""), object)
-    return Categorical.of(column._replace(objects=objects))

@@ -6,6 +6,7 @@ Each phase has a pool of its own, so no thread outlives a call and a forked work
 import concurrent.futures
 import contextlib
 import itertools
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from hotcoco._utils.cores import thread_count
 
-__all__ = ["map_ranges", "thread_count", "thread_map"]
+__all__ = ["assembly_line", "map_ranges", "thread_count", "thread_map"]
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -85,3 +86,39 @@ def map_ranges(
     pieces = min(milliseconds, max(4 * thread_count(), milliseconds // _LONGEST_PIECE_MS))
     cuts = sorted({0, count, *np.searchsorted(work, np.arange(1, pieces) * (work[-1] / pieces)).tolist()})
     return thread_map(lambda span: function(span[0], span[1], stop), list(itertools.pairwise(cuts)), stop=stop)
+
+
+def assembly_line(
+    stations: Sequence[Item],
+    fetch: Callable[[Item], bool],
+    work: Callable[[Item], None],
+    deliver: Callable[[Item], None],
+) -> None:
+    """Have a thread for each station fetch, work and deliver, again and again, until `fetch` gives False.
+
+    Only the work overlaps. Stations fetch one at a time, and deliver one at a time in the order that they fetched.
+    """
+    stop, fetching, last_turn = bytearray(1), threading.Lock(), threading.Lock()
+
+    def run(station: Item) -> None:
+        nonlocal last_turn
+        while not stop[0]:
+            turn = threading.Lock()
+            with turn:
+                try:
+                    with fetching:
+                        if not fetch(station):
+                            return
+                        earlier_turn, last_turn = last_turn, turn
+                    work(station)
+                    with earlier_turn:
+                        if not stop[0]:
+                            deliver(station)
+                except BaseException:
+                    stop[0] = 1
+                    raise
+
+    if len(stations) == 1:
+        run(stations[0])
+    else:
+        thread_map(run, stations, stop=stop)

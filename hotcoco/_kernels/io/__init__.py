@@ -1,9 +1,10 @@
 """Annotations into columns. `columns` defines the layout that all the readers here fill.
 
 coco_json        scans a file's text, on the tokens of `json_scan`, without the GIL
+outlines         builds that file's dicts from its columns, for whoever asks
 dicts            reads a list of dicts
 batches          converts the small arrays of one batch
 derived_fields   derives a result's `id`, `area` and box, as `loadRes` does
 
-The last three work on Python objects, so they hold the GIL.
+The others work on Python objects, so they hold the GIL.
 """

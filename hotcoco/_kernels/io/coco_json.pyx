@@ -4,12 +4,21 @@
 # JSON is declined, and a field of an unexpected shape is flagged UNPARSED. Polygons and counts are only
 # located here: they are parsed if and when a mask is needed.
 #
-# Threads share one ColumnBuffer. Each scans its own range of bytes into its own range of rows.
+# The text is not needed afterwards. What the columns do not say of an annotation goes into its outline, a
+# JSON array with one item for each of its members:
+#
+#     3              the column of field 3 holds the value. Any numbers in a list are floats
+#     [9, "iffi"]    the same for a list with integers, which the letters mark
+#     {"key": 1}     a member as it was written
+#     null           a member that was left out
+#
+# Neighbours with the same outline share it, so a file of boxes or poses usually needs one for each piece.
 
 cimport cython
+cimport numpy as cnp
 from libc.math cimport fabs
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from hotcoco._kernels.io.columns cimport (
     COUNTS_TEXT, FLOAT, INTEGER, NUMERIC, UNPARSED, POLYGON_TEXT, STRING_TEXT, Span,
@@ -17,11 +26,13 @@ from hotcoco._kernels.io.columns cimport (
 from hotcoco._kernels.common.cpu cimport load_word, lowest_bit
 from hotcoco._kernels.io.json_scan cimport (
     MAX_DEPTH, PADDING, SAW_ESCAPE, SAW_NON_ASCII, Number, Text, bytes_above, bytes_below, bytes_equal, next_item,
-    read_number, skip_colon, skip_number, skip_space, skip_string, skip_value, starts_number,
+    read_number, skip_colon, skip_number, skip_space, skip_string, skip_value,
 )
 from hotcoco._kernels.geometry.rle cimport FIRST_CHARACTER, LAST_CHARACTER
 
 import numpy as np
+
+cnp.import_array()
 
 TEXT_PADDING = PADDING
 DEPTH_LIMIT = MAX_DEPTH
@@ -46,6 +57,12 @@ FIELDS = (
     "image_id", "category_id", "id", "score", "area", "iscrowd", "num_keypoints", "ignore", "difficult",
     "bbox", "keypoints", "segmentation",
 )
+
+
+# An outline while it is being written.
+cdef struct Outline:
+    char* end
+    bint may_be_shared
 
 
 cdef inline bint _is_key(Text at, const char* quoted, Py_ssize_t length, Text* after) noexcept nogil:
@@ -91,18 +108,24 @@ cdef inline Text _skip_other_key(Text at, int* seen) noexcept nogil:
     return <Text>NULL if in_key & SAW_ESCAPE else at
 
 
-cdef inline Text _read_numbers(Text at, double* values, Py_ssize_t count) noexcept nogil:
-    """An array of exactly `count` numbers, or NULL."""
+cdef inline Text _read_exact_number(Text at, Number* number) noexcept nogil:
+    """A number that a double holds as Python would, or NULL."""
+    at = read_number(at, number)
+    return <Text>NULL if at == NULL or (number.is_integer and fabs(number.value) >= 2.0**53) else at
+
+
+cdef inline Text _read_numbers(Text at, double* values, Py_ssize_t count, char* letters) noexcept nogil:
+    """An array of exactly `count` numbers, or NULL. Each gets a letter: i for an integer, or f."""
     cdef Number number
     cdef Py_ssize_t i
     if at[0] != c'[':
         return NULL
     at = skip_space(at + 1)
     for i in range(count):
-        at = next_item(read_number(at, &number), c']')
-        if at == NULL or (number.is_integer and fabs(number.value) >= 2.0**53):
+        at = next_item(_read_exact_number(at, &number), c']')
+        if at == NULL:
             return NULL
-        values[i] = number.value
+        values[i], letters[i] = number.value, c'i' if number.is_integer else c'f'
     return at + 1 if at[0] == c']' else <Text>NULL
 
 
@@ -147,7 +170,8 @@ cdef inline Text _skip_counts_string(Text at) noexcept nogil:
 
 cdef inline Text _read_size(Text at, Span* span) noexcept nogil:
     cdef double size[2]
-    at = _read_numbers(at, size, 2)
+    cdef char letters[2]
+    at = _read_numbers(at, size, 2, letters)
     if at == NULL or not (0 <= size[0] < 2.0**32 and 0 <= size[1] < 2.0**32 and size[0] * size[1] < 2.0**32):
         return NULL
     span.height, span.width = <uint32_t>size[0], <uint32_t>size[1]
@@ -155,7 +179,7 @@ cdef inline Text _read_size(Text at, Span* span) noexcept nogil:
 
 
 cdef Text _read_rle(Text text, Text at, Span* span, uint8_t* kind) noexcept nogil:
-    """An object with `size`, `counts` and nothing else, or NULL."""
+    """An object with `size`, `counts` and nothing else, or NULL. The span counts from `text`."""
     cdef bint has_size = False, has_counts = False
     cdef Py_ssize_t count
     cdef Text value
@@ -180,105 +204,261 @@ cdef Text _read_rle(Text text, Text at, Span* span, uint8_t* kind) noexcept nogi
     return at + 1 if at != NULL and has_size and has_counts else <Text>NULL
 
 
+cdef inline char* _write_field(char* out, Field field) noexcept nogil:
+    """Two characters for the field's number, and a comma."""
+    out[0], out[1], out[2] = c'1' if field >= 10 else c' ', c'0' + <int>field % 10, c','
+    return out + 3
+
+
+cdef inline char* _write_member(char* out, Text start, Text stop) noexcept nogil:
+    out[0] = c'{'
+    memcpy(out + 1, start, stop - start)
+    memcpy(out + 1 + (stop - start), b"},", 2)
+    return out + 3 + (stop - start)
+
+
+cdef inline uint8_t* _bytes_of(array) except NULL:
+    return <uint8_t*>cnp.PyArray_DATA(<cnp.ndarray>array)
+
+
+cdef object _enlarged(array, Py_ssize_t length, Py_ssize_t used):
+    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
 @cython.final
 cdef class ColumnBuffer:
-    """Columns with room for `capacity` annotations. Memory that no annotation touches costs nothing."""
+    """The columns and outlines of the annotations scanned so far. Memory that none of them touches costs nothing.
 
-    cdef const uint8_t[::1] text
-    cdef int depth
-    cdef int64_t[::1] offsets
-    cdef uint8_t[:, ::1] kinds
-    cdef double[:, ::1] scalars
-    cdef double[:, ::1] boxes
-    cdef double[:, ::1] keypoints
-    cdef uint8_t[:, ::1] spans
+    `fields` are those of FIELDS to read, and `keeps_others` says whether other members go into the outlines.
+    The first annotation is always kept whole. `depth` counts the containers around an annotation.
+    """
 
-    def __cinit__(self, text, int depth, Py_ssize_t capacity, Py_ssize_t keypoint_values):
-        self.text, self.depth = text, depth
-        self.offsets = np.zeros(capacity, np.int64)
-        self.kinds = np.zeros((len(FIELDS), capacity), np.uint8)
-        self.scalars = np.zeros((<int>BBOX, capacity))
-        self.boxes = np.zeros((capacity, 4))
-        self.keypoints = np.zeros((capacity, keypoint_values))
-        self.spans = np.zeros((capacity, sizeof(Span)), np.uint8)
+    cdef int depth, wanted, found  # The last two have a bit for each Field.
+    cdef readonly Py_ssize_t rows
+    cdef Py_ssize_t capacity, keypoint_values, outline_count, outline_bytes
+    cdef list value_arrays, kind_arrays
+    cdef uint8_t* values[<int>UNKNOWN]
+    cdef uint8_t* kinds[<int>UNKNOWN]
+    cdef Py_ssize_t value_bytes[<int>UNKNOWN]
+    cdef uint8_t[::1] outlines
+    cdef int64_t[::1] outline_starts
+    cdef int32_t[::1] outline_rows  # The first row that has each outline.
 
-    def columns(self, Py_ssize_t count):
-        """Where each of the first `count` annotations starts, and each field's (values, kinds)."""
-        values = [*self.scalars.base, self.boxes.base, self.keypoints.base, self.spans.base]
-        fields = {name: (values[i][:count], self.kinds.base[i, :count]) for i, name in enumerate(FIELDS)}
-        return self.offsets.base[:count], fields
+    def __cinit__(self, fields, bint keeps_others, int depth, Py_ssize_t keypoint_values):
+        self.depth, self.keypoint_values = depth, keypoint_values
+        self.wanted = sum(1 << FIELDS.index(field) for field in set(fields)) | keeps_others << UNKNOWN
+        shapes = [(0,)] * <int>BBOX + [(0, 4), (0, keypoint_values)]
+        self.value_arrays = [*map(np.zeros, shapes), np.zeros((0, sizeof(Span)), np.uint8)]
+        self.kind_arrays = [np.zeros(0, np.uint8)] * <int>UNKNOWN
+        self.outlines = np.zeros(0, np.uint8)
+        self.outline_starts, self.outline_rows = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        for field, array in enumerate(self.value_arrays):
+            self.value_bytes[field] = array.itemsize * (array.shape[1] if array.ndim > 1 else 1)
 
-    def scan(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t row, Py_ssize_t row_limit):
-        """Read annotations from byte `start` until one starts at or past `stop`, or the array closes.
+    def columns(self):
+        """Each field's (values, kinds). Those of a field that is not read say nothing."""
+        return {name: (self.value_arrays[i][:self.rows], self.kind_arrays[i][:self.rows])
+                for i, name in enumerate(FIELDS) if self.wanted >> i & 1}
 
-        Returns the position and the row reached, and whether a string was not ASCII. None declines.
-        """
-        cdef Text text = &self.text[0]
-        cdef Text at = text + start
-        cdef int seen = 0
+    def outline_arrays(self):
+        """The outlines' text, each followed by a comma; where each starts and the last ends; and their first rows."""
+        starts = np.append(self.outline_starts.base[:self.outline_count], self.outline_bytes)
+        return self.outlines.base[:self.outline_bytes + PADDING], starts, self.outline_rows.base[:self.outline_count]
+
+    cdef int _reserve(self, Py_ssize_t rows, Py_ssize_t outline_bytes, double spare) except -1:
+        """Make room for so much more. What must grow becomes `spare` times as large as that needs."""
+        cdef Py_ssize_t field, used
+        outline_bytes += self.outline_bytes + PADDING
+        if outline_bytes > self.outlines.shape[0]:
+            self.outlines = _enlarged(self.outlines.base, <Py_ssize_t>(outline_bytes * spare), self.outline_bytes)
+        if self.rows + rows <= self.capacity:
+            return 0
+        if self.rows + rows >= 2**31:
+            raise OverflowError("too many annotations")
+        self.capacity = min(<Py_ssize_t>((self.rows + rows) * spare), 2**31 - 1)
+        self.outline_starts = _enlarged(self.outline_starts.base, self.capacity, self.outline_count)
+        self.outline_rows = _enlarged(self.outline_rows.base, self.capacity, self.outline_count)
+        for field in range(<int>UNKNOWN):
+            used = self.rows if self.found >> field & 1 else 0
+            self.value_arrays[field] = _enlarged(self.value_arrays[field], self.capacity, used)
+            self.kind_arrays[field] = _enlarged(self.kind_arrays[field], self.capacity, used)
+            self.values[field] = _bytes_of(self.value_arrays[field])
+            self.kinds[field] = _bytes_of(self.kind_arrays[field])
+        return 0
+
+    cdef void _erase(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        cdef int field
+        for field in range(<int>UNKNOWN):
+            if self.found >> field & 1:
+                memset(self.values[field] + first * self.value_bytes[field], 0, count * self.value_bytes[field])
+                memset(self.kinds[field] + first, 0, count)
+
+    def clear(self):
+        """Forget the annotations, and keep the memory."""
+        self._erase(0, self.rows)
+        self.rows = self.outline_count = self.outline_bytes = self.found = 0
+
+    def extend(self, ColumnBuffer other, double spare):
+        """Append another buffer's annotations. If this one must grow, it makes room for `spare` times its contents."""
+        cdef Py_ssize_t field, i, size
+        self._reserve(other.rows, other.outline_bytes, spare)
         with nogil:
-            while at != NULL and at < text + stop and at[0] != c']':
-                if at[0] != c'{' or row >= row_limit:
-                    at = NULL
-                    break
-                self.offsets[row] = at - text
-                at = next_item(self._read_annotation(at, row, &seen), c']')
-                row += 1
-        return None if at == NULL else (at - text, row, bool(seen & SAW_NON_ASCII))
+            for field in range(<int>UNKNOWN):
+                if other.found >> field & 1:
+                    size = self.value_bytes[field]
+                    memcpy(self.values[field] + self.rows * size, other.values[field], other.rows * size)
+                    memcpy(self.kinds[field] + self.rows, other.kinds[field], other.rows)
+            for i in range(other.rows if other.found >> SEGMENTATION & 1 else 0):
+                (<Span*>self.values[<int>SEGMENTATION])[self.rows + i].start += self.outline_bytes
+            for i in range(other.outline_count):
+                self.outline_starts[self.outline_count + i] = other.outline_starts[i] + self.outline_bytes
+                self.outline_rows[self.outline_count + i] = other.outline_rows[i] + self.rows
+            memcpy(&self.outlines[self.outline_bytes], &other.outlines[0], other.outline_bytes)
+        self.found |= other.found
+        self.rows += other.rows
+        self.outline_count += other.outline_count
+        self.outline_bytes += other.outline_bytes
 
-    cdef inline Text _read_annotation(self, Text at, Py_ssize_t row, int* seen) noexcept nogil:
+    def scan(self, const uint8_t[::1] text, Py_ssize_t start):
+        """Append the annotations from byte `start` on, as far as they are sound and followed by another or by `]`.
+
+        Returns the position reached, and whether a string was not ASCII. `text` ends in the scanner's padding.
+        """
+        cdef Text end = &text[0] + text.shape[0] - PADDING
+        cdef Text at = &text[start]
+        cdef Py_ssize_t rows_before = self.rows
+        cdef int seen = 0
+        self._reserve(1, 3 * (end - at) + PADDING, 1.5)  # No member's item is three times as long as its text.
+        while True:
+            with nogil:
+                at = self._scan_rows(at, &seen)
+            # A list of thousands of keypoints, followed by annotations without any, would take all memory.
+            if self.rows < self.capacity or (self.rows - rows_before) * self.keypoint_values > 64 * text.shape[0]:
+                return at - &text[0], bool(seen & SAW_NON_ASCII)
+            self._reserve(1, 0, 4)
+
+    cdef Text _scan_rows(self, Text at, int* seen) noexcept nogil:
+        cdef Text after
+        cdef Outline outline
+        while at[0] == c'{' and self.rows < self.capacity:
+            outline = Outline(<char*>&self.outlines[self.outline_bytes], True)
+            after = next_item(self._read_annotation(at, &outline, seen), c']')
+            if after == NULL or (after[0] != c'{' and after[0] != c']'):
+                self._erase(self.rows, 1)
+                break
+            self._keep_outline(outline)
+            self.rows += 1
+            at = after
+        return at
+
+    cdef inline void _keep_outline(self, Outline outline) noexcept nogil:
+        cdef char* start = <char*>&self.outlines[self.outline_bytes]
+        cdef Py_ssize_t length = outline.end - start
+        if (outline.may_be_shared and self.outline_count
+                and self.outline_starts[self.outline_count - 1] + length == self.outline_bytes
+                and memcmp(start - length, start, length) == 0):
+            return
+        self.outline_starts[self.outline_count], self.outline_rows[self.outline_count] = self.outline_bytes, self.rows
+        self.outline_count += 1
+        self.outline_bytes += length
+
+    cdef inline Text _read_annotation(self, Text at, Outline* outline, int* seen) noexcept nogil:
         cdef Field field
         cdef Text value
+        outline.end[0] = c'['
+        outline.end += 1
         at = skip_space(at + 1)
+        if at[0] == c'}':  # It lacks its ids, which is for `json`'s way to report.
+            return NULL
         while at != NULL and at[0] != c'}':
             field = _known_key(at, &value)
             value = skip_colon(_skip_other_key(at, seen) if field == UNKNOWN else value)
             if value == NULL:
                 return NULL
-            at = self._read_field(field, value, row)
-            if at == NULL:
-                at = skip_value(value, self.depth + 1, seen)
-                if field != UNKNOWN:
-                    self._flag_unparsed(field, value, row)
-            at = next_item(at, c'}')
+            at = next_item(self._read_member(field, at, value, outline, seen), c'}')
+        memcpy(outline.end - 1, b"],", 2)
+        outline.end += 1
         return <Text>NULL if at == NULL else at + 1
 
-    cdef inline Text _read_field(self, Field field, Text at, Py_ssize_t row) noexcept nogil:
-        """NULL where the value is not of the field's usual shape."""
-        cdef Number number
-        cdef Span* span
-        if field == UNKNOWN:
-            return NULL
-        if field < BBOX:
-            at = read_number(at, &number) if starts_number(at) else <Text>NULL
-            if at == NULL or (number.is_integer and fabs(number.value) >= 2.0**53):
-                return NULL
-            self.scalars[<int>field, row] = number.value
-            self.kinds[<int>field, row] = INTEGER if number.is_integer else FLOAT
-            return at
-        self.kinds[<int>field, row] = FLOAT
-        if field == BBOX:
-            return _read_numbers(at, &self.boxes[row, 0], 4)
-        if field == KEYPOINTS:
-            return _read_numbers(at, &self.keypoints[row, 0], self.keypoints.shape[1])
-        span = <Span*>&self.spans[row, 0]
-        if at[0] == c'{':
-            return _read_rle(&self.text[0], at, span, &self.kinds[<int>field, row])
-        self.kinds[<int>field, row], span.start = POLYGON_TEXT, at - &self.text[0]
-        return _skip_polygons(at) if at[0] == c'[' else <Text>NULL
+    cdef inline Text _read_member(self, Field field, Text key, Text value, Outline* outline, int* seen) noexcept nogil:
+        cdef bint is_wanted = self.wanted >> field & 1
+        cdef Text end = NULL
+        if is_wanted and field != UNKNOWN:
+            self.found |= 1 << field
+            if field == SEGMENTATION:
+                end = self._read_mask(key, value, outline)
+            elif field < BBOX:
+                end = self._read_scalar(field, value, outline)
+            else:
+                end = self._read_list(field, value, outline)
+            if end != NULL:
+                return end
+            self._flag_unparsed(field, value)
+        end = skip_value(value, self.depth + 1, seen)
+        if end != NULL and (is_wanted or self.rows == 0):
+            outline.end = _write_member(outline.end, key, end)
+            outline.may_be_shared &= value[0] != c'[' and value[0] != c'{'  # Each dict needs lists of its own.
+        else:
+            memcpy(outline.end, b"null,", 5)
+            outline.end += 5
+        return end
 
-    cdef inline void _flag_unparsed(self, Field field, Text at, Py_ssize_t row) noexcept nogil:
-        """An odd scalar keeps the position of its text."""
-        self.kinds[<int>field, row] = UNPARSED
+    # These three give NULL, and leave the outline as it was, where the value is not of the field's usual shape.
+
+    cdef inline Text _read_scalar(self, Field field, Text at, Outline* outline) noexcept nogil:
+        cdef Number number
+        at = _read_exact_number(at, &number)
+        if at != NULL:
+            (<double*>self.values[<int>field])[self.rows] = number.value
+            self.kinds[<int>field][self.rows] = INTEGER if number.is_integer else FLOAT
+            outline.end = _write_field(outline.end, field)
+        return at
+
+    cdef inline Text _read_list(self, Field field, Text at, Outline* outline) noexcept nogil:
+        cdef Py_ssize_t count = 4 if field == BBOX else self.keypoint_values
+        cdef char* letters = outline.end + 5
+        at = _read_numbers(at, <double*>self.values[<int>field] + count * self.rows, count, letters)
+        if at == NULL:
+            return NULL
+        self.kinds[<int>field][self.rows] = FLOAT
+        if memchr(letters, c'i', count) == NULL:
+            outline.end = _write_field(outline.end, field)
+        else:
+            outline.end[0] = c'['
+            _write_field(outline.end + 1, field)[0] = c'"'
+            memcpy(letters + count, b'"],', 3)
+            outline.end = letters + count + 3
+        return at
+
+    cdef inline Text _read_mask(self, Text key, Text at, Outline* outline) noexcept nogil:
+        """The mask's text goes into the outline, and its span says where."""
+        cdef Span* span = <Span*>self.values[<int>SEGMENTATION] + self.rows
+        cdef uint8_t* kind = self.kinds[<int>SEGMENTATION] + self.rows
+        if at[0] == c'{':
+            at = _read_rle(key, at, span, kind)
+        else:
+            kind[0], span.start = POLYGON_TEXT, at - key
+            at = _skip_polygons(at) if at[0] == c'[' else <Text>NULL
+        if at != NULL:
+            span.start += outline.end + 1 - <char*>&self.outlines[0]
+            outline.end, outline.may_be_shared = _write_member(outline.end, key, at), False
+        return at
+
+    cdef inline void _flag_unparsed(self, Field field, Text at) noexcept nogil:
+        cdef bint is_bool = ISCROWD <= field < BBOX and (at[0] == c't' or at[0] == c'f')
+        self.kinds[<int>field][self.rows] = NUMERIC if is_bool else UNPARSED
         if field < BBOX:
-            self.scalars[<int>field, row] = at - &self.text[0]
-        if ISCROWD <= field < BBOX and (at[0] == c't' or at[0] == c'f'):
-            self.scalars[<int>field, row], self.kinds[<int>field, row] = at[0] == c't', NUMERIC
+            (<double*>self.values[<int>field])[self.rows] = is_bool and at[0] == c't'
 
 
 def find_annotations(const uint8_t[::1] text):
-    """Where the annotations' array opens, where its first item is, and how deep its items lie. None declines."""
-    cdef Text at = skip_space(&text[0])
+    """Where the annotations' array opens, where its first item starts and ends, and how deep its items lie.
+
+    None if the text is not sound, or ends before all that.
+    """
+    cdef Text at = skip_space(&text[3 if memcmp(&text[0], b"\xef\xbb\xbf", 3) == 0 else 0])
     cdef Text value
     cdef int depth = 1, seen = 0
     with nogil:
@@ -290,58 +470,22 @@ def find_annotations(const uint8_t[::1] text):
             at = <Text>NULL if at == NULL else skip_colon(value)
     if at == NULL or at[0] != c'[':
         return None
-    return at - &text[0], skip_space(at + 1) - &text[0], depth
+    cdef Text first = skip_space(at + 1)
+    cdef Text end = first if first[0] == c']' else skip_value(first, depth, &seen)
+    return None if end == NULL else (at - &text[0], first - &text[0], end - &text[0], depth)
 
 
-cdef inline Text _before_space(Text at) noexcept nogil:
-    at -= 1
-    while at[0] <= c' ':
-        at -= 1
-    return at
-
-
-cdef Text _next_boundary(Text at, Text stop) noexcept nogil:
-    """The next `{` that follows `},`. Looking back ends at the array's `[` at the latest."""
-    cdef Text comma
+def find_boundary(const uint8_t[::1] text):
+    """The first `{` that follows `},`, where an annotation seems to follow another, or else the end of the text."""
+    cdef Text end = &text[0] + text.shape[0] - PADDING
+    cdef Text at = &text[0]
     while True:
-        at = <Text>memchr(at, c'{', stop - at)
+        at = <Text>memchr(at, c'}', end - at)
         if at == NULL:
-            return stop
-        comma = _before_space(at)
-        if comma[0] == c',' and _before_space(comma)[0] == c'}':
-            return at
+            return end - &text[0]
         at += 1
-
-
-def count_records(const uint8_t[::1] text, Py_ssize_t start, Py_ssize_t stop):
-    """The first place in a range of bytes where an annotation seems to follow another, and how many there are.
-
-    Every such annotation is counted, but so are look-alikes, which only a scan from the start tells apart.
-    """
-    cdef Text end = &text[0] + stop
-    cdef Text first
-    cdef Text at
-    cdef Py_ssize_t count = 0
-    with nogil:
-        first = at = _next_boundary(&text[0] + start, end)
-        while at < end:
-            count += 1
-            at = _next_boundary(at + 1, end)
-    return first - &text[0], count
-
-
-def join_values(const uint8_t[::1] text, positions):
-    """The values at these positions, which a scan has checked, as the text of one JSON array. None if one is not."""
-    cdef list values = []
-    cdef Py_ssize_t position
-    cdef int seen = 0
-    cdef Text end
-    for position in positions:
-        end = skip_value(&text[position], 0, &seen)
-        if end == NULL:
-            return None
-        values.append((<const char*>&text[position])[:end - &text[position]])
-    return b"[" + b",".join(values) + b"]"
+        if skip_space(at)[0] == c',' and skip_space(skip_space(at) + 1)[0] == c'{':
+            return skip_space(skip_space(at) + 1) - &text[0]
 
 
 def is_too_deep(const uint8_t[::1] text):

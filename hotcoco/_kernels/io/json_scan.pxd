@@ -1,6 +1,6 @@
 # JSON's tokens. Each function takes the address of a token and returns the address after it, or
 # NULL for anything that is not strict JSON. The text ends in PADDING zero bytes, which stop every
-# loop and make it safe to look eight bytes ahead.
+# loop and make it safe to look that far ahead.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, strchr, strncmp
@@ -10,7 +10,7 @@ from hotcoco._kernels.common.cpu cimport load_word, lowest_bit
 ctypedef const uint8_t* Text
 
 cdef enum:
-    PADDING = 16
+    PADDING = 32
     MAX_DEPTH = 500
 
 cdef extern from "io/json_scan.h" nogil:
@@ -39,8 +39,11 @@ cdef struct Number:
 
 
 cdef inline Text skip_space(Text at) noexcept nogil:
-    at += at[0] == c' '
-    while at[0] <= c' ' and (at[0] == c' ' or at[0] == c'\n' or at[0] == c'\r' or at[0] == c'\t'):
+    if at[0] > c' ':
+        return at
+    if at[0] == c' ' and at[1] > c' ':
+        return at + 1
+    while at[0] == c' ' or at[0] == c'\n' or at[0] == c'\r' or at[0] == c'\t':
         at += 1
     return at
 
@@ -58,40 +61,41 @@ cdef inline uint64_t bytes_equal(uint64_t word, uint8_t value) noexcept nogil:
     return bytes_below(word ^ (EVERY_BYTE * value), 1)
 
 
-cdef inline int _leading_digits(uint64_t values) noexcept nogil:
-    cdef uint64_t others = bytes_above(values, 9)
-    return lowest_bit(others) >> 3 if others else 8
+cdef inline uint64_t _digit_values(Text at) noexcept nogil:
+    """Eight characters, of which each digit has become its value."""
+    return load_word(at) ^ (EVERY_BYTE * c'0')
+
+
+cdef inline uint64_t _before_mark(uint64_t marks) noexcept nogil:
+    """How many bytes come before the first marked one, or 8. The extra bit spares a branch."""
+    return <uint64_t>(lowest_bit(marks >> 1 | <uint64_t>1 << 63) + 1) >> 3
+
+
+cdef inline uint64_t _leading_digits(uint64_t values) noexcept nogil:
+    return _before_mark(bytes_above(values, 9))
 
 
 cdef inline Text _skip_digits(Text at) noexcept nogil:
-    cdef int count = 8
+    cdef uint64_t count = 8
     while count == 8:
-        count = _leading_digits(load_word(at) ^ (EVERY_BYTE * c'0'))
+        count = _leading_digits(_digit_values(at))
         at += count
     return at
 
 
-cdef inline Text _take_digits(Text at, uint64_t* total) noexcept nogil:
-    """Append digits to `total`, eight at a time: neighbours are joined into pairs, fours and eights."""
-    cdef uint64_t values
-    cdef int count = 8
-    while count == 8:
-        values = load_word(at) ^ (EVERY_BYTE * c'0')
-        count = _leading_digits(values)
-        values = (values << 4 * (8 - count)) << 4 * (8 - count)
-        values = (values * 10 + (values >> 8)) & 0x00FF00FF00FF00FFULL
-        values = (values * 100 + (values >> 16)) & 0x0000FFFF0000FFFFULL
-        values = (values * 10000 + (values >> 32)) & 0xFFFFFFFFULL
-        total[0] = total[0] * (POWERS_OF_FIVE[count] << count) + values
-        at += count
-    return at
+cdef inline uint64_t _append_digits(uint64_t total, uint64_t values, uint64_t count) noexcept nogil:
+    """`total`, followed by the first `count` of eight digits. Neighbours are joined into pairs, fours and eights."""
+    values = (values << 4 * (8 - count)) << 4 * (8 - count)
+    values = (values * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FFULL
+    values = (values * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFFULL
+    return total * (POWERS_OF_FIVE[count] << count) + (values * (1 + (10000ULL << 32)) >> 32)
 
 
 cdef inline bint _is_whole_part(Text start, Text stop) noexcept nogil:
     return stop > start and (start[0] != c'0' or stop == start + 1)
 
 
-cdef inline Text skip_number(Text start) noexcept nogil:
+cdef inline Text _skip_any_number(Text start) noexcept nogil:
     cdef Text digits = start + (start[0] == c'-')
     cdef Text at = _skip_digits(digits)
     if not _is_whole_part(digits, at):
@@ -105,6 +109,16 @@ cdef inline Text skip_number(Text start) noexcept nogil:
     return at if at > digits and at - start <= LONGEST_NUMBER else <Text>NULL
 
 
+cdef inline Text skip_number(Text start) noexcept nogil:
+    """Most of a ground-truth file is coordinates like 123.45, which one word holds."""
+    cdef uint64_t marks = bytes_above(_digit_values(start), 9)
+    cdef Text point = start + _before_mark(marks)
+    cdef Text end = start + _before_mark(marks & (marks - 1))
+    if end[0] == c',' and point[0] == c'.' and end > point + 1 and _is_whole_part(start, point):
+        return end
+    return _skip_any_number(start)
+
+
 cdef inline bint _divide_exactly(uint64_t digits, int places, double* value) noexcept nogil:
     """digits / 10^places, correctly rounded, or False in the rare cases that this cannot settle.
 
@@ -114,7 +128,7 @@ cdef inline bint _divide_exactly(uint64_t digits, int places, double* value) noe
     """
     cdef uint64_t bits, fraction_bits = (<uint64_t>1 << 52) - 1
     value[0] = <double>digits / POWERS_OF_TEN[places]
-    if digits == 0 or places == 0:
+    if digits == 0:
         return True
     memcpy(&bits, value, 8)
     cdef int shift = 1075 - <int>(bits >> 52) - places
@@ -127,26 +141,56 @@ cdef inline bint _divide_exactly(uint64_t digits, int places, double* value) noe
     return -3 * step < error < 3 * step
 
 
+cdef inline Text _read_any_number(Text start, Number* number) noexcept nogil:
+    cdef Text first = start + (start[0] == c'-')
+    cdef Text at = _skip_any_number(start)
+    cdef uint64_t digits = 0
+    if at == NULL:
+        return NULL
+    number.is_integer = at == _skip_digits(first)
+    if not number.is_integer or at - first > 18:
+        number.value = parse_double(<const char*>start, <const char*>at)
+        return at
+    while first < at:
+        digits = _append_digits(digits, _digit_values(first), min(at - first, 8))
+        first += 8
+    number.value = -<int64_t>digits if start[0] == c'-' else <int64_t>digits  # The integer -0 is 0.
+    return at
+
+
 cdef inline Text read_number(Text start, Number* number) noexcept nogil:
+    """The usual number has fewer than eight digits before any point, at most 19 in all, and no exponent.
+
+    Its digits are taken as three words with the point left out. Their number varies at random in a
+    detector's output, so nothing branches on it beyond the first word.
+    """
     cdef bint negative = start[0] == c'-'
     cdef Text first = start + negative
-    cdef uint64_t digits = 0
-    cdef Text point = _take_digits(first, &digits)
-    cdef Text at = point
-    cdef Py_ssize_t places = 0
-    if point[0] == c'.':
-        at = _take_digits(point + 1, &digits)
-        places = at - point - 1
-    number.is_integer = at == point and at[0] | 0x20 != c'e'
-    if (_is_whole_part(first, point) and (places or at == point) and at[0] | 0x20 != c'e'
-            and (point - first) - (first[0] == c'0') + places <= 19 and _divide_exactly(digits, places, &number.value)):
-        if negative and (digits or not number.is_integer):  # The integer -0 is 0.
-            number.value = -number.value
-        return at
-    at = skip_number(start)
-    if at != NULL:
-        number.value = parse_double(<const char*>start, <const char*>at)
-    return at
+    cdef uint64_t head = _digit_values(first), whole = _leading_digits(head)
+    cdef uint64_t before_point, middle, tail, count, in_middle, in_tail, digits
+    if whole == 8 or not _is_whole_part(first, first + whole) or first[whole] | 0x20 == c'e':
+        return _read_any_number(start, number)
+    number.is_integer = first[whole] != c'.'
+    if number.is_integer:
+        digits = _append_digits(0, head, whole)
+        number.value = -<int64_t>digits if negative else <int64_t>digits
+        return first + whole
+    before_point = (<uint64_t>1 << 8 * whole) - 1
+    head = head & before_point | _digit_values(first + 1) & ~before_point
+    if bytes_above(head, 9):
+        count = _leading_digits(head)
+        digits = _append_digits(0, head, count)
+    else:
+        middle, tail = _digit_values(first + 9), _digit_values(first + 17)
+        in_middle = _leading_digits(middle)
+        in_tail = _leading_digits(tail) & -(in_middle >> 3)
+        count = 8 + in_middle + in_tail
+        digits = _append_digits(_append_digits(_append_digits(0, head, 8), middle, in_middle), tail, in_tail)
+    if (count == whole or count - (first[0] == c'0') > 19 or first[count + 1] | 0x20 == c'e'
+            or not _divide_exactly(digits, count - whole, &number.value)):
+        return _read_any_number(start, number)
+    number.value = -number.value if negative else number.value
+    return first + count + 1
 
 
 cdef inline bint starts_number(Text at) noexcept nogil:

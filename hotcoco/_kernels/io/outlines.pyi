@@ -1,0 +1,16 @@
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class FieldValues:
+    def __new__(
+        cls, key: str, values: NDArray[np.float64], kinds: NDArray[np.uint8], codes: NDArray[np.int32] | None = None
+    ) -> FieldValues: ...
+
+def join_outlines(text: NDArray[np.uint8], starts: NDArray[np.int64], chosen: NDArray[np.int32]) -> bytes: ...
+def join_members(text: NDArray[np.uint8], starts: NDArray[np.int64], quoted_key: bytes) -> bytes: ...
+def build_records(
+    outlines: list[Any], outline_of: NDArray[np.int32], rows: NDArray[np.int32], fields: list[FieldValues | None]
+) -> list[dict[str, Any]] | None: ...
