@@ -4,7 +4,7 @@ import json
 import pickle
 import shutil
 import sys
-import tracemalloc
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from hotcoco import HotcocoWarning, InputError, __version__, panoptic
-from hotcoco._io.png import read_pair
+from hotcoco._io.png import Png, read_pair
 from hotcoco.cli import main
 from hotcoco.panoptic import PanopticEval, pq_compute
 
@@ -168,29 +168,28 @@ def repeat_images(count):
 
 
 def test_threads_and_rounds_change_nothing(monkeypatch):
-    repeat_images(50)
+    repeat_images(170)
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "1")
     expected = score()
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "5")
-    monkeypatch.setattr("hotcoco.panoptic._evaluator._IMAGES_A_ROUND", 7)
+    monkeypatch.setattr("hotcoco._utils.rounds.TASKS_A_THREAD", 2)
     assert score() == expected
 
 
 def test_label_maps_are_not_kept(monkeypatch):
-    for path in Path().glob("*/*.png"):
-        Image.fromarray(colours(path).repeat(40, axis=0).repeat(40, axis=1)).save(path)
-    edit("gt.json", lambda gt: [each.pop("area") for image in gt["annotations"] for each in image["segments_info"]])
-    map_bytes = colours("gt/1.png").nbytes
-    score()  # Imports the decoder.
-    repeat_images(60)
+    decode, maps, alive = Png.colours, [], []
+
+    def watched(png):
+        label_map = decode(png)
+        maps.append(weakref.ref(label_map))
+        alive.append(sum(each() is not None for each in maps))
+        return label_map
+
+    monkeypatch.setattr(Png, "colours", watched)
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "2")
-    tracemalloc.start()
-    try:
-        score()
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert 2 * map_bytes < peak < 10 * map_bytes
+    repeat_images(60)
+    score()
+    assert len(alive) == 120 and max(alive) <= 2
 
 
 BAD_INPUT = {

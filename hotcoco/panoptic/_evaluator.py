@@ -1,7 +1,7 @@
 """The evaluator, fed from files or from memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -10,17 +10,13 @@ from hotcoco._io.files import FilePath
 from hotcoco._io.png import require_decoder
 from hotcoco._io.segments import label_map_overlaps, read_segments
 from hotcoco._utils.errors import warn
-from hotcoco._utils.parallel import thread_map
-from hotcoco._utils.progress import progress
+from hotcoco._utils.rounds import map_images
 from hotcoco._utils.tables import html_table, strict_json
 from hotcoco._version import __version__
 from hotcoco.panoptic import _report
 from hotcoco.panoptic._checks import empty_side, renumbered_categories
 from hotcoco.panoptic._files import Annotation, Source, match_files, read_dataset
-from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches, match_image, read_categories
-
-# ImageMatches wait to be added in order. Working in rounds bounds how many can be waiting.
-_IMAGES_A_ROUND = 1024
+from hotcoco.panoptic._tally import Counts, add_matches, match_image, read_categories
 
 
 class PanopticEval:
@@ -132,9 +128,11 @@ class PanopticEval:
         """
         if self._pairs is None:
             return
+        require_decoder("panoptic")
         totals, flaws = self._zero_totals(), []
         mislabelled: Counter[tuple[int, int]] = Counter()
-        for (truth, _), matches in zip(self._pairs, self._match_files(self._pairs), strict=True):
+        images = map_images(lambda pair: match_files(*pair, self._categories), self._pairs, "Matching")
+        for (truth, _), matches in zip(self._pairs, images, strict=True):
             add_matches(totals, matches)
             mislabelled.update(matches.mislabelled)
             if matches.warning:
@@ -186,13 +184,6 @@ class PanopticEval:
     def _repr_html_(self) -> str | None:
         """Merely showing an evaluator in a notebook starts no long work."""
         return html_table(_report.cells(self.results()), "Panoptic quality") if self._totals else None
-
-    def _match_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterator[ImageMatches]:
-        require_decoder("panoptic")
-        with progress("Matching", len(pairs), "image") as advance:
-            for start in range(0, len(pairs), _IMAGES_A_ROUND):
-                batch = pairs[start : start + _IMAGES_A_ROUND]
-                yield from thread_map(lambda pair: match_files(*pair, self._categories), batch, on_done=advance)
 
     def _zero_totals(self) -> dict[int, Counts]:
         return {category_id: Counts() for category_id in self._categories}

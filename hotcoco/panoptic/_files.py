@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hotcoco._io.files import FilePath, read_json
 from hotcoco._io.png import Png, read_pair
 from hotcoco._io.segments import read_segments
-from hotcoco._kernels.panoptic.segments import count_overlaps
+from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.gc import collection_paused
 from hotcoco.panoptic._checks import check_category_ids, check_file_names
@@ -132,14 +132,14 @@ def _pair(
 def match_files(truth: Annotation, prediction: Annotation, categories: Container[int]) -> ImageMatches:
     """Decode one image's two PNGs, and match their segments."""
     gt_png, pred_png = read_pair(truth.png, prediction.png)
-    overlaps = count_overlaps(_colours(gt_png), _colours(pred_png), gt_colour=True, pred_colour=True)
+    overlaps = _runs(gt_png).overlaps(_runs(pred_png))
     try:
         return match_image(truth.segments, prediction.segments, overlaps, categories)
     except InputError as error:
         raise InputError(f"{prediction} against {truth.png}: {error}") from None
 
 
-def _colours(png: Png) -> NDArray[np.uint8]:
+def _runs(png: Png) -> Runs:
     if not png.has_colour or png.bit_depth > 8:
         raise InputError(f"{png.path} is greyscale or 16-bit. Save it as 8-bit RGB, with id = R + 256 G + 65536 B")
-    return png.colours()
+    return Runs(png.colours())

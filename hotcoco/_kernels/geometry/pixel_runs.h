@@ -107,21 +107,13 @@ inline void mark_words(const uint8_t* __restrict pixels, std::ptrdiff_t count, u
     }
 }
 
-inline void mark_colours(const uint8_t* __restrict pixels, std::ptrdiff_t size, std::ptrdiff_t count,
-                         uint8_t* __restrict changed) {
-    for (std::ptrdiff_t i = 0; i < count; i++, pixels += size)
-        changed[i] |= (pixels[0] ^ pixels[-size]) | (pixels[1] ^ pixels[1 - size]) | (pixels[2] ^ pixels[2 - size]);
-}
-
-// Makes `changed[i]` non-zero where pixel i, an integer or a colour of `size` bytes, differs from the one before.
+// Makes `changed[i]` non-zero where pixel i, an integer of `size` bytes, differs from the one before.
 inline void mark_changes(const uint8_t* pixels, std::ptrdiff_t size, std::ptrdiff_t count, uint8_t* changed) {
     switch (size) {
         case 1: return mark_words<uint8_t>(pixels, count, changed);
         case 2: return mark_words<uint16_t>(pixels, count, changed);
-        case 3: return mark_colours(pixels, 3, count, changed);  // A constant size vectorises.
         case 4: return mark_words<uint32_t>(pixels, count, changed);
-        case 8: return mark_words<uint64_t>(pixels, count, changed);
-        default: return mark_colours(pixels, size, count, changed);
+        default: return mark_words<uint64_t>(pixels, count, changed);
     }
 }
 

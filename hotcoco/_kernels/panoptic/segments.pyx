@@ -1,15 +1,18 @@
 # The overlaps of two label maps: the pixels of each pair of ids.
 #
 # Label maps are long runs of one id. A stretch at a time, the pixels at which either map changes are
-# listed. So integers of any width and a PNG's colours are all read in place, and the
-# hash table of pairs is touched once a run.
+# listed. So integers of any width are read in place, and the hash table of pairs is touched once a run.
+#
+# A PNG's pixels become `Runs` as soon as they are decoded, while they are in the cache. With two decoded
+# maps alive at once, the allocator gave their pages back after each image, and faults took 40% of the time.
 
+cimport cython
 cimport numpy as cnp
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.geometry.pixel_runs cimport STRETCH, find_changes
+from hotcoco._kernels.geometry.pixel_runs cimport STRETCH, find_changes, find_differences
 
 import numpy as np
 
@@ -26,29 +29,28 @@ cdef enum:
 cdef struct LabelMap:
     const uint8_t* data
     Py_ssize_t pixel_size
-    bint is_colour
     uint64_t largest_id  # Read as unsigned, a negative id is above this too.
 
 
 cdef inline uint64_t _id_at(const LabelMap* labels, Py_ssize_t index) noexcept nogil:
     cdef const uint8_t* pixel = labels.data + index * labels.pixel_size
-    if labels.is_colour:
-        return pixel[0] | pixel[1] << 8 | pixel[2] << 16
     if labels.pixel_size == 4:
         return (<const uint32_t*>pixel)[0]
     if labels.pixel_size == 8:
         return (<const uint64_t*>pixel)[0]
     if labels.pixel_size == 2:
         return (<const uint16_t*>pixel)[0]
+    if labels.pixel_size == 3:
+        return pixel[0] | pixel[1] << 8 | pixel[2] << 16
     return pixel[0]
 
 
 cdef inline bint _is_32_bits(LabelMap labels) noexcept nogil:
-    return labels.pixel_size == 4 and not labels.is_colour
+    return labels.pixel_size == 4
 
 
 cdef inline LabelMap _of_32_bits(LabelMap labels) noexcept nogil:
-    return LabelMap(labels.data, 4, False, labels.largest_id)
+    return LabelMap(labels.data, 4, labels.largest_id)
 
 
 # Open addressing, at most half full. A slot without pixels is free.
@@ -120,21 +122,24 @@ cdef int _refuse_id(bint in_gt) except -1 with gil:
     raise InputError(f"the {side} label map holds an id that is negative or over 32 bits")
 
 
+cdef inline int _add_quickly(PairTable* table, uint32_t gt_id, uint32_t pred_id, int64_t pixels) except -1 nogil:
+    cdef Overlap* home = table.slots.data() + _home(table.bits, gt_id, pred_id)
+    if home.gt_id == gt_id and home.pred_id == pred_id and home.pixels:
+        home.pixels += pixels
+        return 0
+    return _add(table, gt_id, pred_id, pixels)
+
+
 cdef inline int _add_runs(LabelMap gt, LabelMap pred, Py_ssize_t start, Py_ssize_t first, const int* ends,
                           Py_ssize_t count, PairTable* table) except -1 nogil:
     """Consecutive runs from `start` on. Their `ends` count from `first`."""
     cdef uint64_t gt_id, pred_id
-    cdef Overlap* home
     cdef Py_ssize_t i
     for i in range(count):
         gt_id, pred_id = _id_at(&gt, start), _id_at(&pred, start)
         if gt_id > gt.largest_id or pred_id > pred.largest_id:
             return _refuse_id(gt_id > gt.largest_id)
-        home = table.slots.data() + _home(table.bits, gt_id, pred_id)
-        if home.gt_id == gt_id and home.pred_id == pred_id and home.pixels:
-            home.pixels += first + ends[i] - start
-        else:
-            _add(table, gt_id, pred_id, first + ends[i] - start)
+        _add_quickly(table, gt_id, pred_id, first + ends[i] - start)
         start = first + ends[i]
     return 0
 
@@ -159,46 +164,116 @@ cdef int _count(LabelMap gt, LabelMap pred, Py_ssize_t num_pixels, PairTable* ta
 
 cdef Py_ssize_t segment_overlaps(const uint32_t* gt, const uint32_t* pred, Py_ssize_t num_pixels,
                                  Overlap* out, Py_ssize_t capacity) except -1 nogil:
-    cdef LabelMap gt_map = LabelMap(<const uint8_t*>gt, 4, False, UINT32_MAX)
-    cdef LabelMap pred_map = LabelMap(<const uint8_t*>pred, 4, False, UINT32_MAX)
+    cdef LabelMap gt_map = LabelMap(<const uint8_t*>gt, 4, UINT32_MAX)
+    cdef LabelMap pred_map = LabelMap(<const uint8_t*>pred, 4, UINT32_MAX)
     cdef PairTable table
     _count(gt_map, pred_map, num_pixels, &table)
     _write_sorted(&table, out, capacity)
     return table.used
 
 
-cdef Py_ssize_t _describe(cnp.ndarray array, bint is_colour, LabelMap* labels) except -1:
+cdef Py_ssize_t _describe(cnp.ndarray array, LabelMap* labels) except -1:
     """Fill in `labels`, and return the number of pixels."""
     if not (cnp.PyArray_ISINTEGER(array) and cnp.PyArray_ISCARRAY_RO(array)):
         raise TypeError("a label map must be an aligned, contiguous array of native integers")
     labels.data = <const uint8_t*>cnp.PyArray_DATA(array)
     labels.pixel_size = cnp.PyArray_ITEMSIZE(array)
-    labels.is_colour = is_colour
     labels.largest_id = UINT32_MAX
-    if is_colour:
-        if array.ndim != 3 or array.shape[2] < 3 or labels.pixel_size != 1:
-            raise TypeError("a colour label map must have three or more channels of one byte")
-        labels.pixel_size = array.shape[2]
-    elif cnp.PyArray_ISSIGNED(array) and labels.pixel_size <= 4:
+    if cnp.PyArray_ISSIGNED(array) and labels.pixel_size <= 4:
         labels.largest_id = (<uint64_t>1 << (8 * labels.pixel_size - 1)) - 1
-    return cnp.PyArray_NBYTES(array) // labels.pixel_size
+    return cnp.PyArray_SIZE(array)
 
 
-def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None, *, bint gt_colour=False,
-                   bint pred_colour=False):
-    """The sorted `OVERLAP` rows of two label maps. Each holds ids or, with its flag, RGB or RGBA colours."""
+cdef cnp.ndarray _sorted_rows(PairTable* table):
+    cdef cnp.ndarray overlaps = np.empty(table.used, OVERLAP)
+    cdef Overlap* out = <Overlap*>cnp.PyArray_DATA(overlaps)
+    if table.bits == FIRST_TABLE_BITS:  # Sooner sorted than the GIL changes hands.
+        _write_sorted(table, out, table.used)
+    else:
+        with nogil:
+            _write_sorted(table, out, table.used)
+    return overlaps
+
+
+def count_overlaps(cnp.ndarray gt not None, cnp.ndarray pred not None):
+    """The sorted `OVERLAP` rows of two maps of ids."""
     cdef LabelMap gt_map, pred_map
     cdef PairTable table
-    cdef Py_ssize_t num_pixels = _describe(gt, gt_colour, &gt_map)
-    if _describe(pred, pred_colour, &pred_map) != num_pixels:
+    cdef Py_ssize_t num_pixels = _describe(gt, &gt_map)
+    if _describe(pred, &pred_map) != num_pixels:
         raise ValueError("the label maps differ in size")
     with nogil:
         _count(gt_map, pred_map, num_pixels, &table)
-    cdef cnp.ndarray overlaps = np.empty(table.used, OVERLAP)
-    cdef Overlap* out = <Overlap*>cnp.PyArray_DATA(overlaps)
-    with nogil:
-        _write_sorted(&table, out, table.used)
-    return overlaps
+    return _sorted_rows(&table)
+
+
+cdef struct Run:
+    uint32_t start
+    uint32_t id
+
+
+cdef inline int _find_runs(LabelMap labels, Py_ssize_t num_pixels, vector[Run]& runs) except -1 nogil:
+    """A pixel starts a run if any of its bytes differs from that of the pixel before."""
+    cdef Py_ssize_t size = labels.pixel_size, first = size, count, used = 1, i
+    cdef uint32_t pixel, latest = 0
+    cdef int offsets[STRETCH]
+    cdef Run* out
+    runs.resize(2 * STRETCH)
+    while first < num_pixels * size:
+        count = find_differences(labels.data + first, labels.data + first - size,
+                                 min(<Py_ssize_t>STRETCH, num_pixels * size - first), offsets)
+        if <Py_ssize_t>runs.size() <= used + count:
+            runs.resize(2 * runs.size())
+        out = runs.data()
+        for i in range(count):
+            pixel = <size_t>(first + offsets[i]) // <size_t>size
+            out[used].start = pixel
+            used += pixel != latest
+            latest = pixel
+        first += STRETCH
+    runs.resize(used + 1)
+    for i in range(used):
+        runs[i].id = _id_at(&labels, runs[i].start)
+    runs[used].start = num_pixels
+    return 0
+
+
+@cython.final
+cdef class Runs:
+    """A decoded PNG as runs of one id: from integers of shape (height, width), or RGB of shape (height, width, 3)."""
+
+    cdef vector[Run] runs  # The last one marks the end.
+
+    def __cinit__(self, cnp.ndarray pixels not None):
+        cdef LabelMap labels
+        cdef Py_ssize_t count = _describe(pixels, &labels)
+        cdef bint is_colour = pixels.ndim == 3
+        if not 0 < count <= UINT32_MAX or (is_colour and (pixels.shape[2] != 3 or labels.pixel_size != 1)):
+            raise TypeError("expected the pixels of a PNG")
+        with nogil:
+            if is_colour:  # As a constant, the size divides quickly.
+                _find_runs(LabelMap(labels.data, 3, UINT32_MAX), count // 3, self.runs)
+            else:
+                _find_runs(labels, count, self.runs)
+
+    def overlaps(self, Runs pred not None):
+        """The sorted `OVERLAP` rows of this ground truth and a prediction."""
+        cdef const Run* gt_run = self.runs.data()
+        cdef const Run* pred_run = pred.runs.data()
+        cdef uint32_t start = 0, end
+        cdef PairTable table
+        if self.runs.back().start != pred.runs.back().start:
+            raise ValueError("the label maps differ in size")
+        with nogil:
+            table.used = 0
+            _rebuild(&table, FIRST_TABLE_BITS)
+            while start < self.runs.back().start:
+                end = min(gt_run[1].start, pred_run[1].start)
+                _add_quickly(&table, gt_run.id, pred_run.id, end - start)
+                gt_run += gt_run[1].start == end
+                pred_run += pred_run[1].start == end
+                start = end
+        return _sorted_rows(&table)
 
 
 def overlaps_by_ids(cnp.ndarray overlaps not None):
