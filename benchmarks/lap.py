@@ -161,6 +161,28 @@ def panoptic_lap(task: Task) -> Lap:
     return Lap(lambda: api.pq_compute(task.path("gt"), task.path("pred")), scores)
 
 
+def semantic_lap(task: Task) -> Lap:
+    """From two folders of PNGs, or from arrays image by image, with predictions in int64 as an argmax gives them."""
+    api, names = import_module(task.module), task.load("classes")
+    folders = [task.work / f"semantic_{side}" for side in ("gt", "pred")]
+    evaluator = api.SemanticEval(names)
+    is_rust = hasattr(evaluator, "update_folders")
+    pairs: list[tuple[Any, Any]] = []
+    if task.mode == "arrays":
+        with np.load(task.work / "semantic_arrays.npz") as saved:
+            pairs = [(saved[f"gt{index}"], saved[f"pred{index}"].astype(np.int64)) for index in range(len(saved) // 2)]
+        pairs *= len(os.listdir(folders[0])) // len(pairs)
+
+    def run() -> Any:
+        if task.mode == "files":
+            (evaluator.update_folders if is_rust else evaluator.update)(*folders)
+        for gt, pred in pairs:
+            evaluator.update(gt, pred)
+        return evaluator.stats
+
+    return Lap(run, lambda _: [evaluator.confusion() if is_rust else evaluator.confusion_matrix])
+
+
 def tensor_batches(task: Task) -> list[tuple[list[Record], list[Record]]]:
     """(predictions, targets) as a torchvision model and its loader give them."""
     torch, gt = import_module("torch"), task.load("gt")
@@ -207,7 +229,7 @@ def prepare(task: Task) -> Lap:
         return streaming_lap(task)
     if task.module == "vernier":
         return vernier_lap(task)
-    return {"lvis": lvis_lap, "panoptic": panoptic_lap}.get(task.workload, coco_lap)(task)
+    return {"lvis": lvis_lap, "panoptic": panoptic_lap, "semantic": semantic_lap}.get(task.workload, coco_lap)(task)
 
 
 def digest(arrays: Sequence[Any]) -> str | None:

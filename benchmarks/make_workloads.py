@@ -13,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import detection, panoptic, scaling, tracking
+from benchmarks.workloads import detection, panoptic, scaling, semantic, tracking
 
 # Each workload's writer, and the file that it writes last.
 WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str]] = {
     **{task: (partial(detection.write, task), f"{task}_dt.json") for task in detection.TASKS},
     "panoptic": (panoptic.write, "panoptic_pred.json"),
+    "semantic": (semantic.write, "semantic_classes.json"),
     "mot": (tracking.write, f"mot/tracker/walk-{len(tracking.SEQUENCES):02d}.txt"),
     "tenfold": (scaling.write_tenfold, "tenfold_dt.json"),
     "categories": (scaling.write_categories, "categories_dt.json"),

@@ -70,6 +70,12 @@ def panoptic(track: Track) -> Iterator[Row]:
         yield Row(f"panoptic, against {peer}", timings[OURS], {peer: timings[peer]}, reference)
 
 
+def semantic(track: Track) -> Iterator[Row]:
+    """The digest is of the confusion matrix."""
+    for mode in ("files", "arrays"):
+        yield track.row(f"mIoU, `{mode}`", dict.fromkeys((OURS, RUST), "hotcoco.semantic"), "semantic", mode)
+
+
 def tracking(track: Track) -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
     arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
@@ -134,6 +140,7 @@ RACES = {
     "lvis": Race("lvis", lvis),
     "streaming": Race("bbox", streaming),
     "panoptic": Race("panoptic", panoptic),
+    "semantic": Race("semantic", semantic),
     "tracking": Race("mot", tracking),
     "kernels": Race(None, kernels),
     "categories": Race("categories", partial(coco, "categories", "files", FASTEST, name="bbox, 1,200 categories")),

@@ -57,7 +57,18 @@ _MODULE_OF = {
     "evaluate": "evaluation",
     "init_as_pycocotools": "_switch",
 }
-_MODULES = {*_MODULE_OF.values(), "lvis", "mask", "metrics", "panoptic", "plot", "primitives", "testing", "tracking"}
+_MODULES = {
+    *_MODULE_OF.values(),
+    "lvis",
+    "mask",
+    "metrics",
+    "panoptic",
+    "plot",
+    "primitives",
+    "semantic",
+    "testing",
+    "tracking",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,7 @@ LAYERS = [
     "cli",
     "hotcoco",
     "plot testing _switch",
-    "evaluation streaming lvis panoptic tracking",
+    "evaluation streaming lvis panoptic semantic tracking",
     "result coco cocoeval _inputs _protocols _options _compat _core mask primitives metrics capi _geometry _io",
     "_kernels",
     "_utils _version",

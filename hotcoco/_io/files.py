@@ -67,6 +67,14 @@ def open_contents(path: FilePath) -> Iterator[Readable]:
     yield io.BytesIO(read_bytes(path))
 
 
+def read_utf8(path: FilePath) -> str:
+    """Read as `read_bytes` does, and give the text, without a byte order mark and with plain line ends."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise InputError(f"{name_of(path)} is not UTF-8 text. Save it as UTF-8") from None
+
+
 def _is_gzip(name: str, contents: bytes) -> bool:
     return contents.startswith(_GZIP_SIGNATURE) or name.lower().endswith(".gz")
 

@@ -19,7 +19,7 @@ MAX_PIXELS = 500_000_000  # A file of a megabyte can hold a thousand times as ma
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _HEADER = struct.Struct(">16sIIBB")
-_PALETTE_BIT, _COLOUR_BIT = 1, 2  # of the header's colour type
+_RGB, _PALETTE, _GREY_ALPHA, _RGBA = 2, 3, 4, 6  # The header's colour types.
 
 
 class Png(NamedTuple):
@@ -30,8 +30,19 @@ class Png(NamedTuple):
     width: int
     height: int
     bit_depth: int
-    has_colour: bool
-    has_palette: bool
+    colour_type: int
+
+    @property
+    def has_colour(self) -> bool:
+        return self.colour_type in (_RGB, _PALETTE, _RGBA)
+
+    @property
+    def has_palette(self) -> bool:
+        return self.colour_type == _PALETTE
+
+    @property
+    def has_channels(self) -> bool:
+        return self.colour_type in (_RGB, _GREY_ALPHA, _RGBA)
 
     def colours(self) -> NDArray[np.uint8]:
         """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
@@ -86,7 +97,7 @@ def _read(path: str) -> Png:
     _, width, height, bit_depth, colour_type = _HEADER.unpack_from(data)
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is {width}x{height} pixels, above the limit of {MAX_PIXELS:,}. Score it in tiles")
-    return Png(path, data, width, height, bit_depth, bool(colour_type & _COLOUR_BIT), bool(colour_type & _PALETTE_BIT))
+    return Png(path, data, width, height, bit_depth, colour_type)
 
 
 @functools.cache

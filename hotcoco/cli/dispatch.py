@@ -22,7 +22,7 @@ from hotcoco.cli.output import describe, print_error, print_output, print_traceb
 
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {
-    "score a model": ["eval", "panoptic", "track"],
+    "score a model": ["eval", "panoptic", "semantic", "track"],
     "understand the scores": [],
     "check and convert datasets": [],
     "switch from pycocotools": ["run", "parity"],

@@ -1,0 +1,73 @@
+"""`hotcoco semantic`: mIoU of two folders of label maps."""
+
+import argparse
+
+from hotcoco._io.files import read_utf8
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+
+_EXAMPLES = """\
+  hotcoco semantic labels predictions --classes names.txt --per-class
+  hotcoco semantic ade20k/annotations/validation predictions --classes 150 --reduce-zero-label
+  hotcoco semantic gtFine/val predictions --gt-suffix _gtFine_labelTrainIds --pred-suffix _leftImg8bit
+  hotcoco semantic labels predictions --json --fail-under mIoU=0.4"""
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "semantic", "score semantic segmentation by mIoU and accuracy", _EXAMPLES)
+    parser.add_argument("gt", metavar="GT", help="a folder of greyscale or palette PNGs of class indices, or one PNG")
+    parser.add_argument("pred", metavar="PRED", help="the predictions, with the same file names")
+    parser.add_argument(
+        "--classes",
+        "--names",
+        metavar="N|FILE",
+        help="the number of classes, or a file with a name on each line (default: the labels decide)",
+    )
+    parser.add_argument(
+        "--ignore-index",
+        metavar="N|none",
+        type=_ignore_index,
+        default=255,
+        help="leave out the pixels with this ground truth (default: 255)",
+    )
+    parser.add_argument(
+        "--reduce-zero-label",
+        action="store_true",
+        help="leave out the ground truth's 0, and shift its other labels down by one, as for ADE20K",
+    )
+    for side in ("gt", "pred"):
+        help_text = f"read only the files of {side.upper()} whose names end so, and pair them by the rest"
+        parser.add_argument(f"--{side}-suffix", metavar="TEXT", default=".png", help=help_text)
+    parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
+    add_report_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from hotcoco._utils.tables import text_table
+    from hotcoco.semantic import evaluate
+    from hotcoco.semantic._scores import class_cells
+
+    result = evaluate(
+        arguments.gt,
+        arguments.pred,
+        None if arguments.classes is None else _classes(arguments.classes),
+        ignore_index=arguments.ignore_index,
+        reduce_zero_label=arguments.reduce_zero_label,
+        gt_suffix=arguments.gt_suffix,
+        pred_suffix=arguments.pred_suffix,
+    )
+    table = f"{result}\n\n{text_table(class_cells(result.per_class))}" if arguments.per_class else str(result)
+    return report(arguments, table, result.to_dict, result.stats)
+
+
+def _ignore_index(word: str) -> int | None:
+    try:
+        return None if word.lower() == "none" else int(word)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a whole number or none, not {word!r}") from None
+
+
+def _classes(word: str) -> int | list[str]:
+    if word.isdecimal():
+        return int(word)
+    return [name for line in read_utf8(word).splitlines() if (name := line.strip())]

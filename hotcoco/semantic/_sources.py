@@ -1,0 +1,177 @@
+"""Pairing the two sides' label maps, and counting the pixels of each pair of labels."""
+
+import errno
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco._io.files import FilePath
+from hotcoco._io.png import Png, read_pair, require_decoder
+from hotcoco._io.segments import label_map, label_map_overlaps
+from hotcoco._kernels.panoptic.segments import Runs
+from hotcoco._utils.errors import InputError, InputTypeError, warn
+
+LabelMap: TypeAlias = FilePath | ArrayLike
+LabelMaps: TypeAlias = LabelMap | Sequence[LabelMap]
+
+_GREY = 0x010101  # The id of the colour whose three channels are 1.
+_NEGATIVE_STAND_IN = 2**31 - 1  # The kernel counts no negative label, and PyTorch's ignore index is -100.
+
+
+class Pair(NamedTuple):
+    """An image's two label maps, or a batch's, and what messages call them."""
+
+    gt: LabelMap
+    pred: LabelMap
+    gt_name: str
+    pred_name: str
+
+
+class LabelPairs(NamedTuple):
+    """The pixels of each pair of labels that occurs."""
+
+    gt: NDArray[np.int64]
+    pred: NDArray[np.int64]
+    pixels: NDArray[np.int64]
+    num_images: int
+
+
+def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suffix: str = ".png") -> list[Pair]:
+    """Pair two folders' files by name, two lists' items by position, or else the two maps."""
+    if isinstance(gt, str | os.PathLike) and isinstance(pred, str | os.PathLike):
+        require_decoder("semantic")
+        if os.path.isdir(gt) or os.path.isdir(pred):
+            return _pair_folders(gt, pred, gt_suffix, pred_suffix)
+    gt_maps, pred_maps = _listed(gt), _listed(pred)
+    if gt_maps is None and pred_maps is None:
+        return [_pair(gt, pred, "")]  # type: ignore[arg-type]
+    gt_maps, pred_maps = gt_maps or _unstacked(gt, "gt"), pred_maps or _unstacked(pred, "pred")
+    if len(gt_maps) != len(pred_maps):
+        raise InputError(f"gt has {len(gt_maps)} label maps, but pred has {len(pred_maps)}")
+    return [_pair(*maps, f"[{index}]") for index, maps in enumerate(zip(gt_maps, pred_maps, strict=True))]
+
+
+def _listed(maps: LabelMaps) -> Sequence[LabelMap] | None:
+    """Give a list of whole label maps, which may differ in size, but not a list of one map's rows."""
+    if not isinstance(maps, list | tuple) or not maps:
+        return None
+    first = maps[0]
+    has_rows = isinstance(first, list | tuple) and bool(first) and np.iterable(first[0])
+    return maps if isinstance(first, str | os.PathLike) or has_rows or getattr(first, "ndim", 0) >= 2 else None
+
+
+def _unstacked(maps: LabelMaps, side: str) -> Sequence[LabelMap]:
+    if isinstance(maps, str | os.PathLike) or not np.iterable(maps):
+        raise InputTypeError(f"{side} must be a list or a stack of label maps, as the other side is a list")
+    return list(maps)  # type: ignore[arg-type]
+
+
+def _pair(gt: LabelMap, pred: LabelMap, index: str) -> Pair:
+    def name(given: LabelMap, side: str) -> str:
+        return os.fspath(given) if isinstance(given, str | os.PathLike) else side + index
+
+    return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"))
+
+
+def _pair_folders(gt: FilePath, pred: FilePath, gt_suffix: str, pred_suffix: str) -> list[Pair]:
+    sides = [_files(gt, gt_suffix), _files(pred, pred_suffix)]
+    by_name = [{os.path.basename(key): path for key, path in files.items()} for files in sides]
+    # Predictions often lie in one folder where the ground truth has a subfolder for each city.
+    truths, predictions = by_name if list(map(len, by_name)) == list(map(len, sides)) else sides
+    strays = [path for key, path in predictions.items() if key not in truths]
+    if missing := [path for key, path in truths.items() if key not in predictions]:
+        others = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
+        remedy = (
+            f"It has {strays[0]}: if the names end differently, pass gt_suffix and pred_suffix (--gt-suffix, "
+            "--pred-suffix)"
+            if strays
+            else "To score only some images, pass two lists of paths, or a folder with only their ground truth"
+        )
+        raise InputError(f"{os.fspath(pred)} has no prediction for {missing[0]}{others}. {remedy}")
+    if strays:
+        others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+        warn(f"not scored, for lack of ground truth: {strays[0]}{others}")
+    return [Pair(path, predictions[key], path, predictions[key]) for key, path in truths.items()]
+
+
+def _files(folder: FilePath, suffix: str) -> dict[str, str]:
+    """Find the files at any depth that have the suffix, by their relative paths without it. Hidden ones are skipped."""
+    if not os.path.exists(folder):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(folder))
+    if not os.path.isdir(folder):
+        raise InputError(f"{os.fspath(folder)} is a file, but the other side is a folder: pass two of a kind")
+    ending = suffix.lower().removesuffix(".png") + ".png"
+    files = {}
+    for parent, subfolders, names in os.walk(folder, onerror=_raise):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        relative = Path(parent).relative_to(folder).as_posix()
+        for name in sorted(names):
+            if name.lower().endswith(ending) and not name.startswith("."):
+                files[f"{relative}/{name[: -len(ending)]}"] = os.path.join(parent, name)
+    if not files:
+        raise InputError(f"{os.fspath(folder)} holds no file whose name ends in {ending}")
+    return files
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def count_labels(pair: Pair, ignore_index: int | None) -> LabelPairs:
+    """Count the pixels of each pair of labels."""
+    if isinstance(pair.gt, str | os.PathLike) and isinstance(pair.pred, str | os.PathLike):
+        return _count_files(*read_pair(os.fspath(pair.gt), os.fspath(pair.pred)))
+    if isinstance(pair.gt, str | os.PathLike) or isinstance(pair.pred, str | os.PathLike):
+        raise InputTypeError(f"{pair.gt_name} and {pair.pred_name} must both be paths, or both be arrays")
+    try:
+        return _count_arrays(pair.gt, pair.pred, ignore_index)
+    except InputError as error:
+        raise type(error)(
+            f"{pair.pred_name} against {pair.gt_name}: {error}. "
+            "Both must hold a class index, or ignore_index, for each pixel: take the argmax of logits"
+        ) from None
+
+
+def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> LabelPairs:
+    maps = [label_map(_on_host(gt), "ground-truth"), label_map(_on_host(pred), "predicted")]
+    is_negative = ignore_index is not None and ignore_index < 0
+    if is_negative:
+        maps = [np.where(each == ignore_index, np.full(1, _NEGATIVE_STAND_IN, np.int32), each) for each in maps]
+    overlaps = label_map_overlaps(*maps)
+    labels = [overlaps[side].astype(np.int64) for side in ("gt_id", "pred_id")]
+    for each in labels if is_negative else []:
+        each[each == _NEGATIVE_STAND_IN] = ignore_index
+    return LabelPairs(labels[0], labels[1], overlaps["pixels"], len(maps[0]) if maps[0].ndim > 2 else 1)
+
+
+def _on_host(labels: ArrayLike) -> ArrayLike:
+    return labels.detach().cpu() if hasattr(labels, "detach") else labels  # type: ignore[no-any-return]
+
+
+def _count_files(gt: Png, pred: Png) -> LabelPairs:
+    overlaps = _runs(gt).overlaps(_runs(pred))
+    return LabelPairs(_labels(overlaps["gt_id"], gt), _labels(overlaps["pred_id"], pred), overlaps["pixels"], 1)
+
+
+def _runs(png: Png) -> Runs:
+    return Runs(png.colours() if _is_read_as_rgb(png) else label_map(png.values(), png.path))
+
+
+def _is_read_as_rgb(png: Png) -> bool:
+    """Even for 8-bit grey, the decoder of colours is the faster. A palette's indices are the labels."""
+    if png.bit_depth > 8 and png.has_channels:
+        raise InputError(f"{png.path} has several 16-bit channels. Save the class indices as a greyscale PNG")
+    return png.bit_depth == 8 and not png.has_palette
+
+
+def _labels(ids: NDArray[np.uint32], png: Png) -> NDArray[np.int64]:
+    if not _is_read_as_rgb(png):
+        return ids.astype(np.int64)
+    levels, rest = np.divmod(ids.astype(np.int64), _GREY)
+    if rest.any():
+        raise InputError(f"{png.path} holds colours, not class indices. Save the indices as a greyscale or palette PNG")
+    return levels
