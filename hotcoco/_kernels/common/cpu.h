@@ -23,6 +23,26 @@ inline int lowest_bit(uint64_t word) {
 #endif
 }
 
+// The index of the highest set bit. `word` is not zero.
+inline int highest_bit(uint64_t word) {
+#ifdef _MSC_VER
+    unsigned long index;
+    _BitScanReverse64(&index, word);
+    return int(index);
+#else
+    return 63 - __builtin_clzll(word);
+#endif
+}
+
+// The upper 64 bits of a product.
+inline uint64_t multiply_high(uint64_t a, uint64_t b) {
+#ifdef _MSC_VER
+    return __umulh(a, b);
+#else
+    return uint64_t((unsigned __int128)a * b >> 64);
+#endif
+}
+
 // Compilers turn this into one instruction where the processor has it.
 inline int count_bits(uint64_t word) {
     word -= (word >> 1) & 0x5555555555555555ULL;

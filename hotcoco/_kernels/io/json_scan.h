@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <charconv>
+
+#include "common/cpu.h"
 #include <cstdlib>
 
 namespace hotcoco {
@@ -29,6 +31,39 @@ inline double parse_with_strtod(const char* at, const char* stop) {
 }
 
 // The text is a valid JSON number of at most LONGEST_NUMBER characters.
+// The first 64 bits of 10^-places, and the power of two that the first of them stands for.
+struct Reciprocals {
+    uint64_t bits[20] = {};
+    int exponent[20] = {};
+    constexpr Reciprocals() {
+        uint64_t five_to_the_places = 1;
+        for (int places = 1; places < 20; places++) {
+            five_to_the_places *= 5;
+            exponent[places] = 63 - places;
+            for (uint64_t rest = 1; !(bits[places] >> 63); exponent[places]--) {  // Long division.
+                bits[places] = 2 * bits[places] + 2 * rest / five_to_the_places;
+                rest = 2 * rest % five_to_the_places;
+            }
+        }
+    }
+};
+inline constexpr Reciprocals RECIPROCALS;
+
+// digits / 10^places, correctly rounded, for 1 to 19 places. False for 0, and in the one case of 300 where the
+// product is so near the middle of two doubles that the bits cut off could matter. The method is that of Lemire,
+// "Number parsing at a gigabyte per second" (2021).
+inline bool scale_down(uint64_t digits, int places, double* value) {
+    if (!digits) return false;
+    int digit_exponent = highest_bit(digits);
+    uint64_t product = multiply_high(digits << (63 - digit_exponent), RECIPROCALS.bits[places]);
+    uint64_t carried = product >> 63;
+    product >>= carried;  // Now of 63 bits, and less than two units too small.
+    uint64_t bits = ((product + 0x200) >> 10) + ((1022 + digit_exponent + RECIPROCALS.exponent[places] + carried) << 52);
+    std::memcpy(value, &bits, sizeof bits);
+    return (product & 0x3FF) - 0x1FE > 2;
+}
+
+// The conversion of last resort: exact, whatever the number's length and the locale.
 inline double parse_double(const char* start, const char* stop) {
     // from_chars is faster, but Apple's libc++ lacks it for doubles, and it refuses what overflows or underflows.
 #if defined(__cpp_lib_to_chars) && !defined(HOTCOCO_WITHOUT_FROM_CHARS)

@@ -16,21 +16,16 @@ cdef enum:
 cdef extern from "io/json_scan.h" nogil:
     const int LONGEST_NUMBER "hotcoco::LONGEST_NUMBER"
     double parse_double "hotcoco::parse_double"(const char* start, const char* stop) noexcept
+    bint scale_down "hotcoco::scale_down"(uint64_t digits, int places, double* value) noexcept
 
 cdef extern from * nogil:
     """
     static constexpr uint64_t EVERY_BYTE = 0x0101010101010101ULL, HIGH_BITS = EVERY_BYTE << 7;
-    static constexpr double POWERS_OF_TEN[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
-                                               1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    static constexpr uint64_t POWERS_OF_FIVE[] = {
-        1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125,
-        6103515625, 30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125, 95367431640625,
-        476837158203125, 2384185791015625};
+    static constexpr double POWERS_OF_TEN[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
     """
     const uint64_t EVERY_BYTE
     const uint64_t HIGH_BITS
-    const double POWERS_OF_TEN[23]  # Those that a double holds exactly.
-    const uint64_t POWERS_OF_FIVE[23]
+    const double POWERS_OF_TEN[9]
 
 
 cdef struct Number:
@@ -83,12 +78,15 @@ cdef inline Text _skip_digits(Text at) noexcept nogil:
     return at
 
 
-cdef inline uint64_t _append_digits(uint64_t total, uint64_t values, uint64_t count) noexcept nogil:
-    """`total`, followed by the first `count` of eight digits. Neighbours are joined into pairs, fours and eights."""
-    values = (values << 4 * (8 - count)) << 4 * (8 - count)
-    values = (values * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FFULL
-    values = (values * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFFULL
-    return total * (POWERS_OF_FIVE[count] << count) + (values * (1 + (10000ULL << 32)) >> 32)
+cdef inline uint64_t _below_mark(uint64_t marks) noexcept nogil:
+    """A mask of the bytes before the first marked one."""
+    return ((marks & -marks) >> 7) - 1
+
+
+cdef inline uint64_t _eight_digits(uint64_t values) noexcept nogil:
+    """The number that they spell. Neighbours are joined into pairs, and the four pairs in two multiplications."""
+    cdef uint64_t pairs = values * 10 + (values >> 8), lanes = 0x000000FF000000FFULL
+    return ((pairs & lanes) * (100 + (1000000ULL << 32)) + (pairs >> 16 & lanes) * (1 + (10000ULL << 32))) >> 32
 
 
 cdef inline bint _is_whole_part(Text start, Text stop) noexcept nogil:
@@ -119,78 +117,54 @@ cdef inline Text skip_number(Text start) noexcept nogil:
     return _skip_any_number(start)
 
 
-cdef inline bint _divide_exactly(uint64_t digits, int places, double* value) noexcept nogil:
-    """digits / 10^places, correctly rounded, or False in the rare cases that this cannot settle.
-
-    Rounding `digits` to a double can put the quotient one step off. With the quotient as m * 2^e,
-    the error is (digits * 2^(-e - places) - m * 5^places) / 5^places steps. That numerator is
-    small, so arithmetic modulo 2^64 gives it exactly, and 5^places is odd, so there are no ties.
-    """
-    cdef uint64_t bits, fraction_bits = (<uint64_t>1 << 52) - 1
-    value[0] = <double>digits / POWERS_OF_TEN[places]
-    if digits == 0:
-        return True
-    memcpy(&bits, value, 8)
-    cdef int shift = 1075 - <int>(bits >> 52) - places
-    if shift < 0 or shift > 63 or ((bits + 2) & fraction_bits) <= 4:  # Steps change size at a power of two.
-        return digits >> 53 == 0
-    cdef int64_t step = POWERS_OF_FIVE[places]
-    cdef int64_t error = 2 * <int64_t>((digits << shift) - ((bits & fraction_bits) + fraction_bits + 1) * step)
-    bits += (error > step) - (error < -step)
-    memcpy(value, &bits, 8)
-    return -3 * step < error < 3 * step
-
-
 cdef inline Text _read_any_number(Text start, Number* number) noexcept nogil:
-    cdef Text first = start + (start[0] == c'-')
     cdef Text at = _skip_any_number(start)
-    cdef uint64_t digits = 0
-    if at == NULL:
-        return NULL
-    number.is_integer = at == _skip_digits(first)
-    if not number.is_integer or at - first > 18:
+    if at != NULL:
+        number.is_integer = at == _skip_digits(start + (start[0] == c'-'))
         number.value = parse_double(<const char*>start, <const char*>at)
-        return at
-    while first < at:
-        digits = _append_digits(digits, _digit_values(first), min(at - first, 8))
-        first += 8
-    number.value = -<int64_t>digits if start[0] == c'-' else <int64_t>digits  # The integer -0 is 0.
     return at
 
 
 cdef inline Text read_number(Text start, Number* number) noexcept nogil:
     """The usual number has fewer than eight digits before any point, at most 19 in all, and no exponent.
 
-    Its digits are taken as three words with the point left out. Their number varies at random in a
-    detector's output, so nothing branches on it beyond the first word.
+    Its digits are taken as three words, without the point or a 0 before it, and filled up with zeros.
+    Their number varies at random in a detector's output, so nothing branches on it past the first word.
     """
     cdef bint negative = start[0] == c'-'
     cdef Text first = start + negative
-    cdef uint64_t head = _digit_values(first), whole = _leading_digits(head)
-    cdef uint64_t before_point, middle, tail, count, in_middle, in_tail, digits
-    if whole == 8 or not _is_whole_part(first, first + whole) or first[whole] | 0x20 == c'e':
+    cdef Text end
+    cdef uint64_t head = _digit_values(first), marks = bytes_above(head, 9), whole = _before_mark(marks)
+    cdef uint64_t before_point = _below_mark(marks), middle, tail, tail_marks, digits
+    cdef bint is_fraction = first[0] == c'0'
+    if whole - 1 >= (1 if is_fraction else 7):
         return _read_any_number(start, number)
     number.is_integer = first[whole] != c'.'
     if number.is_integer:
-        digits = _append_digits(0, head, whole)
-        number.value = -<int64_t>digits if negative else <int64_t>digits
-        return first + whole
-    before_point = (<uint64_t>1 << 8 * whole) - 1
+        end, digits = first + whole, _eight_digits(head << 8 * (8 - whole))
+        number.value = -<int64_t>digits if negative else <int64_t>digits  # The integer -0 is 0.
+        return _read_any_number(start, number) if end[0] | 0x20 == c'e' else end
+    first, whole, before_point = first + is_fraction, whole - is_fraction, before_point >> 8 * is_fraction
     head = head & before_point | _digit_values(first + 1) & ~before_point
-    if bytes_above(head, 9):
-        count = _leading_digits(head)
-        digits = _append_digits(0, head, count)
+    marks = bytes_above(head, 9)
+    if marks:
+        end = first + 1 + (lowest_bit(marks) >> 3)
+        number.value = <int64_t>_eight_digits(head & _below_mark(marks)) / POWERS_OF_TEN[8 - whole]  # Both are exact.
+        if end == first + 1 + whole:
+            return NULL
     else:
         middle, tail = _digit_values(first + 9), _digit_values(first + 17)
-        in_middle = _leading_digits(middle)
-        in_tail = _leading_digits(tail) & -(in_middle >> 3)
-        count = 8 + in_middle + in_tail
-        digits = _append_digits(_append_digits(_append_digits(0, head, 8), middle, in_middle), tail, in_tail)
-    if (count == whole or count - (first[0] == c'0') > 19 or first[count + 1] | 0x20 == c'e'
-            or not _divide_exactly(digits, count - whole, &number.value)):
-        return _read_any_number(start, number)
-    number.value = -number.value if negative else number.value
-    return first + count + 1
+        marks = bytes_above(middle, 9)
+        tail_marks = bytes_above(tail, 9) | <uint64_t>(marks != 0) << 7 | <uint64_t>0x80 << 24
+        end = first + 9 + _before_mark(marks) + (lowest_bit(tail_marks) >> 3)
+        tail &= _below_mark(tail_marks)
+        digits = (_eight_digits(head) * 100_000_000_000ULL + _eight_digits(middle & _below_mark(marks)) * 1000
+                  + (tail * (1 + (10 << 8)) >> 8 & 0xFF) * 10 + (tail >> 16))
+        if c'0' <= end[0] <= c'9' or not scale_down(digits, 19 - whole, &number.value):
+            return _read_any_number(start, number)
+    if negative:
+        number.value = -number.value
+    return _read_any_number(start, number) if end[0] | 0x20 == c'e' else end
 
 
 cdef inline bint starts_number(Text at) noexcept nogil:
