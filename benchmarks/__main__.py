@@ -2,7 +2,8 @@
 
 Missing workloads are made first, from $HOTCOCO_DATA. The ratio is the best peer's time over ours. Evaluations give
 the median of their runs, and pycocotools, panopticapi and torchmetrics run once; single calls give their best turn.
-Memory is the main process's peak. The exit status is 1 if any digests differ or an entrant fails.
+Memory is the main process's peak, beside the least of any peer. The floor is the time to read the row's files and
+touch each byte. The exit status is 1 if any digests differ or an entrant fails.
 """
 
 import argparse
@@ -10,11 +11,11 @@ import sys
 
 from benchmarks.make_workloads import add_workload_arguments, make_missing
 from benchmarks.race import Entrant
-from benchmarks.rows import RACES, RUST, Row, Track
+from benchmarks.rows import PARTS, RACES, RUST, Row, Track
 
 HEADER = """\
-| Row | Ours | Best peer | Its time | Ratio | Our peak MB | Its peak MB | Digests equal |
-| --- | --: | --- | --: | --: | --: | --: | --- |"""
+| Row | Ours | Best peer | Its time | Ratio | Our peak MB | Least peer MB | Floor | Digests equal |
+| --- | --: | --- | --: | --: | --: | --: | --: | --- |"""
 
 
 def duration(seconds: float) -> str:
@@ -26,9 +27,11 @@ def duration(seconds: float) -> str:
 def markdown(row: Row) -> str:
     label, peer = min(row.peers.items(), key=lambda item: item[1].seconds)
     times = [duration(row.ours.seconds), label, duration(peer.seconds), f"{peer.seconds / row.ours.seconds:.2f}x"]
-    peaks = ["" if timing.mb is None else f"{timing.mb:.0f}" for timing in (row.ours, peer)]
+    least_mb = min((timing.mb for timing in row.peers.values() if timing.mb is not None), default=None)
+    peaks = ["" if mb is None else f"{mb:.0f}" for mb in (row.ours.mb, least_mb)]
+    floor = "" if row.floor is None else duration(row.floor.seconds)
     verdict = {True: "yes", False: "**no**", None: ""}[row.digests_equal]
-    return f"| {' | '.join([row.name, *times, *peaks, verdict])} |"
+    return f"| {' | '.join([row.name, *times, *peaks, floor, verdict])} |"
 
 
 def holds_rust_hotcoco(python: str) -> bool:
@@ -47,17 +50,18 @@ def parse_arguments() -> argparse.Namespace:
     add_workload_arguments(parser)
     parser.add_argument("--rust", required=True, metavar="PYTHON", help="an interpreter with requirements-rust.txt")
     parser.add_argument("--torch", metavar="PYTHON", help="an interpreter with requirements-torch.txt, for streaming")
-    parser.add_argument("--only", nargs="+", choices=RACES, metavar="ROW", help=f"some of: {', '.join(RACES)}")
+    rows = "; ".join(f"{part} (which is {', '.join(names)})" for part, names in PARTS.items())
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, *RACES], metavar="ROW", help=f"some of: {rows}")
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs of each evaluation (default: 5)")
     arguments = parser.parse_args()
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
     if not holds_rust_hotcoco(arguments.rust):
         parser.error(f"{arguments.rust} does not import PyPI's Rust hotcoco")
-    if arguments.only is None:
-        arguments.only = [name for name in RACES if name != "streaming" or arguments.torch]
-    elif "streaming" in arguments.only and not arguments.torch:
+    if "streaming" in (arguments.only or []) and not arguments.torch:
         parser.error("streaming needs --torch")
+    chosen = [name for each in arguments.only or RACES for name in PARTS.get(each, [each])]
+    arguments.only = [name for name in dict.fromkeys(chosen) if name != "streaming" or arguments.torch]
     return arguments
 
 

@@ -16,6 +16,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 BATCH_SIZE = 8
+PIECE_BYTES = 1 << 20
 TORCHMETRICS_STATS = [
     *("map", "map_50", "map_75", "map_small", "map_medium", "map_large"),
     *("mar_1", "mar_10", "mar_100", "mar_small", "mar_medium", "mar_large"),
@@ -34,6 +36,7 @@ Record: TypeAlias = dict[str, Any]
 class Lap(NamedTuple):
     run: Callable[[], Any]
     arrays: Callable[[Any], Sequence[Any]]  # What to digest of the run's outcome, once the clock has stopped.
+    summary: Callable[[Any], Iterable[float]] = lambda _: []  # For the second digest, which `evaluate()` can give too.
 
 
 class Task(NamedTuple):
@@ -119,21 +122,70 @@ def coco_lap(task: Task) -> Lap:
             sum(len(record["dtMatches"]) for record in evaluator.evalImgs if record is not None)
         return evaluator
 
-    return Lap(run, lambda done: [*(done.eval[key] for key in ("precision", "recall", "scores")), done.stats])
+    def arrays(done: Any) -> list[Any]:
+        return [*(done.eval[key] for key in ("precision", "recall", "scores")), done.stats]
+
+    return Lap(run, arrays, lambda done: done.stats)
+
+
+def evaluate_lap(task: Task) -> Lap:
+    evaluate, protocol = import_module(task.module).evaluate, "lvis" if task.workload == "lvis" else "coco"
+    return Lap(
+        lambda: evaluate(task.path("gt"), task.path("dt"), task.iou_type, protocol=protocol),
+        lambda _: [],
+        lambda result: result.stats.values(),
+    )
+
+
+def command_lap(task: Task) -> Lap:
+    main = import_module(f"{task.module}.cli").main
+    import_module(f"{task.module}.evaluation")
+
+    def run() -> None:
+        if status := main(["eval", task.path("gt"), task.path("dt")]):
+            sys.exit(status)
+
+    return Lap(run, lambda _: [])
+
+
+def floor_lap(task: Task) -> Lap:
+    """No evaluation can be faster than reading both files once, on all cores, and touching each byte."""
+    cores = len(os.sched_getaffinity(0))
+
+    def read_share(core: int) -> None:
+        buffer = np.empty(PIECE_BYTES, np.uint8)
+        for path in map(task.path, ("gt", "dt")):
+            with open(path, "rb", buffering=0) as file:
+                for start in range(core * PIECE_BYTES, os.path.getsize(path), cores * PIECE_BYTES):
+                    file.seek(start)
+                    buffer[: file.readinto(buffer.data)].max()
+
+    def run() -> None:
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(read_share, range(cores)))
+
+    return Lap(run, lambda _: [])
 
 
 def vernier_lap(task: Task) -> Lap:
-    """vernier's pycocotools shim loads with pycocotools, so its native API is what races. It has no digest."""
+    """vernier's pycocotools shim loads with pycocotools, so its native API is what races. It gives only the summary."""
     if task.mode != "files":
         sys.exit("vernier races in files mode only")
     api = import_module("vernier.instance")
+    kernels, threads = import_module("vernier._core"), len(os.sched_getaffinity(0))
 
     def run() -> Any:
         dataset = api.CocoDataset.from_json(Path(task.path("gt")).read_bytes())
         evaluator = api.Evaluator(iou=getattr(api, task.iou_type.capitalize())(), parity_mode="strict")
-        return evaluator.evaluate(dataset, Path(task.path("dt")).read_bytes(), num_threads=len(os.sched_getaffinity(0)))
+        return evaluator.evaluate(dataset, Path(task.path("dt")).read_bytes(), num_threads=threads)
 
-    return Lap(run, lambda _: [])
+    def run_lvis() -> Any:
+        dataset = api.CocoDataset.from_lvis_json(Path(task.path("gt")).read_bytes())
+        options = {"parity_mode": "strict", "max_dets_per_image": 300, "use_cats": True, "num_threads": threads}
+        grid = kernels.evaluate_bbox_grid(dataset, Path(task.path("dt")).read_bytes(), **options)
+        return grid.accumulate([300]).summarize_lvis(dataset)
+
+    return Lap(run_lvis if task.workload == "lvis" else run, lambda _: [], lambda summary: summary.stats)
 
 
 def lvis_lap(task: Task) -> Lap:
@@ -145,7 +197,19 @@ def lvis_lap(task: Task) -> Lap:
         evaluator.run()
         return evaluator
 
-    return Lap(run, lambda done: [done.eval["precision"], done.eval["recall"]])
+    def run_ultrafast() -> Any:
+        gt = api.COCO(task.path("gt"))
+        evaluator = api.COCOeval(gt, gt.loadRes(task.path("dt")), "bbox", lvis_style=True)
+        evaluator.evaluate()
+        evaluator.accumulate()
+        evaluator.summarize()
+        return evaluator
+
+    def summary(done: Any) -> list[float]:
+        return [*done.results.values()] if task.module == "hotcoco.lvis" else done.stats
+
+    chosen = run_ultrafast if task.module == "ultrafast_pycocotools" else run
+    return Lap(chosen, lambda done: [done.eval["precision"], done.eval["recall"]], summary)
 
 
 def panoptic_lap(task: Task) -> Lap:
@@ -225,8 +289,9 @@ def streaming_lap(task: Task) -> Lap:
 
 
 def prepare(task: Task) -> Lap:
-    if task.mode == "streaming":
-        return streaming_lap(task)
+    own_laps = {"streaming": streaming_lap, "evaluate": evaluate_lap, "command": command_lap, "floor": floor_lap}
+    if task.mode in own_laps:
+        return own_laps[task.mode](task)
     if task.module == "vernier":
         return vernier_lap(task)
     return {"lvis": lvis_lap, "panoptic": panoptic_lap, "semantic": semantic_lap}.get(task.workload, coco_lap)(task)
@@ -251,7 +316,9 @@ def main() -> None:
         start = time.perf_counter()
         outcome = lap.run()
         seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "mb": peak_mb(), "digest": digest(lap.arrays(outcome))}))
+    measures = {"seconds": seconds, "mb": peak_mb()}
+    digests = {"digest": digest(lap.arrays(outcome)), "summary_digest": digest(list(lap.summary(outcome)))}
+    print(json.dumps(measures | digests))
 
 
 if __name__ == "__main__":

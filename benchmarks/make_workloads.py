@@ -23,6 +23,7 @@ WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str
     "mot": (tracking.write, f"mot/tracker/walk-{len(tracking.SEQUENCES):02d}.txt"),
     "tenfold": (scaling.write_tenfold, "tenfold_dt.json"),
     "categories": (scaling.write_categories, "categories_dt.json"),
+    "objects365": (scaling.write_objects365, "objects365_size.json"),
     "crowded": (scaling.write_crowded, "crowded_dt.json"),
 }
 

@@ -31,6 +31,7 @@ class Timing(NamedTuple):
     seconds: float
     mb: float | None = None
     digest: str | None = None
+    summary_digest: str | None = None
 
 
 class Entrant(NamedTuple):
@@ -69,9 +70,10 @@ def race(entrants: Sequence[Entrant], runs: int) -> dict[str, Timing]:
 def median(timings: Sequence[Timing]) -> Timing:
     """Laps that disagree give all their digests, joined, which equals no steady entrant's."""
     peaks = [timing.mb for timing in timings if timing.mb is not None]
-    digests = sorted({timing.digest for timing in timings if timing.digest})
+    digests = zip(*((timing.digest, timing.summary_digest) for timing in timings), strict=True)
+    joined = ["/".join(sorted(set(filter(None, laps)))) or None for laps in digests]
     seconds = statistics.median(timing.seconds for timing in timings)
-    return Timing(seconds, statistics.median(peaks) if peaks else None, "/".join(digests) or None)
+    return Timing(seconds, statistics.median(peaks) if peaks else None, *joined)
 
 
 def parse_entrant(text: str, work: Path, workload: str, mode: str) -> Entrant:
@@ -94,7 +96,7 @@ def main() -> None:
     for task in arguments.tasks:
         for mode in arguments.modes:
             entrants = [parse_entrant(text, arguments.work, task, mode) for text in arguments.entrants]
-            for label, (seconds, mb, digest) in race(entrants, arguments.runs).items():
+            for label, (seconds, mb, digest, _) in race(entrants, arguments.runs).items():
                 print(f"{task:11}{mode:9}{label:11}{seconds:9.3f}{mb:9.0f}  {digest or '-'}", flush=True)
 
 

@@ -1,5 +1,6 @@
 """The rows of the table: who races whom, and whose bits must agree."""
 
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,14 @@ from benchmarks.race import HERE, OURS, Entrant, Timing, lap_entrant, race
 
 RUST = "Rust hotcoco"
 IOU_TYPES = ("bbox", "segm", "keypoints")
-COCO_MODULES = {OURS: "hotcoco", RUST: "hotcoco", "ultrafast": "ultrafast_pycocotools", "pycocotools": "pycocotools"}
+COCO_MODULES = {
+    OURS: "hotcoco",
+    RUST: "hotcoco",
+    "ultrafast": "ultrafast_pycocotools",
+    "pycocotools": "pycocotools",
+    "vernier": "vernier",
+}
+FASTEST = ("ultrafast", RUST)
 
 
 class Row(NamedTuple):
@@ -19,6 +27,7 @@ class Row(NamedTuple):
     ours: Timing
     peers: Mapping[str, Timing]
     references: Mapping[str, Timing]  # Those whose digests ours must equal.
+    floor: Timing | None = None  # Of reading the files and touching each byte.
 
     @property
     def digests_equal(self) -> bool | None:
@@ -51,8 +60,36 @@ def coco(workload: str, mode: str, peers: Iterable[str], track: Track, name: str
     yield track.row(name or f"{workload}, `{mode}`", modules, workload, mode)
 
 
-def lvis(track: Track) -> Iterator[Row]:
-    yield track.row("LVIS bbox", {OURS: "hotcoco.lvis", RUST: "hotcoco"}, "lvis")
+def from_files(workload: str, name: str, track: Track) -> Iterator[Row]:
+    """Both ways in, in one race with all three peers. `evaluate()` and vernier give only the summary to digest."""
+    entrants = [
+        track.entrant(OURS, "hotcoco", workload, "evaluate")._replace(label="evaluate"),
+        track.entrant(OURS, "hotcoco.lvis" if workload == "lvis" else "hotcoco", workload),
+        *(track.entrant(label, COCO_MODULES[label], workload) for label in (*FASTEST, "vernier")),
+        track.entrant("floor", "numpy", workload, "floor"),
+    ]
+    peers = race(entrants, track.runs)
+    by_evaluate, by_classes, floor = peers.pop("evaluate"), peers.pop(OURS), peers.pop("floor")
+
+    def summary(timing: Timing) -> Timing:
+        return timing._replace(digest=timing.summary_digest)
+
+    summaries = {label: summary(timing) for label, timing in peers.items()}
+    yield Row(f"{name}, `evaluate`", summary(by_evaluate), peers, summaries, floor)
+    yield Row(f"{name}, `files`", by_classes, peers, {label: peers[label] for label in FASTEST}, floor)
+
+
+def objects365(track: Track) -> Iterator[Row]:
+    """Time should be linear in the size, so a tenth of the images is the yardstick, with its time taken ten times."""
+    entrants = [
+        track.entrant(OURS, "hotcoco", "objects365", "command"),
+        track.entrant(OURS, "hotcoco", "objects365-tenth", "command")._replace(label="tenth"),
+        track.entrant("floor", "numpy", "objects365", "floor"),
+    ]
+    ours, tenth, floor = race(entrants, track.runs).values()
+    detections = json.loads((track.work / "objects365_size.json").read_text())["detections"]
+    name = f"`hotcoco eval`, {detections:,} boxes, {(ours.mb or 0) * 2**20 / detections:.0f} bytes for each"
+    yield Row(name, ours, {"ours on a tenth, times 10": Timing(10 * tenth.seconds)}, {}, floor)
 
 
 def streaming(track: Track) -> Iterator[Row]:
@@ -126,25 +163,30 @@ class Race(NamedTuple):
     rows: Callable[[Track], Iterator[Row]]
 
 
-FASTEST = ("ultrafast", RUST)
 RACES = {
     **{f"{task}-reference": Race(task, partial(coco, task, "files", ["pycocotools"])) for task in IOU_TYPES},
-    **{
-        f"{task}-{mode}": Race(task, partial(coco, task, mode, FASTEST))
-        for mode in ("files", "lists")
-        for task in IOU_TYPES
-    },
+    **{f"{task}-files": Race(task, partial(from_files, task, task)) for task in IOU_TYPES},
+    "lvis": Race("lvis", partial(from_files, "lvis", "LVIS bbox")),
+    "categories": Race("categories", partial(from_files, "categories", "bbox, 1,200 categories")),
+    "objects365": Race("objects365", objects365),
+    **{f"{task}-lists": Race(task, partial(coco, task, "lists", FASTEST)) for task in IOU_TYPES},
     "bbox-records": Race("bbox", partial(coco, "bbox", "records", ["ultrafast"])),
     "bbox-batches": Race("bbox", partial(coco, "bbox", "batches", ["pycocotools"])),
     "bbox-steps": Race("bbox", partial(coco, "bbox", "steps", ["pycocotools"])),
-    "lvis": Race("lvis", lvis),
     "streaming": Race("bbox", streaming),
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),
     "tracking": Race("mot", tracking),
     "kernels": Race(None, kernels),
-    "categories": Race("categories", partial(coco, "categories", "files", FASTEST, name="bbox, 1,200 categories")),
     "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),
     "tenfold": Race("tenfold", tenfold),
     "import": Race(None, import_time),
 }
+
+# Each race is in one part, and `others` has those that no other names.
+PARTS = {
+    "files": [*(f"{task}-files" for task in IOU_TYPES), "lvis", "categories", "objects365"],
+    "loops": [*(f"{task}-lists" for task in IOU_TYPES), "bbox-records", "bbox-batches", "bbox-steps"],
+    "references": [f"{task}-reference" for task in IOU_TYPES],
+}
+PARTS["others"] = [name for name in RACES if not any(name in part for part in PARTS.values())]
