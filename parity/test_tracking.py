@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hotcoco import tracking
-from parity.trackeval_reference import largest_difference, metrics, score_folders
+from parity.trackeval_reference import largest_difference, metrics, score_classes, score_folders
 
 TOLERANCE = 1e-12  # under which counts are equal
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*would drop all the ground truth")
+pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")  # The random rows are odd on purpose.
 
 
 def assert_same(folder, benchmark):
@@ -62,6 +62,32 @@ def test_real_sequences(real_data):
     sequences = assert_same(real_data / "mot", "MOT15").sequences.values()
     assert [round(100 * fields["MOTA"], 1) for fields in sequences] == [52.6, 56.4]
     assert [round(100 * fields["IDF1"], 1) for fields in sequences] == [55.8, 64.5]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_by_class(tmp_path, seed):
+    """Class 6 is only tracked, 7 only in the ground truth, and 8 nowhere. An object's class may change."""
+    rng, lengths, classes = np.random.default_rng(seed), {"a": 12, "b": 1, "c": 20}, range(1, 9)
+
+    def sequences(choices):
+        return {
+            name: random_rows(rng, length, rng.integers(5, 22), 1, lambda: (1, rng.choice(choices)))
+            for name, length in lengths.items()
+        }
+
+    gt, tracker = sequences([1, 1, 1, 2, 2, 3, 4, 5, 7]), sequences([1, 1, 1, 2, 2, 3, 4, 5, 6])
+    for name, length in lengths.items():
+        write_sequence(tmp_path, name, gt[name], tracker[name], length)
+    result = tracking.evaluate(tmp_path / "gt", tmp_path / "tracker", classes=classes)
+    by_class, averaged, pooled = score_classes(tmp_path / "reference", gt, tracker, lengths)
+    for key in classes:
+        assert largest_difference(result.for_class(key), *by_class[key]) <= TOLERANCE
+    assert result.stats.keys() == averaged.keys()
+    for field, value in (result.stats | result.per_threshold()).items():
+        assert np.max(np.abs(value - averaged[field])) <= TOLERANCE, field
+        assert abs(result.pooled[field] - np.mean(pooled[field])) <= TOLERANCE, field
+    occurring = tracking.evaluate(tmp_path / "gt", tmp_path / "tracker", by_class=True)
+    assert occurring.per_class == result.per_class[:7]
 
 
 def random_frames(rng, num_gt, num_tracked, length):

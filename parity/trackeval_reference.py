@@ -1,5 +1,6 @@
-"""TrackEval's scores for two MOTChallenge folders, in the shape of our results."""
+"""TrackEval's scores, in the shape of our results."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,39 @@ def score_folders(gt: Path, tracker: Path, benchmark: str):
         sequences[name] = _merged(scorer.eval_sequence(data) for scorer in scorers)
         del sequences[name]["Frames"]  # which is not among Count's declared fields
     return sequences, _merged(scorer.combine_sequences(sequences) for scorer in scorers)
+
+
+def score_classes(folder: Path, gt, tracker, lengths):
+    """Rows of classes 1 to 8 by sequence, through TrackEval's evaluator and its reader of BDD100K, which has eight.
+
+    Gives each class's fields as `score_folders` does, then those averaged over classes, and over detections.
+    """
+    names = ["pedestrian", "rider", "car", "bus", "truck", "train", "motorcycle", "bicycle"]
+    for side, sequences in {"gt": gt, "trackers/ours/data": tracker}.items():
+        (folder / side).mkdir(parents=True)
+        for name, rows in sequences.items():
+            frames = [{"index": index, "labels": []} for index in range(lengths[name])]
+            for frame, track, x, y, width, height, _, key in rows:
+                box = {"x1": x, "y1": y, "x2": x + width, "y2": y + height}
+                frames[frame - 1]["labels"].append({"id": int(track), "category": names[key - 1], "box2d": box})
+            (folder / side / f"{name}.json").write_text(json.dumps(frames))
+    dataset = trackeval.datasets.BDD100K(QUIET | {"GT_FOLDER": folder / "gt", "TRACKERS_FOLDER": folder / "trackers"})
+    silent = dict.fromkeys(
+        ["PRINT_RESULTS", "TIME_PROGRESS", "OUTPUT_SUMMARY", "OUTPUT_DETAILED", "PLOT_CURVES"], False
+    )
+    evaluator = trackeval.Evaluator(QUIET | silent | {"LOG_ON_ERROR": None})
+    scores = evaluator.evaluate([dataset], metrics())[0]["BDD100K"]["ours"]
+
+    def fields(sequence, name):
+        merged = _merged(scores[sequence][name].values())
+        merged.pop("Frames", None)
+        return merged
+
+    by_class = {
+        key: ({sequence: fields(sequence, name) for sequence in sorted(gt)}, fields("COMBINED_SEQ", name))
+        for key, name in enumerate(names, 1)
+    }
+    return by_class, fields("COMBINED_SEQ", "cls_comb_cls_av"), fields("COMBINED_SEQ", "cls_comb_det_av")
 
 
 def largest_difference(result, sequences, combined):

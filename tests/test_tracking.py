@@ -1,5 +1,6 @@
 import doctest
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hotcoco import HotcocoWarning, tracking
+from hotcoco import HotcocoWarning, InputError, __version__, tracking
 from hotcoco._kernels.tracking.frames import Overlaps
 from hotcoco.cli import main
 
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/tracking"
 GT, TRACKER = EXAMPLE / "gt", EXAMPLE / "tracker"
 BOX = [10, 10, 20, 40]
+ROW = [[1, 1, *BOX]]
 
 
 def arrays(name):
@@ -38,7 +40,8 @@ def test_the_example():
     assert result.removed == {"crossing": {"gt": 0, "tracker": 0}, "doorway": {"gt": 3, "tracker": 2}}
     assert str(result) in (ROOT / "docs/tracking.md").read_text()
     document = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert document == {"sequences": result.sequences, "combined": result.stats}
+    added = {"version": __version__, "stats": result.stats}
+    assert document == {"sequences": result.sequences, "combined": result.stats, **added}
 
 
 def test_values_at_each_threshold():
@@ -71,16 +74,88 @@ def test_distractors(benchmark, kind, false_positives):
     assert (stats["CLR_FP"], stats["GT_Dets"]) == (false_positives, 1)
 
 
+def test_a_class_is_cut_to_a_whole_number():
+    assert tracking.evaluate([[1, 1, *BOX, 1, 1.5]], [[1, 1, *BOX, 1, 1.9]]).stats["MOTA"] == 1
+
+
+def test_the_id_minus_one_is_a_track_with_a_warning():
+    with pytest.warns(HotcocoWarning, match=r"tracker\[0\]: the id -1"):
+        stats = tracking.evaluate([[1, 1, *BOX], [2, 1, *BOX]], [[1, -1, *BOX], [2, 5, *BOX]]).stats
+    assert (stats["CLR_TP"], stats["IDs"], stats["IDSW"]) == (2, 2, 1)
+
+
+def table_of(library, columns):
+    if library == "numpy":
+        return np.rec.fromarrays(list(columns.values()), names=list(columns))
+    module = pytest.importorskip(library)
+    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+
+
+@pytest.mark.parametrize("library", ["numpy", "pandas", "polars", "pyarrow"])
+def test_a_data_frames_column_names_decide(library):
+    def with_corners(rows, **others):
+        frame, track, x, y, width, height = rows.T[:6].copy()
+        corners = {"x1": x, "y1": y, "x2": x + width, "y2": y + height}
+        return table_of(library, {"note": ["a"] * len(rows), **corners, **others, "track_id": track, "frame": frame})
+
+    gt, tracker = arrays("doorway")
+    result = tracking.evaluate(with_corners(gt, conf=gt[:, 6].copy(), cls=gt[:, 7].copy()), with_corners(tracker))
+    assert result.stats == tracking.evaluate(gt, tracker).stats
+    with pytest.raises(InputError, match="tracker: the columns must be named frame, id"):
+        tracking.evaluate(gt, table_of(library, {name: [1] for name in ["x1", "y1", "x2", "y2", "id", "conf"]}))
+    with pytest.raises(InputError, match="the column 'id' must hold numbers"):
+        tracking.evaluate(gt, table_of(library, {**{name: [1] for name in ["frame", *"xywh"]}, "id": ["a"]}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_pandas_frames_without_names_or_with_an_index():
+    pandas = pytest.importorskip("pandas")
+    gt, tracker = arrays("doorway")
+    indexed = pandas.DataFrame(tracker[:, :6], columns=["FrameId", "Id", "X", "Y", "Width", "Height"])
+    result = tracking.evaluate(pandas.DataFrame(gt), indexed.set_index(["FrameId", "Id"]))
+    assert result.stats == tracking.evaluate(gt, tracker).stats
+
+
+# Class 0 is tracked perfectly, class 5 in one frame of four, and class 7 is a ghost. Each class has its own ids.
+CLASS_GT = [[1, 1, *BOX, 1, 0], *([frame, 1, *BOX, 1, 5] for frame in (1, 2, 3, 4)), [1, 2, *BOX, 0, 9]]
+CLASS_TRACKS = [[1, 1, *BOX, 1, 0], [1, 1, *BOX, 1, 5], [2, 1, *BOX, 1, 7]]
+
+
+def test_by_class():
+    result = tracking.evaluate(CLASS_GT, CLASS_TRACKS, by_class=True)
+    assert [(row["id"], row["IDF1"]) for row in result.per_class] == [(0, 1), (5, 0.4), (7, 0)]
+    assert (result.stats["IDF1"], result.pooled["IDF1"], result.stats["CLR_FN"]) == (1.4 / 3, 0.5, 3)
+    assert result.sequences["sequence"]["IDF1"] == 1.4 / 3
+    assert result.for_class(5).sequences["sequence"]["MOTA"] == 0.25
+    assert json.loads(json.dumps(result.to_dict()))["per_class"] == result.per_class
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+    assert tracking.evaluate(CLASS_GT, CLASS_TRACKS, classes=[0, 5, 6, 8]).stats["IDF1"] == 1.4 / 4
+
+
+def test_combining_results():
+    whole = tracking.evaluate(GT, TRACKER)
+    parts = [tracking.evaluate(*arrays(name)) for name in whole.sequences]
+    for combined in (tracking.combine(parts), tracking.combine(whole)):
+        assert {field: np.mean(value) for field, value in combined.items()} == whole.stats
+    by_class = [tracking.evaluate(CLASS_GT, CLASS_TRACKS, classes=[key]) for key in (0, 5)]
+    assert tracking.combine(by_class)["IDF1"] == 0.7
+    for wrong in ([whole.stats], whole.sequences, [whole, *by_class]):
+        with pytest.raises(InputError, match="combine"):
+            tracking.combine(wrong)
+
+
 def test_a_sequence_ends_at_the_last_frame_of_either_side():
     assert tracking.evaluate([[1, 2**52, *BOX]], [[10**12, 0, *BOX]]).stats["CLR_Frames"] == 10**12
 
 
 def test_dropping_all_ground_truth_is_an_error_or_among_others_a_warning():
     for kind in (-1, 3):
-        with pytest.raises(ValueError, match=r"would drop all the ground truth.*--benchmark MOT15"):
+        with pytest.raises(InputError, match=r"would drop all the ground truth.*--benchmark MOT15"):
             tracking.evaluate([[1, 1, *BOX, 1, kind]], [])
     with pytest.warns(HotcocoWarning, match="cars.*would drop all"):
-        tracking.evaluate({"cars": [[1, 1, *BOX, 1, 3]], "people": [[1, 1, *BOX]]}, {"cars": [], "people": []})
+        tracking.evaluate(
+            {"cars": [[1, 1, *BOX, 1, 3]], "people": [[1, 1, *BOX]]}, dict.fromkeys(["cars", "people"], ROW)
+        )
 
 
 @pytest.mark.parametrize(
@@ -95,11 +170,16 @@ def test_dropping_all_ground_truth_is_an_error_or_among_others_a_warning():
         ([[1, 1, 0, 0]], [], {}, r"gt must be rows.*\(1, 4\)"),
         ([], [[1, 1, *BOX], [1]], {}, "tracker must be rows"),
         ([[1, 1, *BOX, 1, 1], [1, 2, *BOX, 1, 14]], [], {}, r"gt\[1\]: column 8 holds 14"),
+        ([[1, 1, *BOX, 0.6]], ROW, {}, "column 7 holds 0.6, and any mark below 1"),
+        ([[1, 1, *BOX, 0]], ROW, {}, "each row is marked 0"),
+        ([[1, 1, *BOX, 1, 1]], ROW, {"by_class": True}, "tracker has no classes"),
+        ([[1, 1, *BOX, 1, 1]], [[1, 1, *BOX, 1, -1]], {"by_class": True}, r"tracker\[0\]: column 8 holds -1"),
+        (ROW, ROW, {"classes": ["car"]}, "classes must list"),
         ([[1, 1, *BOX, np.nan]], [], {}, "column 7 holds nan"),
     ],
 )
 def test_bad_arguments(gt, tracker, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         tracking.evaluate(gt, tracker, **options)
 
 
@@ -117,15 +197,15 @@ def test_bad_arguments(gt, tracker, options, message):
     ],
 )
 def test_bad_frames(metric, frames, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         metric(*frames)
 
 
 def test_bad_thresholds_and_mixed_scores():
-    with pytest.raises(ValueError, match="threshold"):
+    with pytest.raises(InputError, match="threshold"):
         tracking.clear([], [], [], threshold=0)
     for scores in ([], [{}], [tracking.clear([], [], []), tracking.hota([], [], [])]):
-        with pytest.raises(ValueError, match="same metrics"):
+        with pytest.raises(InputError, match="same metrics"):
             tracking.combine(scores)
 
 
@@ -164,5 +244,7 @@ def test_the_command(capsys):
     assert main(["track", str(GT), str(TRACKER), *options]) == 0
     expected = tracking.evaluate(GT, TRACKER, benchmark="MOT15", sequences=["crossing"])
     assert json.loads(capsys.readouterr().out) == expected.to_dict()
+    assert main(["track", *(str(EXAMPLE / "classes" / name) for name in ("gt.txt", "tracks.txt")), "--by-class"]) == 0
+    assert capsys.readouterr().out in (ROOT / "docs/tracking.md").read_text()
     assert main(["track", str(GT), "nowhere"]) == 2
     assert "nowhere" in capsys.readouterr().err

@@ -7,6 +7,7 @@ from hotcoco.cli.common import Commands, add_command, add_report_flags, report, 
 _EXAMPLES = """\
   hotcoco track MOT17/train runs/mine
   hotcoco track dancetrack/val runs/mine --seqmap dancetrack/val_seqmap.txt
+  hotcoco track traffic/val runs/mine --by-class
   hotcoco track gt.txt tracks.txt --benchmark MOT15 --json
   python track.py | hotcoco track gt.txt - --fail-under HOTA=0.6"""
 
@@ -25,6 +26,10 @@ def register(commands: Commands) -> None:
         help="whose preprocessing to apply: MOT15, MOT16, MOT17 (the default, also for DanceTrack) or MOT20",
     )
     parser.add_argument("--seqmap", metavar="FILE", help="score only the sequences that this file lists")
+    parser.add_argument(
+        "--by-class", "--per-class", action="store_true", help="score each class of column 8, and average over them"
+    )
+    parser.add_argument("--classes", metavar="ID,ID", type=_classes, help="score by class, and only these classes")
     add_report_flags(parser)
     parser.set_defaults(run=run)
 
@@ -35,5 +40,19 @@ def run(arguments: argparse.Namespace) -> int:
 
     require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap)
     sequences = None if arguments.seqmap is None else read_seqmap(arguments.seqmap)
-    result = evaluate(arguments.gt, arguments.tracker, benchmark=arguments.benchmark, sequences=sequences)
+    result = evaluate(
+        arguments.gt,
+        arguments.tracker,
+        benchmark=arguments.benchmark,
+        sequences=sequences,
+        by_class=arguments.by_class,
+        classes=arguments.classes,
+    )
     return report(arguments, str(result), result.to_dict, result.stats, undefined=None)  # MOTA can be -1.
+
+
+def _classes(word: str) -> list[int]:
+    try:
+        return [int(each) for each in word.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers, such as 1,2,5, not {word!r}") from None

@@ -97,10 +97,14 @@ class PanopticEval:
 
         Parameters
         ----------
-        gt_map, pred_map : array_like of int
-            Each pixel's segment id, with 0 for void.
-        gt_segments, pred_segments : sequence of dict
+        gt_map : array_like of int
+            Each pixel's segment id in the ground truth, with 0 for void.
+        gt_segments : sequence of dict
             Each has `id` and `category_id`, and optionally `iscrowd` and `area`.
+        pred_map : array_like of int
+            Each pixel's predicted segment id.
+        pred_segments : sequence of dict
+            Each has `id` and `category_id`.
 
         Raises
         ------

@@ -67,7 +67,7 @@ def _listed(maps: LabelMaps) -> Sequence[LabelMap] | None:
 def _unstacked(maps: LabelMaps, side: str) -> Sequence[LabelMap]:
     if isinstance(maps, str | os.PathLike) or not np.iterable(maps):
         raise InputTypeError(f"{side} must be a list or a stack of label maps, as the other side is a list")
-    return list(maps)  # type: ignore[arg-type]
+    return list(maps)
 
 
 def _pair(gt: LabelMap, pred: LabelMap, index: str) -> Pair:
@@ -143,13 +143,13 @@ def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> L
         maps = [np.where(each == ignore_index, np.full(1, _NEGATIVE_STAND_IN, np.int32), each) for each in maps]
     overlaps = label_map_overlaps(*maps)
     labels = [overlaps[side].astype(np.int64) for side in ("gt_id", "pred_id")]
-    for each in labels if is_negative else []:
-        each[each == _NEGATIVE_STAND_IN] = ignore_index
+    if is_negative:
+        labels = [np.where(each == _NEGATIVE_STAND_IN, np.asarray(ignore_index), each) for each in labels]
     return LabelPairs(labels[0], labels[1], overlaps["pixels"], len(maps[0]) if maps[0].ndim > 2 else 1)
 
 
 def _on_host(labels: ArrayLike) -> ArrayLike:
-    return labels.detach().cpu() if hasattr(labels, "detach") else labels  # type: ignore[no-any-return]
+    return labels.detach().cpu() if hasattr(labels, "detach") else labels
 
 
 def _count_files(gt: Png, pred: Png) -> LabelPairs:

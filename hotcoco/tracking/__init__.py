@@ -5,10 +5,9 @@ of any geometry from its similarity matrices, and `combine` merges sequences.
 """
 
 from hotcoco.tracking._clear import clear
-from hotcoco.tracking._combine import combine
 from hotcoco.tracking._evaluation import evaluate
 from hotcoco.tracking._hota import HOTA_THRESHOLDS, hota
 from hotcoco.tracking._identity import identity
-from hotcoco.tracking._result import TrackingResult
+from hotcoco.tracking._result import TrackingResult, combine
 
 __all__ = ["HOTA_THRESHOLDS", "TrackingResult", "clear", "combine", "evaluate", "hota", "identity"]

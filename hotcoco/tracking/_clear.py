@@ -1,4 +1,4 @@
-"""CLEAR MOT: Bernardin and Stiefelhagen, "Evaluating Multiple Object Tracking Performance", 2008."""
+"""CLEAR MOT: accuracy, precision and switches of identity, from matches made frame by frame."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,8 +20,33 @@ def clear(
     *,
     threshold: float = MATCH_THRESHOLD,
 ) -> Scores:
-    """CLEAR's fields for one sequence, from the arguments of `hota`. A match needs a similarity of `threshold`.
+    """Score one sequence of any geometry by CLEAR MOT.
 
+    Parameters
+    ----------
+    gt_ids, tracker_ids : iterable of array_like
+        For each frame, the ids of its ground truths, and those of its tracked objects.
+    similarities : iterable of array_like
+        For each frame, a matrix of values from 0 to 1, with a row for each ground truth.
+    threshold : float, default 0.5
+        The similarity that a match needs.
+
+    Returns
+    -------
+    dict
+        `MOTA`, `MOTP`, `IDSW` and CLEAR's other fields.
+
+    Raises
+    ------
+    InputError
+        For lists that disagree in length or shape, an id twice in a frame, or a similarity outside 0 to 1.
+
+    References
+    ----------
+    Bernardin and Stiefelhagen, "Evaluating Multiple Object Tracking Performance", 2008.
+
+    Examples
+    --------
     >>> scores = clear([[1], [1]], [[7], [8]], [[[1.0]], [[0.5]]])
     >>> scores["MOTA"], scores["MOTP"], scores["IDSW"]
     (0.5, 0.75, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._kernels.tracking.frames import Overlaps, Tracks
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.parallel import thread_map
 
 # Values by TrackEval's field names. Those of HOTA are arrays, with one entry for each threshold.
@@ -21,17 +22,16 @@ def number_ids(ids: NDArray[Any]) -> NDArray[np.intp]:
     return np.unique(ids, return_inverse=True)[1]
 
 
-def first_repeat(frames: NDArray[Any], ids: NDArray[Any]) -> int | None:
-    """The first object whose id has already appeared in its frame."""
-    order = np.lexsort((frames, ids))
-    frames, ids = frames[order], ids[order]
-    repeats = order[1:][(frames[1:] == frames[:-1]) & (ids[1:] == ids[:-1])]
+def first_repeat(*keys: NDArray[np.number[Any]]) -> int | None:
+    """Find the first object whose keys, such as its frame and its id, have all appeared together before."""
+    order = np.lexsort(keys)
+    repeats = order[1:][np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys])]
     return int(repeats.min()) if len(repeats) else None
 
 
 def check_threshold(threshold: float) -> None:
     if not np.finfo(float).eps * 2 < threshold <= 1:
-        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold}")
+        raise InputError(f"threshold must be above 0 and at most 1, not {threshold}")
 
 
 def score_frames(
@@ -59,16 +59,16 @@ def _pack_ids(ids_by_frame: Iterable[ArrayLike], name: str) -> tuple[NDArray[np.
     frames = [np.asarray(ids) for ids in ids_by_frame]
     for index, ids in enumerate(frames):
         if ids.ndim != 1:
-            raise ValueError(f"{name}[{index}] must list one frame's ids, but its shape is {ids.shape}")
+            raise InputError(f"{name}[{index}] must list one frame's ids, but its shape is {ids.shape}")
         if ids.dtype.kind == "f" and np.isnan(ids).any():
-            raise ValueError(f"{name}[{index}] holds a NaN")
+            raise InputError(f"{name}[{index}] holds a NaN")
     sizes = [len(ids) for ids in frames]
     # An empty list is an array of floats, which would round large integer ids.
     ids = np.concatenate([ids for ids in frames if len(ids)] or [np.empty(0)])
     frame_of = np.repeat(np.arange(len(frames)), sizes)
     numbers = number_ids(ids)
     if (repeat := first_repeat(frame_of, numbers)) is not None:
-        raise ValueError(f"{name}[{frame_of[repeat]}] holds the id {ids[repeat]} twice")
+        raise InputError(f"{name}[{frame_of[repeat]}] holds the id {ids[repeat]} twice")
     return np.cumsum([0, *sizes], dtype=np.intp), numbers
 
 
@@ -77,7 +77,7 @@ def _check_matrices(
 ) -> list[NDArray[np.float64]]:
     """The matrices of the frames that have objects on both sides."""
     if not len(gt_sizes) == len(tracker_sizes) == len(similarities):
-        raise ValueError(
+        raise InputError(
             "gt_ids, tracker_ids and similarities must each have one entry for each frame, "
             f"but have {len(gt_sizes)}, {len(tracker_sizes)} and {len(similarities)}"
         )
@@ -87,10 +87,10 @@ def _check_matrices(
         if matrix.size == 0 and 0 in shape:
             continue
         if matrix.shape != shape:
-            raise ValueError(
+            raise InputError(
                 f"similarities[{index}] must have the shape {shape}, a row for each ground truth, not {matrix.shape}"
             )
         if not (matrix.min() >= 0 and matrix.max() <= _MAX_SIMILARITY):
-            raise ValueError(f"similarities[{index}] must lie between 0 and 1, and hold no NaN")
+            raise InputError(f"similarities[{index}] must lie between 0 and 1, and hold no NaN")
         matrices.append(matrix)
     return matrices

@@ -1,4 +1,4 @@
-"""HOTA: Luiten et al., "HOTA: A Higher Order Metric for Evaluating Multi-Object Tracking", 2021."""
+"""HOTA, which weighs detection and association equally."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,12 +16,32 @@ _MEANS_OVER_MATCHES = ("AssA", "AssRe", "AssPr", "LocA")
 
 
 def hota(gt_ids: Iterable[ArrayLike], tracker_ids: Iterable[ArrayLike], similarities: Iterable[ArrayLike]) -> Scores:
-    """HOTA's fields for one sequence, as arrays with an entry for each of `HOTA_THRESHOLDS`.
+    """Score one sequence of any geometry by HOTA.
 
-    Each argument has an entry for each frame: the ids of its ground truths, the ids of its tracked
-    objects, and their similarities from 0 to 1, with a row for each ground truth. The usual single
-    figure is an array's mean. `HOTA(0)`, `LocA(0)` and `HOTALocA(0)` are numbers.
+    Parameters
+    ----------
+    gt_ids, tracker_ids : iterable of array_like
+        For each frame, the ids of its ground truths, and those of its tracked objects.
+    similarities : iterable of array_like
+        For each frame, a matrix of values from 0 to 1, with a row for each ground truth.
 
+    Returns
+    -------
+    dict
+        HOTA's fields, as arrays with an entry for each of `HOTA_THRESHOLDS`. The usual single figure is an
+        array's mean. `HOTA(0)`, `LocA(0)` and `HOTALocA(0)` are numbers.
+
+    Raises
+    ------
+    InputError
+        For lists that disagree in length or shape, an id twice in a frame, or a similarity outside 0 to 1.
+
+    References
+    ----------
+    Luiten et al., "HOTA: A Higher Order Metric for Evaluating Multi-Object Tracking", 2021.
+
+    Examples
+    --------
     >>> scores = hota([[1], [1]], [[7], [8]], [[[1.0]], [[1.0]]])
     >>> [round(float(scores[field].mean()), 3) for field in ("HOTA", "DetA", "AssA")]
     [0.707, 1.0, 0.5]

@@ -1,4 +1,4 @@
-"""Identity: Ristani et al., "Performance Measures and a Data Set for Multi-Target, Multi-Camera Tracking", 2016."""
+"""Identity: IDF1, from the best pairing of whole tracks."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,8 +16,33 @@ def identity(
     *,
     threshold: float = MATCH_THRESHOLD,
 ) -> Scores:
-    """IDF1 and its parts for one sequence, from the arguments of `hota`. A match needs a similarity of `threshold`.
+    """Score one sequence of any geometry by IDF1.
 
+    Parameters
+    ----------
+    gt_ids, tracker_ids : iterable of array_like
+        For each frame, the ids of its ground truths, and those of its tracked objects.
+    similarities : iterable of array_like
+        For each frame, a matrix of values from 0 to 1, with a row for each ground truth.
+    threshold : float, default 0.5
+        The similarity that a match needs.
+
+    Returns
+    -------
+    dict
+        `IDF1`, `IDR`, `IDP`, `IDTP`, `IDFN` and `IDFP`.
+
+    Raises
+    ------
+    InputError
+        For lists that disagree in length or shape, an id twice in a frame, or a similarity outside 0 to 1.
+
+    References
+    ----------
+    Ristani et al., "Performance Measures and a Data Set for Multi-Target, Multi-Camera Tracking", 2016.
+
+    Examples
+    --------
     >>> identity([[1], [1]], [[7], [8]], [[[1.0]], [[1.0]]])
     {'IDF1': 0.5, 'IDR': 0.5, 'IDP': 0.5, 'IDTP': 1, 'IDFN': 1, 'IDFP': 1}
     """

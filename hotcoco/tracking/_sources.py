@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from hotcoco._io.files import STANDARD_INPUT, FilePath
-from hotcoco._utils.errors import warn
+from hotcoco._io.files import STANDARD_INPUT, FilePath, name_of
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco.tracking._rows import Source
 from hotcoco.tracking._text import read_length
 
@@ -29,15 +29,15 @@ def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> li
     """The chosen sequences, or else all that have ground truth."""
     gt_sources, tracker_sources = _both_sides(gt, tracker)
     if not gt_sources:
-        raise ValueError(f"{_label(gt, 'gt')} holds no sequences (a folder has them as SEQUENCE/{_GT_FILE})")
+        raise InputError(f"{_label(gt, 'gt')} holds no sequences (a folder has them as SEQUENCE/{_GT_FILE})")
     chosen = list(gt_sources if names is None else dict.fromkeys([names] if isinstance(names, str) else names))
     if not chosen:
-        raise ValueError("sequences is empty: pass None to score them all")
+        raise InputError("sequences is empty: pass None to score them all")
     for name in chosen:
         if name not in gt_sources:
-            raise ValueError(f"the sequence {name!r} has no ground truth: {_absent(gt, 'gt', name, f'/{_GT_FILE}')}")
+            raise InputError(f"the sequence {name!r} has no ground truth: {_absent(gt, 'gt', name, f'/{_GT_FILE}')}")
         if name not in tracker_sources:
-            raise ValueError(
+            raise InputError(
                 f"the sequence {name!r} has no tracker output: {_absent(tracker, 'tracker', name, '.txt')}. "
                 "Give it an empty one, or choose the sequences with sequences= (--seqmap)"
             )
@@ -51,11 +51,11 @@ def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str,
     if isinstance(gt_sources, dict) and isinstance(tracker_sources, dict):
         return gt_sources, tracker_sources
     if isinstance(gt_sources, dict) or isinstance(tracker_sources, dict):
-        raise ValueError(
+        raise InputError(
             f"{_label(gt, 'gt')} and {_label(tracker, 'tracker')} must both be one sequence (a file or an array), "
             "or both be several (a folder or a dict)"
         )
-    name = tracker_sources.content.stem if isinstance(tracker_sources.content, Path) else "sequence"
+    name = _stem(tracker_sources.content) if isinstance(tracker_sources.content, str) else "sequence"
     return {name: gt_sources}, {name: tracker_sources}
 
 
@@ -63,26 +63,40 @@ def _sources(given: Input, side: str) -> Source | dict[str, Source]:
     """One sequence, or several by name."""
     if isinstance(given, Mapping):
         if not all(isinstance(name, str) for name in given):
-            raise TypeError(f"the keys of {side} must be the sequences' names, as strings")
+            raise InputTypeError(f"the keys of {side} must be the sequences' names, as strings")
         return {name: _source(content, f"{side}[{name!r}]") for name, content in given.items()}
     source = _source(given, side)
-    if not isinstance(source.content, Path) or not source.content.is_dir():
+    if not isinstance(source.content, str) or source.content == STANDARD_INPUT or not os.path.isdir(source.content):
         return source
+    folder = Path(source.content)
     if side == "gt":
-        files = {file.parent.parent.name: file for file in source.content.glob(f"*/{_GT_FILE}")}
+        files = {file.parent.parent.name: file for file in _text_files(folder, f"*/{_GT_FILE}")}
     else:
-        files = {file.stem: file for file in source.content.glob("[!.]*.txt")}
-    return {name: Source(str(files[name]), files[name]) for name in sorted(files)}
+        files = {_stem(file): file for file in _tracker_files(folder)}
+    return {name: Source(str(files[name]), str(files[name])) for name in sorted(files)}
+
+
+def _tracker_files(folder: Path) -> list[Path]:
+    """TrackEval keeps a tracker's files in `data`, and writes its summaries beside that folder."""
+    beside = [file for file in _text_files(folder) if not file.name.endswith("_summary.txt")]
+    return _text_files(folder / "data") if (folder / "data").is_dir() and not beside else _text_files(folder)
+
+
+def _text_files(folder: Path, pattern: str = "[!.]*.txt") -> list[Path]:
+    """Find the files, compressed or not. The plain ones come last, and so replace their compressed copies."""
+    return [*folder.glob(f"{pattern}.gz"), *folder.glob(pattern)]
+
+
+def _stem(path: FilePath) -> str:
+    return Path(os.fspath(path).removesuffix(".gz")).stem
 
 
 def _source(content: FilePath | ArrayLike, label: str) -> Source:
     if not isinstance(content, str | os.PathLike):
         return Source(label, content)
-    if content == STANDARD_INPUT:
-        return Source("standard input", Path(content))
-    if not os.path.exists(content):
+    if content != STANDARD_INPUT and not os.path.exists(content):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(content))
-    return Source(os.fspath(content), Path(content))
+    return Source(name_of(content), os.fspath(content))
 
 
 def _label(given: Input, side: str) -> str:
@@ -97,7 +111,7 @@ def _absent(given: Input, side: str, name: str, suffix: str) -> str:
 
 def _length(gt: Source) -> int | None:
     """The number of frames, if the ground truth lies in a sequence's folder that states it."""
-    if not isinstance(gt.content, Path) or str(gt.content) == STANDARD_INPUT:
+    if not isinstance(gt.content, str) or gt.content == STANDARD_INPUT:
         return None
     folder = Path(os.path.abspath(gt.content)).parent
     info = folder.parent / "seqinfo.ini"
