@@ -16,9 +16,10 @@ from hotcoco._compat import sources
 from hotcoco._compat.index import install_index
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin
 from hotcoco._compat.params import as_collection, is_array_like
-from hotcoco._core.geometry import default_area, to_rle
+from hotcoco._io.annotations import default_area, to_rle
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.files import FilePath
-from hotcoco._io.table import Record
+from hotcoco._io.table import Record, Table
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn, with_context
 from hotcoco._utils.gc import collection_paused
 
@@ -61,7 +62,7 @@ class COCO(Lazy):
         started = time.time()
         dataset: sources.Source | dict[str, Any]
         if isinstance(annotation_file, dict):
-            name, dataset = sources.DATASET_NAME, annotation_file
+            name, dataset = DATASET_NAME, annotation_file
         else:
             name, dataset = sources.open_dataset(annotation_file)
         print(f"Done (t={time.time() - started:0.2f}s)")
@@ -71,7 +72,7 @@ class COCO(Lazy):
     def createIndex(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         print("creating index...")
-        install_index(self, sources.DATASET_NAME)
+        install_index(self, DATASET_NAME)
         set_origin(self, "")  # The dataset may no longer be the file's.
         print("index created!")
 
@@ -156,7 +157,7 @@ class COCO(Lazy):
         header = sources.results_header(self)
         print("Loading and preparing results...")
         started = time.time()
-        name, given = sources.RESULTS_NAME, resFile
+        name, given = RESULTS_NAME, resFile
         if isinstance(resFile, _PATHS):
             name, given = sources.open_results(resFile)
         elif isinstance(resFile, np.ndarray):
@@ -215,9 +216,13 @@ class COCO(Lazy):
         except CONVERSION_ERRORS as error:
             raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
 
+    def _as_columns(self, fields: Sequence[str]) -> tuple[str, Table | None]:
+        """Let `hotcoco.evaluate` read this object without building its dicts."""
+        return sources.as_columns(self, fields)
+
 
 def _describe(coco: COCO, ann: Record) -> str:
-    return f"{origin_of(coco, sources.DATASET_NAME)}: annotation {ann.get('id')!r}"
+    return f"{origin_of(coco, DATASET_NAME)}: annotation {ann.get('id')!r}"
 
 
 def _area_of(coco: COCO, ann: Record) -> Any:

@@ -11,10 +11,10 @@ from hotcoco import mask as maskUtils
 from hotcoco._compat import accumulate, one_cell, stages
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
-from hotcoco._compat.params import Params, copy_of, require_iou_type, sorted_distinct
-from hotcoco._core import summary
-from hotcoco._geometry import coco_defaults
+from hotcoco._compat.params import Params, copy_of, require_iou_type, sorted_distinct, standard_of
+from hotcoco._core.summary import SummaryRow, standard_suffixes
 from hotcoco._kernels.compat.one_cell import match_record
+from hotcoco._protocols.coco import format_row, table_rows
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn
 
 __all__ = ["COCOeval", "Params", "maskUtils"]
@@ -124,10 +124,10 @@ class COCOeval(Lazy):
         if not self.eval:
             raise ValueError("Please run accumulate() first")
         params, stats = self.params, []
-        for line in _standard_lines(params):
-            values = self.eval["precision" if line.is_precision else "recall"]
-            stats.append(accumulate.mean_at(values, params, line.iou, line.area, line.max_det))
-            print(summary.format_line(line, params.iouThrs, stats[-1]))
+        for row in _standard_rows(params):
+            values = self.eval["precision" if row.metric == "AP" else "recall"]
+            stats.append(accumulate.mean_at(values, params, row.iou, row.area, row.max_det))
+            print(format_row(row, params.iouThrs, stats[-1]))
         self.stats = np.array(stats, np.float64)
 
     def __str__(self) -> str:
@@ -135,17 +135,17 @@ class COCOeval(Lazy):
         return ""
 
 
-def _standard_lines(params: Params) -> Iterator[summary.Line]:
-    """pycocotools' table, whose first line is at a fixed limit whatever `maxDets` holds."""
-    areas = summary.standard_suffixes(list(coco_defaults.area_ranges(params.iouType)))
-    fixed = coco_defaults.max_dets(params.iouType)[-1]
-    yield summary.Line("AP", True, None, "all", fixed)
+def _standard_rows(params: Params) -> Iterator[SummaryRow]:
+    """List pycocotools' table, whose first row is at a fixed limit whatever `maxDets` holds."""
+    ranges, (*_, fixed) = standard_of(params.iouType)
+    areas = standard_suffixes(list(ranges))
+    yield SummaryRow("AP", "AP", max_det=fixed)
     if params.iouType == "keypoints":
-        yield from summary.keypoint_lines(fixed, areas)[1:]
+        yield from table_rows([], fixed, areas, recall_by_threshold=True)[1:]
     elif len(params.maxDets) < 3:
         raise IndexError(f"summarize() needs three maxDets, not {params.maxDets}. hotcoco.evaluate takes any number.")
     else:
-        yield from summary.box_lines(params.maxDets[:3], params.maxDets[2], areas)[1:]
+        yield from table_rows(params.maxDets[:3], params.maxDets[2], areas, recall_by_threshold=False)[1:]
     if fixed not in params.maxDets:
         warn(
             f"maxDets {list(params.maxDets)} lacks {fixed}, so stats[0] is -1, as in pycocotools. "

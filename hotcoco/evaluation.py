@@ -1,29 +1,31 @@
 """One call from annotations and results to scores."""
 
-import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._core import checks
-from hotcoco._core.selection import select
-from hotcoco._inputs import GroundTruth, GroundTruthInput, ResultsInput, as_value_errors, open_results
-from hotcoco._options import CategoryMap, Options
-from hotcoco._protocols import pipeline, rules_for
+from hotcoco._core import checks, pipeline
+from hotcoco._core.options import CategoryMap
+from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select
+from hotcoco._core.settings import Settings
+from hotcoco._io import readers
+from hotcoco._io.arrays import BoxFormat
+from hotcoco._io.dataset import Dataset, ReadOptions
+from hotcoco._protocols.settings import settings_for, split_options
 from hotcoco._utils.progress import progress
-from hotcoco.result import Result, Scope
+from hotcoco.result import Result
+from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
 
 __all__ = ["evaluate"]
 
 
 def evaluate(
-    gt: GroundTruthInput,
-    dt: ResultsInput,
-    iou_type: Literal["bbox", "segm", "keypoints"] = "bbox",
+    gt: object,
+    dt: object,
+    iou_type: str = "bbox",
     *,
-    protocol: Literal["coco", "voc", "lvis"] = "coco",
+    protocol: str = "coco",
     max_dets: int | Sequence[int] | None = None,
     iou_thrs: ArrayLike | None = None,
     sigmas: ArrayLike | None = None,
@@ -32,18 +34,57 @@ def evaluate(
     class_agnostic: bool = False,
     area_ranges: Mapping[str, tuple[float, float]] | None = None,
     category_map: CategoryMap | None = None,
+    box_format: BoxFormat = "xyxy",
+    **options: Any,
 ) -> Result:
-    """Score results against ground truth. Each is a path, parsed JSON or a `COCO`, and is left unchanged.
+    """Score detections against ground truth. Nothing is printed, and both inputs are left unchanged.
 
-    protocol: whose rules to score by.
-    max_dets: the limits on detections for each image and category. AP is taken at the largest.
-    iou_thrs: the thresholds for a match.
-    sigmas: each keypoint's tolerance, for another skeleton than COCO's.
-    image_ids, category_ids: score only these.
-    class_agnostic: let any detection match any object.
-    area_ranges: `{name: (low, high)}` in square pixels, in place of small, medium and large.
-    category_map: the category id of each label in the results, as a dict or a sequence indexed by label.
+    Parameters
+    ----------
+    gt : path, dict, COCO or list of dict
+        The ground truth: a COCO file, its parsed JSON, a `COCO`, or a dict of arrays for each image, as the targets
+        of `StreamingEval.update`.
+    dt : path, list of dict or COCO
+        The detections: a file of COCO results, their list, a `COCO`, or a dict of arrays for each image.
+    iou_type : str, default "bbox"
+        What to compare: boxes ("bbox"), masks ("segm") or poses ("keypoints").
+    protocol : str, default "coco"
+        Whose rules to score by: "coco", "voc" or "lvis". The defaults below are COCO's.
+    max_dets : int or sequence of int, optional
+        The limits on detections for each image and category. AP uses the largest. The default is 1, 10 and 100,
+        or 20 for keypoints.
+    iou_thrs : array_like, optional
+        The thresholds for a match. The default is 0.5 to 0.95, in steps of 0.05.
+    sigmas : array_like, optional
+        Each keypoint's tolerance, for another skeleton than COCO's.
+    image_ids, category_ids : iterable, optional
+        Score only these.
+    class_agnostic : bool, default False
+        Let any detection match any object.
+    area_ranges : dict, optional
+        `{name: (low, high)}` in square pixels, in place of small, medium and large.
+    category_map : dict or sequence, optional
+        The category id of each label in the detections. None leaves a label out.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        How boxes are given in dicts of arrays. COCO's own format is always `xywh`.
+    **options
+        `target_box_format` and `mask_threshold`, as for `StreamingEval`; `gt_format` and `dt_format`, where an
+        input's format cannot be told from the input; and any option of the geometry.
 
+    Returns
+    -------
+    Result
+        The scores, and the matches behind them.
+
+    Raises
+    ------
+    InputError
+        If an input or an option cannot be used. The message names the file, the annotation and the field.
+    OSError
+        If a file cannot be read.
+
+    Examples
+    --------
     >>> gt = {
     ...     "images": [{"id": 1}],
     ...     "categories": [{"id": 1, "name": "cat"}],
@@ -53,30 +94,40 @@ def evaluate(
     >>> round(result.stats["AP"], 3)
     0.5
     """
-    options = Options(
-        max_dets=max_dets,
-        iou_thrs=iou_thrs,
-        sigmas=sigmas,
-        image_ids=image_ids,
-        category_ids=category_ids,
-        class_agnostic=class_agnostic,
-        area_ranges=area_ranges,
-        category_map=category_map,
+    given = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS} | options
+    scoring, reading = split_options(given)
+    settings = settings_for(protocol, iou_type, scoring)
+    read_options = ReadOptions(settings.geometry, settings.protocol.annotation_fields, settings.image_ids, **reading)
+    with progress("Evaluating", 3, "stage") as advance:
+        truth = readers.read_ground_truth(gt, read_options)
+        advance()
+        predictions = readers.read_predictions(dt, truth, read_options)
+        advance()
+        data = score(truth, predictions, settings)
+        advance()
+    return Result(data)
+
+
+_NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "options")
+
+
+def score(truth: Dataset, predictions: Dataset, settings: Settings) -> EvaluationData:
+    """Run the engine on two datasets."""
+    table = readers.relabelled(predictions.annotations, settings.category_map)
+    truth = readers.with_categories_of(truth, [*table.categories.ids, *(settings.category_ids or ())])
+    require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
+    images = chosen_images(truth, settings.image_ids)
+    categories = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
+    checks.warn_of_unknown_categories(table, truth.categories)
+    gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))
+    inputs = pipeline.with_shapes(pipeline.prepare(gt, dt, settings, (len(images), len(categories))), gt, dt)
+    matched = pipeline.match(inputs)
+    checks.run_checks(gt, dt, inputs)
+    ids = EvaluatedIds(
+        images,
+        [dict(truth.categories[each]) for each in categories],
+        len(truth.images),
+        len(images) - images_with_detections(matched),
+        [dict(truth.images[each]) for each in images],
     )
-    rules = rules_for(protocol, iou_type, options)
-    with as_value_errors(), progress("Evaluating", 3, "stage") as advance:
-        truth = GroundTruth.open(gt)
-        advance()
-        images, categories = truth.image_ids(rules.image_ids), truth.category_ids(rules.category_ids, class_agnostic)
-        table = open_results(dt, truth, iou_type, rules.options.get("category_map"))
-        advance()
-        checks.warn_of_unknown_categories(table, truth.categories)
-        detections = select(table, images, categories, functools.partial(getattr, truth.coco, "imgs"))
-        truths = truth.select(images, categories, iou_type)
-        outcomes, scene = pipeline.run(rules, truths, detections, len(images), len(categories))
-        advance()
-    with_detections = int(np.count_nonzero(np.bincount(outcomes.verdicts.image)))
-    scope = Scope(
-        images, [truth.categories[each] for each in categories], len(truth.images), len(images) - with_detections
-    )
-    return Result(rules, scope, outcomes, scene)
+    return EvaluationData(settings, ids, matched, inputs.gt, inputs.dt)

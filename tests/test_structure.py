@@ -19,8 +19,16 @@ LAYERS = [
     "cli",
     "hotcoco",
     "plot testing _switch",
-    "evaluation streaming lvis panoptic semantic tracking",
-    "result coco cocoeval _inputs _protocols _options _compat _core mask primitives metrics capi _geometry _io",
+    "coco cocoeval lvis",
+    "_compat",
+    "evaluation streaming panoptic semantic tracking",
+    "result",
+    "primitives metrics capi",
+    "_protocols",
+    "_geometry",
+    "_core",
+    "_io",
+    "mask",
     "_kernels",
     "_utils _version",
 ]
@@ -77,7 +85,6 @@ def test_imports_go_down():
     assert upward == []
 
 
-@pytest.mark.xfail(reason="the engine is being taken apart")
 def test_parts_form_no_cycle():
     graph = defaultdict(set)
     for path in SOURCES:

@@ -12,11 +12,10 @@ from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import unmaterialized
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.stages import Records
-from hotcoco._core import summary
-from hotcoco._core.curves import Curves, DetectionFlags, sample_curves
-from hotcoco._core.matching import accumulate
+from hotcoco._core.curves import UNDEFINED, SampledCurves, sample_curves, sample_table
+from hotcoco._core.match_table import DetectionFlags
 from hotcoco._core.settings import NO_LIMIT
-from hotcoco._core.summary import UNDEFINED
+from hotcoco._core.summary import mean_of_defined
 from hotcoco._io.table import Record
 from hotcoco._kernels.compat.record_reader import RecordReader
 
@@ -53,17 +52,16 @@ class ReadRecords(NamedTuple):
     def of(cls, blocks: Iterable[Block], max_det: int) -> "ReadRecords":
         reader = RecordReader(max_det)
         stops, num_gt = np.array([reader.read(*block) for block in blocks], np.int64).reshape(-1, 2).T
-        rank, *columns = reader.columns()
-        flags = DetectionFlags._make((rank, rank, *columns))
+        flags = DetectionFlags(*reader.columns())
         return cls(flags, np.concatenate([[0], stops]), num_gt.copy(), max(reader.num_thresholds, 0))
 
-    def curves(self, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> Curves:
+    def curves(self, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> SampledCurves:
         flags, starts, num_gt, thresholds = self
         flat = sample_curves(
             flags, starts, num_gt[:, None], thresholds, rec_thrs, wanted.max_dets, with_scores=with_scores
         )
         axes = len(wanted.categories), len(wanted.areas), len(wanted.max_dets)
-        return Curves._make(None if array is None else array.reshape(*array.shape[:-3], *axes) for array in flat)
+        return SampledCurves._make(None if array is None else array.reshape(*array.shape[:-3], *axes) for array in flat)
 
 
 def has_records(dialect: Dialect) -> bool:
@@ -85,13 +83,13 @@ def unseen_records(dialect: Dialect, wanted: Wanted) -> Records | None:
     return records if same_layout and [wanted.categories, wanted.areas, wanted.images] == everything else None
 
 
-def curves_of_matches(records: Records, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> Curves:
-    return accumulate(
-        records.matches.outcomes, records.snapshot.settings, rec_thrs, wanted.max_dets, with_scores=with_scores
+def curves_of_matches(records: Records, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> SampledCurves:
+    return sample_table(
+        records.table, records.snapshot.inputs.settings, rec_thrs, wanted.max_dets, with_scores=with_scores
     )
 
 
-def curves_of(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> Curves:
+def curves_of(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> SampledCurves:
     """Give the three arrays of `eval` for `params`, from an evaluation with other or the same parameters."""
     wanted = wanted_of(params, evaluated)
     if records := unseen_records(dialect, wanted):
@@ -112,7 +110,7 @@ def counts_of(params: CocoParams) -> list[int]:
 
 
 def wanted_of(params: CocoParams, evaluated: CocoParams) -> Wanted:
-    if type(evaluated) is dict:
+    if isinstance(evaluated, dict):
         raise AttributeError("Please run evaluate() first: there is nothing to accumulate")
     limits = [operator.index(limit) for limit in params.maxDets if limit in evaluated.maxDets]
     if min(limits, default=0) < 0:
@@ -132,13 +130,15 @@ def _positions(wanted: Iterable[Any], evaluated: Iterable[Any]) -> list[int]:
     return [position for position, value in enumerate(wanted) if value in known]
 
 
-def padded(curves: Curves, shape: list[int]) -> Curves:
+def padded(curves: SampledCurves, shape: list[int]) -> SampledCurves:
     """Fill up with -1 what the parameters ask for but the evaluation lacks."""
     if list(curves.precision.shape) == shape:
         return curves
     if curves.precision.shape[0] > shape[0] and (curves.recall > UNDEFINED).any():
         raise threshold_mismatch(curves.precision.shape[0], shape[0])
-    whole = Curves(np.full(shape, UNDEFINED), np.full(shape[:1] + shape[2:], UNDEFINED), np.full(shape, UNDEFINED))
+    whole = SampledCurves(
+        np.full(shape, UNDEFINED), np.full(shape[:1] + shape[2:], UNDEFINED), np.full(shape, UNDEFINED)
+    )
     for array, part in zip(whole, curves, strict=True):
         if array is not None and part is not None:
             array[tuple(map(slice, part.shape))] = part[: shape[0]]
@@ -153,9 +153,11 @@ def timestamp() -> str:
     return datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
 
 
-def mean_at(values: NDArray[np.float64], params: CocoParams, iou: float | None, area: str, max_det: int) -> Any:
+def mean_at(values: NDArray[np.float64], params: CocoParams, iou: float | None, area: str, max_det: int | None) -> Any:
     """Average `precision` or `recall` for one line of a summary, at one threshold or all. -1 if nothing is defined."""
     thresholds = None if iou is None else np.flatnonzero(np.asarray(params.iouThrs) == iou).tolist()
     areas = [index for index, name in enumerate(params.areaRngLbl) if name == area]
     limits = [index for index, limit in enumerate(params.maxDets) if limit == max_det]
-    return summary.mean_of(values, thresholds, areas, limits)
+    single = len(areas) == len(limits) == 1  # Then a view spares a copy.
+    values = values[..., areas[0], limits[0]] if single else values[..., areas, limits]
+    return mean_of_defined(values if thresholds is None else values[thresholds])

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from hotcoco._compat.lazy import defer, is_overridden
-from hotcoco._compat.params import CocoParams, as_collection, settings_of
+from hotcoco._compat.params import IOU_TYPES, CocoParams, as_collection, settings_of
 from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_coco
-from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
-from hotcoco._core import checks, instances
-from hotcoco._core.instances import Instances
+from hotcoco._core import checks
+from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._geometry import GEOMETRIES
+from hotcoco._geometry.keypoints import Keypoints, labelled_keypoints
 from hotcoco._io import fields
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, ReadOptions
 from hotcoco._io.table import Record
+from hotcoco._protocols import coco as coco_rules
 
 
 class Dialect:
@@ -55,7 +58,7 @@ class Dialect:
         """Tell whether the parameters are ordinary. Cell by cell, the stages reproduce the effect of stranger ones."""
         params = self.params
         if params.iouType == "keypoints" and not params.useCats:
-            checks.warn_of_agnostic_keypoints()
+            checks.warn_of_pooling(params.iouType)
             return False
         distinct = all(len(set(ids)) == len(ids) for ids in (params.imgIds, params.catIds))
         return bool(distinct and len(params.iouThrs) and len(params.areaRng) and params.maxDets[-1] >= 0)
@@ -74,25 +77,26 @@ class Dialect:
         defer(self.evaluator, dt, ("_dts",))
 
     def fields_read(self, *, is_truth: bool) -> list[str]:
-        return instances.fields_read(self.params.iouType, is_truth=is_truth)
+        iou_type = self.params.iouType if self.params.iouType in IOU_TYPES else "segm"  # A subclass may have its own.
+        return ReadOptions(GEOMETRIES[iou_type]()).fields(is_truth=is_truth)
 
     def apply_rules(self, gt: PreparedAnnotations, dt: PreparedAnnotations) -> None:
         """Mark the ground truth that is ignored, and drop the detections that take no part."""
         if self.params.iouType == "keypoints":
-            instances.lack_keypoints(gt.selection, gt.rows)  # Raises now for what could not be written later.
+            Keypoints().unscorable(gt.selection, gt.rows)  # Raises now for what could not be written later.
         gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else _ignore_crowd)
-        checks.warn_of_federated(getattr(self.datasets[0], "imgs", {}))
+        coco_rules.warn_of_federated(getattr(self.datasets[0], "imgs", {}))
 
     def instances(
         self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
     ) -> tuple[Instances, Instances]:
         """Read what matching needs. `from_dicts` says that somebody may have edited `ignore` since `prepare`."""
         ignore = (
-            fields.flags(gt.table, "ignore", gt.rows) if from_dicts else instances.coco_ignore(gt, settings.iou_type)
+            fields.flags(gt.table, "ignore", gt.rows)
+            if from_dicts
+            else coco_rules.ignored_objects(gt, settings.geometry)
         )
-        truths = instances.truths(gt, settings, ignore)
-        checks.warn_of_zero_id(gt, truths)
-        return truths, instances.detections(dt, settings)
+        return ground_truth_instances(gt, settings, ignore, coco_rules.crowds(gt)), detection_instances(dt, settings)
 
     def match_arguments(self) -> Sequence[Any]:
         """Give what `match_method` takes after the image, the category and the area range."""
@@ -119,4 +123,4 @@ def _ignore_crowd(annotation: Record) -> None:
 
 
 def _ignore_crowd_or_unlabelled(annotation: Record) -> None:
-    annotation["ignore"] = instances.labelled_keypoints(annotation) == 0 or annotation.get("iscrowd", False)
+    annotation["ignore"] = labelled_keypoints(annotation) == 0 or annotation.get("iscrowd", False)

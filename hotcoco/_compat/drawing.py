@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._io.fields import box_corners
 from hotcoco._io.table import Record
+from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import import_extra
 
 _CROWD_COLOUR = np.array([2, 166, 101]) / 255

@@ -1,28 +1,13 @@
 """The look-up tables of a `COCO`, from its dataset."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hotcoco._io.results import id_type_mismatch_note
+from hotcoco._io.coco import pluck, warn_of_retyped_ids
 from hotcoco._io.table import Record
 from hotcoco._kernels.io.dicts import group
-from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
-
-
-def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
-    """One field of each record. `what` names them in an error."""
-    try:
-        return list(map(operator.itemgetter(field), records))
-    except (KeyError, TypeError):
-        for number, record in enumerate(records, 1):
-            if not isinstance(record, Mapping):
-                raise TypeError(f"{what} {number} is a {type(record).__name__}, not an object") from None
-            if field not in record:
-                raise KeyError(f"{what} {record.get('id', f'number {number}')} has no '{field}'") from None
-        raise
 
 
 def by_id(records: Iterable[Record], what: str) -> dict[Any, Record]:
@@ -59,20 +44,4 @@ def install_index(coco: Any, name: str) -> None:
     tables = index_annotations(coco.dataset, name) | index_header(coco.dataset, name)
     for attribute, table in tables.items():
         setattr(coco, attribute, table)
-    warn_of_retyped_ids(name, tables, tables["imgToAnns"], tables["catToImgs"])
-
-
-def warn_of_retyped_ids(
-    name: str, tables: Mapping[str, Any], image_ids: Iterable[Any], category_ids: Iterable[Any]
-) -> None:
-    """Annotations that say "1" where the dataset lists 1 belong to nothing, and no evaluation sees them."""
-    for field, used, listed in (("image_id", image_ids, tables["imgs"]), ("category_id", category_ids, tables["cats"])):
-        strays = [label for label in used if label not in listed]
-        spellings = set(map(str, listed)) if strays else set()
-        for label in strays:
-            if str(label) in spellings:
-                warn(
-                    f"{name}: annotations with {field} {label!r} are left out, "
-                    f"since the dataset does not list that id{id_type_mismatch_note(label, listed)}."
-                )
-                return
+    warn_of_retyped_ids(name, tables["imgs"], tables["cats"], tables["imgToAnns"], tables["catToImgs"])

@@ -10,13 +10,12 @@ from hotcoco import mask
 from hotcoco._compat.lazy import origin_of
 from hotcoco._compat.params import settings_of
 from hotcoco._compat.prepare import images_of
-from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
-from hotcoco._core import instances
-from hotcoco._core.cells import group_by_cell
-from hotcoco._core.geometry import default_area, masks_of
+from hotcoco._core import pipeline
+from hotcoco._core.instances import ground_truth_instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.similarity import shapes_of, similarities
 from hotcoco._io import fields
+from hotcoco._io.annotations import default_area, masks_of
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first
 from hotcoco._kernels.geometry.mask_ops import compress
@@ -60,7 +59,7 @@ def raise_with_annotation(gts: list[Record], dts: list[Record], evaluator: Any, 
             if shape_field == "bbox":
                 fields.boxes(side.table, side.rows)
             elif shape_field == "segmentation":
-                compress(masks_of(side, side.rows()))
+                compress(masks_of(side.table, side.rows(), side.images))
     except CONVERSION_ERRORS as error:
         raise error from None
 
@@ -75,9 +74,9 @@ def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) ->
         return []
     settings = settings_of(evaluator.params, "keypoints")._replace(max_dets=(len(dts),), class_agnostic=False)
     gt_side, dt_side = _as_sides(gts, dts, evaluator)
-    gt = instances.truths(gt_side, settings, np.zeros(len(gts), bool))
-    cells = group_by_cell(gt, gt._replace(image=dt_side.image, category=dt_side.category), 1, 1, settings)
-    values = similarities(cells, shapes_of(gt_side, dt_side, cells, settings), gt, settings)
+    gt = ground_truth_instances(gt_side, settings, np.zeros(len(gts), bool))
+    inputs = pipeline.grouped(gt, gt._replace(image=dt_side.image, category=dt_side.category), settings, (1, 1))
+    values = pipeline.all_similarities(pipeline.with_shapes(inputs, gt_side, dt_side))
     return values.reshape(len(gts), len(dts)).T.copy()
 
 
@@ -87,8 +86,7 @@ def _as_sides(gts: list[Record], dts: list[Record], evaluator: Any) -> tuple[Sel
 
 def as_selection(records: list[Record], dataset: object, default_name: str) -> Selection:
     """Make a selection of one cell."""
-    zeros = np.zeros(len(records), np.int32)
-    return Selection(DictTable(origin_of(dataset, default_name), records), zeros, zeros, images_of(dataset))
+    return Selection.of_one_cell(DictTable(origin_of(dataset, default_name), records), images_of(dataset))
 
 
 def area_of(annotation: Record, dataset: object) -> float:

@@ -1,6 +1,8 @@
 """The parameters of a `COCOeval`."""
 
 import copy
+import dataclasses
+import operator
 import typing
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +10,15 @@ from typing import Any
 import numpy as np
 
 from hotcoco._compat.lazy import snapshot
-from hotcoco._core.settings import IOU_TYPES, Settings, settings_from
-from hotcoco._geometry import coco_defaults
+from hotcoco._core.interfaces import Geometry, Matcher
+from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._geometry import GEOMETRIES, coco_defaults
+from hotcoco._geometry.keypoints import Keypoints, person_sigmas
+from hotcoco._protocols.coco import COCO
+from hotcoco._protocols.settings import defaults_of
+
+IOU_TYPES = ("bbox", "segm", "keypoints")
+_WITH_ACCIDENTS = dataclasses.replace(COCO, matcher=Matcher(ids_mark_matches=True, caps_thresholds=True))
 
 
 class CocoParams(typing.Protocol):
@@ -64,7 +73,7 @@ class Params:
     def setKpParams(self) -> None:
         """Reset to the standard for keypoints."""
         _reset(self, "keypoints")
-        self.kpt_oks_sigmas = coco_defaults.person_sigmas()
+        self.kpt_oks_sigmas = person_sigmas()
 
 
 def require_iou_type(iou_type: str) -> None:
@@ -74,7 +83,30 @@ def require_iou_type(iou_type: str) -> None:
 
 def settings_of(params: CocoParams, iou_type: str | None = None) -> Settings:
     """Translate the parameters for the core."""
-    return settings_from(params, iou_type or params.iouType)
+    return Settings(
+        _WITH_ACCIDENTS,
+        _geometry_of(params, iou_type or params.iouType),
+        iou_thrs=tuple(map(float, params.iouThrs)),
+        max_dets=tuple(min(operator.index(limit), NO_LIMIT) for limit in params.maxDets),
+        area_ranges=tuple((bounds[0], bounds[1]) for bounds in params.areaRng),
+        area_names=tuple(getattr(params, "areaRngLbl", ())),
+        class_agnostic=not params.useCats,
+    )
+
+
+def _geometry_of(params: Any, iou_type: str) -> Geometry[Any]:
+    if iou_type != "keypoints":
+        return GEOMETRIES[iou_type]()
+    sigmas = np.asarray(params.kpt_oks_sigmas)
+    if sigmas.ndim != 1 or not len(sigmas):
+        raise ValueError(f"kpt_oks_sigmas has shape {sigmas.shape}, but needs one number for each keypoint")
+    return Keypoints(sigmas)
+
+
+def standard_of(iou_type: str) -> tuple[dict[str, list[float]], list[int]]:
+    """Give COCO's ranges of area and limits on detections, as new lists."""
+    defaults = defaults_of(GEOMETRIES["keypoints" if iou_type == "keypoints" else "bbox"], COCO)
+    return {name: list(bounds) for name, bounds in defaults["area_ranges"].items()}, list(defaults["max_dets"])
 
 
 def is_array_like(obj: object) -> bool:
@@ -101,9 +133,9 @@ def sorted_distinct(ids: Any) -> list[Any]:
 
 
 def _reset(params: Params, iou_type: str) -> None:
-    ranges = coco_defaults.area_ranges(iou_type)
+    ranges, limits = standard_of(iou_type)
     params.imgIds, params.catIds = [], []
     params.iouThrs, params.recThrs = coco_defaults.iou_thresholds(), coco_defaults.recall_thresholds()
-    params.maxDets = coco_defaults.max_dets(iou_type)
+    params.maxDets = limits
     params.areaRng, params.areaRngLbl = list(ranges.values()), list(ranges)
     params.useCats = 1

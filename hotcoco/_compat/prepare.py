@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from hotcoco._compat.lazy import LazyValue, building, is_overridden, origin_of
 from hotcoco._compat.sources import FileSource, Source, unseen_source
 from hotcoco._compat.writes import DictWriter, Edit, Journal
-from hotcoco._core.geometry import masks_of
-from hotcoco._core.selection import ImageLookup, Selection, select
+from hotcoco._core.selection import Selection, select
+from hotcoco._io.annotations import ImageLookup, masks_of
+from hotcoco._io.coco_objects import warn_of_shared_id
 from hotcoco._io.table import DictTable, Record, Rows, Table, rows_where
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io.dicts import group
-from hotcoco._utils.errors import warn
 
 AnnotationsByCell: TypeAlias = Mapping[tuple[Any, Any], list[Record]]
 """`_gts` or `_dts`: the annotations under each image id and category id."""
@@ -66,7 +66,7 @@ class PreparedAnnotations(LazyValue):
 
     def convert_masks(self) -> None:
         """Replace polygons and plain counts by compressed RLEs."""
-        self.masks = masks_of(self.selection, self.rows())
+        self.masks = masks_of(self.selection.table, self.rows(), self.selection.images)
         mask_rows = np.array(self.masks.uncompressed_rows(), np.int32)
         with building():
             writer, rows = self._writer(mask_rows)
@@ -152,18 +152,8 @@ def _indexed_table(coco: Any, name: str, image_ids: Iterable[Any], fields: Seque
     ids = table.column("id").as_python()
     if all(map(operator.is_, map(coco.anns.get, ids), table.records)):
         return table
-    warn_of_shared_id(table, ids, coco.anns)
+    warn_of_shared_id(table, coco.anns)
     return None
-
-
-def warn_of_shared_id(table: DictTable, ids: list[Any], by_id: Mapping[Any, Record]) -> None:
-    for row, (annotation_id, record) in enumerate(zip(ids, table.records, strict=True)):
-        if by_id.get(annotation_id, record) is not record:
-            warn(
-                f"{table.describe(row)} shares its id with a later annotation, which is scored twice in its place. "
-                "Give each annotation an id of its own."
-            )
-            return
 
 
 def visit_cells(cells: AnnotationsByCell, request: Request) -> None:

@@ -16,18 +16,15 @@ from hotcoco._compat.index import (
     index_columns,
     index_header,
     install_index,
-    warn_of_retyped_ids,
 )
-from hotcoco._compat.lazy import LazyValue, defer, is_overridden, set_origin, snapshot, unmaterialized
+from hotcoco._compat.lazy import LazyValue, defer, is_overridden, origin_of, set_origin, snapshot, unmaterialized
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
+from hotcoco._io.coco import has_distinct_ids, require_dataset, warn_of_retyped_ids
 from hotcoco._io.file_table import FileTable
 from hotcoco._io.files import FilePath
 from hotcoco._io.scan import Scan, scan_file
 from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Table
-
-DATASET_NAME = "the dataset"
-RESULTS_NAME = "the results"
 
 
 class Source(LazyValue):
@@ -129,21 +126,9 @@ def open_dataset(path: FilePath) -> tuple[str, Source | dict[str, Any]]:
     name, found = scan_file(path)
     if not isinstance(found, Scan):
         return name, require_dataset(name, found)
-    if found.header is not None and _has_distinct_ids(found.table):
+    if found.header is not None and has_distinct_ids(found.table):
         return name, FileSource(found, found.table, found.header)
     return name, require_dataset(name, [] if found.header is None else found.parsed())
-
-
-def require_dataset(name: str, dataset: Any) -> dict[str, Any]:
-    if not isinstance(dataset, dict):
-        hint = "results look like this, so are the two files swapped?" if isinstance(dataset, list) else "not an object"
-        raise AssertionError(f"annotation file format {type(dataset)} not supported: {name}: {hint}")
-    return dataset
-
-
-def _has_distinct_ids(table: Table) -> bool:
-    ids = table.column("id")
-    return ids.is_plain() and bool(np.diff(np.sort(ids.values)).all())
 
 
 def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> None:
@@ -151,7 +136,7 @@ def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> N
         tables = index_header(dataset.header, name)
         coco.imgs, coco.cats = tables["imgs"], tables["cats"]
         defer(coco, dataset)
-        warn_of_retyped_ids(name, tables, dataset.image_ids, dataset.category_ids)
+        warn_of_retyped_ids(name, tables["imgs"], tables["cats"], dataset.image_ids, dataset.category_ids)
     else:
         coco.dataset = dataset
         install_index(coco, name)
@@ -171,9 +156,10 @@ def known_images(coco: Any) -> Collection[Any]:
     return images
 
 
-def annotated_images(coco: Any) -> list[Any]:
-    source = unseen_source(coco)
-    return list(coco.imgToAnns) if source is None else source.image_ids
+def as_columns(coco: Any, fields: Iterable[str]) -> tuple[str, Table | None]:
+    """Give what messages call a `COCO`, and its annotations' columns if its methods would find just those."""
+    source = None if is_overridden(coco, "getAnnIds", "loadAnns") else unseen_source(coco)
+    return origin_of(coco, ""), None if source is None else source.table(fields)
 
 
 def results_header(gt: Any) -> dict[str, Any]:

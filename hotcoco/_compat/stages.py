@@ -10,17 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import LazyValue, defer, is_overridden, unmaterialized
 from hotcoco._compat.prepare import PreparedAnnotations, Request, select_cells, visit_cells
-from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
 from hotcoco._compat.writes import DictWriter
-from hotcoco._core import checks
-from hotcoco._core.cells import Cells, group_by_cell
-from hotcoco._core.curves import lane_flags
-from hotcoco._core.instances import Instances
-from hotcoco._core.matching import Matches, match
+from hotcoco._core import checks, pipeline
+from hotcoco._core.cells import Cells
+from hotcoco._core.match_table import MatchTable, lane_flags
+from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
-from hotcoco._core.similarity import Shapes, shapes_of, similarities
 from hotcoco._io import fields
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._kernels.compat.one_cell import similarity_matrix
 from hotcoco._kernels.compat.records import build_records
 
@@ -38,12 +35,9 @@ class EvaluateSnapshot(NamedTuple):
     """Everything that one `evaluate()` read. Nothing in it changes afterwards."""
 
     keys: Keys
-    settings: Settings
-    gt_selection: Selection
-    dt_selection: Selection
-    gt: Instances
-    dt: Instances
-    cells: Cells
+    gt: Selection
+    dt: Selection
+    inputs: MatchInputs
 
 
 class Ious(LazyValue):
@@ -51,15 +45,15 @@ class Ious(LazyValue):
 
     names = ("ious",)
 
-    def __init__(self, snapshot: EvaluateSnapshot, shapes: Shapes) -> None:
-        self._snapshot, self._shapes = snapshot, shapes
+    def __init__(self, snapshot: EvaluateSnapshot) -> None:
+        self._snapshot = snapshot
 
     def build(self) -> dict[str, Any]:
-        keys, settings, _, _, gt, _, cells = self._snapshot
-        values = similarities(cells, self._shapes, gt, settings, exact=True)
+        keys, _, _, inputs = self._snapshot
+        values = pipeline.all_similarities(inputs)
         ious: dict[Any, Any] = {key: [] for key in itertools.product(keys.image_ids, keys.category_ids)}
-        order: Literal["C", "F"] = "C" if settings.iou_type == "keypoints" else "F"
-        for key, start, num_dt, num_gt in _paired_cells(cells, keys):
+        order: Literal["C", "F"] = "C" if inputs.settings.geometry.similarity_name == "OKS" else "F"
+        for key, start, num_dt, num_gt in _paired_cells(inputs.cells, keys):
             ious[key] = values[start : start + num_dt * num_gt].reshape(num_gt, num_dt).T.copy(order)
         return {"ious": ious}
 
@@ -67,19 +61,20 @@ class Ious(LazyValue):
 class Records(LazyValue):
     """Builds `evalImgs`, or what another package has in its place."""
 
-    def __init__(self, dialect: type[Dialect], snapshot: EvaluateSnapshot, matches: Matches) -> None:
-        self._dialect, self.snapshot, self.matches = dialect, snapshot, matches
+    def __init__(self, dialect: type[Dialect], snapshot: EvaluateSnapshot, table: MatchTable) -> None:
+        self._dialect, self.snapshot, self.table = dialect, snapshot, table
 
     def build(self) -> dict[str, Any]:
-        keys, settings, gt_selection, dt_selection, gt, dt, cells = self.snapshot
+        keys, gt_selection, dt_selection, (settings, gt, dt, cells) = self.snapshot
         gt_ids = fields.as_given(gt_selection.table, "id", cells.gt_rows)
         dt_ids, scores = (fields.as_given(dt_selection.table, field, cells.dt_rows) for field in ("id", "score"))
-        outcomes, pairs = self.matches
+        detections, _, objects, _, pairs = self.table
+        assert pairs is not None
         records = build_records(
             cells,
-            outcomes.verdicts,
-            outcomes.gt_counted,
-            pairs[np.argsort(pairs["cell"], kind="stable")],
+            detections,
+            objects.counted,
+            pairs[np.argsort(pairs["dt"], kind="stable")],
             len(settings.iou_thrs),
             keys,
             (gt_ids, gt.id[cells.gt_rows]),
@@ -115,20 +110,20 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool, matches: bool)
     # An override may have edited any dict after `_prepare` read it.
     trusted = compares and not is_overridden(evaluator, "_prepare")
     gt, dt = (_still_current(evaluator, name, request, trusted) for name in PreparedAnnotations.names)
-    snapshot, shapes = _take_snapshot(dialect, request, keys, gt, dt), None
+    snapshot = _take_snapshot(dialect, request, keys, gt, dt)
     if compares:
-        masks = [None if prepared is None else prepared.masks for prepared in (gt, dt)]
-        shapes = shapes_of(snapshot.gt_selection, snapshot.dt_selection, snapshot.cells, snapshot.settings, *masks)
-        values = similarities(snapshot.cells, shapes, snapshot.gt, snapshot.settings)
-        checks.warn_of_masks(shapes)
-        defer(evaluator, Ious(snapshot, shapes))
+        snapshot, compare = (
+            snapshot._replace(inputs=pipeline.with_shapes(snapshot.inputs, snapshot.gt, snapshot.dt)),
+            None,
+        )
+        defer(evaluator, Ious(snapshot))
     else:
-        values = _packed(evaluator.ious, snapshot)
-    checks.warn_of_nan(snapshot.gt_selection, snapshot.dt_selection, snapshot.dt.score, shapes)
+        compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
+    table = pipeline.match(snapshot.inputs, compare)  # Also for an override to match, since it finds broken masks.
+    checks.run_checks(snapshot.gt, snapshot.dt, snapshot.inputs)
     if matches:
-        found = match(snapshot.cells, snapshot.gt, snapshot.dt, values, snapshot.settings)
-        _write_last_range(snapshot, found, gt)
-        defer(evaluator, Records(type(dialect), snapshot, found), (dialect.records_attribute,))
+        _write_last_range(snapshot, table, gt)
+        defer(evaluator, Records(type(dialect), snapshot, table), (dialect.records_attribute,))
 
 
 def _still_current(evaluator: object, name: str, request: Request, trusted: bool) -> PreparedAnnotations | None:
@@ -148,8 +143,9 @@ def _take_snapshot(
     gt_selection = gt.selection if gt else select_cells(evaluator._gts, request, gt_dataset, DATASET_NAME)
     dt_selection = dt.selection if dt else select_cells(evaluator._dts, request, dt_dataset, RESULTS_NAME)
     truths, detections = dialect.instances(gt_selection, dt_selection, settings, from_dicts=gt is None)
-    cells = group_by_cell(truths, detections, len(request.image_ids), len(request.category_ids), settings)
-    return EvaluateSnapshot(keys, settings, gt_selection, dt_selection, truths, detections, cells)
+    truths, detections = (side._replace(shapes=each and each.masks) for side, each in ((truths, gt), (detections, dt)))
+    inputs = pipeline.grouped(truths, detections, settings, (len(request.image_ids), len(request.category_ids)))
+    return EvaluateSnapshot(keys, gt_selection, dt_selection, inputs)
 
 
 def _paired_cells(cells: Cells, keys: Keys) -> Iterator[tuple[tuple[Any, Any], int, int, int]]:
@@ -163,17 +159,17 @@ def _paired_cells(cells: Cells, keys: Keys) -> Iterator[tuple[tuple[Any, Any], i
 
 def _packed(ious: Mapping[Any, ArrayLike], snapshot: EvaluateSnapshot) -> NDArray[np.float64]:
     """Lay an override's matrices out as the flat array that matching reads. Where one is empty, nothing can match."""
-    values = np.full(snapshot.cells.pair_start[-1], -np.inf)
-    for key, start, num_dt, num_gt in _paired_cells(snapshot.cells, snapshot.keys):
+    values = np.full(snapshot.inputs.cells.pair_start[-1], -np.inf)
+    for key, start, num_dt, num_gt in _paired_cells(snapshot.inputs.cells, snapshot.keys):
         matrix = similarity_matrix(ious[key], num_dt, num_gt)
         if matrix is not None:
             values[start : start + num_dt * num_gt] = matrix[:num_dt, :num_gt].ravel("F")
     return values
 
 
-def _write_last_range(snapshot: EvaluateSnapshot, found: Matches, gt: PreparedAnnotations | None) -> None:
+def _write_last_range(snapshot: EvaluateSnapshot, found: MatchTable, gt: PreparedAnnotations | None) -> None:
     """Write `_ignore` for the last area range, since the imitated packages write it for each in turn."""
-    flags = ~lane_flags(found.outcomes.gt_counted, snapshot.settings.num_lanes - 1)
-    table = snapshot.gt_selection.table
+    flags = ~lane_flags(found.objects.counted, snapshot.inputs.settings.num_lanes - 1)
+    table = snapshot.gt.table
     writer = gt or DictWriter([table.record(row) for row in range(len(table))])
-    writer.write_range_ignore(snapshot.cells.gt_rows, flags)
+    writer.write_range_ignore(snapshot.inputs.cells.gt_rows, flags)

@@ -1,6 +1,7 @@
-"""The one evaluation pipeline, as pure functions of columns.
+"""The one engine, as functions of columns. It names no file format, geometry or protocol.
 
-    select -> objects -> cells -> similarity -> outcomes -> curves -> summary
+    selection -> instances -> cells -> similarities -> match table -> curves -> summary
+                 Protocol              Geometry        Protocol       Protocol  Protocol
 
-Nothing here knows a protocol by name, or whether anybody has seen a dict.
+`interfaces` says what a `Geometry` and a `Protocol` must provide, and `pipeline` is the driver.
 """

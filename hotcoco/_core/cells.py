@@ -1,14 +1,16 @@
-"""Cells: the (category, image) pairs that hold anything, and which objects are in each."""
+"""Cells: the (category, image) pairs that hold anything, and which annotations are in each."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.instances import Instances
-from hotcoco._core.settings import Settings
 from hotcoco._io.table import Rows
 from hotcoco._kernels.matching import cells as kernel
+
+PAIRS_IN_A_PIECE = 1 << 17  # Their similarities stay in the cache between comparing and matching.
+_FEWEST_DETECTIONS = 32  # In a piece of a split cell, whose ground truths are read again for each.
 
 
 class Cells(NamedTuple):
@@ -20,11 +22,11 @@ class Cells(NamedTuple):
     dt_start: NDArray[np.int64]
     pair_start: NDArray[np.int64]  # Where its similarities start: a ground truth's for all detections, then the next's.
     gt_rows: Rows
-    dt_rows: Rows  # Best first in each cell, and no more than the largest of max_dets.
+    dt_rows: Rows  # Best first in each cell, and no more than the limit.
     num_categories: int
 
     def paired(self) -> NDArray[np.bool_]:
-        """Which cells have both sides."""
+        """Flag the cells that have both sides."""
         return np.diff(self.pair_start) > 0
 
     def paired_gt_rows(self) -> Rows:
@@ -34,14 +36,63 @@ class Cells(NamedTuple):
         return self.dt_rows[np.repeat(self.paired(), np.diff(self.dt_start))]
 
     def category_start(self) -> NDArray[np.intp]:
-        """The first cell of each category, and the end."""
+        """Find the first cell of each category, and the end."""
         return np.searchsorted(self.category, np.arange(self.num_categories + 1, dtype=np.int32))
 
+    def members_of(self, pairs: NDArray[np.intp]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Find the positions in `gt_rows` and in `dt_rows` behind some places among the similarities."""
+        cell = np.searchsorted(self.pair_start, pairs, side="right") - 1
+        gt, dt = np.divmod(pairs - self.pair_start[cell], self.dt_start[cell + 1] - self.dt_start[cell])
+        return gt + self.gt_start[cell], dt + self.dt_start[cell]
 
-def group_by_cell(gt: Instances, dt: Instances, num_images: int, num_categories: int, settings: Settings) -> Cells:
-    gt_side, dt_side = (
-        kernel.Side(side.image, side.category, side.score, num_images, num_categories, settings.class_agnostic)
-        for side in (gt, dt)
-    )
-    columns = kernel.group_by_cell(gt_side, dt_side, settings.max_dets[-1])
-    return Cells(*columns, 1 if settings.class_agnostic else num_categories)
+    def between(self, first: int, last: int) -> "Cells":
+        if (first, last) == (0, len(self.image)):
+            return self
+        gt, dt, pairs = (start[first : last + 1] for start in (self.gt_start, self.dt_start, self.pair_start))
+        keys = self.category[first:last], self.image[first:last]
+        rows = self.gt_rows[gt[0] : gt[-1]], self.dt_rows[dt[0] : dt[-1]]
+        return Cells(*keys, gt - gt[0], dt - dt[0], pairs - pairs[0], *rows, self.num_categories)
+
+
+class Piece(NamedTuple):
+    """As many cells as are compared at once, or some consecutive detections of a cell that is too large for that."""
+
+    cells: Cells
+    first_cell: int  # Where it starts among all cells, all their `gt_rows` and all their `dt_rows`.
+    first_gt: int
+    first_dt: int
+    first_rank: int = 0  # Above 0 where it goes on with the cell of the piece before.
+
+
+def group_by_cell(
+    gt: tuple[Rows, Rows],
+    dt: tuple[Rows, Rows],
+    scores: NDArray[np.float64] | None,
+    shape: tuple[int, int],
+    limit: int,
+    *,
+    pooled: bool = False,
+) -> Cells:
+    """Group two sides, each given as its rows' images and categories. `shape` is the numbers of those."""
+    sides = kernel.Side(*gt, None, *shape, pooled), kernel.Side(*dt, scores, *shape, pooled)
+    return Cells(*kernel.group_by_cell(*sides, limit), 1 if pooled else shape[1])
+
+
+def pieces_of(cells: Cells, first: int, last: int) -> Iterator[Piece]:
+    """Cut a range of cells into pieces, so that memory follows the number of annotations and not of pairs."""
+    while first < last:
+        end = min(int(cells.pair_start.searchsorted(cells.pair_start[first] + PAIRS_IN_A_PIECE, "right")) - 1, last)
+        stop = max(end, first + 1)
+        piece = Piece(cells.between(first, stop), first, int(cells.gt_start[first]), int(cells.dt_start[first]))
+        yield from [piece] if end > first else _split(piece)
+        first = stop
+
+
+def _split(piece: Piece) -> Iterator[Piece]:
+    cell, num_gt = piece.cells, len(piece.cells.gt_rows)
+    step = max(PAIRS_IN_A_PIECE // num_gt, _FEWEST_DETECTIONS)
+    for rank in range(0, len(cell.dt_rows), step):
+        rows = cell.dt_rows[rank : rank + step]
+        starts = np.array([0, len(rows)], np.int64)
+        part = cell._replace(dt_start=starts, pair_start=starts * num_gt, dt_rows=rows)
+        yield piece._replace(cells=part, first_dt=piece.first_dt + rank, first_rank=rank)

@@ -1,25 +1,38 @@
 """Warnings for input that has a well-defined score, but is probably a mistake."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.geometry import Geometry, Poses
-from hotcoco._core.instances import Instances
+from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
-from hotcoco._core.similarity import Shapes
 from hotcoco._io.results import id_type_mismatch_note
 from hotcoco._io.table import Table
-from hotcoco._kernels.geometry.masks import Masks
-from hotcoco._protocols.federated import NEGATIVE
 from hotcoco._utils.errors import warn
 
 
+def run_checks(gt: Selection, dt: Selection, inputs: MatchInputs) -> None:
+    """Warn of what an evaluation has seen. Call it after the shapes have been compared."""
+    settings = inputs.settings
+    if settings.class_agnostic and not settings.geometry.compares_pooled:
+        warn_of_pooling(settings.geometry.name)
+    for side in (inputs.gt, inputs.dt):
+        if side.shapes is not None:
+            settings.geometry.give_warnings(side.shapes)
+    if settings.protocol.matcher.ids_mark_matches and (name := _first_selected(gt, inputs.gt.id == 0)):
+        warn(f"{name}: id 0 means 'no match' in COCO's records, so its match counts as a miss. Number ids from 1.")
+    _warn_of_nan(gt, dt, inputs)
+
+
+def warn_of_pooling(iou_type: str) -> None:
+    warn(f"pycocotools compares no {iou_type} when categories are ignored, so nothing matches. Evaluate by category.")
+
+
 def _first_selected(selection: Selection, flags: NDArray[np.bool_]) -> str | None:
-    """The name of the first flagged row that takes part."""
+    """Name the first flagged row that takes part."""
     if not flags.any():
         return None
     rows = selection.rows()
@@ -27,46 +40,18 @@ def _first_selected(selection: Selection, flags: NDArray[np.bool_]) -> str | Non
     return selection.table.describe(int(rows[0])) if len(rows) else None
 
 
-def warn_of_zero_id(selection: Selection, gt: Instances) -> None:
-    if name := _first_selected(selection, gt.id == 0):
-        warn(f"{name}: id 0 means 'no match' in COCO's records, so its match counts as a miss. Number ids from 1.")
-
-
-def warn_of_nan(gt: Selection, dt: Selection, scores: NDArray[np.float64] | None, shapes: Shapes | None) -> None:
-    suspects = [] if scores is None else [(dt, "score", scores, "NaN scores rank last")]
-    for selection, geometry in zip((gt, dt), shapes or (), strict=False):
-        if not isinstance(geometry, Masks):
-            suspects.append((selection, *_numbers_of(geometry), "a NaN similarity counts as a match"))
+def _warn_of_nan(gt: Selection, dt: Selection, inputs: MatchInputs) -> None:
+    geometry, suspects = inputs.settings.geometry, [(dt, "score", inputs.dt.score, "NaN scores rank last")]
+    for selection, side in ((gt, inputs.gt), (dt, inputs.dt)):
+        if side.shapes is not None:
+            field = geometry.fields(is_truth=side is inputs.gt)[0]
+            suspects.append((selection, field, geometry.coordinates(side.shapes), "a NaN similarity counts as a match"))
     for selection, field, values, effect in suspects:
-        if values.size and np.isnan(values.max()):
+        if values is not None and values.size and np.isnan(values.max()):
             name = _first_selected(selection, np.any(np.isnan(values).reshape(len(values), -1), axis=1))
             if name:
                 warn(f"{name} has a NaN in its {field}, and {effect}. Drop such annotations, or mend their source.")
                 return
-
-
-def _numbers_of(geometry: Geometry) -> tuple[str, Any]:
-    return ("keypoints", geometry.keypoints) if isinstance(geometry, Poses) else ("bbox", geometry)
-
-
-def warn_of_masks(shapes: Shapes) -> None:
-    for geometry in shapes:
-        if isinstance(geometry, Masks):
-            geometry.give_warnings()
-
-
-def warn_of_agnostic_keypoints() -> None:
-    warn("pycocotools compares no keypoints when categories are ignored, so nothing matches. Evaluate by category.")
-
-
-def warn_of_federated(images: Mapping[Any, Any]) -> None:
-    """For an evaluation by COCO's rules."""
-    first: Mapping[str, Any] = next(iter(images.values()), {})
-    if NEGATIVE in first:
-        warn(
-            f"the ground truth looks like LVIS: image {first.get('id')!r} has {NEGATIVE!r}. COCO's rules count objects "
-            'that LVIS does not annotate as false positives. Use hotcoco.lvis, or protocol="lvis" (--protocol lvis).'
-        )
 
 
 def warn_of_unknown_categories(table: Table, known: Collection[Any], evaluated: Sequence[Any] = ()) -> None:

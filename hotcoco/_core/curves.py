@@ -1,42 +1,31 @@
-"""What became of each detection, as bits, and the precision-recall curves that follow from it.
+"""Precision-recall curves from a match table, and the ways to integrate them."""
 
-A lane is one combination of area range and threshold: with T thresholds, lane `a * T + t`. It is bit
-`lane % 64` of row `lane // 64` in an array of words.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._kernels.matching import curves
+from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
+from hotcoco._core.settings import Settings
+from hotcoco._kernels.matching import curves as kernel
 from hotcoco._utils.parallel import map_ranges
 
-LANES_PER_WORD = 64
+UNDEFINED = -1.0
 _DETECTIONS_PER_MILLISECOND = 20_000
 
 
-def lane_flags(words: NDArray[np.uint64], lane: int) -> NDArray[np.bool_]:
-    flags: NDArray[np.bool_] = words[lane // LANES_PER_WORD] & np.uint64(1 << lane % LANES_PER_WORD) != 0
-    return flags
-
-
-class DetectionFlags(NamedTuple):
-    """A detection that is neither a hit nor a miss in a lane is ignored there."""
-
-    image: NDArray[np.int32]
-    rank: NDArray[np.int32]  # Its place among the detections of its image and category.
-    score: NDArray[np.float64]
-    true_positive: NDArray[np.uint64]  # (words, detections)
-    false_positive: NDArray[np.uint64]
-
-    def take(self, rows: NDArray[np.integer[Any]] | slice) -> "DetectionFlags":
-        return DetectionFlags._make(np.ascontiguousarray(column[..., rows]) for column in self)
-
-
 class Curves(NamedTuple):
-    """`COCOeval.eval`'s arrays, over thresholds, recall points, categories, area ranges and limits."""
+    """A protocol's scores by threshold, category and area range. `UNDEFINED` where no object counts."""
+
+    ap: NDArray[np.float64]  # (T, K, A), at the largest limit on detections.
+    recall: NDArray[np.float64]  # (T, K, A, M), at each limit.
+    precision: NDArray[np.float64] | None = None  # (T, R, K, A), where AP is the mean of samples of the curve.
+    others: Mapping[str, NDArray[np.float64]] = {}  # Each (T, K, A), by the name that a summary row has as its metric.
+
+
+class SampledCurves(NamedTuple):
+    """Curves at given recalls, over thresholds, recalls, categories, area ranges and limits."""
 
     precision: NDArray[np.float64]  # (T, R, K, A, M)
     recall: NDArray[np.float64]  # (T, K, A, M)
@@ -44,26 +33,69 @@ class Curves(NamedTuple):
 
 
 def sample_curves(
-    verdicts: DetectionFlags,
+    flags: DetectionFlags,
     category_start: NDArray[np.int64],
     num_gt: NDArray[np.int64],
     num_thresholds: int,
     rec_thrs: ArrayLike,
     max_dets: Sequence[int],
     *,
-    with_scores: bool,
-) -> Curves:
-    """`num_gt` is (K, A). Category k's detections are `category_start[k]:category_start[k + 1]`, in tie order."""
+    with_scores: bool = False,
+    last_limit_only: bool = False,
+) -> SampledCurves:
+    """Sample each precision envelope. Recall is given for all limits, even where the rest is for the last only.
+
+    `num_gt` is (K, A). Category k's detections are `category_start[k]:category_start[k + 1]`, in tie order.
+    """
     points, limits = np.array(rec_thrs, np.float64), np.array(max_dets, np.int64)
-    shape = (num_thresholds, len(points), *num_gt.shape, len(limits))
-    sampled = Curves(np.empty(shape), np.empty(shape[:1] + shape[2:]), np.empty(shape) if with_scores else None)
+    shape = (num_thresholds, len(points), *num_gt.shape, 1 if last_limit_only else len(limits))
+    recall = np.empty((num_thresholds, *num_gt.shape, len(limits)))
+    sampled = SampledCurves(np.empty(shape), recall, np.empty(shape) if with_scores else None)
     # Filling a category's part of the arrays costs as much as some detections do.
     work = category_start + np.arange(len(category_start)) * (sampled.precision.size // max(len(num_gt), 1) // 8)
     map_ranges(
-        lambda first, last, _: curves.sample_curves(
-            verdicts, category_start, num_gt, points, limits, *sampled, first, last
+        lambda first, last, _: kernel.sample_curves(
+            flags, category_start, num_gt, points, limits, *sampled, first, last
         ),
         work,
         _DETECTIONS_PER_MILLISECOND,
     )
     return sampled
+
+
+def sample_table(
+    table: MatchTable, settings: Settings, rec_thrs: ArrayLike, max_dets: Sequence[int], **options: Any
+) -> SampledCurves:
+    """Run `sample_curves` on a whole match table."""
+    flags, num_gt = table.detections.flags, table.count_gt(settings)
+    return sample_curves(flags, table.dt_start, num_gt, len(settings.iou_thrs), rec_thrs, max_dets, **options)
+
+
+def integrate_samples(table: MatchTable, settings: Settings, rec_thrs: ArrayLike) -> Curves:
+    """Take AP as the mean of the precision envelope at these recalls."""
+    sampled = sample_table(table, settings, rec_thrs, settings.max_dets, last_limit_only=True)
+    return Curves(sampled.precision[..., 0].mean(axis=1), sampled.recall, sampled.precision[..., 0])
+
+
+def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArray[np.bool_], int], float]) -> Curves:
+    """Take AP as a function of one ranking: which of its detections are true positives, and its number of objects."""
+    num_gt = table.count_gt(settings)
+    ap = np.full((len(settings.iou_thrs), *num_gt.shape), UNDEFINED)
+    recall = np.full((*ap.shape, len(settings.max_dets)), UNDEFINED)
+    for category in np.flatnonzero(num_gt.any(axis=1)).tolist():
+        flags = table.flags_of(category)
+        flags = flags.take(kernel.ranking(flags.score))
+        for area in np.flatnonzero(num_gt[category]).tolist():
+            count = int(num_gt[category, area])
+            for threshold in range(len(settings.iou_thrs)):
+                found = lane_flags(flags.true_positive, lane := settings.lane(area, threshold))
+                ap[threshold, category, area] = ap_of(found[found | lane_flags(flags.false_positive, lane)], count)
+                recall[threshold, category, area] = (flags.rank[found, None] < settings.max_dets).sum(axis=0) / count
+    return Curves(ap, recall)
+
+
+def area_under_envelope(true_positive: NDArray[np.bool_], num_gt: int) -> float:
+    """Give a ranking's all-point AP: the exact area under its precision envelope."""
+    places = np.flatnonzero(true_positive) + 1
+    peaks = np.arange(1, len(places) + 1) / places
+    return float(np.maximum.accumulate(peaks[::-1]).sum() / num_gt)

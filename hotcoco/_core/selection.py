@@ -1,12 +1,16 @@
 """Choosing the annotations of some images and categories."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
-from hotcoco._io.table import Record, Rows, Table, rows_where
+import numpy as np
+from numpy.typing import NDArray
 
-ImageLookup: TypeAlias = Callable[[], Mapping[Any, Record]]
-"""Gives the images by id. It is called only if a polygon needs an image's size."""
+from hotcoco._io.annotations import ImageLookup
+from hotcoco._io.dataset import Dataset
+from hotcoco._io.results import id_type_mismatch_note
+from hotcoco._io.table import Rows, Table, rows_where, sorted_ids
+from hotcoco._utils.errors import InputError
 
 
 class Selection(NamedTuple):
@@ -17,19 +21,49 @@ class Selection(NamedTuple):
     category: Rows
     images: ImageLookup
 
+    @classmethod
+    def of_one_cell(cls, table: Table, images: ImageLookup = dict) -> "Selection":
+        zeros = np.zeros(len(table), np.int32)
+        return cls(table, zeros, zeros, images)
+
     def rows(self) -> Rows:
         return rows_where((self.image >= 0) & (self.category >= 0))
 
     def take(self, rows: Rows) -> "Selection":
         return Selection(self.table.take(rows), self.image[rows], self.category[rows], self.images)
 
+    def keeping(self, wanted: Rows | NDArray[np.bool_]) -> "Selection":
+        """Leave out all other rows, without renumbering any."""
+        image = np.full_like(self.image, -1)
+        image[wanted] = self.image[wanted]
+        return self._replace(image=image)
+
 
 def select(
     table: Table, image_ids: Sequence[Any], category_ids: Sequence[Any], images: ImageLookup, *, may_shrink: bool = True
 ) -> Selection:
-    """A few images are copied out of the table, so that all later work is in proportion to them."""
+    """Select some rows. A few images are copied out of the table, so that all later work is in proportion to them."""
     codes = table.images.codes_of(image_ids)
     if may_shrink and 2 * len(codes) < len(table.images.ids):
         table = table.take(table.images.rows_with(list(dict.fromkeys(codes))))
     category = table.categories.positions_among(table.categories.codes_of(category_ids))
     return Selection(table, table.images.positions_among(codes), category, images)
+
+
+def chosen_images(gt: Dataset, chosen: list[Any] | None) -> list[Any]:
+    """List the images to score, in the order that decides ties."""
+    require_known("image_ids", chosen or (), gt.images, gt.name)
+    return sorted_ids(gt.images if chosen is None else chosen)
+
+
+def chosen_categories(known: Collection[Any], chosen: list[Any] | None, class_agnostic: bool) -> list[Any]:
+    """List the categories to score. When they are pooled, the order in which they were chosen decides ties."""
+    if chosen is None:
+        return sorted_ids(known)
+    return chosen if class_agnostic else sorted_ids(chosen)
+
+
+def require_known(option: str, chosen: Collection[Any], known: Collection[Any], owner: str) -> None:
+    for each in chosen:
+        if each not in known:
+            raise InputError(f"{option} has {each!r}, which {owner} lacks{id_type_mismatch_note(each, known)}")

@@ -1,63 +1,40 @@
-"""From curves to the familiar table."""
+"""From curves to the scores of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-UNDEFINED = -1.0
+from hotcoco._core.curves import UNDEFINED, Curves
+from hotcoco._core.settings import Settings
+from hotcoco._io.table import Record
 
 
-class Line(NamedTuple):
-    """One line of the table: what it averages."""
+class SummaryRow(NamedTuple):
+    """One score: what it averages."""
 
     key: str
-    is_precision: bool
-    iou: float | None  # None is all thresholds.
-    area: str
-    max_det: int
+    metric: str  # "AP", "AR", or one of `Curves.others`.
+    iou: float | None = None  # None is all thresholds.
+    area: str = "all"
+    max_det: int | None = None  # None is the largest limit.
+    group: str = "all"  # What the table calls the categories that take part.
+    categories: Callable[[Sequence[Record]], list[int]] | None = None  # Finds their positions.
 
 
-def box_lines(max_dets: Sequence[int], largest: int, areas: dict[str, str]) -> list[Line]:
-    """The lines for boxes and masks. `areas` gives the ending of the keys for each range besides "all"."""
-    return [
-        *_threshold_lines("AP", True, largest),
-        *_area_lines("AP", True, largest, areas),
-        *(Line(f"AR{limit}", False, None, "all", limit) for limit in max_dets),
-        *_area_lines("AR", False, largest, areas),
-    ]
-
-
-def keypoint_lines(largest: int, areas: dict[str, str]) -> list[Line]:
-    return [
-        *_threshold_lines("AP", True, largest),
-        *_area_lines("AP", True, largest, areas),
-        *_threshold_lines("AR", False, largest),
-        *_area_lines("AR", False, largest, areas),
-    ]
-
-
-def _threshold_lines(stem: str, is_precision: bool, limit: int) -> list[Line]:
-    return [
-        Line(stem + ending, is_precision, iou, "all", limit) for ending, iou in (("", None), ("50", 0.5), ("75", 0.75))
-    ]
-
-
-def _area_lines(stem: str, is_precision: bool, limit: int, areas: dict[str, str]) -> list[Line]:
-    return [Line(stem + ending, is_precision, None, area, limit) for area, ending in areas.items()]
-
-
-def standard_suffixes(area_names: Sequence[str]) -> dict[str, str]:
-    """APs for small, and so on."""
-    return {name: name[0] for name in area_names if name != "all"}
-
-
-def mean_of(values: NDArray[Any], thresholds: Sequence[int] | None, areas: list[int], limits: list[int]) -> Any:
-    """The mean of the defined entries of `precision` or `recall` at these indices, summed in pycocotools' order."""
-    single = len(areas) == len(limits) == 1  # Then a view spares a copy.
-    values = values[..., areas[0], limits[0]] if single else values[..., areas, limits]
-    return mean_of_defined(values if thresholds is None else values[list(thresholds)])
+def score_of(row: SummaryRow, curves: Curves, settings: Settings, categories: Sequence[Record] = ()) -> float:
+    """Average a row's part of the curves. Sampled precisions are added one by one, as the references add them."""
+    area = settings.area_names.index(row.area)
+    if row.metric == "AR":
+        values = curves.recall[..., area, -1 if row.max_det is None else settings.max_dets.index(row.max_det)]
+    elif row.metric == "AP":
+        values = (curves.ap if curves.precision is None else curves.precision)[..., area]
+    else:
+        values = curves.others[row.metric][..., area]
+    if row.categories is not None:
+        values = values[..., [] if settings.class_agnostic else row.categories(categories)]
+    return float(mean_of_defined(values if row.iou is None else values[settings.thresholds_at(row.iou)]))
 
 
 def mean_of_defined(values: NDArray[Any]) -> Any:
@@ -65,7 +42,16 @@ def mean_of_defined(values: NDArray[Any]) -> Any:
     return np.mean(defined) if len(defined) else UNDEFINED
 
 
-def format_line(line: Line, iou_thrs: Sequence[float], value: float) -> str:
-    title = "Average Precision  (AP)" if line.is_precision else "Average Recall     (AR)"
-    iou = f"{iou_thrs[0]:.2f}:{iou_thrs[-1]:.2f}" if line.iou is None else f"{line.iou:.2f}"
-    return f" {title} @[ IoU={iou:<9} | area={line.area:>6} | maxDets={line.max_det:>3d} ] = {value:.3f}"
+def threshold_rows(metric: str, max_det: int | None = None) -> list[SummaryRow]:
+    """Make the rows for all thresholds, for 0.5 and for 0.75."""
+    suffixes = {"": None, "50": 0.5, "75": 0.75}
+    return [SummaryRow(metric + suffix, metric, iou, max_det=max_det) for suffix, iou in suffixes.items()]
+
+
+def area_rows(metric: str, suffixes: Mapping[str, str], max_det: int | None = None) -> list[SummaryRow]:
+    return [SummaryRow(metric + suffix, metric, None, area, max_det) for area, suffix in suffixes.items()]
+
+
+def standard_suffixes(area_names: Sequence[str]) -> dict[str, str]:
+    """Name the scores of ranges by their first letter: APs for small, and so on."""
+    return {name: name[0] for name in area_names if name != "all"}

@@ -1,1 +1,14 @@
-"""The kinds of shape that can be scored."""
+"""The kinds of shape that can be scored. Each is one file, and one line here."""
+
+from typing import Any
+
+from hotcoco._core.interfaces import Geometry
+from hotcoco._geometry.boxes import Boxes
+from hotcoco._geometry.keypoints import Keypoints
+from hotcoco._geometry.masks import Segmentations
+
+GEOMETRIES: dict[str, type[Geometry[Any]]] = {
+    "bbox": Boxes,
+    "segm": Segmentations,
+    "keypoints": Keypoints,
+}

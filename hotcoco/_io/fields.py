@@ -3,16 +3,19 @@
 A row that is not wanted is never looked at, so a field that a run does not read cannot stop it.
 """
 
+import copy
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._io.table import Column, Rows, Table
-from hotcoco._kernels.compat.one_cell import id_as_number
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._kernels.io.dicts import id_as_number
+from hotcoco._utils.arrays import are_whole, holds_none
+from hotcoco._utils.errors import InputError, InputTypeError
 
 RowSelector: TypeAlias = Callable[[], Rows]
 """Gives the rows that matter. It is called only if some row needs settling."""
@@ -37,17 +40,19 @@ def value_of(table: Table, row: int, field: str) -> Any:
 
 
 def numbers(
-    table: Table, field: str, wanted: RowSelector, default: Callable[[int], float] | None = None
+    table: Table, field: str, wanted: RowSelector, defaults: Callable[[list[int]], Iterable[float]] | None = None
 ) -> NDArray[np.float64]:
-    """A numeric field. `default(row)` stands in where it is absent or null."""
+    """Read a numeric field. `defaults(rows)` stands in where it is absent or null."""
     column = table.column(field)
-    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    rows, missing = rows_needing_fallback(column.is_unparsed(), wanted), []
     values = column.values.copy() if rows else column.values
-    for row in rows:
-        if default is not None and table.record(row).get(field) is None:
-            values[row] = default(row)
+    for row, kind in zip(rows, column.kinds[rows].tolist(), strict=True) if rows else ():
+        if defaults is not None and (kind == Kind.ABSENT or table.record(row)[field] is None):
+            missing.append(row)
         else:
             values[row] = _as_number(table, row, field)
+    if defaults is not None and missing:
+        values[missing] = list(defaults(missing))
     return values
 
 
@@ -58,11 +63,11 @@ def _as_number(table: Table, row: int, field: str) -> float:
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise TypeError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not a number")
+    raise InputTypeError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not a number")
 
 
 def ids(table: Table, wanted: RowSelector) -> NDArray[np.float64]:
-    """Annotation ids, as they appear among the matches."""
+    """Read annotation ids as numbers, as they appear among the matches."""
     column = table.column("id")
     rows = rows_needing_fallback(column.is_unparsed(), wanted)
     values = column.values.copy() if rows else column.values
@@ -71,8 +76,30 @@ def ids(table: Table, wanted: RowSelector) -> NDArray[np.float64]:
     return values
 
 
+def given_ids(table: Table, wanted: RowSelector) -> NDArray[Any]:
+    """Read annotation ids as users know them: as integers if all are, and otherwise as objects."""
+    column = table.column("id")
+    if (column.kinds == int(Kind.INTEGER)).all() or (
+        not column.is_unparsed().any() and (are_whole(column.values) & (abs(column.values) < 2**53)).all()
+    ):
+        return column.values.astype(np.int64)
+    given, rows = np.empty(len(table), object), wanted()
+    given[rows] = np.fromiter(as_given(table, "id", rows), object, len(rows))
+    return given
+
+
+def copied(table: Table, field: str) -> Column:
+    """Copy a field with its unusual values, so that it reads the same without the table."""
+    values, kinds, _ = table.column(field)
+    rows, objects = np.flatnonzero(kinds == int(Kind.UNPARSED)).tolist(), np.empty(len(table), object)
+    objects[:] = values if values.ndim == 1 else None
+    for row in rows:
+        objects[row] = copy.deepcopy(table.record(row)[field])
+    return Column(values.copy(), kinds.copy(), objects if rows else None)
+
+
 def as_given(table: Table, field: str, rows: Rows) -> list[Any]:
-    """These rows' values as the objects that the annotations hold."""
+    """List these rows' values as the objects that the annotations hold."""
     column = table.column(field).take(rows)
     values = column.as_python()
     for at in np.flatnonzero(column.is_unparsed()).tolist() if column.objects is None else ():
@@ -81,7 +108,7 @@ def as_given(table: Table, field: str, rows: Rows) -> list[Any]:
 
 
 def flags(table: Table, field: str, wanted: RowSelector, convert: Callable[[Any], Any] = bool) -> NDArray[np.bool_]:
-    """Whether a field is set. An absent one is not. `convert` is `bool` or `int`, which disagree about "0"."""
+    """Say whether a field is set. An absent one is not. `convert` is `bool` or `int`, which disagree about "0"."""
     column = table.column(field)
     values = (np.trunc(column.values) if convert is int else column.values) != 0
     for row in rows_needing_fallback(column.kinds == int(Kind.UNPARSED), wanted):
@@ -89,7 +116,7 @@ def flags(table: Table, field: str, wanted: RowSelector, convert: Callable[[Any]
         try:
             values[row] = value is not None and bool(convert(value))
         except (TypeError, ValueError):
-            raise ValueError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not 0 or 1") from None
+            raise InputError(f"{table.describe(row)}, {field}: {reprlib.repr(value)} is not 0 or 1") from None
     result: NDArray[np.bool_] = values
     return result
 
@@ -97,9 +124,9 @@ def flags(table: Table, field: str, wanted: RowSelector, convert: Callable[[Any]
 def vectors(
     table: Table, field: str, width: int, wanted: RowSelector, form: str, *, may_be_empty: bool = False
 ) -> Column:
-    """Lists of `width` numbers, where an empty one may stand for zeros. `form` describes them in an error."""
+    """Read lists of `width` numbers, where an empty one may stand for zeros. `form` describes them in an error."""
     column = table.column(field)
-    if column.values.shape[1] != width:
+    if column.values.shape[1:] != (width,):
         column = Column.of(np.zeros((len(table), width)), Kind.UNPARSED)
     rows = rows_needing_fallback(column.is_unparsed(), wanted)
     if rows:
@@ -124,16 +151,11 @@ def as_vector(table: Table, row: int, field: str, width: int, form: str) -> NDAr
             return vector if vector.dtype == np.float32 else np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(misshapen(table, row, field, form))
-
-
-def holds_none(values: NDArray[Any]) -> bool:
-    """NumPy would turn a None into NaN."""
-    return values.dtype.kind == "O" and any(value is None for value in values.flat)
+    raise InputError(misshapen(table, row, field, form))
 
 
 def misshapen(table: Table, row: int, field: str, form: str) -> str:
-    """The message for a list of the wrong length or contents."""
+    """Make the message for a list of the wrong length or contents."""
     value = table.record(row)[field]
     shown = reprlib.repr(value)
     if isinstance(value, list | tuple) and len(value) > reprlib.aRepr.maxlist:
@@ -143,11 +165,3 @@ def misshapen(table: Table, row: int, field: str, form: str) -> str:
 
 def boxes(table: Table, wanted: RowSelector) -> Column:
     return vectors(table, "bbox", 4, wanted, BOX_FORM)
-
-
-def box_corners(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each box as a polygon of four points."""
-    left, top = boxes[:, 0], boxes[:, 1]
-    with np.errstate(all="ignore"):
-        right, bottom = left + boxes[:, 2], top + boxes[:, 3]
-    return np.stack([left, top, left, bottom, right, bottom, right, top], axis=1)

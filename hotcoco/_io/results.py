@@ -18,7 +18,7 @@ from hotcoco._kernels.geometry import mask_ops
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.io.derived_fields import DerivedFields, keypoint_boxes
-from hotcoco._utils.errors import CONVERSION_ERRORS, input_error, with_context
+from hotcoco._utils.errors import CONVERSION_ERRORS, InputMismatchError, InputTypeError, input_error, with_context
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.parallel import map_ranges
 
@@ -40,7 +40,7 @@ class ResultKind(enum.Enum):
 def kind_of(table: Table) -> ResultKind:
     first = table.record(0)
     if not hasattr(first, "keys"):
-        raise TypeError(f"{table.describe(0)} is a {type(first).__name__}, not an object with named fields")
+        raise InputTypeError(f"{table.describe(0)} is a {type(first).__name__}, not an object with named fields")
     for kind in ResultKind:
         if kind.value in first and not (kind is ResultKind.BOX and is_empty(first["bbox"])):
             return kind
@@ -59,14 +59,14 @@ def require_list(name: str, results: Any) -> None:
             cause = "it is a single result. Put it in a list"
         elif lists:
             cause = f"the results seem to be wrapped in an object. Pass the list under {lists[0]!r}"
-    raise AssertionError(f"results in not an array of objects: {name}: {cause}")
+    raise InputMismatchError(f"results in not an array of objects: {name}: {cause}")
 
 
 def require_known_images(table: Table, known: Collection[Any], dataset: str = "coco") -> None:
     unknown = [image for image in table.images.ids if image not in known]
     if not unknown:
         return
-    raise AssertionError(
+    raise InputMismatchError(
         f"Results do not correspond to current {dataset} set: "
         f"{table.describe(table.images.first_row_of(unknown[0]))} has "
         f"image_id {unknown[0]!r}, which the ground truth lacks{id_type_mismatch_note(unknown[0], known)}. "
@@ -75,7 +75,7 @@ def require_known_images(table: Table, known: Collection[Any], dataset: str = "c
 
 
 def id_type_mismatch_note(label: Any, known: Collection[Any]) -> str:
-    """A remark for an id that is known only as another type, such as "1" for 1."""
+    """Make a remark for an id that is known only as another type, such as "1" for 1."""
     for twin in known:
         if str(twin) == str(label):
             return f": it has {twin!r}, of type {type(twin).__name__}, so convert the ids from {type(label).__name__}"
@@ -133,10 +133,14 @@ def _measure_masks(table: Table, masks: Masks, quietly: bool = False) -> tuple[N
     return areas, boxes
 
 
+def numbered(table: SomeTable) -> SomeTable:
+    """Number the results from 1, in their order."""
+    return table.replaced(id=Column.of(np.arange(1.0, len(table) + 1), Kind.INTEGER))
+
+
 def with_derived_columns(table: SomeTable) -> SomeTable | None:
-    """The table with the derived fields as columns, or None unless they come from plain numbers."""
-    table = table.replaced(id=Column.of(np.arange(1.0, len(table) + 1), Kind.INTEGER))
-    kind = kind_of(table)
+    """Add the derived fields as columns. None unless they come from plain numbers."""
+    table, kind = numbered(table), kind_of(table)
     derive = {ResultKind.BOX: _from_boxes, ResultKind.MASK: _from_masks, ResultKind.KEYPOINTS: _from_keypoints}
     with np.errstate(all="ignore"):
         columns = derive[kind](table) if kind in derive else None

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from hotcoco._io.file_table import FileTable, Outlines, ScannedAnnotations
 from hotcoco._io.files import FilePath, Readable, can_be_read_again, name_of, open_contents, parse_json
-from hotcoco._io.table import Column, Record, usual_keypoint_values
+from hotcoco._io.table import Column, Record, usual_width
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.coco_json import FIELDS, ColumnBuffer
 from hotcoco._utils.errors import InputError
@@ -113,7 +113,7 @@ def _parsed(name: str, text: bytes) -> Any:
 
 
 def _buffer_maker(first_records: list[Any], fields: Collection[str] | None, depth: int) -> Callable[[], ColumnBuffer]:
-    keypoint_values = usual_keypoint_values(first_records, 1)
+    keypoint_values = usual_width(first_records, "keypoints", 1)
     if fields is None:
         return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values)
     # A result without a box takes its area from its mask or its keypoints.

@@ -3,7 +3,7 @@
 import abc
 import copy
 import functools
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io import dicts
 from hotcoco._kernels.io.columns import Kind, number_distinct, translate
+from hotcoco._utils.errors import InputTypeError, MissingFieldError
 
 Record: TypeAlias = dict[str, Any]
 Rows: TypeAlias = NDArray[np.int32]
@@ -20,10 +21,19 @@ SomeTable = TypeVar("SomeTable", bound="Table")
 
 LABEL_FIELDS = ("image_id", "category_id")
 _SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score")
+_NEVER_VECTORS = (*_SHOWN_IN_RECORDS, "area", "iscrowd", "ignore", "difficult", "num_keypoints", "segmentation")
 
 
 def rows_where(flags: NDArray[Any]) -> Rows:
     return np.flatnonzero(flags).astype(np.int32)
+
+
+def sorted_ids(ids: Collection[Any]) -> list[Any]:
+    """Sort ids, with numbers before strings."""
+    try:
+        return sorted(ids)
+    except TypeError:
+        return sorted(ids, key=lambda each: (isinstance(each, str), each))
 
 
 class Column(NamedTuple):
@@ -34,10 +44,30 @@ class Column(NamedTuple):
     objects: NDArray[np.object_] | None = None  # Where they are kept, the values that are not plain.
 
     @classmethod
-    def of(cls, values: NDArray[np.float64], kind: int) -> "Column":
+    def of(cls, values: NDArray[Any], kind: int) -> "Column":
         kinds = np.empty(len(values), np.uint8)
         kinds.fill(kind)  # `np.full` takes four times as long on a batch.
         return cls(values, kinds)
+
+    @classmethod
+    def of_objects(cls, objects: Sequence[Any]) -> "Column":
+        column = cls.of(np.zeros(len(objects)), Kind.UNPARSED)
+        return column._replace(objects=np.fromiter(objects, object, len(objects)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        """Concatenate one or more columns of one form."""
+        values, kinds, objects = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(values), np.concatenate(kinds), None if objects[0] is None else np.concatenate(objects)
+        )
+
+    def as_parsed(self) -> "Column":
+        """Take the values of all rows as numbers, whatever they were read from."""
+        return Column(self.values, np.where(self.is_unparsed(), np.uint8(Kind.FLOAT), self.kinds))
+
+    def is_distinct(self) -> bool:
+        return bool(np.diff(np.sort(self.values)).all())
 
     def take(self, rows: Rows | list[int]) -> "Column":
         return Column(self.values[rows], self.kinds[rows], None if self.objects is None else self.objects[rows])
@@ -47,12 +77,12 @@ class Column(NamedTuple):
         return same_numbers and (self.objects is None or self.as_python() == other.as_python())
 
     def is_unparsed(self) -> NDArray[np.bool_]:
-        """Which rows are absent or odd."""
+        """Flag the rows that are absent, or hold no plain number."""
         flags: NDArray[np.bool_] = (self.kinds == int(Kind.ABSENT)) | (self.kinds == int(Kind.UNPARSED))
         return flags
 
     def as_python(self) -> list[Any]:
-        """The values as `json` gives them: an int stays an int."""
+        """List the values as `json` gives them: an int stays an int."""
         whole = self.kinds == int(Kind.INTEGER)
         is_mixed = self.objects is not None or whole.any()
         values = self.values.astype(np.int64 if whole.all() else object if is_mixed else np.float64)
@@ -64,7 +94,7 @@ class Column(NamedTuple):
         return numbers
 
     def is_plain(self) -> bool:
-        """Whether every row holds Python's own ints and floats."""
+        """Say whether every row holds Python's own ints and floats."""
         return bool(((self.kinds == int(Kind.INTEGER)) | (self.kinds == int(Kind.FLOAT))).all())
 
 
@@ -94,18 +124,18 @@ class Categorical:
         return self._numbered(map(rename, self.ids)).take(self.codes)
 
     def codes_of(self, ids: Iterable[Any]) -> list[int]:
-        """-1 for an id that no row has."""
+        """Give each id's code, or -1 for one that no row has."""
         # A dict is slow to compare NumPy's integers, which `evaluate()` puts in the parameters, with Python's.
         return [self.code_of.get(int(each) if type(each) is np.int64 else each, -1) for each in ids]
 
     def positions_among(self, codes: Sequence[int]) -> Rows:
-        """Where each row's code stands in `codes`, or -1."""
+        """Find where each row's code stands in `codes`, or -1."""
         positions = np.full(len(self.ids) + 1, -1, np.int32)
         positions[np.array(codes, np.intp)] = np.arange(len(codes))
         return translate(self.codes, positions)
 
     def rows_with(self, codes: Sequence[int]) -> Rows:
-        """The rows of each code in turn. After the first call, the cost follows the answer's size."""
+        """List the rows of each code in turn. After the first call, the cost follows the answer's size."""
         order, starts = self._groups
         return np.concatenate([order[:0], *(order[starts[code] : starts[code + 1]] for code in codes if code >= 0)])
 
@@ -137,7 +167,7 @@ class Table(abc.ABC):
 
     @abc.abstractmethod
     def record(self, row: int) -> Record:
-        """The annotation as it was given."""
+        """Give the annotation as it was given."""
 
     @abc.abstractmethod
     def load(self, fields: Iterable[str]) -> None:
@@ -164,7 +194,7 @@ class Table(abc.ABC):
         return self.labels("category_id")
 
     def replaced(self: SomeTable, **fields: Column | Categorical) -> SomeTable:
-        """A table with other values in these fields."""
+        """Make a table with other values in these fields."""
         table = copy.copy(self)
         table._columns = self._columns | {name: new for name, new in fields.items() if isinstance(new, Column)}
         table._labels = self._labels | {name: new for name, new in fields.items() if isinstance(new, Categorical)}
@@ -190,8 +220,8 @@ class Table(abc.ABC):
             return f"{self.name}: annotation {record['id']!r}"
         return f"{self.name}: annotation {(row if self.origin is None else self.origin[row]) + 1}"
 
-    def missing(self, row: int, field: str) -> KeyError:
-        return KeyError(f"{self.describe(row)} has no '{field}'")
+    def missing(self, row: int, field: str) -> MissingFieldError:
+        return MissingFieldError(f"{self.describe(row)} has no '{field}'")
 
 
 class DictTable(Table):
@@ -219,7 +249,7 @@ class DictTable(Table):
             self._columns[field] = column
 
     def unread(self) -> "DictTable":
-        """A table of the same dicts, which reads them anew."""
+        """Make a table of the same dicts, which reads them anew."""
         table = DictTable(self.name, ())
         table.records = self.records
         return table
@@ -231,13 +261,14 @@ class DictTable(Table):
             return Categorical.of(column)
         except TypeError as error:
             row = int(np.argmin([isinstance(label, Hashable) for label in column.as_python()]))
-            raise TypeError(f"{self.describe(row)}, {field}: {error}") from None
+            raise InputTypeError(f"{self.describe(row)}, {field}: {error}") from None
 
     def _reader(self, field: str) -> dicts.Reader:
         if field == "bbox":
             return dicts.VectorReader(field, len(self), 4)
-        if field == "keypoints":
-            return dicts.VectorReader(field, len(self), usual_keypoint_values(self.records[:1], len(self)))
+        width = 0 if field in _NEVER_VECTORS else usual_width(self.records[:1], field, len(self))
+        if width or field == "keypoints":
+            return dicts.VectorReader(field, len(self), width)
         return dicts.NumberReader(field, len(self), field in _SHOWN_IN_RECORDS)
 
     def set_masks(self, masks: Masks, rows: Rows, sizes: SizeLookup) -> list[int]:
@@ -249,10 +280,11 @@ class DictTable(Table):
         return table
 
 
-def usual_keypoint_values(first_records: Sequence[Any], count: int) -> int:
-    """The width of the keypoints column: the first annotation's. One of another width is read by itself."""
+def usual_width(first_records: Sequence[Any], field: str, count: int) -> int:
+    """Give the width of a column of lists: the first annotation's. A list of another width is read by itself."""
     try:
-        width = len(first_records[0]["keypoints"])
+        value = first_records[0][field]
+        width = 0 if isinstance(value, str) else len(value)
     except (LookupError, TypeError):
         return 0
     return width if width * count < 2**31 else 0

@@ -1,14 +1,12 @@
-"""Each benchmark's rules: a few decisions on top of the one pipeline in `_detection`."""
+"""Each benchmark's rules. A protocol is one file, and one line here."""
 
-from hotcoco._options import Options
-from hotcoco._protocols.coco import CocoRules
-from hotcoco._protocols.lvis import LvisRules
-from hotcoco._protocols.voc import VocRules
+from hotcoco._core.interfaces import Protocol
+from hotcoco._protocols.coco import COCO
+from hotcoco._protocols.lvis import LVIS
+from hotcoco._protocols.voc import VOC
 
-PROTOCOLS: dict[str, type[CocoRules]] = {rules.name: rules for rules in (CocoRules, VocRules, LvisRules)}
-
-
-def rules_for(protocol: str, iou_type: str, options: Options) -> CocoRules:
-    if protocol not in PROTOCOLS:
-        raise ValueError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
-    return PROTOCOLS[protocol](iou_type, options)
+PROTOCOLS: dict[str, Protocol] = {
+    "coco": COCO,
+    "voc": VOC,
+    "lvis": LVIS,
+}

@@ -1,85 +1,77 @@
-"""COCO's rules, which the other protocols amend."""
+"""COCO's rules (Lin et al., 2014), and its table."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hotcoco._compat.params import Params
-from hotcoco._core import checks, instances, summary
-from hotcoco._core.cells import Cells
-from hotcoco._core.curves import Curves
-from hotcoco._core.instances import Instances
-from hotcoco._core.matching import MatchTable, accumulate
+from hotcoco._core.curves import integrate_samples
+from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
+from hotcoco._core.interfaces import Geometry, Protocol
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings, settings_from
-from hotcoco._geometry import coco_defaults
-from hotcoco._io.table import Record
-from hotcoco._options import Options, checked, params_for
+from hotcoco._core.settings import Settings
+from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
+from hotcoco._geometry.coco_defaults import recall_thresholds
+from hotcoco._io import fields
+from hotcoco._utils.errors import warn
 
-THRESHOLD_TOLERANCE = 1e-6
-
-
-class Summary(NamedTuple):
-    stats: dict[str, float]
-    table: str
+_TITLES = {"AP": "Average Precision  (AP)", "AR": "Average Recall     (AR)"}
 
 
-class CocoRules:
-    """`image_ids` and `category_ids` are those that the options chose, or None for all."""
+def ignored_objects(gt: Selection, geometry: Geometry[Any]) -> NDArray[np.bool_]:
+    """Flag the objects that never count: crowds, and those that nothing can be compared with."""
+    return fields.flags(gt.table, "iscrowd", gt.rows) | geometry.unscorable(gt, gt.rows)
 
-    name: ClassVar[str] = "coco"
 
-    def __init__(self, iou_type: str, options: Options) -> None:
-        self.options = checked(options)
-        chosen = params_for(iou_type, self.options)
-        params = Params(iou_type)
-        vars(params).update(self.defaults() | chosen)
-        self.settings: Settings = settings_from(params, iou_type)
-        self.image_ids: list[Any] | None = chosen.get("imgIds")
-        self.category_ids: list[Any] | None = chosen.get("catIds")
-        self.sigmas: list[float] | None = params.kpt_oks_sigmas.tolist() if iou_type == "keypoints" else None
-        names = self.settings.area_names
-        self.area_suffixes = (
-            {name: f"_{name}" for name in names[1:]} if "areaRng" in chosen else summary.standard_suffixes(names)
+def crowds(gt: Selection) -> NDArray[np.bool_]:
+    """Flag the objects that are matched as crowds. Here the reference reads the field through `int`."""
+    return fields.flags(gt.table, "iscrowd", gt.rows, int)
+
+
+def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
+    truths = ground_truth_instances(gt, settings, ignored_objects(gt, settings.geometry), crowds(gt))
+    warn_of_federated(gt.images())
+    return truths, detection_instances(dt, settings)
+
+
+def warn_of_federated(images: Mapping[Any, Any]) -> None:
+    first: Mapping[str, Any] = next(iter(images.values()), {})
+    if "neg_category_ids" in first:
+        warn(
+            f"the ground truth looks like LVIS: image {first.get('id')!r} has 'neg_category_ids'. COCO's rules count "
+            'objects that LVIS does not annotate as false positives. Use hotcoco.lvis, or protocol="lvis" '
+            "(--protocol lvis)."
         )
 
-    def defaults(self) -> dict[str, Any]:
-        """The attributes of `Params` in which this protocol differs from COCO's."""
-        return {}
 
-    def objects(self, gt: Selection, dt: Selection) -> tuple[Instances, Instances]:
-        """Which annotations take part, and which are ignored."""
-        truths = instances.truths(gt, self.settings, instances.coco_ignore(gt, self.settings.iou_type))
-        checks.warn_of_zero_id(gt, truths)
-        checks.warn_of_federated(gt.images())
-        return truths, instances.detections(dt, self.settings)
+def table_rows(
+    limits: Sequence[int], largest: int, suffixes: Mapping[str, str], *, recall_by_threshold: bool
+) -> list[SummaryRow]:
+    by_limit = [SummaryRow(f"AR{limit}", "AR", max_det=limit) for limit in limits]
+    return [
+        *threshold_rows("AP", largest),
+        *area_rows("AP", suffixes, largest),
+        *(threshold_rows("AR", largest) if recall_by_threshold else by_limit),
+        *area_rows("AR", suffixes, largest),
+    ]
 
-    def in_tie_order(self, outcomes: MatchTable, cells: Cells, dt: Instances) -> MatchTable:
-        """Tied scores rank by image and then as given, which is the cells' own order."""
-        return outcomes
 
-    def curves(self, outcomes: MatchTable) -> Curves:
-        return accumulate(outcomes, self.settings, coco_defaults.recall_thresholds(), self.settings.max_dets)
+def _rows(settings: Settings) -> list[SummaryRow]:
+    limits, by_threshold = settings.max_dets, settings.geometry.recall_by_threshold
+    return table_rows(limits, limits[-1], settings.area_suffixes, recall_by_threshold=by_threshold)
 
-    def summarize(self, curves: Curves, categories: Sequence[Record]) -> Summary:
-        limits = self.settings.max_dets
-        if self.settings.iou_type == "keypoints":
-            lines = summary.keypoint_lines(limits[-1], self.area_suffixes)
-        else:
-            lines = summary.box_lines(limits, limits[-1], self.area_suffixes)
-        stats = {line.key: self.score(curves, line) for line in lines}
-        table = (summary.format_line(line, self.settings.iou_thrs, stats[line.key]) for line in lines)
-        return Summary(stats, "\n".join(table))
 
-    def score(self, curves: Curves, line: summary.Line) -> float:
-        thresholds = None if line.iou is None else self.thresholds_at(line.iou)
-        areas, limits = [self.settings.area_names.index(line.area)], [self.settings.max_dets.index(line.max_det)]
-        return float(
-            summary.mean_of(curves.precision if line.is_precision else curves.recall, thresholds, areas, limits)
-        )
+def format_row(row: SummaryRow, iou_thrs: Sequence[float], score: float, remark: str = "") -> str:
+    """Make one line of the table. `remark` goes at the end of its brackets."""
+    iou = f"{iou_thrs[0]:.2f}:{iou_thrs[-1]:.2f}" if row.iou is None else f"{row.iou:.2f}"
+    where = f"IoU={iou:<9} | area={row.area:>6} | maxDets={row.max_det:>3d} {remark}"
+    return f" {_TITLES[row.metric]} @[ {where}] = {score:.3f}"
 
-    def thresholds_at(self, iou: float) -> list[int]:
-        """The thresholds that stand for this one, although they may have passed through float32."""
-        near: list[int] = np.flatnonzero(np.abs(np.array(self.settings.iou_thrs) - iou) <= THRESHOLD_TOLERANCE).tolist()
-        return near
+
+def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], classes: Iterable[object]) -> str:
+    return "\n".join(format_row(row, settings.iou_thrs, score) for row, score in scores)
+
+
+COCO = Protocol("coco", _prepare, functools.partial(integrate_samples, rec_thrs=recall_thresholds()), _rows, _format)

@@ -51,3 +51,16 @@ def _as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold numbers, not values of dtype {array.dtype}")
     return array
+
+
+def holds_none(values: NDArray[Any]) -> bool:
+    """Say whether any value is None, which NumPy would turn into NaN."""
+    return values.dtype.kind == "O" and any(value is None for value in values.flat)
+
+
+def box_corners(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give each box as a polygon of four points."""
+    left, top = boxes[:, 0], boxes[:, 1]
+    with np.errstate(all="ignore"):
+        right, bottom = left + boxes[:, 2], top + boxes[:, 3]
+    return np.stack([left, top, left, bottom, right, bottom, right, top], axis=1)

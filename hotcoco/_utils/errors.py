@@ -75,7 +75,7 @@ _STANDS_FOR: dict[type[Exception], type[InputError]] = {
     OverflowError: InputOverflowError,
     AssertionError: InputMismatchError,
 }
-CONVERSION_ERRORS = (ValueError, *_STANDS_FOR)
+CONVERSION_ERRORS = (ValueError, KeyError, TypeError, IndexError, OverflowError, AssertionError)
 """What Python and NumPy raise for a value of the wrong form. Catch these only around a conversion of users' values."""
 
 

@@ -8,9 +8,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hotcoco._core.settings import IOU_TYPES
+from hotcoco._core.options import CategoryMap, Option
+from hotcoco._geometry import GEOMETRIES
 from hotcoco._io.files import read_json
-from hotcoco._options import CategoryMap, Options
+from hotcoco._protocols.settings import all_options
+from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
 
 _FILE_NAME = re.compile(r"-|.*\.(json|gz)", re.IGNORECASE)
@@ -40,40 +42,32 @@ def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
     files = {"gt": "the annotations: a .json or .json.gz file, or - for standard input", "results": "the predictions"}
     for name, summary in files.items():
         parser.add_argument(name, metavar=name.upper(), action=_File, help=summary).required = False
-    parser.add_argument("--iou-type", choices=IOU_TYPES, default="bbox", help="what to compare (default: bbox)")
+    parser.add_argument("--iou-type", choices=list(GEOMETRIES), default="bbox", help="what to compare (default: bbox)")
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
-
-    def add(flag: str, metavar: str, summary: str) -> None:
-        group.add_argument(flag, nargs="+", action=_Values, metavar=metavar, help=summary)
-
-    add("--max-dets", "N", "limits on detections for each image and category")
-    add("--iou-thrs", "IOU", "thresholds for a match")
-    add("--sigmas", "SIGMA", "each keypoint's tolerance")
-    add("--image-ids", "ID", "score only these images; quote a string of digits, as in '\"42\"'")
-    add("--category-ids", "ID", "score only these categories")
-    add("--area-ranges", "NAME=LOW:HIGH", "ranges of area, in place of small, medium and large")
-    add(
-        "--category-map",
-        "ENTRY",
-        "the category id of each label: ids in order of label, LABEL=ID pairs, or a JSON file",
-    )
-    group.add_argument("--class-agnostic", action="store_true", help="let any detection match any object")
+    for name, option in all_options().items():
+        if option.metavar is None:
+            group.add_argument(_flag(name), action="store_true", help=option.summary)
+        else:
+            how: dict[str, Any] = {"nargs": "+", "action": _Values} if option.is_list else {"type": option.item_type}
+            group.add_argument(_flag(name), metavar=option.metavar, help=option.summary, **how)
 
 
-def evaluation_options(arguments: argparse.Namespace) -> Options:
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def evaluation_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.results is None:
-        raise ValueError("two files are required: GT, the annotations, and RESULTS, the predictions")
+        raise InputError("two files are required: GT, the annotations, and RESULTS, the predictions")
     require_one_standard_input(arguments.gt, arguments.results)
-    return Options(
-        max_dets=_values("--max-dets", arguments.max_dets, int),
-        iou_thrs=_values("--iou-thrs", arguments.iou_thrs, float),
-        sigmas=_values("--sigmas", arguments.sigmas, float),
-        image_ids=_values("--image-ids", arguments.image_ids, _id),
-        category_ids=_values("--category-ids", arguments.category_ids, _id),
-        class_agnostic=arguments.class_agnostic,
-        area_ranges=arguments.area_ranges and _area_ranges(arguments.area_ranges),
-        category_map=arguments.category_map and _category_map(arguments.category_map),
-    )
+    return {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}
+
+
+def _parsed(name: str, option: Option, words: Any) -> Any:
+    if words is None or option.metavar is None or not option.is_list:
+        return words
+    own_syntax: dict[str, Callable[[list[str]], Any]] = {"area_ranges": _area_ranges, "category_map": _category_map}
+    return own_syntax[name](words) if name in own_syntax else _values(_flag(name), words, option.item_type or _id)
 
 
 def _values(flag: str, words: list[str] | None, convert: Callable[[str], Any]) -> list[Any] | None:
@@ -82,7 +76,7 @@ def _values(flag: str, words: list[str] | None, convert: Callable[[str], Any]) -
     try:
         return [convert(value.strip()) for word in words for value in word.split(",") if value.strip()]
     except ValueError:
-        raise ValueError(f"{flag} cannot read {' '.join(words)!r}") from None
+        raise InputError(f"{flag} cannot read {' '.join(words)!r}") from None
 
 
 def _id(word: str) -> Any:
@@ -97,7 +91,7 @@ def _area_ranges(words: list[str]) -> dict[str, tuple[float, float]]:
     """A comma before a name parts two ranges. Any other parts two bounds."""
     ranges = [_area_range(each.strip()) for word in words for each in re.split(",(?=[^,=]*=)", word)]
     if len(dict(ranges)) < len(ranges):
-        raise ValueError(f"--area-ranges has a name twice in {' '.join(words)!r}")
+        raise InputError(f"--area-ranges has a name twice in {' '.join(words)!r}")
     return dict(ranges)
 
 
@@ -106,7 +100,7 @@ def _area_range(word: str) -> tuple[str, tuple[float, float]]:
     try:
         low, high = map(float, bounds.replace(",", ":").split(":"))
     except ValueError:
-        raise ValueError(f"--area-ranges takes NAME=LOW:HIGH, such as tiny=0:256, not {word!r}") from None
+        raise InputError(f"--area-ranges takes NAME=LOW:HIGH, such as tiny=0:256, not {word!r}") from None
     return name, (low, high)
 
 
@@ -114,11 +108,11 @@ def _category_map(words: list[str]) -> CategoryMap:
     if len(words) == 1 and (words[0].startswith(("{", "[")) or words[0].endswith(".json") or os.path.isfile(words[0])):
         category_map = _id(words[0]) if words[0].startswith(("{", "[")) else read_json(words[0])
         if not isinstance(category_map, dict | list):
-            raise ValueError(f"--category-map: {words[0]} is not a JSON list or object")
+            raise InputError(f"--category-map: {words[0]} is not a JSON list or object")
         return category_map
     entries = _values("--category-map", words, lambda entry: [_id(side) for side in entry.split("=")]) or []
     if all(len(entry) == 1 for entry in entries):
         return [category_id for (category_id,) in entries]
     if all(len(entry) == 2 for entry in entries):
         return dict(entries)
-    raise ValueError("--category-map takes either ids in order of label, or LABEL=ID pairs")
+    raise InputError("--category-map takes either ids in order of label, or LABEL=ID pairs")

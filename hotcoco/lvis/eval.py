@@ -11,18 +11,21 @@ from hotcoco._compat import accumulate, one_cell, stages
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
 from hotcoco._compat.lvis import accumulate as lvis_accumulate
 from hotcoco._compat.lvis.dialect import LvisDialect
-from hotcoco._compat.params import sorted_distinct
-from hotcoco._core import summary
+from hotcoco._compat.params import sorted_distinct, standard_of
+from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.summary import SummaryRow, standard_suffixes
 from hotcoco._geometry import coco_defaults
 from hotcoco._io.files import FilePath
 from hotcoco._io.table import Record
 from hotcoco._kernels.compat.one_cell import best_first
 from hotcoco._protocols import federated
-from hotcoco._protocols.lvis import IOU_TYPES, Line, format_line, table_lines
+from hotcoco._protocols.lvis import format_row, table_rows
 from hotcoco.lvis.lvis import LVIS
 from hotcoco.lvis.results import LVISResults
 
 __all__ = ["LVISEval", "Params"]
+
+IOU_TYPES = ("bbox", "segm")
 
 
 class Params:
@@ -36,7 +39,7 @@ class Params:
     """
 
     def __init__(self, iou_type: str) -> None:
-        ranges = coco_defaults.area_ranges("bbox")
+        ranges, _ = standard_of("bbox")
         self.img_ids: Any = []
         self.cat_ids: Any = []
         self.iou_thrs: Any = coco_defaults.iou_thresholds()
@@ -148,16 +151,17 @@ class LVISEval(Lazy):
         if summary_type == "ap" and freq_group_idx is not None:
             values = values[:, :, self.freq_groups[freq_group_idx] if params.useCats else []]
         mean = accumulate.mean_at(values[..., None], params, iou_thr, area_rng, params.maxDets[-1])
-        return int(mean) if mean == summary.UNDEFINED else mean
+        return int(mean) if mean == UNDEFINED else mean
 
     def summarize(self) -> None:
         """Fill `results` with the table's numbers."""
         if not lvis_accumulate.arrays_of(self):
             raise RuntimeError("Please run accumulate() first.")
-        areas = summary.standard_suffixes(list(coco_defaults.area_ranges("bbox")))
-        for key, line in table_lines(self.params.max_dets, areas).items():
-            self.results[key] = self._summarize(
-                "ap" if line.is_precision else "ar", iou_thr=line.iou, area_rng=line.area, freq_group_idx=line.frequency
+        areas = standard_suffixes(list(coco_defaults.AREA_RANGES))
+        for row in table_rows(self.params.max_dets, areas):
+            group = None if row.categories is None else federated.FREQUENCIES.index(row.group)
+            self.results[row.key] = self._summarize(
+                row.metric.lower(), iou_thr=row.iou, area_rng=row.area, freq_group_idx=group
             )
 
     def run(self) -> None:
@@ -169,7 +173,7 @@ class LVISEval(Lazy):
     def print_results(self) -> None:
         """Print a line for each entry of `results`."""
         for key, value in self.results.items():
-            print(format_line(_line_for(key), self.params.iou_thrs, self.params.max_dets, value))
+            print(format_row(_row_for(key, self.params.max_dets), self.params.iou_thrs, value))
 
     def get_results(self) -> OrderedDict[str, Any]:
         """`results`, by the keys AP, AP50, AP75, APs, APm, APl, APr, APc, APf, AR@300, ARs@300, ARm@300 and ARl@300."""
@@ -184,12 +188,14 @@ def _geometry_field(params: Params) -> str:
     return "bbox" if params.iou_type == "bbox" else "segmentation"
 
 
-def _line_for(key: str) -> Line:
-    """Callers add keys of their own, so the third character says what a key stands for."""
+def _row_for(key: str, limit: int) -> SummaryRow:
+    """Read what a key stands for from its third character, since callers add keys of their own."""
     mark = key[2:3]
-    return Line(
-        is_precision="AP" in key,
+    return SummaryRow(
+        key,
+        "AP" if "AP" in key else "AR",
         iou=float(key[2:]) / 100 if mark.isdigit() else None,
         area=mark if mark in ("s", "m", "l") else "all",
-        frequency=federated.FREQUENCIES.index(mark) if mark in federated.FREQUENCIES else None,
+        max_det=limit,
+        group=mark if mark in federated.FREQUENCIES else "all",
     )

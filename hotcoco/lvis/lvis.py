@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from hotcoco import mask
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
-from hotcoco._compat.sources import DATASET_NAME, Source, require_dataset
-from hotcoco._core.geometry import to_rle
+from hotcoco._compat.sources import Source
+from hotcoco._io.annotations import to_rle
+from hotcoco._io.coco import require_dataset
+from hotcoco._io.dataset import DATASET_NAME
 from hotcoco._io.files import FilePath, read_json
 from hotcoco._io.table import Record
 from hotcoco._utils.errors import with_context

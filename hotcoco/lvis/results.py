@@ -7,7 +7,8 @@ from typing import Any
 
 from hotcoco._compat.lazy import has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
-from hotcoco._compat.sources import RESULTS_NAME, Source, open_results
+from hotcoco._compat.sources import Source, open_results
+from hotcoco._io.dataset import RESULTS_NAME
 from hotcoco._io.files import FilePath
 from hotcoco._io.scan import Scan
 from hotcoco._io.table import Record

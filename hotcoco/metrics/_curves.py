@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._core.curves import DetectionFlags, sample_curves
+from hotcoco._core.curves import area_under_envelope, sample_curves
+from hotcoco._core.match_table import DetectionFlags
 from hotcoco._geometry import coco_defaults
 from hotcoco._kernels.matching import curves
 from hotcoco._utils.arrays import as_flags, as_floats, require_length
@@ -56,14 +57,10 @@ def average_precision(
     if not (count and hits.any()):
         return 0.0
     if interpolation == "all":
-        places = np.flatnonzero(hits) + 1
-        peaks = np.arange(1, len(places) + 1) / places
-        return float(np.maximum.accumulate(peaks[::-1]).sum() / count)
+        return area_under_envelope(hits, count)
     zeros = np.zeros(len(hits), np.int32)
-    verdicts = DetectionFlags(
-        zeros, zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None]
-    )
-    sampled = sample_curves(verdicts, np.array([0, len(hits)]), np.array([[count]]), 1, points, [1], with_scores=False)
+    flags = DetectionFlags(zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None])
+    sampled = sample_curves(flags, np.array([0, len(hits)]), np.array([[count]]), 1, points, [1])
     return float(sampled.precision.mean())
 
 

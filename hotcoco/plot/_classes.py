@@ -66,7 +66,7 @@ def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0
     counts, names = result.confusion_matrix(score, iou), [label(row["name"]) for row in result.per_class]
     ax = new_axes(matrix_size(result)) if ax is None else ax
     points = _MATRIX_SHARE * min(size_in_points(ax))
-    title = f"Confusion at score ≥ {score:g} and {result._scored.rules.settings.similarity_name} {iou:g}"
+    title = f"Confusion at score ≥ {score:g} and {result._data.settings.geometry.similarity_name} {iou:g}"
     if (room := labels_to_show(points, len(counts))) < len(counts):
         shown = _most_confused(counts, room - 2)
         title += f"\nthe {len(shown)} most confused of {len(names):,} classes"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.options import distinct_ids
 from hotcoco._geometry import coco_defaults
-from hotcoco._options import distinct_ids
 from hotcoco.plot._axes import add_legend, label, new_axes, say_empty
 from hotcoco.result import Result, _classes
 
@@ -28,10 +28,10 @@ def precision_recall(
 
     `iou` is one of the evaluation's thresholds, by default the nearest to 0.5. `category_ids` chooses the classes.
     """
-    lane, chosen = result._scored.lane_at(iou), _chosen(result, category_ids)
+    lane, chosen = result._data.settings.lane_at(iou), _chosen(result, category_ids)
     ax = new_axes(SIZE) if ax is None else ax
     ax.set(title=f"Precision and recall {_at(result, lane)}", xlabel="Recall", ylabel="Precision", xlim=(0, 1))
-    precision = _classes.sampled_precision(result._scored)[lane].T[list(chosen)]
+    precision = _classes.sampled_precision(result._data)[lane].T[list(chosen)]
     entries = _draw_curves(ax, coco_defaults.recall_thresholds(), precision, list(chosen.values()))
     if not entries:
         return say_empty(ax)
@@ -43,9 +43,9 @@ def f1_by_score(
     result: Result, ax: Axes | None = None, *, iou: float | None = None, category_ids: Iterable[Any] | None = None
 ) -> Axes:
     """Each class's F1 against the score threshold, their mean, and its peak. The arguments are `precision_recall`'s."""
-    lane, chosen = result._scored.lane_at(iou), _chosen(result, category_ids)
+    lane, chosen = result._data.settings.lane_at(iou), _chosen(result, category_ids)
     ax = new_axes(SIZE) if ax is None else ax
-    sweeps = [sweep for at in chosen if (sweep := _classes.sweep_of(result._scored, at, lane))]
+    sweeps = [sweep for at in chosen if (sweep := _classes.sweep_of(result._data, at, lane))]
     thresholds = _thresholds(sweeps)
     ax.set(title=f"F1 {_at(result, lane)}", xlabel="Score threshold", ylabel="F1", xlim=thresholds[[0, -1]])
     f1 = np.array([_f1_at(sweep, thresholds) for sweep in sweeps])
@@ -63,13 +63,13 @@ def f1_by_score(
 def _chosen(result: Result, category_ids: Iterable[Any] | None) -> dict[int, str]:
     """The names of the chosen classes that have ground truth, by position."""
     rows = result.per_class
-    positions = range(len(rows)) if category_ids is None else map(result._scored.class_at, distinct_ids(category_ids))
+    positions = range(len(rows)) if category_ids is None else map(result._data.class_at, distinct_ids(category_ids))
     return {position: label(rows[position]["name"]) for position in positions if rows[position]["num_gt"]}
 
 
 def _at(result: Result, lane: int) -> str:
-    settings = result._scored.rules.settings
-    return f"at {settings.similarity_name} {settings.iou_thrs[lane]:.3g}"
+    settings = result._data.settings
+    return f"at {settings.geometry.similarity_name} {settings.iou_thrs[lane]:.3g}"
 
 
 def _thresholds(sweeps: list[_classes.Sweep]) -> NDArray[np.float64]:

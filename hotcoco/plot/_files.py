@@ -22,7 +22,7 @@ def save_all(result: Result, folder: FilePath) -> list[Path]:
         _curves.f1_by_score: _curves.SIZE,
         _classes.ap_by_class: _classes.bars_size(result),
     }
-    if result._scored.scene is None:
+    if result._data.gt is None:
         warn("the confusion matrix is left out: it needs the boxes, masks or keypoints, which streaming does not keep")
     else:
         sizes[_classes.confusion_matrix] = _classes.matrix_size(result)

@@ -1,6 +1,9 @@
 """What `evaluate` returns: the scores, and what lies behind them."""
 
+from hotcoco.result._data import EvaluatedIds
+from hotcoco.result._matches import Matches, Overlaps
 from hotcoco.result._result import Result
-from hotcoco.result._scored import Scope as Scope
 
-__all__ = ["Result"]
+__all__ = ["Matches", "Overlaps", "Result"]
+
+Scope = EvaluatedIds  # Its name in release 0.1.

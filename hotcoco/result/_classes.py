@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import Curves, lane_flags
-from hotcoco._core.matching import accumulate
-from hotcoco._core.summary import UNDEFINED, Line
-from hotcoco._geometry import coco_defaults
+from hotcoco._core.curves import UNDEFINED, Curves, sample_table
+from hotcoco._core.match_table import lane_flags
+from hotcoco._core.settings import Settings
+from hotcoco._core.summary import SummaryRow, score_of, threshold_rows
+from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._io.table import Record
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._utils.tables import Cells, cell
-from hotcoco.result._scored import Scored
+from hotcoco.result._data import EvaluationData
 
-_SCORES = {"AP": (True, None), "AP50": (True, 0.5), "AP75": (True, 0.75), "AR": (False, None)}
+_SCORES = [*threshold_rows("AP"), SummaryRow("AR", "AR")]
 _BEST_F1 = ("F1", "score_threshold", "precision", "recall")
 
 
@@ -28,57 +29,58 @@ class Sweep(NamedTuple):
     recall: NDArray[np.float64]
 
 
-def sweep_of(scored: Scored, position: int, lane: int) -> Sweep | None:
-    """None for a class without ground truth."""
-    outcomes, span = scored.outcomes, slice(position, position + 2)
-    num_gt = np.count_nonzero(lane_flags(outcomes.gt_counted[:, slice(*outcomes.gt_start[span])], lane))
+def sweep_of(data: EvaluationData, position: int, lane: int) -> Sweep | None:
+    """Lower the score threshold for one class. None for a class without ground truth."""
+    table = data.table
+    num_gt = np.count_nonzero(
+        lane_flags(table.objects.counted[:, slice(*table.gt_start[position : position + 2])], lane)
+    )
     if not num_gt:
         return None
-    verdicts = outcomes.verdicts.take(slice(*outcomes.dt_start[span]))
-    hits, misses = lane_flags(verdicts.true_positive, lane), lane_flags(verdicts.false_positive, lane)
-    order = ranking(verdicts.score)
-    order = order[((hits | misses) & ~np.isnan(verdicts.score))[order]]  # No threshold keeps a NaN score.
-    scores = verdicts.score[order]
+    flags = table.flags_of(position)
+    found, order = lane_flags(flags.true_positive, lane), ranking(flags.score)
+    counts = (found | lane_flags(flags.false_positive, lane)) & ~np.isnan(flags.score)  # No threshold keeps a NaN.
+    order = order[counts[order]]
+    scores = flags.score[order]
     # A threshold keeps all of a run of tied scores or none of it, so only the end of each run is a choice.
     ends = np.flatnonzero(scores != np.append(scores[1:], np.nan))
-    true_positives, kept = np.cumsum(hits[order])[ends], ends + 1
+    true_positives, kept = np.cumsum(found[order])[ends], ends + 1
     return Sweep(2 * true_positives / (kept + num_gt), scores[ends], true_positives / kept, true_positives / num_gt)
 
 
-def sampled_precision(scored: Scored) -> NDArray[np.float64]:
-    """(thresholds, COCO's recall points, classes) over all areas, whatever the protocol takes its AP from."""
-    settings = scored.rules.settings._replace(area_ranges=scored.rules.settings.area_ranges[:1])
-    curves = accumulate(scored.outcomes, settings, coco_defaults.recall_thresholds(), settings.max_dets[-1:])
-    return curves.precision[..., 0, 0]
+def sampled_precision(data: EvaluationData) -> NDArray[np.float64]:
+    """Sample (thresholds, COCO's recalls, classes) over all areas, whatever the protocol takes its AP from."""
+    settings = data.settings._replace(area_ranges=data.settings.area_ranges[:1])
+    return sample_table(data.table, settings, recall_thresholds(), settings.max_dets[-1:]).precision[..., 0, 0]
 
 
-def class_rows(scored: Scored, curves: Curves) -> list[Record]:
-    num_gt, lane = scored.outcomes.count_gt(scored.rules.settings)[:, 0].tolist(), scored.lane_at(None)
+def class_rows(data: EvaluationData, curves: Curves) -> list[Record]:
+    num_gt, lane = data.table.count_gt(data.settings)[:, 0].tolist(), data.settings.lane_at(None)
     return [
         {
-            **_identity(category),
+            **identity(category),
             "num_gt": num_gt[position],
-            **_scores(scored, curves, position),
-            **_best_f1(sweep_of(scored, position, lane)),
+            **_scores(data.settings, curves, position),
+            **_best_f1(sweep_of(data, position, lane)),
         }
-        for position, category in enumerate(scored.classes)
+        for position, category in enumerate(data.classes)
     ]
 
 
-def _identity(category: Record) -> Record:
+def identity(category: Record) -> Record:
     key, name = category["id"], category.get("name")
     return {"id": key.item() if isinstance(key, np.generic) else key, "name": str(key if name is None else name)}
 
 
-def _scores(scored: Scored, curves: Curves, position: int) -> dict[str, float | None]:
-    own = Curves(curves.precision[:, :, position, None], curves.recall[:, position, None], None)
-    limit = scored.rules.settings.max_dets[-1]
-    scores = {key: scored.rules.score(own, Line(key, *line, "all", limit)) for key, line in _SCORES.items()}
+def _scores(settings: Settings, curves: Curves, position: int) -> dict[str, float | None]:
+    precision = None if curves.precision is None else curves.precision[:, :, position, None]
+    own = Curves(curves.ap[:, position, None], curves.recall[:, position, None], precision)
+    scores = {row.key: score_of(row, own, settings) for row in _SCORES}
     return {key: None if score == UNDEFINED else score for key, score in scores.items()}
 
 
 def _best_f1(sweep: Sweep | None) -> dict[str, Any]:
-    """Of equally good thresholds, the highest. Where nothing was found, none is better than another."""
+    """Find the best threshold: the highest of equally good ones. Where nothing was found, there is none."""
     if sweep is None:
         return dict.fromkeys(_BEST_F1)
     if not sweep.f1.any():
@@ -88,5 +90,5 @@ def _best_f1(sweep: Sweep | None) -> dict[str, Any]:
 
 
 def class_cells(rows: Sequence[Record]) -> Cells:
-    keys = ["num_gt", *_SCORES, *_BEST_F1]
+    keys = ["num_gt", *(row.key for row in _SCORES), *_BEST_F1]
     return [["name", "id", *keys], *([row["name"], str(row["id"]), *(cell(row[key]) for key in keys)] for row in rows)]

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from hotcoco._core.curves import lane_flags
+from hotcoco._core.match_table import lane_flags
 from hotcoco._io.table import Record
-from hotcoco.result._scored import Scored
+from hotcoco.result._data import EvaluationData
 
 
-def worst_images(scored: Scored, count: int, score: float, lane: int) -> list[Record]:
-    """Matching goes from the highest score down, so dropping the lower ones afterwards changes no other verdict."""
-    outcomes, verdicts, image_ids = scored.outcomes, scored.outcomes.verdicts, scored.scope.image_ids
-    kept = verdicts.score >= score
+def worst_images(data: EvaluationData, count: int, score: float, lane: int) -> list[Record]:
+    """Count each image's errors. Matching goes from the highest score down, so lower ones can be dropped afterwards."""
+    objects, detections, image_ids = data.table.objects, data.table.detections, data.ids.image_ids
+    kept = detections.score >= score
     num_gt, found, false_positives = (
         np.bincount(images, minlength=len(image_ids))
         for images in (
-            outcomes.gt_image[lane_flags(outcomes.gt_counted, lane)],
-            verdicts.image[kept & lane_flags(verdicts.true_positive, lane)],
-            verdicts.image[kept & lane_flags(verdicts.false_positive, lane)],
+            objects.image[lane_flags(objects.counted, lane)],
+            detections.image[kept & lane_flags(detections.true_positive, lane)],
+            detections.image[kept & lane_flags(detections.false_positive, lane)],
         )
     )
     misses = num_gt - found

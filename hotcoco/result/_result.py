@@ -3,28 +3,36 @@
 import functools
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.matching import MatchTable
-from hotcoco._core.settings import NO_LIMIT
-from hotcoco._core.summary import UNDEFINED
-from hotcoco._protocols.coco import CocoRules
-from hotcoco._protocols.pipeline import Scene
+from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.options import as_ids
+from hotcoco._core.summary import mean_of_defined, score_of
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
-from hotcoco.result import _classes, _confusion, _images, _storage
-from hotcoco.result._scored import Scope, Scored
+from hotcoco.result import _across_classes, _classes, _images, _matches, _storage
+from hotcoco.result._data import EvaluationData
+from hotcoco.result._matches import Matches, Overlaps
 
 
 class Result:
-    """The scores of one evaluation. `stats` holds the table's numbers, and `str(result)` is the table.
+    """The scores of one evaluation, and the matches behind them. `str(result)` is the table of scores.
 
-    Everything else is computed when it is asked for, from the inputs as they were when they were scored.
-    Where a method takes `iou=None`, it is one of the evaluation's thresholds, by default the nearest to 0.5.
+    `evaluate` and `StreamingEval.compute` make these. Everything but `stats` is computed when it is asked for, from
+    the inputs as they were when they were scored.
 
+    Attributes
+    ----------
+    stats : dict of str to float
+        The table's numbers, as fractions. A score that is undefined is -1.
+
+    Examples
+    --------
     >>> import hotcoco
     >>> result = hotcoco.evaluate("examples/instances.json", "examples/boxes.json")
     >>> [row["name"] for row in result.per_class]
@@ -35,14 +43,16 @@ class Result:
 
     __module__ = "hotcoco"
 
-    def __init__(self, rules: CocoRules, scope: Scope, outcomes: MatchTable, scene: Scene | None = None) -> None:
-        """`scene` is None where the boxes and masks were not kept."""
-        own = scope._replace(image_ids=list(scope.image_ids), categories=list(map(dict, scope.categories)))
-        self._summarize(Scored(rules, own, outcomes, scene))
+    def __init__(self, data: EvaluationData) -> None:
+        self._summarize(data)
 
-    def _summarize(self, scored: Scored) -> None:
-        self._scored, self._curves = scored, scored.rules.curves(scored.outcomes)
-        self.stats, self._table = scored.rules.summarize(self._curves, scored.classes)
+    def _summarize(self, data: EvaluationData) -> None:
+        settings = data.settings
+        self._data, self._curves = data, settings.protocol.integrate(data.table, settings)
+        self._scores = [
+            (row, score_of(row, self._curves, settings, data.classes)) for row in settings.protocol.rows(settings)
+        ]
+        self.stats = {row.key: score for row, score in self._scores}
 
     @property
     def per_class(self) -> list[dict[str, Any]]:
@@ -55,79 +65,175 @@ class Result:
 
     @functools.cached_property
     def _class_rows(self) -> list[dict[str, Any]]:
-        return _classes.class_rows(self._scored, self._curves)
+        return _classes.class_rows(self._data, self._curves)
+
+    @property
+    def images(self) -> list[dict[str, Any]]:
+        """The record of each image that was scored, as the ground truth has it. Each has at least an `id`."""
+        ids = self._data.ids
+        return [
+            {**record, "id": key}
+            for key, record in zip(ids.image_ids, ids.images or [{}] * len(ids.image_ids), strict=True)
+        ]
+
+    def matches(self, iou: float | None = None, area: str = "all") -> Matches:
+        """Say what became of each detection and each object.
+
+        Parameters
+        ----------
+        iou : float, optional
+            One of the evaluation's thresholds. The default is 0.5, or the nearest to it.
+        area : str, default "all"
+            One of the evaluation's ranges of area, such as "small".
+
+        Returns
+        -------
+        Matches
+            Two tables, `detections` and `objects`, which agree with pycocotools' `evalImgs`.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> detections = hotcoco.evaluate("examples/instances.json", "examples/boxes.json").matches().detections
+        >>> sorted(set(detections["status"].tolist()))
+        ['fp', 'ignored', 'tp']
+        """
+        return _matches.matches_in(self._data, self._data.settings.lane_at(iou, area))
+
+    def overlaps(self, across_classes: bool = True, min_similarity: float = 0.1) -> Overlaps:
+        """List the pairs of a detection and an object that resemble each other, whether or not they matched.
+
+        Parameters
+        ----------
+        across_classes : bool, default True
+            Whether to compare a detection with the objects of other classes too.
+        min_similarity : float, default 0.1
+            Less similar pairs are left out.
+
+        Returns
+        -------
+        Overlaps
+            The pairs, as positions in the tables of `matches`.
+
+        Raises
+        ------
+        InputError
+            If the result was streamed without `keep_shapes`.
+        """
+        lowest = _number("min_similarity", min_similarity)
+        return _across_classes.overlaps(self._data, lowest, across_classes=across_classes)
+
+    def subset(self, image_ids: Iterable[Any]) -> "Result":
+        """Score some of the images, without matching again.
+
+        Parameters
+        ----------
+        image_ids : iterable of int or str
+            Ids of images that were scored. An id that is given twice counts twice.
+
+        Returns
+        -------
+        Result
+            What `evaluate` gives for those images.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> len(hotcoco.evaluate("examples/instances.json", "examples/boxes.json").subset([1, 2, 2]).images)
+        3
+        """
+        return Result(self._data.subset(as_ids(image_ids)))
 
     def confusion_matrix(self, score: float = 0.5, iou: float = 0.5) -> NDArray[np.int64]:
-        """Counts of shape `(K + 1, K + 1)`: rows for ground truth and columns for detections, as in `per_class`.
+        """Count which classes are taken for which, by letting detections match objects of any class.
 
-        Detections with at least this score match objects of any class. The last column holds the objects
-        that nothing matched, and the last row the detections that matched nothing.
+        Parameters
+        ----------
+        score : float, default 0.5
+            Detections with a lower score are left out.
+        iou : float, default 0.5
+            The threshold for a match.
+
+        Returns
+        -------
+        ndarray of shape (K + 1, K + 1)
+            Rows are ground truth and columns are detections, in the order of `per_class`. The last column holds the
+            objects that nothing matched, and the last row the detections that matched nothing.
+
+        Raises
+        ------
+        InputError
+            If the result was streamed without `keep_shapes`.
         """
         if not 0 < iou <= 1:
-            raise ValueError(f"iou must be above 0 and at most 1, not {iou!r}")
-        if self._scored.scene is None:
-            raise ValueError(
-                "a streamed result has no confusion matrix: matching across classes needs the boxes, masks or "
-                "keypoints, which streaming does not keep. Score the same predictions with hotcoco.evaluate"
-            )
-        return _confusion.confusion_matrix(self._scored, self._scored.scene, _checked_score(score), float(iou))
+            raise InputError(f"iou must be above 0 and at most 1, not {iou!r}")
+        return _across_classes.confusion_matrix(self._data, _number("score", score), float(iou))
 
     def worst_images(self, n: int = 10, score: float = 0.5, iou: float | None = None) -> list[dict[str, Any]]:
-        """The `n` images with the most misses and false positives among the detections with at least this score.
+        """Find the images with the most misses and false positives.
 
-        Each is a dict of `image_id`, `num_gt`, `misses` and `false_positives`. A faultless image is never listed.
+        Parameters
+        ----------
+        n : int, default 10
+            How many to list at most. An image without errors is never listed.
+        score : float, default 0.5
+            Detections with a lower score are left out.
+        iou : float, optional
+            One of the evaluation's thresholds. The default is 0.5, or the nearest to it.
+
+        Returns
+        -------
+        list of dict
+            Each has `image_id`, `num_gt`, `misses` and `false_positives`. The worst comes first.
         """
         if operator.index(n) < 0:
-            raise ValueError(f"n must be at least 0, not {n}")
-        return _images.worst_images(self._scored, n, _checked_score(score), self._scored.lane_at(iou))
+            raise InputError(f"n must be at least 0, not {n}")
+        return _images.worst_images(self._data, n, _number("score", score), self._data.settings.lane_at(iou))
 
     def to_dict(self) -> dict[str, Any]:
-        """`version`, `settings`, the counts of `images`, `stats` and `per_class`, as strict JSON."""
-        scope = self._scored.scope
+        """Give the scores, and what was scored, as strict JSON.
+
+        Returns
+        -------
+        dict
+            It has `version`, `settings`, the counts of `images`, `stats` and `per_class`.
+        """
+        ids, settings = self._data.ids, self._data.settings.describe()
+        settings.setdefault("sigmas", None)  # Every document has had this key.
         images = {
-            "scored": len(scope.image_ids),
-            "in_ground_truth": scope.images_in_ground_truth,
-            "without_detections": scope.images_without_detections,
+            "scored": len(ids.image_ids),
+            "in_ground_truth": ids.images_in_ground_truth,
+            "without_detections": ids.images_without_detections,
         }
-        document = {"version": __version__, "settings": self._settings(), "images": images, "stats": self.stats}
+        document = {"version": __version__, "settings": settings, "images": images, "stats": self.stats}
         strict: dict[str, Any] = strict_json(document | {"per_class": self._class_rows})
         return strict
 
-    def _settings(self) -> dict[str, Any]:
-        rules, settings = self._scored.rules, self._scored.rules.settings
-        return {
-            "protocol": rules.name,
-            "iou_type": settings.iou_type,
-            "iou_thrs": settings.iou_thrs,
-            "max_dets": [None if limit == NO_LIMIT else limit for limit in settings.max_dets],
-            "area_ranges": dict(zip(settings.area_names, settings.area_ranges, strict=True)),
-            "sigmas": rules.sigmas,
-            "image_ids": rules.image_ids,
-            "category_ids": rules.category_ids,
-            "class_agnostic": settings.class_agnostic,
-            "category_map": rules.options.get("category_map"),
-        }
-
     def __str__(self) -> str:
-        return self._table
+        settings, ap = self._data.settings, self._curves.ap
+        classes = (
+            (_classes.identity(each)["name"], mean_of_defined(ap[:, at, 0]))
+            for at, each in enumerate(self._data.classes)
+        )
+        return settings.protocol.format(settings, self._scores, classes)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        rules, scope = self._scored.rules, self._scored.scope
+        settings, ids = self._data.settings, self._data.ids
         stats = [list(self.stats), [cell(None if score == UNDEFINED else score) for score in self.stats.values()]]
-        caption = f"{rules.name.upper()} {rules.settings.iou_type}, images: {len(scope.image_ids):,}"
+        caption = f"{settings.protocol.name.upper()} {settings.geometry.name}, images: {len(ids.image_ids):,}"
         classes = html_table(_classes.class_cells(self._class_rows), "Scores by class")
         return f"{html_table(stats, caption)}<details><summary>Classes</summary>{classes}</details>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return _storage.store(self._scored)
+        return _storage.store(self._data)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._summarize(_storage.restore(state))
 
 
-def _checked_score(score: float) -> float:
-    if math.isnan(score):
-        raise ValueError("score must be a number, not NaN")
-    return float(score)
+def _number(name: str, value: float) -> float:
+    if math.isnan(value):
+        raise InputError(f"{name} must be a number, not NaN")
+    return float(value)

@@ -2,40 +2,56 @@
 
 # The class is defined here because pickles name its module.
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from hotcoco._core.matching import MatchTable
-from hotcoco._inputs import GroundTruthInput, sorted_ids
-from hotcoco._options import Options
-from hotcoco.result import Result, Scope
-from hotcoco.streaming import _distributed, _scoring
-from hotcoco.streaming._geometry import BoxFormat
+from hotcoco._io.arrays import BoxFormat
+from hotcoco._io.readers import read_ground_truth
+from hotcoco._protocols.settings import settings_for, split_options
+from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco.result import Result
+from hotcoco.streaming import _batch, _distributed
+from hotcoco.streaming._config import StreamConfig, names_by_label, require_same
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key
-from hotcoco.streaming._ledger import Ledger, require_same_truth
-from hotcoco.streaming._mistakes import Mistakes
-from hotcoco.streaming._setup import Setup, require_same
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from hotcoco.streaming._result import evaluation_of
+from hotcoco.streaming._store import ImageStore, require_same_truth
+from hotcoco.streaming._warnings import BatchWarnings
 
 __all__ = ["StreamingEval"]
 
-_FORMAT_VERSION = 1
-_OWN_ATTRIBUTES = ("_setup", "_gt", "_ledger", "_mistakes")
+# Format 1 had the options that were given, and no pairs. Format 2 has the settings with their defaults filled in.
+_FORMAT_VERSION = 2
+_OWN_ATTRIBUTES = ("_config", "_gt", "_store", "_warnings", "_lock")
 
 
 class StreamingEval:
-    """Matches each batch as it comes, and keeps only the outcomes. It takes the options of `evaluate` too.
+    """An evaluator that matches each batch as it comes, and keeps only the matches. Threads may share it.
 
-    gt: the ground truth, as a path, parsed JSON or a `COCO`. Targets then need only their `image_id`.
-    box_format: how the predicted boxes are given, in pixels.
-    target_box_format: the same for the targets, if it differs.
-    mask_threshold: a predicted mask holds the pixels above this.
+    Parameters
+    ----------
+    iou_type : str, default "bbox"
+        What to compare, as for `evaluate`.
+    gt : optional
+        The ground truth, in any form that `evaluate` takes. Targets then need only their `image_id`.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        How the predicted boxes are given, in pixels.
+    target_box_format : {"xyxy", "xywh", "cxcywh"}, optional
+        The same for the targets, if it differs.
+    mask_threshold : float, optional
+        A predicted mask holds the pixels above this. Without it, masks must be binary.
+    protocol : str, default "coco"
+        Whose rules to score by, as for `evaluate`.
+    names : sequence of str or dict, optional
+        The classes' names, indexed by category id.
+    keep_shapes : bool, default False
+        Whether to keep the boxes, masks or keypoints too, which confusions and error analysis need.
+    **options
+        The other options of `evaluate`, such as `max_dets`.
 
+    Examples
+    --------
     >>> evaluator = StreamingEval()
     >>> prediction = {"boxes": [[0, 0, 10, 7.2]], "scores": [0.9], "labels": [1]}
     >>> evaluator.update([prediction], [{"image_id": 1, "boxes": [[0, 0, 10, 10]], "labels": [1]}])
@@ -45,77 +61,107 @@ class StreamingEval:
 
     def __init__(
         self,
-        iou_type: Literal["bbox", "segm", "keypoints"] = "bbox",
+        iou_type: str = "bbox",
         *,
-        gt: GroundTruthInput | None = None,
+        gt: object = None,
         box_format: BoxFormat = "xyxy",
         target_box_format: BoxFormat | None = None,
         mask_threshold: float | None = None,
-        protocol: Literal["coco", "voc", "lvis"] = "coco",
-        **options: "Unpack[Options]",
+        protocol: str = "coco",
+        names: Mapping[Any, str] | Sequence[str] | None = None,
+        keep_shapes: bool = False,
+        **options: Any,
     ) -> None:
-        target_box_format = box_format if target_box_format is None else target_box_format
-        self._setup = Setup(iou_type, protocol, box_format, target_box_format, mask_threshold, options)
-        if protocol == "lvis" and gt is None:
-            raise ValueError("protocol='lvis' needs gt: its rules read lists of categories that targets do not have")
-        self._gt = None if gt is None else KeptGroundTruth.of(gt, self._setup.rules)
+        scoring, reading = split_options(options)
+        reading |= {"box_format": box_format, "target_box_format": target_box_format, "mask_threshold": mask_threshold}
+        settings = settings_for(protocol, iou_type, scoring)
+        self._config = StreamConfig(settings, reading, bool(keep_shapes), names_by_label(names))
+        if gt is None and (needed := settings.protocol.image_fields):
+            raise InputError(
+                f"protocol={protocol!r} needs gt: its rules read each image's {needed[0]!r}, which targets lack"
+            )
+        self._gt = None if gt is None else KeptGroundTruth.of(read_ground_truth(gt, self._config.reading), settings)
         self._start()
 
     def _start(self) -> None:
-        self._ledger, self._mistakes = Ledger(self._setup.rules.settings), Mistakes()
+        self._store, self._warnings, self._lock = ImageStore(self._config.settings), BatchWarnings(), threading.RLock()
 
     def reset(self) -> None:
         """Forget all images, and keep the settings and `gt`."""
-        self._start()
+        with self._lock:
+            self._store, self._warnings = ImageStore(self._config.settings), BatchWarnings()
 
     def update(self, predictions: Iterable[Mapping[str, Any]], targets: Iterable[Mapping[str, Any]]) -> None:
-        """Score a batch, given as one dict for each image on each side. A bad batch changes nothing.
+        """Score a batch. Values are lists, arrays or tensors, and are copied.
 
-        A prediction has `scores`, `labels`, and `boxes`, `masks` or `keypoints`. A target has `image_id`, `labels`,
-        the same geometry, and optionally `iscrowd` and `area`. Values are lists, arrays or tensors.
+        Parameters
+        ----------
+        predictions : list of dict
+            One for each image, with `scores`, `labels`, and `boxes`, `masks` or `keypoints`.
+        targets : list of dict
+            One for each image, with `image_id`, `labels`, the same shapes, and optionally `iscrowd` and `area`.
+
+        Raises
+        ------
+        InputError
+            If the batch cannot be used. It then changes nothing.
         """
-        images = self._new_among(_scoring.read_images(predictions, targets, self._setup, self._gt))
-        if images:
-            outcomes, categories = _scoring.score(images, self._setup, self._gt, self._mistakes)
-            self._ledger.add({image.key: image.fingerprint for image in images}, outcomes, categories)
+        images = _batch.read_images(predictions, targets, self._config, self._gt)
+        with self._lock:
+            if images := self._new_among(images):
+                batch = _batch.score(images, self._config, self._gt, self._warnings)
+                fingerprints = {image.key: image.fingerprint for image in images}
+                self._store.add(fingerprints, batch, keep_shapes=self._config.keep_shapes)
 
-    def _new_among(self, images: list[_scoring.Image]) -> list[_scoring.Image]:
-        new: dict[Key, _scoring.Image] = {}
+    def _new_among(self, images: list[_batch.Image]) -> list[_batch.Image]:
+        new: dict[Key, _batch.Image] = {}
         repeats = []
         for image in images:
-            self._ledger.require_same_kind(image.key)
-            first = self._ledger.entries.get(image.key) or new.setdefault(image.key, image)
+            self._store.require_same_kind(image.key)
+            first = self._store.entries.get(image.key) or new.setdefault(image.key, image)
             if first is not image:
                 require_same_truth(image.key, first.fingerprint, image.fingerprint)
                 repeats.append(image.key)
         if repeats:
-            self._mistakes.warn_of_repeat(repeats[0])
+            self._warnings.warn_of_repeat(repeats[0])
         return list(new.values())
 
     def compute(self) -> Result:
-        """The scores of the images so far, with the bits that `evaluate` gives for them. It changes nothing."""
-        fixed = _scoring.fixed_categories(self._setup, self._gt)
-        categories = sorted_ids(self._ledger.categories) if fixed is None else fixed
-        outcomes = self._ledger.outcomes(categories)
-        if fixed is None and not self._setup.rules.settings.class_agnostic:
-            outcomes, categories = _without_empty_categories(outcomes, categories)
-        records = [{"id": each} if self._gt is None else self._gt.categories[each] for each in categories]
-        entries = self._ledger.entries
-        num_images = len(entries if self._gt is None else self._gt.images)
-        scope = Scope(self._ledger.image_ids(), records, num_images, sum(not e.detections for e in entries.values()))
-        return Result(self._setup.rules, scope, outcomes)
+        """Score the images so far. This changes nothing, so more batches may follow.
+
+        Returns
+        -------
+        Result
+            Identical to what `evaluate` gives for those images.
+        """
+        with self._lock:
+            data = evaluation_of(self._store, self._config, self._gt)
+        return Result(data)
 
     def merge(self, other: "StreamingEval") -> None:
-        """Add the images of an evaluator with the same settings. Of an image that both have, this one's copy stays."""
+        """Add the images of another evaluator. Of an image that both have, this one's copy stays.
+
+        Parameters
+        ----------
+        other : StreamingEval
+            An evaluator with the same settings and `gt`. It is left unchanged.
+        """
         if not isinstance(other, StreamingEval):
-            raise TypeError(f"merge takes another StreamingEval, not a {type(other).__name__}")
+            raise InputTypeError(f"merge takes another StreamingEval, not a {type(other).__name__}")
         require_same(self._signature(), other._signature(), "the two evaluators")
-        self._ledger.absorb(other._ledger.to_state())
+        images = other._images()
+        with self._lock:
+            self._store.merge(images)
 
     def synchronize(self, group: Any = None) -> None:
         """Give every rank of a torch.distributed group all their images. Outside a process group, do nothing.
 
         Every rank of the group must call it, also one that has no images. If it fails, it does so on all of them.
+
+        Parameters
+        ----------
+        group : torch.distributed.ProcessGroup, optional
+            The default is all ranks.
         """
         if not _distributed.is_member(group):
             return
@@ -123,45 +169,42 @@ class StreamingEval:
         (first, expected), *others = _distributed.from_each_rank(self._signature(), group)
         for rank, signature in others:
             require_same(expected, signature, f"ranks {first} and {rank}")
-        merged = Ledger(self._setup.rules.settings)
-        for rank, state in _distributed.from_each_rank(self._ledger.to_state(), group):
-            merged.absorb(state, rank)
-        merged.sort_by_rank()
-        self._ledger = merged
+        with self._lock:
+            merged = ImageStore(self._config.settings)
+            for rank, state in _distributed.from_each_rank(self._images(), group):
+                merged.merge(state, rank)
+            merged.sort_by_rank()
+            self._store = merged
+
+    def _images(self) -> dict[str, Any]:
+        with self._lock:
+            return self._store.to_state()
 
     def _signature(self) -> dict[str, Any]:
         gt = None if self._gt is None else self._gt.fingerprint
-        return {"the format version": _FORMAT_VERSION, **self._setup.signature(), "gt": gt}
+        return {"the format version": _FORMAT_VERSION, **self._config.signature(), "gt": gt}
 
     def __getstate__(self) -> dict[str, Any]:
-        """Builtins and arrays only, so that the format outlives any private class."""
+        """Give builtins and arrays only, so that the format outlives any private class."""
         return {
             "version": _FORMAT_VERSION,
-            "settings": self._setup.arguments,
+            "settings": self._config.to_state(),
             "gt": None if self._gt is None else self._gt.to_state(),
-            "ledger": self._ledger.to_state(),
+            "ledger": self._images(),
             "attributes": {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != _FORMAT_VERSION:
-            raise ValueError(
+        if state.get("version") not in range(1, _FORMAT_VERSION + 1):
+            raise InputError(
                 f"this StreamingEval was pickled in format version {state.get('version')!r}, but this hotcoco reads "
-                f"version {_FORMAT_VERSION}. Open it with the release that wrote it, or a later one."
+                f"version {_FORMAT_VERSION} and earlier. Open it with the release that wrote it, or a later one."
             )
         vars(self).update(state["attributes"])
-        self._setup = Setup(**state["settings"])
-        self._gt = None if state["gt"] is None else KeptGroundTruth(**state["gt"])
+        self._config = StreamConfig.from_state(state["settings"], state["version"])
+        self._gt = None if state["gt"] is None else KeptGroundTruth.from_state(state["gt"], self._config.settings)
         self._start()
-        self._ledger.absorb(state["ledger"])
+        self._store.merge(state["ledger"])
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._setup.iou_type}, images: {len(self._ledger.entries)}>"
-
-
-def _without_empty_categories(outcomes: MatchTable, categories: list[Any]) -> tuple[MatchTable, list[Any]]:
-    """A merge brings along the labels of copies that it does not count."""
-    kept = np.flatnonzero(np.diff(outcomes.dt_start + outcomes.gt_start))
-    starts = np.append(kept, len(categories))
-    outcomes = outcomes._replace(dt_start=outcomes.dt_start[starts], gt_start=outcomes.gt_start[starts])
-    return outcomes, [categories[position] for position in kept]
+        return f"<{type(self).__name__} {self._config.settings.geometry.name}, images: {len(self._store.entries)}>"

@@ -1,154 +1,135 @@
-"""Reading the dicts of a batch, with errors that name the image and the field."""
+"""From one batch to its match table, through the one driver. Nothing here changes an evaluator's images."""
 
-import itertools
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hotcoco import mask
-from hotcoco._io import results
-from hotcoco._io.table import Categorical, Column
-from hotcoco._kernels.io.batches import code_labels
-from hotcoco._kernels.io.columns import Kind
-from hotcoco.streaming._geometry import boxes_around, read_boxes, read_keypoints, read_masks
+from hotcoco._core import checks, pipeline
+from hotcoco._core.match_table import MatchTable
+from hotcoco._core.selection import chosen_categories, select
+from hotcoco._io import batches
+from hotcoco._io.batches import Annotations
+from hotcoco._io.readers import relabelled
+from hotcoco._io.table import Rows, sorted_ids
+from hotcoco._utils.errors import InputError
+from hotcoco.mask import RLE
+from hotcoco.streaming._config import StreamConfig
+from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key, name_of, unnamed_keys
-from hotcoco.streaming._setup import Setup
-from hotcoco.streaming._table import ArrayTable
-from hotcoco.streaming._values import read_column, read_id, read_labels
+from hotcoco.streaming._warnings import BatchWarnings
 
-Value = TypeVar("Value")
-
-GEOMETRY_FIELDS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints"}
+# Stored fingerprints cover these even where they are all 0. Any other field that is all 0 is left out, so that a
+# protocol can come to read one more.
+_ALWAYS_FINGERPRINTED = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "difficult")
 
 
-class Annotations(NamedTuple):
-    """One side of one image. The columns have the names of COCO's fields."""
-
-    labels: list[Any]
-    columns: dict[str, NDArray[Any]]
-    rles: list[mask.RLE]
-
-    def fingerprint(self) -> int:
-        """The same for the same values, whatever types they came in."""
-        numbers = np.concatenate(list(self.columns.values()), axis=None, dtype="<f8")
-        numbers += 0.0  # -0.0 becomes 0.0.
-        return zlib.crc32(repr((self.labels, self.rles)).encode(), zlib.crc32(numbers.data))
+class Image(NamedTuple):
+    key: Key
+    prediction: Annotations
+    target: Annotations | None  # None where `gt` has the objects.
+    fingerprint: int
 
 
-class _Fields:
-    """One image's prediction or target."""
-
-    def __init__(self, given: Any, image: Key, side: str) -> None:
-        self._given, self._image, self._side = given, image, side
-
-    def has(self, field: str) -> bool:
-        return self._given.get(field) is not None
-
-    def read(self, field: str, reader: Callable[..., Value], *arguments: Any) -> Value:
-        if (value := self._given.get(field)) is None:
-            raise self._missing(field)
-        try:
-            return reader(value, *arguments)
-        except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
-            raise ValueError(f"{name_of(self._image)}, the {self._side}'s {field!r}: {error}") from None
-
-    def _missing(self, field: str) -> ValueError:
-        present = [name for name in self._given if self.has(name)]
-        hint = " To take the objects from an annotation file, give StreamingEval its gt." * (present == ["image_id"])
-        return ValueError(f"{name_of(self._image)}: the {self._side} has no {field!r}. It has {present}.{hint}")
+class ScoredBatch(NamedTuple):
+    inputs: pipeline.MatchInputs
+    table: MatchTable
+    categories: list[Any]  # What the table's are positions in.
+    first_gt_row: Rows  # Of each image.
+    first_dt_row: Rows
 
 
-def as_dicts(name: str, given: Any) -> list[Any]:
-    if hasattr(given, "keys") or not isinstance(given, Iterable):
-        raise ValueError(f"{name} must be a list with a dict for each image, not a {type(given).__name__}")
-    dicts = list(given)
-    for index, each in enumerate(dicts):
-        if not hasattr(each, "get"):
-            raise ValueError(f"image {index} of the batch: {name} must hold dicts, not a {type(each).__name__}")
-    return dicts
+def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGroundTruth | None) -> list[Image]:
+    """Read those images of a batch that the options chose."""
+    predictions, targets = batches.as_dicts("predictions", predictions), batches.as_dicts("targets", targets)
+    if len(predictions) != len(targets):
+        raise InputError(
+            f"there are {len(predictions)} predictions but {len(targets)} targets: give one for each image"
+        )
+    needs_ids, options, images = gt is not None or config.chosen_images is not None, config.reading, []
+    keys = batches.read_image_ids(targets, options, is_truth=True, required=needs_ids) or unnamed_keys(len(targets))
+    with np.errstate(all="ignore"):
+        for key, prediction, target in zip(keys, predictions, targets, strict=True):
+            if gt is not None:
+                gt.require_image(key)
+            if config.chosen_images is None or key in config.chosen_images:
+                truth = None if gt is not None else batches.read_target(target, name_of(key), options)
+                found = batches.read_prediction(prediction, name_of(key), options)
+                images.append(Image(key, found, truth, 0 if truth is None else _fingerprint(truth)))
+    for image in images:
+        if "segmentation" in image.prediction.fields:
+            _require_one_mask_size(image, gt)
+    return images
 
 
-def read_keys(targets: list[Any], *, needs_ids: bool) -> Sequence[Key]:
-    unnamed = unnamed_keys(len(targets))
-    fields = [_Fields(target, key, "target") for target, key in zip(targets, unnamed, strict=True)]
-    if needs_ids or any(each.has("image_id") for each in fields):
-        return [each.read("image_id", read_id) for each in fields]
-    return unnamed
+def _fingerprint(target: Annotations) -> int:
+    """Give a checksum that is the same for the same values, whatever types they came in."""
+    objects = [each for values in target.fields.values() if isinstance(values, list) for each in values]
+    arrays = [
+        values
+        for field, values in target.fields.items()
+        if not isinstance(values, list) and (field in _ALWAYS_FINGERPRINTED or values.any())
+    ]
+    numbers = np.concatenate([np.empty(0), *arrays], axis=None, dtype="<f8")
+    numbers += 0.0  # -0.0 becomes 0.0.
+    return zlib.crc32(repr((target.labels, objects)).encode(), zlib.crc32(numbers.data))
 
 
-def read_prediction(given: Any, image: Key, setup: Setup) -> Annotations:
-    if not len(given):  # Some loops give an empty dict for an image without detections.
-        given = dict.fromkeys(["labels", "scores", GEOMETRY_FIELDS[setup.iou_type]], ())
-    fields = _Fields(given, image, "prediction")
-    labels = fields.read("labels", read_labels)
-    count, rles = len(labels), []
-    columns = {"score": fields.read("scores", read_column, count)}
-    if setup.iou_type == "bbox":
-        columns["bbox"] = fields.read("boxes", read_boxes, count, setup.box_format)
-    elif setup.iou_type == "segm":
-        rles = fields.read("masks", read_masks, count, setup.mask_threshold)
-    else:
-        columns["keypoints"] = fields.read("keypoints", read_keypoints, count, setup.num_keypoints)
-    return Annotations(labels, columns, rles)
+def _require_one_mask_size(image: Image, gt: KeptGroundTruth | None) -> None:
+    truths = [] if image.target is None else image.target.fields["segmentation"]
+    found = image.prediction.fields["segmentation"]
+    size = gt.mask_size(image.key) if gt is not None else truths[0]["size"] if truths else None
+    _require_mask_size(image.key, "target", truths, size, "the first")
+    if size is not None:
+        _require_mask_size(image.key, "prediction", found, size, "the ground truth")
+    elif found:
+        _require_mask_size(image.key, "prediction", found, found[0]["size"], "the first")
 
 
-def read_target(given: Any, image: Key, setup: Setup) -> Annotations:
-    fields = _Fields(given, image, "target")
-    labels = fields.read("labels", read_labels)
-    count, rles = len(labels), []
-    columns: dict[str, NDArray[Any]] = {}
-
-    def read_optional(field: str, default: "Callable[[], NDArray[Any]]") -> None:  # Quotes spare each call building it.
-        columns[field] = fields.read(field, read_column, count) if fields.has(field) else default()
-
-    if setup.iou_type == "segm":
-        rles = fields.read("masks", read_masks, count, None)
-        read_optional("area", lambda: mask.area(rles))
-    else:
-        if setup.iou_type == "keypoints":
-            keypoints = columns["keypoints"] = fields.read("keypoints", read_keypoints, count, setup.num_keypoints)
-            read_optional("num_keypoints", lambda: (keypoints[:, 2::3] > 0).sum(axis=1))
-        if setup.iou_type == "bbox" or fields.has("boxes"):
-            columns["bbox"] = fields.read("boxes", read_boxes, count, setup.target_box_format)
-        else:
-            columns["bbox"] = boxes_around(keypoints)
-        read_optional("area", lambda: columns["bbox"][:, 2] * columns["bbox"][:, 3])
-    for flag in ("iscrowd", "difficult") if setup.protocol == "voc" else ("iscrowd",):
-        read_optional(flag, lambda: np.zeros(count))
-    return Annotations(labels, columns, rles)
-
-
-def require_mask_size(image: Key, side: str, rles: list[mask.RLE], size: list[int] | None, source: str) -> None:
+def _require_mask_size(image: Key, side: str, rles: list[RLE], size: list[int] | None, source: str) -> None:
     for rle in rles:
         if rle["size"] != size:
-            raise ValueError(
+            raise InputError(
                 f"{name_of(image)}, the {side}'s 'masks': one has the size {rle['size']}, but {source} has {size}. "
                 "Resize the masks to their image."
             )
 
 
-def table_of(name: str, images: dict[Key, Annotations]) -> ArrayTable:
-    """A copy of one or more images' annotations, widened to float64."""
-    sides = list(images.values())
-    image_codes, codes, code_of = code_labels([side.labels for side in sides])
-    columns = {
-        field: Column.of(np.concatenate([side.columns[field] for side in sides], dtype=np.float64), Kind.FLOAT)
-        for field in sides[0].columns
-    }
-    return ArrayTable(
-        name,
-        Categorical(image_codes, dict(zip(images, itertools.count()))),
-        Categorical(codes, code_of),
-        columns | {"id": Column.of(np.arange(1.0, len(codes) + 1), Kind.INTEGER)},
-        [rle for side in sides for rle in side.rles],
-    )
+def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | None) -> list[Any] | None:
+    """List the categories to score, in the order that decides ties. None if they are whichever turn up."""
+    chosen = config.settings.category_ids
+    if gt is not None:
+        return gt.category_ids
+    return None if chosen is None else chosen_categories((), chosen, config.settings.class_agnostic)
 
 
-def with_areas(predictions: ArrayTable) -> ArrayTable:
-    """The areas that `loadRes` would derive."""
-    completed = results.with_derived_columns(predictions) if len(predictions) else predictions
-    assert completed is not None
-    return completed
+def score(
+    images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | None, warnings: BatchWarnings
+) -> ScoredBatch:
+    """Match one or more distinct images."""
+    keys, categories, settings = [image.key for image in images], fixed_categories(config, gt), config.settings
+    found = batches.table_of({image.key: image.prediction for image in images}, name_of, is_truth=False)
+    predictions = relabelled(found, settings.category_map, "labels")
+    if "bbox" in images[0].prediction.fields:
+        warnings.warn_of_boxes(predictions, "box_format", config.reading.box_format)
+    if gt is not None:
+        warnings.warn_of_unknown_categories(predictions, gt.categories)
+        truths, categories = gt.select(keys), gt.category_ids
+    else:
+        targets = batches.table_of(
+            {image.key: image.target for image in images if image.target}, name_of, is_truth=True
+        )
+        warnings.warn_of_boxes(targets, "target_box_format", config.reading.box_format_of(True))
+        if categories is None:
+            categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
+            warnings.warn_of_retyped_labels(predictions, targets.categories.code_of)
+        truths = select(targets, keys, categories, dict)
+    detections = select(predictions, keys, categories, truths.images)
+    inputs = pipeline.prepare(truths, detections, settings, (len(keys), len(categories)))
+    inputs = pipeline.with_shapes(inputs, truths, detections)
+    table = pipeline.match(inputs)
+    checks.run_checks(truths, detections, inputs)
+    positions = np.arange(len(keys), dtype=np.int32)
+    first_rows = (side.image.searchsorted(positions).astype(np.int32) for side in (truths, detections))
+    return ScoredBatch(inputs, table, categories, *first_rows)

@@ -4,58 +4,65 @@ import copy
 import dataclasses
 import functools
 import json
+import warnings
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hotcoco._core import instances
-from hotcoco._core.geometry import masks_of, poses_of
-from hotcoco._core.selection import Selection
-from hotcoco._inputs import GroundTruth, GroundTruthInput, as_value_errors
+from hotcoco._core.instances import areas_of
+from hotcoco._core.selection import Selection, chosen_categories, chosen_images, require_known, select
+from hotcoco._core.settings import Settings
 from hotcoco._io import fields
+from hotcoco._io.array_table import ArrayTable
+from hotcoco._io.dataset import Dataset
 from hotcoco._io.results import id_type_mismatch_note
-from hotcoco._io.table import Categorical, Column, Record
-from hotcoco._kernels.geometry import mask_ops
+from hotcoco._io.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._protocols.coco import CocoRules
-from hotcoco.mask import RLE
-from hotcoco.streaming._table import ArrayTable
+from hotcoco._utils.errors import InputError
+from hotcoco.result._storage import plain_fields
 
-_IMAGE_FIELDS = ("id", "height", "width", "neg_category_ids", "not_exhaustive_category_ids")
-# With how the rules read each.
-_FLAGS_OF_PROTOCOLS: dict[str, list[tuple[str, type]]] = {"voc": [("difficult", int)], "lvis": [("ignore", bool)]}
+# The pickled key of each field but the columns, in the order of the fields.
+_STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")
 
 
 @dataclasses.dataclass(frozen=True)
 class KeptGroundTruth:
-    """All fields are builtins and arrays, and go into a pickle as they are."""
-
     images: dict[Any, Record]
     categories: dict[Any, Record]
     image_ids: list[Any]  # Those that the options chose, in the order that decides ties.
     category_ids: list[Any]
-    image: Any  # Each annotation's position among those, ascending.
-    category: Any
-    columns: dict[str, tuple[Any, Any]]  # The values and kinds of each field.
-    rles: list[RLE]
+    image: Rows  # Each annotation's position among those, ascending.
+    category: Rows
+    columns: dict[str, Column]
+    settings: Settings
 
     @classmethod
-    def of(cls, gt: GroundTruthInput, rules: CocoRules) -> "KeptGroundTruth":
-        settings = rules.settings
-        with as_value_errors():
-            truth = GroundTruth.open(gt)
-            image_ids = truth.image_ids(rules.image_ids)
-            category_ids = truth.category_ids(rules.category_ids, settings.class_agnostic)
-            selection = truth.select(image_ids, category_ids, settings.iou_type)
-            rows = selection.rows()
-            selection = selection.take(rows[np.argsort(selection.image[rows], kind="stable")])
-            columns = {field: column[:2] for field, column in _settled_columns(selection, rules).items()}
-            rles = mask_ops.compress(masks_of(selection, selection.rows())) if settings.iou_type == "segm" else []
-        images = {key: _needed_of(truth.coco.imgs.get(key, {})) for key in truth.images}
-        categories = copy.deepcopy(truth.categories)
-        return cls(images, categories, image_ids, category_ids, selection.image, selection.category, columns, rles)
+    def of(cls, truth: Dataset, settings: Settings) -> "KeptGroundTruth":
+        require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
+        image_ids = chosen_images(truth, settings.image_ids)
+        category_ids = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
+        selection = select(truth.annotations, image_ids, category_ids, lambda: truth.images)
+        rows = selection.rows()
+        selection = selection.take(rows[np.argsort(selection.image[rows], kind="stable")])
+        settings.protocol.prepare(selection, _no_detections(selection), settings)  # Bad input is refused now.
+        images = {key: copy.deepcopy(plain_fields(record)) for key, record in truth.images.items()}
+        ids = images, copy.deepcopy(dict(truth.categories)), image_ids, category_ids
+        return cls(*ids, selection.image, selection.category, _copied_columns(selection, settings), settings)
+
+    def to_state(self) -> dict[str, Any]:
+        values = self.images, self.categories, self.image_ids, self.category_ids, self.image, self.category
+        columns = {field: tuple(column) for field, column in self.columns.items()}
+        return dict(zip(_STORED, values, strict=True)) | {"columns": columns}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], settings: Settings) -> "KeptGroundTruth":
+        columns = {field: Column(*arrays) for field, arrays in state["columns"].items()}
+        if state.get("rles"):  # Format 1 kept the masks apart.
+            columns["segmentation"] = Column.of_objects(state["rles"])
+        return cls(*[state[key] for key in _STORED], columns=columns, settings=settings)  # type: ignore[misc]
 
     @functools.cached_property
     def table(self) -> ArrayTable:
@@ -63,64 +70,67 @@ class KeptGroundTruth:
             Categorical(codes, {each: code for code, each in enumerate(ids)})
             for codes, ids in ((self.image, self.image_ids), (self.category, self.category_ids))
         )
-        columns = {field: Column(*arrays) for field, arrays in self.columns.items()}
-        return ArrayTable("annotation", images, categories, columns, self.rles)
+        return ArrayTable("the ground truth", images, categories, self.columns)
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """The same whether the ground truth came as a path, as parsed JSON or as a `COCO`."""
-        images = [self.images[image] for image in self.image_ids]
-        checksum = zlib.crc32(_text([images, self.category_ids, self.rles]).encode())
-        for values in (self.image, self.category, *(values for values, _ in self.columns.values())):
-            checksum = zlib.crc32((values + 0.0).astype("<f8").ravel().data, checksum)
+        """A checksum of what is scored, whatever form the ground truth came in and whichever release stored it."""
+        settings, whole = self.settings, self.select(self.image_ids)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They have been given.
+            truths, _ = settings.protocol.prepare(whole, _no_detections(whole), settings)
+        shapes = _shape_columns(whole, settings).values()
+        needed = ("height", "width", *settings.protocol.image_fields)
+        images = [[image, *map(self.images[image].get, needed)] for image in self.image_ids]
+        checksum = zlib.crc32(_text([images, self.category_ids, [column.objects for column in shapes]]).encode())
+        for values in (*truths[:6], *(column.values for column in shapes)):
+            checksum = zlib.crc32((np.asarray(values, "<f8") + 0.0).ravel().data, checksum)
         return f"crc32 {checksum:08x}"
-
-    def to_state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def require_image(self, image: Any) -> None:
         if image not in self.images:
             note = id_type_mismatch_note(image, self.images)
-            raise ValueError(f"image {image!r}: the ground truth lacks this 'image_id'{note}")
+            raise InputError(f"image {image!r}: the ground truth lacks this 'image_id'{note}")
 
     def select(self, image_ids: Sequence[Any]) -> Selection:
-        """A table that knows of these images only, so that no later step costs in proportion to all."""
+        """Make a table that knows of these images only, so that no later step costs in proportion to all."""
         codes = self.table.images.codes_of(image_ids)
         table = self.table.take(self.table.images.rows_with(codes))
         images = Categorical(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
         return Selection(table.replaced(image_id=images), images.codes, table.categories.codes, lambda: self.images)
 
+    def ids_of(self, image_ids: Sequence[Any], image: Rows, row: Rows) -> NDArray[Any]:
+        """Give the ids of some objects, each named by a position in `image_ids` and its place in that image."""
+        first_rows = self.image.searchsorted(self.table.images.codes_of(image_ids))
+        ids = fields.given_ids(self.table, lambda: np.arange(len(self.image), dtype=np.int32))
+        found: NDArray[Any] = ids[first_rows[image] + row]
+        return found
+
     def mask_size(self, image: Any) -> list[int] | None:
-        """That of the image's first mask, or else the size that it states, if any."""
+        """Give the size of the image's first mask, or else the size that it states, if any."""
         images = self.table.images
         for row in images.rows_with(images.codes_of([image]))[:1]:
-            return list(self.rles[row]["size"])
+            return list(self.table.column("segmentation").take([row]).as_python()[0]["size"])
         record = self.images[image]
         return [record["height"], record["width"]] if record.get("height") and record.get("width") else None
 
 
-def _needed_of(image: Record) -> Record:
-    return {field: copy.copy(image[field]) for field in _IMAGE_FIELDS if field in image}
+def _no_detections(gt: Selection) -> Selection:
+    return Selection.of_one_cell(ArrayTable.unlabelled("no detections", {}, 0), gt.images)
 
 
 def _text(value: Any) -> str:
     return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else repr(each))
 
 
-def _settled_columns(selection: Selection, rules: CocoRules) -> dict[str, Column]:
-    """Every field that the rules read, with odd values converted and missing ones derived."""
-    table, rows, settings = selection.table, selection.rows, rules.settings
-    truths = instances.truths(selection, settings, ignore=np.zeros(len(table), bool))
-    assert truths.crowd is not None
-    # COCO's rules read `iscrowd` once through `int` and once through `bool`. A half keeps them disagreeing.
-    iscrowd = np.where(truths.crowd, 1, fields.flags(table, "iscrowd", rows) / 2)
-    numbers = {"id": truths.id, "area": truths.area, "iscrowd": iscrowd}
-    numbers |= {flag: fields.flags(table, flag, rows, read) for flag, read in _FLAGS_OF_PROTOCOLS.get(rules.name, ())}
-    columns = {}
-    if settings.iou_type != "segm":
-        columns["bbox"] = fields.boxes(table, rows)
-    if settings.iou_type == "keypoints":
-        numbers["num_keypoints"] = ~instances.lack_keypoints(selection, rows)
-        poses = poses_of(selection, rows, len(settings.variances), is_truth=True)
-        columns["keypoints"] = Column(poses.keypoints, poses.kinds)
-    return columns | {field: Column.of(values.astype(np.float64), Kind.FLOAT) for field, values in numbers.items()}
+def _shape_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
+    shapes = settings.geometry.read(selection, selection.rows, is_truth=True)
+    return settings.geometry.columns(shapes, selection.rows())
+
+
+def _copied_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
+    """Copy every field that the protocol and the geometry read. Missing areas are derived once."""
+    columns = {"area": Column.of(areas_of(selection, selection.rows, settings), Kind.FLOAT)}
+    columns |= _shape_columns(selection, settings)
+    others = ["id", *settings.protocol.annotation_fields, *settings.geometry.fields(is_truth=True)]
+    return columns | {field: fields.copied(selection.table, field) for field in others if field not in columns}

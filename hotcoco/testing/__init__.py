@@ -1,22 +1,13 @@
 """Prove on your own data that hotcoco gives pycocotools' bits."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from hotcoco.testing._side_by_side import Source, run_side_by_side
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from hotcoco._options import Options
 
 __all__ = ["assert_parity"]
 
 
-def assert_parity(
-    gt: Source, dt: Source, iou_type: str = "bbox", *, protocol: str = "coco", **options: Unpack[Options]
-) -> None:
+def assert_parity(gt: Source, dt: Source, iou_type: str = "bbox", *, protocol: str = "coco", **options: Any) -> None:
     """Evaluate with the installed pycocotools and with hotcoco, and require the same bits.
 
     The arguments are those of `hotcoco.evaluate`. Nothing is printed, and the inputs stay unchanged.

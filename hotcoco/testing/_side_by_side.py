@@ -7,15 +7,19 @@ import io
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from hotcoco._compat.params import IOU_TYPES
+from hotcoco._core.options import checked
+from hotcoco._geometry.coco_defaults import ALL_AREAS
 from hotcoco._io.files import read_json
-from hotcoco._options import Options, params_for, relabel
-from hotcoco._utils.errors import HotcocoWarning
+from hotcoco._io.readers import relabel
+from hotcoco._protocols.settings import all_options
+from hotcoco._utils.errors import HotcocoWarning, InputError
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
@@ -23,6 +27,16 @@ from hotcoco.testing._difference import first_difference
 from hotcoco.testing._evaluations import evaluation_difference, stats_difference
 
 Source: TypeAlias = Any  # A path, parsed JSON, or either library's COCO.
+Options: TypeAlias = Mapping[str, Any]
+
+# The options that are one attribute of `Params` each.
+_ATTRIBUTES = {
+    "max_dets": "maxDets",
+    "iou_thrs": "iouThrs",
+    "sigmas": "kpt_oks_sigmas",
+    "image_ids": "imgIds",
+    "category_ids": "catIds",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +62,7 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
     reusable: Any = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     options = reusable
     params_for(iou_type, options)  # Refuses an option that `Params` cannot express.
-    result = evaluate(gt, dt, cast(Any, iou_type), **options)  # First, so that bad input gets our messages.
+    result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
@@ -58,6 +72,20 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
     if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
         difference = in_text.describe("the printed summary")
     return Comparison(reference, ours, difference or stats_difference(reference.evaluator, result.stats))
+
+
+def params_for(iou_type: str, options: Options) -> dict[str, Any]:
+    """Give the attributes of `Params` that these options set."""
+    if iou_type not in IOU_TYPES:
+        raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
+    options = checked(options, all_options())
+    params: dict[str, Any] = {_ATTRIBUTES[name]: value for name, value in options.items() if name in _ATTRIBUTES}
+    if options.get("class_agnostic"):
+        params["useCats"] = 0
+    if (area_ranges := options.get("area_ranges")) is not None:
+        params["areaRng"] = [list(ALL_AREAS), *map(list, area_ranges.values())]
+        params["areaRngLbl"] = ["all", *area_ranges]
+    return params
 
 
 def _import_reference() -> tuple[Any, Any]:

@@ -12,7 +12,8 @@ from hotcoco._compat.accumulate import ReadRecords, Wanted
 from hotcoco._compat.lazy import LazyValue, defer, unmaterialized
 from hotcoco._compat.lvis.dialect import COCO_FIELDS, LvisDialect
 from hotcoco._compat.stages import Records
-from hotcoco._core.curves import Curves, DetectionFlags, lane_flags
+from hotcoco._core.curves import SampledCurves
+from hotcoco._core.match_table import DetectionFlags, lane_flags
 from hotcoco._io import fields
 from hotcoco._io.table import Record
 from hotcoco._kernels.matching.curves import ranking
@@ -32,7 +33,7 @@ class Accumulated(LazyValue):
 
     names = ("eval",)
 
-    def __init__(self, params: object, curves: Curves, detections: Records | list[_Ranking]) -> None:
+    def __init__(self, params: object, curves: SampledCurves, detections: Records | list[_Ranking]) -> None:
         self._counts, self._detections = list(curves.precision.shape[:-1]), detections
         self.known = {
             "params": params,
@@ -59,17 +60,17 @@ class Accumulated(LazyValue):
 
 
 def _rankings(records: Records) -> list[_Ranking]:
-    snapshot, outcomes = records.snapshot, records.matches.outcomes
-    ids = fields.as_given(snapshot.dt_selection.table, "id", snapshot.cells.dt_rows)
+    table, (settings, _, _, cells) = records.table, records.snapshot.inputs
+    ids = fields.as_given(records.snapshot.dt.table, "id", cells.dt_rows)
     # Joining the cells' lists makes floats of the ids if one list is empty.
-    has_empty_cell = set(snapshot.cells.category[np.diff(snapshot.cells.dt_start) == 0].tolist())
+    has_empty_cell = set(cells.category[np.diff(cells.dt_start) == 0].tolist())
     rankings = []
-    for category, counts in enumerate(outcomes.count_gt(snapshot.settings).tolist()):
+    for category, counts in enumerate(table.count_gt(settings).tolist()):
         if any(counts):
-            rows = slice(*outcomes.dt_start[category : category + 2])
-            lanes = {area: snapshot.settings.lane(area, 0) for area, count in enumerate(counts) if count}
+            rows = slice(*table.dt_start[category : category + 2])
+            lanes = {area: settings.lane(area, 0) for area, count in enumerate(counts) if count}
             joined = np.concatenate([ids[rows], []] if category in has_empty_cell else [ids[rows]])
-            rankings.append(_Ranking(category, lanes, joined, outcomes.verdicts.take(rows)))
+            rankings.append(_Ranking(category, lanes, joined, table.flags_of(category)))
     return rankings
 
 

@@ -10,12 +10,13 @@ from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import defer, is_overridden
 from hotcoco._compat.lvis.sources import FileSource, unseen_index
 from hotcoco._compat.params import CocoParams
-from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of, warn_of_shared_id
-from hotcoco._compat.sources import DATASET_NAME, RESULTS_NAME
+from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of
 from hotcoco._core import checks
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._io.coco_objects import warn_of_shared_id
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first, match_record
 from hotcoco._protocols import federated
@@ -116,16 +117,14 @@ class LvisDialect(Dialect):
         if isinstance(source, FileSource) and source.kept is not None:
             prepared.is_listed_by_id = True  # The limit has put the results in another order than the file's.
             if len(source.kept) < len(table):  # Only those kept have an id.
-                selection = federated.keeping(selection, selection.table.column("id").values > 0)
+                selection = selection.keeping(selection.table.column("id").values > 0)
         prepared.narrow(federated.with_area(selection, self.settings()))
         return prepared
 
     def instances(
         self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
     ) -> tuple[Instances, Instances]:
-        truths = federated.truths(gt, settings)
-        checks.warn_of_zero_id(gt, truths)
-        return truths, federated.detections(dt, settings, self.evaluator.img_nel)
+        return federated.truths(gt, settings), federated.detections(dt, settings, self.evaluator.img_nel)
 
     def match_arguments(self) -> Sequence[Any]:
         return ()
@@ -162,4 +161,4 @@ def _default_ignore(annotation: Record) -> None:
 def _warn_of_shared_ids(lvis: Any) -> None:
     """Look for shared ids among dicts. A file is read into columns only if its ids are distinct."""
     if unseen_index(lvis) is None and len(records := lvis.dataset.get("annotations", ())) > len(lvis.anns):
-        warn_of_shared_id(DictTable(DATASET_NAME, records), [record.get("id") for record in records], lvis.anns)
+        warn_of_shared_id(DictTable(DATASET_NAME, records), lvis.anns)

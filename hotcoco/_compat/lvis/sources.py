@@ -10,6 +10,7 @@ from hotcoco._compat.index import index_annotations, index_header
 from hotcoco._compat.lazy import LazyValue, defer, snapshot, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
 from hotcoco._io import results
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.file_table import FileTable
 from hotcoco._io.results import ResultKind
 from hotcoco._io.scan import Scan
@@ -61,13 +62,13 @@ def unseen_index(lvis: Any) -> Index | None:
 
 
 def create_index(lvis: Any) -> None:
-    dataset, name = lvis.dataset, sources.DATASET_NAME
+    dataset, name = lvis.dataset, DATASET_NAME
     for attribute, table in _renamed(index_annotations(dataset, name) | index_header(dataset, name)).items():
         setattr(lvis, attribute, table)
 
 
 def defer_index(lvis: Any, source: Source) -> None:
-    tables = index_header(source.header, sources.DATASET_NAME)
+    tables = index_header(source.header, DATASET_NAME)
     lvis.cats, lvis.imgs = tables["cats"], tables["imgs"]
     defer(lvis, Index(source))
 
@@ -91,7 +92,7 @@ def copy_header(dataset: dict[str, Any]) -> dict[str, Any]:
 
 
 def within_limit(records: list[Record], limit: int) -> list[Record]:
-    table = DictTable(sources.RESULTS_NAME, records)
+    table = DictTable(RESULTS_NAME, records)
     table.load(["image_id", "score"])
     return list(map(table.records.__getitem__, _kept_rows(table, limit).tolist()))
 
@@ -149,5 +150,5 @@ def _complete(table: DictTable, *, quietly: bool = False) -> None:
 
 
 def _require_known_images(table: Table, header: dict[str, Any]) -> None:
-    known: Collection[Any] = index_header(header, sources.DATASET_NAME)["imgs"]
+    known: Collection[Any] = index_header(header, DATASET_NAME)["imgs"]
     results.require_known_images(table, known, "LVIS")

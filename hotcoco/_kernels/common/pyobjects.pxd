@@ -2,7 +2,9 @@
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsDouble
 from cpython.object cimport PyObject
+from libc.math cimport NAN
 
 from hotcoco._kernels.common.cpu cimport prefetch
 
@@ -57,6 +59,14 @@ cdef inline object lookup(object record, str key, object default):
         return record[key] if key in record else default
     value = PyDict_GetItemWithError(record, key)
     return default if value == NULL else <object>value
+
+
+cdef inline double id_number(object annotation_id) except? -1:
+    """Give an id as it appears among the matches: NaN if it is no number, which still marks a match."""
+    try:
+        return PyLong_AsDouble(annotation_id) if type(annotation_id) is int else float(annotation_id)
+    except (TypeError, ValueError, OverflowError):
+        return NAN
 
 
 cdef inline int allow_interrupt(Py_ssize_t step) except -1:

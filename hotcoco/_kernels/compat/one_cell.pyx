@@ -4,13 +4,11 @@
 cimport cython
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE
-from cpython.long cimport PyLong_AsDouble
-from libc.math cimport NAN
 from libc.stdint cimport uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.matching.greedy cimport COCO_RULE, Cell, Lanes, Matcher, lanes_of, match_cell, word_count
-from hotcoco._kernels.common.pyobjects cimport lookup
+from hotcoco._kernels.common.pyobjects cimport id_number, lookup
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 from hotcoco._kernels.compat.records cimport Outcome, make_record
 
@@ -39,14 +37,6 @@ cpdef list best_first(detections, max_det):
         for i in range(count):
             ranked.append(given[order[i].row])
     return ranked if type(max_det) is int and max_det >= count else ranked[:max_det]
-
-
-cpdef double id_as_number(object annotation_id) except? -1:
-    """How an id appears in `dtMatches` and `gtMatches`: NaN if it is no number, which still marks a match."""
-    try:
-        return PyLong_AsDouble(annotation_id) if type(annotation_id) is int else float(annotation_id)
-    except (TypeError, ValueError, OverflowError):
-        return NAN
 
 
 cdef inline bint _is_below(object a, object b) except -1:
@@ -86,7 +76,7 @@ cpdef cnp.ndarray similarity_matrix(object ious, Py_ssize_t num_dt, Py_ssize_t n
 cdef class _Columns:
     """One cell's columns. They are used again and again, so that a call allocates nothing but its record."""
 
-    cdef vector[uint64_t] gt_ignored, gt_counted, hits, misses
+    cdef vector[uint64_t] gt_ignored, gt_counted, taken, hits, misses
     cdef vector[double] gt_ids, dt_ids
     cdef vector[uint8_t] crowd
     cdef Matcher matcher
@@ -107,7 +97,7 @@ cdef class _Columns:
             self.crowd.push_back(<bint>int(lookup(gt, "iscrowd", 0)))
             gt_id = _field(gt, "id")
             ids.append(gt_id)
-            self.gt_ids.push_back(id_as_number(gt_id))
+            self.gt_ids.push_back(id_number(gt_id))
         return ids
 
     cdef int read_detections(self, list dts, list ids, list scores, low, high, default_area, context) except -1:
@@ -119,7 +109,7 @@ cdef class _Columns:
             dt = dts[d]
             self.misses.push_back(0 if _is_outside(dt, low, high, default_area, context) else <uint64_t>-1)
             scores[d], ids[d] = _field(dt, "score"), _field(dt, "id")
-            self.dt_ids.push_back(id_as_number(ids[d]))
+            self.dt_ids.push_back(id_number(ids[d]))
         return 0
 
     cdef int match(self, cnp.ndarray sim, cnp.ndarray thresholds, Outcome* outcome) except -1:
@@ -133,15 +123,16 @@ cdef class _Columns:
         for d in range(num_dt, <Py_ssize_t>self.hits.size()):
             self.misses.push_back(self.misses[d - num_dt])
         for word in range(0 if sim is None else word_count(count)):
-            lanes = lanes_of(<double*>cnp.PyArray_DATA(thresholds), count, 1, word)
-            cell = Cell(0, <double*>cnp.PyArray_DATA(sim), cnp.PyArray_STRIDE(sim, 0) // 8,
+            lanes = lanes_of(<double*>cnp.PyArray_DATA(thresholds), count, 1, word, 1)
+            self.taken.assign(num_gt, 0)
+            cell = Cell(0, 0, <double*>cnp.PyArray_DATA(sim), cnp.PyArray_STRIDE(sim, 0) // 8,
                         cnp.PyArray_STRIDE(sim, 1) // 8, num_dt, num_gt, self.gt_ignored.data(), self.crowd.data(),
-                        self.gt_ids.data(), self.dt_ids.data(), &self.hits[word * num_dt], &self.misses[word * num_dt],
-                        NULL)
+                        self.gt_ids.data(), self.dt_ids.data(), self.taken.data(), &self.hits[word * num_dt],
+                        &self.misses[word * num_dt], NULL)
             match_cell(self.matcher, COCO_RULE, &lanes, &cell)
         outcome[0] = Outcome(count, num_dt, num_gt, self.dt_ids.data(), self.gt_ids.data(), self.hits.data(),
                              self.misses.data(), num_dt, self.gt_counted.data(), 0, self.matcher.pairs.data(),
-                             self.matcher.pairs.size())
+                             self.matcher.pairs.size(), 0, 0)
         return 0
 
 

@@ -17,6 +17,8 @@ cdef struct Outcome:
     Py_ssize_t gt_stride
     const Pair* pairs
     Py_ssize_t num_pairs
+    Py_ssize_t first_dt  # The positions that its first detection and ground truth have in a Pair.
+    Py_ssize_t first_gt
 
 
 # The `evalImgs` record of one area range. It takes the three lists over: `gt_ids` is in the cell's order.

@@ -73,17 +73,17 @@ cdef cnp.ndarray _put_ignored_last(const Outcome* outcome, Py_ssize_t lane, list
 cdef void _write_matches(const Outcome* outcome, Py_ssize_t first_lane, const int32_t* places, double* dt_matches,
                          double* gt_matches) noexcept:
     cdef const Pair* pair
-    cdef Py_ssize_t i, t
+    cdef Py_ssize_t i, t, d, g
     cdef uint64_t lanes
     for i in range(outcome.num_pairs):
         pair = outcome.pairs + i
-        lanes = pair.lanes
+        lanes, d, g = pair.lanes, pair.dt - outcome.first_dt, pair.gt - outcome.first_gt
         while lanes:
             t = pair.word * LANES_PER_WORD + lowest_bit(lanes) - first_lane
             lanes &= lanes - 1
             if 0 <= t < outcome.num_thresholds:
-                dt_matches[t * outcome.num_dt + pair.dt] = outcome.gt_ids[pair.gt]
-                gt_matches[t * outcome.num_gt + places[pair.gt]] = outcome.dt_ids[pair.dt]
+                dt_matches[t * outcome.num_dt + d] = outcome.gt_ids[g]
+                gt_matches[t * outcome.num_gt + places[g]] = outcome.dt_ids[d]
 
 
 cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, object category_id, object area_range,
@@ -113,7 +113,7 @@ cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, 
 def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds, keys, gt_ids, dt_ids):
     """All of `evalImgs`.
 
-    `pairs` is in order of cell. `gt_ids` is (objects, numbers) and `dt_ids` (objects, numbers, scores), in
+    `pairs` is in order of detection. `gt_ids` is (objects, numbers) and `dt_ids` (objects, numbers, scores), in
     the order of the cells' rows. `keys` is (image ids, category ids, area ranges, maxDet).
     """
     cdef Layout layout = layout_of(cells)
@@ -134,8 +134,8 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
         g, g_end = layout.gt_start[cell], layout.gt_start[cell + 1]
         d, d_end = layout.dt_start[cell], layout.dt_start[cell + 1]
         outcome = Outcome(num_thresholds, d_end - d, g_end - g, dt_numbers + d, gt_numbers + g, hits + d, misses + d,
-                          len(dt_objects), counted + g, len(gt_objects), pair, 0)
-        while pair < pairs_end and pair.cell == cell:
+                          len(dt_objects), counted + g, len(gt_objects), pair, 0, d, g)
+        while pair < pairs_end and pair.dt < d_end:
             pair += 1
         outcome.num_pairs = pair - outcome.pairs
         for area in range(len(areas)):

@@ -1,8 +1,8 @@
 """Shapes, and how similar two of them are. The loops release the GIL.
 
     text, counts, polygons -> masks -> runs (rle) -> mask_iou --+
-    boxes ------------------------------------------------------+-> iou (one call), similarity (ranges of cells)
-    keypoints (ranges of cells)
+    boxes ------------------------------------------------------+-> iou (one call), similarity (many cells)
+    keypoints (many cells)
 
 `masks` holds masks in the form they came in, and gives the runs of one on request. `polygons` and `toggles` draw
 outlines into runs. `bitmaps` converts between runs and pixels, and `mask_ops` measures, merges and compresses them.

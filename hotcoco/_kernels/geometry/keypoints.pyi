@@ -10,7 +10,5 @@ def keypoint_similarities(
     areas: NDArray[np.float64],
     variances: NDArray[np.float64],
     out: NDArray[np.float64],
-    first: int,
-    last: int,
     stop: bytearray,
 ) -> None: ...

@@ -1,4 +1,4 @@
-# Object keypoint similarity, for a range of cells.
+# Object keypoint similarity, for some cells.
 #
 # OKS is the mean of exp(-d² / (2 · area · (2σ)²)) over a ground truth's labelled keypoints. NumPy's
 # exp and sum have bits of their own, so the exponents of many pairs are gathered for one call of
@@ -146,17 +146,17 @@ cdef class _Exponents:
 
 
 def keypoint_similarities(cells, gt, dt, const double[::1] areas, const double[::1] variances,
-                          double[::1] out, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
+                          double[::1] out, const uint8_t[::1] stop):
     """`gt` and `dt` are `Poses`, with three values for each of `variances`."""
     cdef Layout layout = layout_of(cells)
     cdef const double[:, ::1] truths = gt.keypoints, guesses = dt.keypoints, boxes = gt.boxes
     cdef const uint8_t[::1] truth_kinds = gt.kinds, guess_kinds = dt.kinds, box_kinds = gt.box_kinds
-    cdef Py_ssize_t cell, g, d, row, terms, count = variances.shape[0]
+    cdef Py_ssize_t cell, g, d, row, terms, count = variances.shape[0], num_cells = len(cells.image)
     cdef _Exponents batch = _Exponents(min(<Py_ssize_t>BATCH, out.shape[0] * count) + count)
     cdef Target target
-    batch.out = &out[layout.pair_start[first]]
+    batch.out = &out[0]
     with nogil:
-        for cell in range(first, last):
+        for cell in range(num_cells):
             for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):
                 if layout.pair_start[cell] == layout.pair_start[cell + 1] or stop[0]:
                     break

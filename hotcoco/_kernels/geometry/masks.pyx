@@ -17,7 +17,7 @@ from hotcoco._kernels.geometry.rle cimport Runs
 
 import numpy as np
 
-from hotcoco._utils.errors import warn
+from hotcoco._utils.errors import InputError, warn
 
 cdef double PIXEL_LIMIT = 2.0**32
 
@@ -318,7 +318,7 @@ cdef class Masks:
             problem = PROBLEMS[status]
             if source.form == STRING and source.text[:min(2, source.length)] in (b"b'", b'b"'):
                 problem = "counts start with b', so they were saved through str(bytes): use counts.decode() instead"
-            raise ValueError(f"{self._name(row)}: {problem}")
+            raise (ValueError if self.describe is None else InputError)(f"{self._name(row)}: {problem}")
 
     cdef int note_misfit(self, Py_ssize_t row) except -1 nogil:
         if self.first_misfit < 0 or row < self.first_misfit:

@@ -11,8 +11,6 @@ def box_similarities(
     dt: NDArray[np.float64],
     crowd: NDArray[Any],
     out: NDArray[np.float64],
-    first: int,
-    last: int,
     stop: bytearray,
 ) -> None: ...
 def mask_similarities(
@@ -22,7 +20,5 @@ def mask_similarities(
     crowd: NDArray[Any],
     floor: float,
     out: NDArray[np.float64],
-    first: int,
-    last: int,
     stop: bytearray,
 ) -> None: ...

@@ -1,4 +1,4 @@
-# Box and mask IoU for a range of cells, written into one flat array.
+# Box and mask IoU for some cells, written into one flat array.
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t
@@ -37,14 +37,14 @@ cdef inline Block _block(const Layout* cells, Py_ssize_t cell, const uint8_t* cr
 
 
 def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, const uint8_t[::1] crowd,
-                     double[::1] out, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
+                     double[::1] out, const uint8_t[::1] stop):
     """`crowd` is in the order of `cells.gt_rows`."""
     cdef Layout layout = layout_of(cells)
     cdef vector[double] gt_boxes, dt_boxes
-    cdef Py_ssize_t cell
+    cdef Py_ssize_t cell, last = len(cells.image)
     cdef Block block
     with nogil:
-        for cell in range(first, last):
+        for cell in range(last):
             block = _block(&layout, cell, &crowd[0], &stop[0])
             if block.num_dt and block.num_gt and not stop[0]:
                 _gather_boxes(&gt[0, 0], block.gt_rows, block.num_gt, gt_boxes)
@@ -66,14 +66,14 @@ cdef inline void _request_masks(Masks masks, const int32_t* rows, Py_ssize_t fir
 
 
 def mask_similarities(cells, Masks gt, Masks dt, const uint8_t[::1] crowd, double floor,
-                      double[::1] out, Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
+                      double[::1] out, const uint8_t[::1] stop):
     """The same for masks. A pair that cannot reach `floor` may get 0."""
     cdef Layout layout = layout_of(cells)
-    cdef Py_ssize_t cell, i
+    cdef Py_ssize_t cell, i, last = len(cells.image)
     cdef Shapes shapes
     cdef Block block
     with nogil:
-        for cell in range(first, last):
+        for cell in range(last):
             block = _block(&layout, cell, &crowd[0], &stop[0])
             _request_masks(dt, layout.dt_rows, layout.dt_start[cell], layout.dt_start[cell + 1], layout.dt_start[last])
             if block.num_dt and block.num_gt:

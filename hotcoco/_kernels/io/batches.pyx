@@ -60,13 +60,16 @@ def code_labels(list labels_by_image not None):
 
 
 def split_by_image(cnp.ndarray records not None, const int32_t[::1] images, Py_ssize_t num_images):
-    """The bytes of each image's records, in their order. `records` is contiguous."""
+    """The bytes of each image's records, in their order, and each record's place there. `records` is contiguous."""
     cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(records), row, image
+    cdef cnp.npy_intp count = images.shape[0]
+    cdef cnp.ndarray places = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT32, 0)
     cdef vector[Py_ssize_t] counts
     cdef vector[char*] ends
     counts.resize(num_images)
     ends.resize(num_images)
     for row in range(images.shape[0]):
+        (<int32_t*>cnp.PyArray_DATA(places))[row] = counts[images[row]]
         counts[images[row]] += 1
     cdef list pieces = [PyBytes_FromStringAndSize(NULL, counts[image] * size) for image in range(num_images)]
     for image in range(num_images):
@@ -74,4 +77,4 @@ def split_by_image(cnp.ndarray records not None, const int32_t[::1] images, Py_s
     for row in range(images.shape[0]):
         memcpy(ends[images[row]], cnp.PyArray_BYTES(records) + row * size, size)
         ends[images[row]] += size
-    return pieces
+    return pieces, places

@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, is_dict, items_of, lookup, own_key, prefetch_records
+from hotcoco._kernels.common.pyobjects cimport allow_interrupt, id_number, is_dict, items_of, lookup, own_key, prefetch_records
 
 from collections import defaultdict
 
@@ -190,6 +190,10 @@ def read_records(list records, tuple readers, describe):
         prefetch_records(records, row)
         if not _read_plain_dict(PyList_GET_ITEM(records, row), row, fields):
             _read_record(records[row], row, readers, describe)
+
+
+def id_as_number(annotation_id):
+    return id_number(annotation_id)
 
 
 def private_list(records):

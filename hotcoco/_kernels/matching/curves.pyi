@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 def sample_curves(
-    verdicts: Any,
+    flags: Any,
     category_start: NDArray[np.int64],
     num_gt: NDArray[np.int64],
     recall_thresholds: NDArray[np.float64],

@@ -1,6 +1,6 @@
-# Precision-recall curves from outcomes.
+# Precision-recall curves from the detections' flags.
 #
-# A category's detections are ranked once. Their outcome words are then transposed into one bit
+# A category's detections are ranked once. Their words of flags are then transposed into one bit
 # string for each lane, so that counting the false positives before a true one is a popcount.
 # Precision only peaks at true positives, so those are all that the envelope needs.
 
@@ -23,8 +23,8 @@ cdef cppclass Category:
     vector[Ranked] order
     vector[Ranked] scratch
     Py_ssize_t blocks  # Words in one bit string.
-    vector[uint64_t] hits  # A bit string for each lane of the current word.
-    vector[uint64_t] misses
+    vector[uint64_t] true_positive  # A bit string for each lane of the current word.
+    vector[uint64_t] false_positive
     vector[uint64_t] kept  # A bit string for each limit on detections.
     vector[double] peaks  # The precision at each true positive.
     vector[int32_t] positions  # Its place in the ranking.
@@ -68,13 +68,13 @@ cdef inline void _bit_strings(const uint64_t* words, const Ranked* order, Py_ssi
 
 cdef inline void _envelope(Category* category, Py_ssize_t lane, Py_ssize_t limit) noexcept nogil:
     cdef const uint64_t* kept = category.kept.data() + limit * category.blocks
-    cdef const uint64_t* hits = category.hits.data() + lane * category.blocks
-    cdef const uint64_t* misses = category.misses.data() + lane * category.blocks
+    cdef const uint64_t* hits = category.true_positive.data() + lane * category.blocks
+    cdef const uint64_t* false_positive = category.false_positive.data() + lane * category.blocks
     cdef double* peaks = category.peaks.data()
     cdef Py_ssize_t block, i, count = 0, false_positives = 0
     cdef uint64_t true_bits, false_bits
     for block in range(category.blocks):
-        true_bits, false_bits = hits[block] & kept[block], misses[block] & kept[block]
+        true_bits, false_bits = hits[block] & kept[block], false_positive[block] & kept[block]
         while true_bits:
             peaks[count] = _precision(count + 1,
                                       false_positives + count_bits(false_bits & (true_bits ^ (true_bits - 1))))
@@ -84,6 +84,15 @@ cdef inline void _envelope(Category* category, Py_ssize_t lane, Py_ssize_t limit
         false_positives += count_bits(false_bits)
     for i in range(count - 1, 0, -1):
         peaks[i - 1] = max(peaks[i - 1], peaks[i])
+    category.num_hits = count
+
+
+cdef inline void _count_hits(Category* category, Py_ssize_t lane, Py_ssize_t limit) noexcept nogil:
+    cdef const uint64_t* kept = category.kept.data() + limit * category.blocks
+    cdef const uint64_t* hits = category.true_positive.data() + lane * category.blocks
+    cdef Py_ssize_t block, count = 0
+    for block in range(category.blocks):
+        count += count_bits(hits[block] & kept[block])
     category.num_hits = count
 
 
@@ -113,8 +122,8 @@ cdef int _rank_category(Category& category, const double* scores, const int32_t*
         for i in range(count):
             category.kept[limit * category.blocks + i // 64] |= (
                 <uint64_t>(category.order[i].image < limits[limit]) << (i & 63))
-    category.hits.resize(LANES_PER_WORD * category.blocks)
-    category.misses.resize(LANES_PER_WORD * category.blocks)
+    category.true_positive.resize(LANES_PER_WORD * category.blocks)
+    category.false_positive.resize(LANES_PER_WORD * category.blocks)
     category.peaks.resize(count + 1)
     category.positions.resize(count + 1)
     return 0
@@ -143,20 +152,21 @@ cdef void _sample(Category& category, const double* scores, Py_ssize_t limit, Py
         at += stride
 
 
-def sample_curves(verdicts, const int64_t[::1] category_start, const int64_t[:, ::1] num_gt,
+def sample_curves(flags, const int64_t[::1] category_start, const int64_t[:, ::1] num_gt,
                   const double[::1] recall_thresholds, const int64_t[::1] limits,
                   double[:, :, :, :, ::1] precision, double[:, :, :, ::1] recall, double[:, :, :, :, ::1] scores_out,
                   Py_ssize_t first, Py_ssize_t last):
     """Fill these categories of COCOeval's three arrays, with -1 where there is no ground truth.
 
-    `scores_out` may be None.
+    `scores_out` may be None. It and `precision` may have room for the last limits only.
     """
-    cdef const uint64_t[:, ::1] hits = verdicts.true_positive, misses = verdicts.false_positive
-    cdef const double[::1] scores = verdicts.score
-    cdef const int32_t[::1] ranks = verdicts.rank
+    cdef const uint64_t[:, ::1] hits = flags.true_positive, false_positive = flags.false_positive
+    cdef const double[::1] scores = flags.score
+    cdef const int32_t[::1] ranks = flags.rank
     cdef Py_ssize_t thresholds = precision.shape[0], points = precision.shape[1], num_limits = limits.shape[0]
-    cdef Py_ssize_t num_lanes = thresholds * num_gt.shape[1], stride = num_gt.shape[1] * num_limits
-    cdef Py_ssize_t k, start, count, lane, area, t, r, limit, word
+    cdef Py_ssize_t num_sampled = precision.shape[4], first_sampled = num_limits - num_sampled
+    cdef Py_ssize_t num_lanes = thresholds * num_gt.shape[1], stride = num_gt.shape[1] * num_sampled
+    cdef Py_ssize_t k, start, count, lane, area, t, r, limit, word, at
     cdef bint with_scores = scores_out is not None
     cdef Category category
     with nogil:
@@ -170,20 +180,23 @@ def sample_curves(verdicts, const int64_t[::1] category_start, const int64_t[:, 
                 area, t, word = lane // thresholds, lane % thresholds, lane // LANES_PER_WORD
                 if lane % LANES_PER_WORD == 0:
                     r = min(num_lanes - lane, <Py_ssize_t>LANES_PER_WORD)
-                    dispatch_avx2(_bit_strings, &hits[word, start], category.order.data(), count, r, category.hits.data())
-                    dispatch_avx2(_bit_strings, &misses[word, start], category.order.data(), count, r, category.misses.data())
+                    dispatch_avx2(_bit_strings, &hits[word, start], category.order.data(), count, r,
+                                  category.true_positive.data())
+                    dispatch_avx2(_bit_strings, &false_positive[word, start], category.order.data(), count, r,
+                                  category.false_positive.data())
                 if t == 0 and num_gt[k, area]:
                     for r in range(points):
                         category.needed[r] = _hits_needed(recall_thresholds[r], num_gt[k, area])
                 for limit in range(num_limits):
-                    if num_gt[k, area]:
+                    at = t * points * stride + area * num_sampled + limit - first_sampled
+                    if limit < first_sampled:
+                        dispatch_avx2(_count_hits, &category, lane % LANES_PER_WORD, limit)
+                    elif num_gt[k, area]:
                         dispatch_avx2(_envelope, &category, lane % LANES_PER_WORD, limit)
-                        _sample(category, &scores[start], limit, t * points * stride + area * num_limits + limit,
-                                stride)
-                        recall[t, k, area, limit] = <double>category.num_hits / num_gt[k, area]
+                        _sample(category, &scores[start], limit, at, stride)
                     else:
-                        _undefine(category, t * points * stride + area * num_limits + limit, stride)
-                        recall[t, k, area, limit] = -1
+                        _undefine(category, at, stride)
+                    recall[t, k, area, limit] = <double>category.num_hits / num_gt[k, area] if num_gt[k, area] else -1
             for t in range(thresholds if stride else 0):
                 for r in range(points):
                     memcpy(&precision[t, r, k, 0, 0], &category.precision[(t * points + r) * stride], 8 * stride)

@@ -20,11 +20,11 @@ cdef struct Lanes:
     double lowest
 
 
-# A detection matched a ground truth in these lanes. Both are positions within their cell.
+# A detection matched a ground truth in these lanes of a word. Both are positions in the match table.
 cdef struct Pair:
-    int64_t cell
     int32_t dt
     int32_t gt
+    double similarity
     int64_t word
     uint64_t lanes
 
@@ -32,7 +32,8 @@ cdef struct Pair:
 # One image and category. Detections are ranked, and the similarity of d and g is
 # sim[d * dt_stride + g * gt_stride]. The flags marked optional may be NULL.
 cdef struct Cell:
-    int64_t number
+    Py_ssize_t first_dt  # The positions that its first detection and ground truth have in a Pair.
+    Py_ssize_t first_gt
     const double* sim
     Py_ssize_t dt_stride
     Py_ssize_t gt_stride
@@ -42,19 +43,21 @@ cdef struct Cell:
     const uint8_t* crowd
     const double* gt_ids  # Optional. A match with id 0 counts as none.
     const double* dt_ids  # Optional. A detection whose id is 0 or less leaves its ground truth free.
-    uint64_t* hits  # Out: each detection's true-positive lanes.
-    uint64_t* misses  # In: the lanes in which it counts if unmatched. Out: its false-positive lanes.
+    uint64_t* taken  # In and out: the lanes in which each ground truth is no longer free.
+    uint64_t* true_positive  # Out: each detection's lanes.
+    uint64_t* false_positive  # In: the lanes in which it counts if unmatched. Out: its false-positive lanes.
     const uint8_t* stop  # Optional.
 
 
 # One thread's scratch memory, and the pairs it has found.
 cdef cppclass Matcher:
-    vector[uint64_t] taken
     vector[pair[double, int32_t]] candidates
     vector[Pair] pairs
 
 
-cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word) noexcept nogil
+# A threshold above `highest` counts as that.
+cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word,
+                    double highest) noexcept nogil
 cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const Cell* cell) except -1 nogil
 
 # The same for one C-order (num_dt, num_gt) matrix in any row order, with indices for results.

@@ -11,10 +11,11 @@ from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 
-cdef double HIGHEST_THRESHOLD = 1 - 1e-10  # So that identical boxes match at 1.0 despite rounding.
+cdef double NEARLY_ONE = 1 - 1e-10  # So that identical boxes match at 1.0 despite rounding.
 
 
-cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word) noexcept nogil:
+cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word,
+                    double highest) noexcept nogil:
     cdef Lanes lanes
     cdef Py_ssize_t lane, first = <Py_ssize_t>word * LANES_PER_WORD
     cdef double threshold
@@ -22,7 +23,8 @@ cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssiz
     lanes.all, lanes.lowest = 0, INFINITY
     for lane in range(lanes.count):
         threshold = thresholds[(first + lane) % num_thresholds]
-        threshold = HIGHEST_THRESHOLD if threshold > HIGHEST_THRESHOLD else threshold
+        threshold = highest if threshold > highest else threshold
+        threshold = NEARLY_ONE if NEARLY_ONE < threshold <= 1 else threshold
         lanes.thresholds[lane] = threshold if threshold == threshold else -INFINITY  # Nothing is below NaN.
         lanes.lowest = min(lanes.lowest, lanes.thresholds[lane])
         lanes.all |= <uint64_t>1 << lane
@@ -41,13 +43,14 @@ cdef inline int _pair_up(Matcher& matcher, const Lanes* lanes, const Cell* cell,
                          uint64_t chosen) except -1 nogil:
     if not chosen:
         return 0
-    matcher.pairs.push_back(Pair(cell.number, d, g, lanes.word, chosen))
+    cdef double similarity = cell.sim[d * cell.dt_stride + g * cell.gt_stride]
+    matcher.pairs.push_back(Pair(cell.first_dt + d, cell.first_gt + g, similarity, lanes.word, chosen))
     if not cell.crowd[g] and not (cell.dt_ids and cell.dt_ids[d] <= 0):
-        matcher.taken[g] |= chosen
+        cell.taken[g] |= chosen
     if cell.gt_ids and cell.gt_ids[g] == 0:
         chosen &= cell.gt_ignored[g]
-    cell.hits[d] |= chosen & ~cell.gt_ignored[g]
-    cell.misses[d] &= ~chosen
+    cell.true_positive[d] |= chosen & ~cell.gt_ignored[g]
+    cell.false_positive[d] &= ~chosen
     return 0
 
 
@@ -62,7 +65,7 @@ cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell,
         similarity = row[g * cell.gt_stride]
         if similarity != similarity:
             return _take_past_nan(matcher, lanes, cell, d)
-        if similarity >= lanes.lowest and matcher.taken[g] != lanes.all:
+        if similarity >= lanes.lowest and cell.taken[g] != lanes.all:
             matcher.candidates.push_back(pair[double, int32_t](similarity, g))
     if matcher.candidates.size() > 1:
         sort(matcher.candidates.begin(), matcher.candidates.end())
@@ -71,7 +74,7 @@ cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell,
         for i in range(<Py_ssize_t>matcher.candidates.size() - 1, -1, -1):
             g = matcher.candidates[i].second
             ignored = cell.gt_ignored[g]
-            offered = (ignored if last_resort else ~ignored) & ~matcher.taken[g] & unmatched
+            offered = (ignored if last_resort else ~ignored) & ~cell.taken[g] & unmatched
             if offered:
                 chosen = offered & _reached(lanes, matcher.candidates[i].first)
                 _pair_up(matcher, lanes, cell, d, g, chosen)
@@ -89,7 +92,7 @@ cdef int _take_past_nan(Matcher& matcher, const Lanes* lanes, const Cell* cell, 
         while best_gt < 0 and last_resort < 2:
             for g in range(cell.num_gt):
                 similarity = cell.sim[d * cell.dt_stride + g * cell.gt_stride]
-                if (<int>((cell.gt_ignored[g] >> lane) & 1) == last_resort and not (matcher.taken[g] >> lane) & 1
+                if (<int>((cell.gt_ignored[g] >> lane) & 1) == last_resort and not (cell.taken[g] >> lane) & 1
                         and not similarity < best):
                     best, best_gt = similarity, g
             last_resort += 1
@@ -104,18 +107,16 @@ cdef int _take_best_only(Matcher& matcher, const Lanes* lanes, const Cell* cell,
     for g in range(1, cell.num_gt):
         if row[g * cell.gt_stride] > row[best * cell.gt_stride]:
             best = g
-    cdef uint64_t available = ~matcher.taken[best] | cell.gt_ignored[best]
+    cdef uint64_t available = ~cell.taken[best] | cell.gt_ignored[best]
     return _pair_up(matcher, lanes, cell, d, best, available & _reached(lanes, row[best * cell.gt_stride]))
 
 
 cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const Cell* cell) except -1 nogil:
     cdef Py_ssize_t d
     for d in range(cell.num_dt):
-        cell.hits[d] = 0
+        cell.true_positive[d] = 0
     if cell.num_gt == 0:
         return 0
-    matcher.taken.clear()
-    matcher.taken.resize(cell.num_gt)
     for d in range(cell.num_dt):
         if cell.stop and cell.stop[0]:
             break
@@ -152,7 +153,7 @@ cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_s
                       uint8_t* dt_ignored) except -1 nogil:
     cdef vector[Ranked] order
     cdef vector[double] ranked_sim
-    cdef vector[uint64_t] gt_ignored, hits, misses
+    cdef vector[uint64_t] gt_ignored, taken, true_positive, false_positive
     cdef vector[uint8_t] crowds
     cdef Py_ssize_t d, g, t, word, lane
     cdef Matcher matcher
@@ -162,14 +163,17 @@ cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_s
     for g in range(num_gt):
         crowds.push_back(_is_set(crowd, g))
         gt_ignored.push_back(<uint64_t>-1 if crowds[g] or _is_set(gt_ignore, g) else 0)
-    hits.resize(num_dt)
-    misses.resize(num_dt)
-    cdef Cell cell = Cell(0, ranked_sim.data(), num_gt, 1, num_dt, num_gt, gt_ignored.data(), crowds.data(),
-                          NULL, NULL, hits.data(), misses.data(), NULL)
+    true_positive.resize(num_dt)
+    false_positive.resize(num_dt)
+    taken.resize(num_gt)
+    cdef Cell cell = Cell(0, 0, ranked_sim.data(), num_gt, 1, num_dt, num_gt, gt_ignored.data(), crowds.data(),
+                          NULL, NULL, taken.data(), true_positive.data(), false_positive.data(), NULL)
     for word in range(word_count(num_thresholds)):
-        lanes = lanes_of(thresholds, num_thresholds, 1, word)
+        lanes = lanes_of(thresholds, num_thresholds, 1, word, INFINITY)
+        for g in range(num_gt):
+            taken[g] = 0
         for d in range(num_dt):
-            misses[d] = 0 if _is_set(dt_ignore, order[d].row) else lanes.all
+            false_positive[d] = 0 if _is_set(dt_ignore, order[d].row) else lanes.all
         matcher.pairs.clear()
         match_cell(matcher, rule, &lanes, &cell)
         for lane in range(lanes.count):
@@ -178,7 +182,7 @@ cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_s
                 gt_matches[t * num_gt + g] = -1
             for d in range(num_dt):
                 dt_matches[t * num_dt + order[d].row] = -1
-                dt_ignored[t * num_dt + order[d].row] = not ((hits[d] | misses[d]) >> lane) & 1
+                dt_ignored[t * num_dt + order[d].row] = not ((true_positive[d] | false_positive[d]) >> lane) & 1
             for found in matcher.pairs:
                 if (found.lanes >> lane) & 1:
                     dt_matches[t * num_dt + order[found.dt].row] = found.gt

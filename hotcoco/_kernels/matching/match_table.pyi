@@ -3,21 +3,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels.matching.greedy import MatchRule
-
 PAIR: np.dtype[np.void]
 
 def match_cells(
-    cells: Any,
+    piece: Any,
     gt: Any,
     dt: Any,
     sim: NDArray[np.float64],
-    rule: MatchRule,
+    rules: Any,
     thresholds: NDArray[np.float64],
     area_bounds: NDArray[np.float64],
-    verdicts: Any,
-    gt_counted: NDArray[np.uint64],
-    first: int,
-    last: int,
+    detections: Any,
+    objects: Any,
+    taken: NDArray[np.uint64],
     stop: bytearray,
 ) -> bytes: ...

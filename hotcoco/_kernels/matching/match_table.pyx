@@ -1,18 +1,21 @@
-# Matching a range of cells, at every area range and threshold, into a table of outcomes.
+# Matching some cells, at every area range and threshold, into their part of a match table.
 
 cimport numpy as cnp
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.matching.cells cimport Layout, layout_of
 from hotcoco._kernels.common.cpu cimport prefetch
-from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, Cell, Lanes, Matcher, Pair, MatchRule, lanes_of, match_cell
+from hotcoco._kernels.matching.greedy cimport (
+    LANES_PER_WORD, Cell, Lanes, Matcher, MatchRule, Pair, lanes_of, match_cell,
+)
 
 import numpy as np
 
 cnp.import_array()
 
-PAIR = np.dtype([("cell", np.int64), ("dt", np.int32), ("gt", np.int32), ("word", np.int64), ("lanes", np.uint64)])
+PAIR = np.dtype([("dt", "i4"), ("gt", "i4"), ("similarity", "f8"), ("word", "i8"), ("lanes", "u8")])
 
 cdef enum:
     LOOK_AHEAD = 24  # Rows are scattered in memory, so each is requested this long before it is read.
@@ -46,56 +49,71 @@ cdef inline uint64_t _lanes_inside(vector[AreaRange]& ranges, double area) noexc
     return inside
 
 
-def match_cells(cells, gt, dt, const double[::1] sim, MatchRule rule, const double[::1] thresholds,
-                const double[:, ::1] area_bounds, verdicts, uint64_t[:, ::1] gt_counted,
-                Py_ssize_t first, Py_ssize_t last, const uint8_t[::1] stop):
-    """Fill these cells' part of `verdicts` and of `gt_counted`, and return the bytes of their PAIRs."""
-    cdef Layout layout = layout_of(cells)
-    cdef const double[::1] gt_area = gt.area, gt_id = gt.id, dt_area = dt.area, dt_id = dt.id, dt_score = dt.score
-    cdef const uint8_t[::1] gt_ignore = gt.ignore, gt_crowd = gt.crowd, dt_ignore = dt.ignore
-    cdef uint64_t[:, ::1] hits = verdicts.true_positive, misses = verdicts.false_positive
-    cdef int32_t[::1] image = verdicts.image, rank = verdicts.rank
-    cdef double[::1] score = verdicts.score
-    cdef Py_ssize_t word, number, at, row, gt_first, dt_first, dt_last = layout.dt_start[last]
+cdef inline const double* _gathered(const double* values, const int32_t* rows, Py_ssize_t count,
+                                    vector[double]& out) except NULL nogil:
+    cdef Py_ssize_t i
+    out.resize(count)
+    for i in range(count):
+        out[i] = values[rows[i]]
+    return out.data()
+
+
+def match_cells(piece, gt, dt, const double[::1] sim, rules, const double[::1] thresholds,
+                const double[:, ::1] area_bounds, detections, objects, uint64_t[:, ::1] taken, const uint8_t[::1] stop):
+    """Fill a piece's part of `detections` and `objects`, and return the bytes of its PAIRs.
+
+    `taken` has the lanes in which each of the piece's ground truths is taken. `rules` is a `Matcher`.
+    """
+    cdef Layout layout = layout_of(piece.cells)
+    cdef Py_ssize_t first_gt = piece.first_gt, first_dt = piece.first_dt, first_rank = piece.first_rank
+    cdef MatchRule rule = rules.rule
+    cdef bint ids_mark_matches = rules.ids_mark_matches
+    cdef double highest = 1 if rules.caps_thresholds else INFINITY
+    cdef const double[::1] gt_area = gt.area, dt_area = dt.area, dt_score = dt.score
+    cdef const double[::1] gt_id = gt.id if ids_mark_matches else None, dt_id = dt.id if ids_mark_matches else None
+    cdef const uint8_t[::1] gt_ignore = gt.ignore, dt_ignore = dt.ignore, crowd = objects.crowd
+    cdef uint64_t[:, ::1] true_positive = detections.true_positive, false_positive = detections.false_positive
+    cdef uint64_t[:, ::1] counted = objects.counted
+    cdef int32_t[::1] dt_image = detections.image, rank = detections.rank, gt_image = objects.image
+    cdef double[::1] score = detections.score
+    cdef Py_ssize_t num_cells = len(piece.cells.image), num_dt = layout.dt_start[num_cells]
+    cdef Py_ssize_t word, number, at, row, g, d, g_end, d_end
     cdef vector[AreaRange] ranges
     cdef vector[uint64_t] gt_ignored
-    cdef vector[uint8_t] crowd
     cdef vector[double] gt_ids, dt_ids
     cdef Matcher matcher
     cdef Lanes lanes
     cdef Cell cell
     with nogil:
-        for word in range(hits.shape[0]):
-            lanes = lanes_of(&thresholds[0], thresholds.shape[0], area_bounds.shape[0], word)
+        gt_ignored.resize(layout.gt_start[num_cells])
+        for word in range(true_positive.shape[0]):
+            lanes = lanes_of(&thresholds[0], thresholds.shape[0], area_bounds.shape[0], word, highest)
             _ranges_in_word(&lanes, area_bounds, thresholds.shape[0], ranges)
-            for at in range(layout.dt_start[first], dt_last):
-                row = layout.dt_rows[min(at + LOOK_AHEAD, dt_last - 1)]
+            for at in range(num_dt):
+                row = layout.dt_rows[min(at + LOOK_AHEAD, num_dt - 1)]
                 prefetch(&dt_area[row])
                 prefetch(&dt_score[row])
                 row = layout.dt_rows[at]
-                score[at], hits[word, at] = dt_score[row], 0
-                misses[word, at] = 0 if dt_ignore[row] else _lanes_inside(ranges, dt_area[row])
-            for at in range(layout.gt_start[first], layout.gt_start[last]):
+                score[first_dt + at], true_positive[word, first_dt + at] = dt_score[row], 0
+                false_positive[word, first_dt + at] = 0 if dt_ignore[row] else _lanes_inside(ranges, dt_area[row])
+            for at in range(layout.gt_start[num_cells]):
                 row = layout.gt_rows[at]
-                gt_counted[word, at] = 0 if gt_ignore[row] else _lanes_inside(ranges, gt_area[row])
-            for number in range(first, last):
-                gt_first, dt_first = layout.gt_start[number], layout.dt_start[number]
-                for at in range(dt_first, layout.dt_start[number + 1]):
-                    image[at], rank[at] = layout.image[number], at - dt_first
-                if layout.pair_start[number] == layout.pair_start[number + 1]:
+                counted[word, first_gt + at] = 0 if gt_ignore[row] else _lanes_inside(ranges, gt_area[row])
+                gt_ignored[at] = ~counted[word, first_gt + at]
+            for number in range(num_cells):
+                g, g_end = layout.gt_start[number], layout.gt_start[number + 1]
+                d, d_end = layout.dt_start[number], layout.dt_start[number + 1]
+                for at in range(g, g_end):
+                    gt_image[first_gt + at] = layout.image[number]
+                for at in range(d, d_end):
+                    dt_image[first_dt + at], rank[first_dt + at] = layout.image[number], first_rank + at - d
+                if g == g_end or d == d_end:
                     continue
-                gt_ignored.clear()
-                crowd.clear()
-                gt_ids.clear()
-                dt_ids.clear()
-                for at in range(gt_first, layout.gt_start[number + 1]):
-                    gt_ignored.push_back(~gt_counted[word, at])
-                    crowd.push_back(gt_crowd[layout.gt_rows[at]])
-                    gt_ids.push_back(gt_id[layout.gt_rows[at]])
-                for at in range(dt_first, layout.dt_start[number + 1]):
-                    dt_ids.push_back(dt_id[layout.dt_rows[at]])
-                cell = Cell(number, &sim[layout.pair_start[number]], 1, dt_ids.size(), dt_ids.size(), gt_ids.size(),
-                            gt_ignored.data(), crowd.data(), gt_ids.data(), dt_ids.data(),
-                            &hits[word, dt_first], &misses[word, dt_first], &stop[0])
+                cell = Cell(first_dt + d, first_gt + g, &sim[layout.pair_start[number]], 1, d_end - d, d_end - d,
+                            g_end - g, &gt_ignored[g], &crowd[first_gt + g], NULL, NULL, &taken[word, g],
+                            &true_positive[word, first_dt + d], &false_positive[word, first_dt + d], &stop[0])
+                if ids_mark_matches:
+                    cell.gt_ids = _gathered(&gt_id[0], layout.gt_rows + g, g_end - g, gt_ids)
+                    cell.dt_ids = _gathered(&dt_id[0], layout.dt_rows + d, d_end - d, dt_ids)
                 match_cell(matcher, rule, &lanes, &cell)
     return (<char*>matcher.pairs.data())[:matcher.pairs.size() * sizeof(Pair)] if matcher.pairs.size() else b""

@@ -1,35 +1,25 @@
-"""The boxes, masks or keypoints of a selection, ready for the similarity kernels."""
+"""The masks of COCO's annotations, whether polygons, RLEs or boxes stand for them, and the areas that follow."""
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._core.selection import ImageLookup, Selection
 from hotcoco._io import fields
-from hotcoco._io.table import Categorical, Record, Rows
+from hotcoco._io.table import Categorical, Record, Rows, Table
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._utils.errors import with_context
+from hotcoco._utils.arrays import box_corners
+from hotcoco._utils.errors import CONVERSION_ERRORS, with_context
 
-_BAD_INPUT = (LookupError, TypeError, ValueError, OverflowError)
-
-
-class Poses(NamedTuple):
-    """Each `kinds` says which rows came as float32. A ground truth's box serves where it has no labelled keypoint."""
-
-    keypoints: NDArray[np.float64]
-    kinds: NDArray[np.uint8]
-    boxes: NDArray[np.float64] | None = None
-    box_kinds: NDArray[np.uint8] | None = None
-
-
-Geometry: TypeAlias = NDArray[np.float64] | Masks | Poses
+ImageLookup: TypeAlias = Callable[[], Mapping[Any, Record]]
+"""Gives the images by id. It is called only if something needs an image's record."""
 
 
 def to_rle(annotation: Record, images: ImageLookup) -> mask.RLE:
-    """An annotation's mask as one compressed RLE. One that is already compressed is returned itself."""
+    """Give an annotation's mask as one compressed RLE. One that is already compressed is returned itself."""
     shape = annotation["segmentation"]
     if isinstance(shape, list | tuple):
         image = images().get(annotation["image_id"])
@@ -43,13 +33,21 @@ def to_rle(annotation: Record, images: ImageLookup) -> mask.RLE:
 
 
 def default_area(annotation: Record, images: ImageLookup) -> float:
-    """What stands in for a missing `area`: the mask's pixels, or else the box's area."""
+    """Give what stands in for a missing `area`: the mask's pixels, or else the box's area."""
     shape = annotation.get("segmentation")
     if shape is not None and len(shape):
         return float(mask.area(to_rle(annotation, images)))
     if "bbox" not in annotation:
         raise KeyError("there is neither an 'area', nor a mask or a box to take it from")
     return float(annotation["bbox"][2] * annotation["bbox"][3])
+
+
+def default_areas(table: Table, rows: list[int], images: ImageLookup) -> Iterator[float]:
+    for row in rows:
+        try:
+            yield default_area(table.record(row), images)
+        except CONVERSION_ERRORS as error:
+            raise with_context(error, f"{table.describe(row)}, area") from error
 
 
 class _ImageSizes(dict[int, "tuple[Any, Any] | None"]):
@@ -64,42 +62,28 @@ class _ImageSizes(dict[int, "tuple[Any, Any] | None"]):
         return size
 
 
-def masks_of(selection: Selection, rows: Rows) -> Masks:
-    table = selection.table
-    masks, sizes = Masks(len(table), table.describe), _ImageSizes(table.images, selection.images)
+def masks_of(table: Table, rows: Rows, images: ImageLookup) -> Masks:
+    """Read the masks of some rows. The others stay empty."""
+    masks, sizes = Masks(len(table), table.describe), _ImageSizes(table.images, images)
     masks.are_checked = table.masks_are_checked
     try:
         unusual = np.array(table.set_masks(masks, rows, sizes), np.int32)
         if table.boxes_stand_for_masks and len(unusual):
-            unusual = _set_boxes(selection, masks, unusual, sizes)
-    except _BAD_INPUT as error:
-        raise with_context(error, f"{table.describe(masks.last_read)}, segmentation") from None
+            unusual = _set_boxes(table, masks, unusual, sizes)
+    except CONVERSION_ERRORS as error:
+        raise with_context(error, f"{table.describe(masks.last_read)}, segmentation") from error
     for row in unusual.tolist():
         shape = fields.value_of(table, row, "segmentation")
         try:
-            rle = to_rle(
-                {"segmentation": shape, "image_id": table.images.ids[table.images.codes[row]]}, selection.images
-            )
+            rle = to_rle({"segmentation": shape, "image_id": table.images.ids[table.images.codes[row]]}, images)
             masks.set_rle(row, rle, rle is not shape)
-        except _BAD_INPUT as error:
-            raise with_context(error, f"{table.describe(row)}, segmentation") from None
+        except CONVERSION_ERRORS as error:
+            raise with_context(error, f"{table.describe(row)}, segmentation") from error
     return masks
 
 
-def _set_boxes(selection: Selection, masks: Masks, rows: Rows, sizes: _ImageSizes) -> Rows:
+def _set_boxes(table: Table, masks: Masks, rows: Rows, sizes: _ImageSizes) -> Rows:
     """Let the box stand for the mask in those of `rows` that have none, and return the others."""
-    table = selection.table
     bare: NDArray[np.bool_] = table.column("segmentation").kinds[rows] == int(Kind.ABSENT)
-    masks.set_from_polygons(
-        fields.box_corners(table.column("bbox").values[rows[bare]]), rows[bare], table.images.codes, sizes
-    )
+    masks.set_from_polygons(box_corners(table.column("bbox").values[rows[bare]]), rows[bare], table.images.codes, sizes)
     return rows[~bare]
-
-
-def poses_of(selection: Selection, wanted: fields.RowSelector, count: int, *, is_truth: bool) -> Poses:
-    form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
-    keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
-    if not is_truth:
-        return Poses(keypoints.values, keypoints.kinds)
-    boxes = fields.boxes(selection.table, wanted)
-    return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds)

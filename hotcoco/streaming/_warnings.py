@@ -12,7 +12,7 @@ from hotcoco.streaming._keys import Key, name_of
 _LARGEST_NORMALISED = 1.5  # A normalised box may reach a little beyond its image.
 
 
-class Mistakes:
+class BatchWarnings:
     """A mistake usually recurs in every batch. Its warning keeps naming the first case, so Python shows it once."""
 
     def __init__(self) -> None:

@@ -1,0 +1,141 @@
+"""The one driver: prepare both sides, compare them, and match them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._core.cells import Cells, Piece, group_by_cell, pieces_of
+from hotcoco._core.instances import Instances
+from hotcoco._core.match_table import Detections, MatchTable, Objects, word_count
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
+from hotcoco._kernels.matching.match_table import PAIR, match_cells
+from hotcoco._utils.parallel import map_ranges
+
+Value = TypeVar("Value")
+Comparer: TypeAlias = Callable[[Piece, bytearray], NDArray[np.float64]]
+"""Gives a piece's similarities. The second argument is the flag that asks it to stop."""
+
+_DETECTIONS_PER_MILLISECOND = 50_000
+_HIGHEST_FLOOR = 0.99  # Safely under the threshold that stands for 1.
+
+
+class MatchInputs(NamedTuple):
+    """Both sides as the protocol sees them. Nothing in it belongs to the caller."""
+
+    settings: Settings
+    gt: Instances
+    dt: Instances
+    cells: Cells
+
+
+def prepare(gt: Selection, dt: Selection, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
+    """Apply the protocol, and group both sides into cells. `shape` is the numbers of images and of categories."""
+    return grouped(*settings.protocol.prepare(gt, dt, settings), settings, shape)
+
+
+def grouped(truths: Instances, detections: Instances, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
+    sides = (truths.image, truths.category), (detections.image, detections.category)
+    cells = group_by_cell(*sides, detections.score, shape, settings.max_dets[-1], pooled=settings.class_agnostic)
+    return MatchInputs(settings, truths, detections, cells)
+
+
+def with_shapes(inputs: MatchInputs, gt: Selection, dt: Selection) -> MatchInputs:
+    """Read the shapes of each side that has none yet."""
+    settings, truths, detections, cells = inputs
+    if settings.class_agnostic and not settings.geometry.compares_pooled:
+        return inputs
+    if truths.shapes is None:
+        truths = truths._replace(shapes=settings.geometry.read(gt, cells.paired_gt_rows, is_truth=True))
+    if detections.shapes is None:
+        detections = detections._replace(shapes=settings.geometry.read(dt, cells.paired_dt_rows, is_truth=False))
+    return MatchInputs(settings, truths, detections, cells)
+
+
+def comparer(inputs: MatchInputs, floor: float | None = None) -> Comparer:
+    """Compare by the geometry. A pair that cannot reach `floor`, by default the lowest threshold, may get 0."""
+    settings, gt, dt, _ = inputs
+    lowest = float(np.min([*settings.iou_thrs, _HIGHEST_FLOOR])) if floor is None else floor
+    if gt.shapes is None:
+        return lambda piece, _: np.full(piece.cells.pair_start[-1], -np.inf)
+    return lambda piece, stop: settings.geometry.compare(piece.cells, gt, dt, lowest, stop)
+
+
+def map_pieces(inputs: MatchInputs, function: Callable[[Iterator[Piece], bytearray], list[Value]]) -> list[Value]:
+    """Join `function(pieces, stop)` of consecutive runs of pieces, on all cores. A split cell stays in one run."""
+    cells, cost = inputs.cells, max(_DETECTIONS_PER_MILLISECOND // inputs.settings.geometry.pairs_per_millisecond, 1)
+
+    def run(first: int, last: int, stop: bytearray) -> list[Value]:
+        return function((piece for piece in pieces_of(cells, first, last) if not stop[0]), stop)
+
+    work = (cells.pair_start + cells.gt_start) * cost + cells.dt_start * max(cost // 8, 1)
+    return [value for values in map_ranges(run, work, _DETECTIONS_PER_MILLISECOND) for value in values]
+
+
+def all_similarities(inputs: MatchInputs) -> NDArray[np.float64]:
+    """Give the exact similarity of every pair in every cell, in the order of `cells.pair_start`."""
+    values, compare = np.empty(inputs.cells.pair_start[-1]), comparer(inputs, floor=0.0)
+
+    def fill(pieces: Iterator[Piece], stop: bytearray) -> list[None]:
+        for piece in pieces:
+            part = _part_of(values, inputs.cells, piece)
+            part[...] = compare(piece, stop).reshape(part.shape)
+        return []
+
+    map_pieces(inputs, fill)
+    return values
+
+
+def precomputed(values: NDArray[np.float64], cells: Cells) -> Comparer:
+    """Serve similarities that are in the order of `cells.pair_start`."""
+    return lambda piece, _: _part_of(values, cells, piece).ravel()
+
+
+def _part_of(values: NDArray[np.float64], cells: Cells, piece: Piece) -> NDArray[np.float64]:
+    whole = values[cells.pair_start[piece.first_cell] : cells.pair_start[piece.first_cell + len(piece.cells.image)]]
+    if len(whole) == piece.cells.pair_start[-1]:
+        return whole
+    detections = slice(piece.first_rank, piece.first_rank + len(piece.cells.dt_rows))
+    return whole.reshape(len(piece.cells.gt_rows), -1)[:, detections]
+
+
+def match(inputs: MatchInputs, compare: Comparer | None = None) -> MatchTable:
+    """Match in every lane, a piece at a time. The table is row for row with the cells, unless ties follow the input."""
+    settings, gt, dt, cells = inputs
+    similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
+    detections, objects = _empty_sides(inputs)
+    thresholds, bounds = np.array(settings.iou_thrs, np.float64), np.array(settings.area_ranges, np.float64)
+    thresholds = np.nextafter(thresholds, np.inf) if matcher.is_strict else thresholds
+
+    def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:
+        found = []
+        for piece in pieces:
+            if not piece.first_rank:
+                taken = np.zeros((len(objects.counted), len(piece.cells.gt_rows)), np.uint64)
+            values = similarities(piece, stop)
+            found.append(
+                match_cells(piece, gt, dt, values, matcher, thresholds, bounds, detections, objects, taken, stop)
+            )
+        return found
+
+    pairs, first_cells = np.frombuffer(b"".join(map_pieces(inputs, match_pieces)), PAIR), cells.category_start()
+    table = MatchTable(detections, cells.dt_start[first_cells], objects, cells.gt_start[first_cells], pairs)
+    return table.ranked_by(dt.id[cells.dt_rows]) if matcher.ties_in_input_order else table
+
+
+def _empty_sides(inputs: MatchInputs) -> tuple[Detections, Objects]:
+    """Make the table's columns, for the kernel to fill."""
+    settings, gt, _, cells = inputs
+    assert gt.crowd is not None and gt.given_id is not None
+    words, gt_rows, count = word_count(settings.num_lanes), cells.gt_rows, len(cells.dt_rows)
+    (rank, image), (true_positive, false_positive) = (
+        np.empty((2, count), np.int32),
+        np.empty((2, words, count), np.uint64),
+    )
+    counted, gt_image = np.empty((words, len(gt_rows)), np.uint64), np.empty(len(gt_rows), np.int32)
+    return (
+        Detections(rank, np.empty(count), true_positive, false_positive, image, cells.dt_rows),
+        Objects(counted, gt_image, gt_rows, gt.given_id[gt_rows], gt.area[gt_rows], gt.crowd[gt_rows]),
+    )

@@ -1,0 +1,151 @@
+"""Poses, compared by object keypoint similarity (OKS)."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco._core.cells import Cells
+from hotcoco._core.instances import Instances
+from hotcoco._core.interfaces import Geometry
+from hotcoco._core.options import Option, numbers_between
+from hotcoco._core.selection import Selection
+from hotcoco._geometry.coco_defaults import AREA_RANGES
+from hotcoco._io import fields
+from hotcoco._io.arrays import as_numbers, read_boxes, require_count
+from hotcoco._io.batches import BatchFields
+from hotcoco._io.fields import RowSelector
+from hotcoco._io.table import Column, Record, Rows
+from hotcoco._kernels.geometry.keypoints import keypoint_similarities
+from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
+
+
+class Poses(NamedTuple):
+    """Each `kinds` says which rows came as float32. A ground truth's box serves where it has no labelled keypoint."""
+
+    keypoints: NDArray[np.float64]
+    kinds: NDArray[np.uint8]
+    boxes: NDArray[np.float64] | None = None
+    box_kinds: NDArray[np.uint8] | None = None
+
+
+def person_sigmas() -> NDArray[np.float64]:
+    """Give the spread of annotators' clicks for each of COCO's 17 keypoints, from the nose down to the ankles."""
+    nose, pairs = 0.26, (0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89)
+    # Published at ten times their size. Dividing here gives their exact bits.
+    return np.array([nose, *np.repeat(pairs, 2)], np.float64) / 10.0
+
+
+def _checked_sigmas(sigmas: ArrayLike) -> NDArray[Any]:
+    return numbers_between("sigmas", sigmas, "above 0", sys.float_info.min, sys.float_info.max)
+
+
+class Keypoints(Geometry[Poses]):
+    name, similarity_name, batch_key = "keypoints", "OKS", "keypoints"
+    options: ClassVar[Mapping[str, Option]] = {
+        "sigmas": Option(_checked_sigmas, "each keypoint's tolerance", "SIGMA", float)
+    }
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "max_dets": (20,),
+        "area_ranges": {name: AREA_RANGES[name] for name in ("all", "medium", "large")},  # Small people have none.
+    }
+    pairs_per_millisecond = 8_000
+    compares_pooled, recall_by_threshold = False, True
+
+    def __init__(self, sigmas: ArrayLike | None = None) -> None:
+        self.sigmas = person_sigmas() if sigmas is None else np.array(sigmas)
+        self._variances = ((self.sigmas * 2) ** 2).astype(np.float64)
+
+    def fields(self, *, is_truth: bool) -> Sequence[str]:
+        return ["keypoints", "bbox", "num_keypoints"] if is_truth else ["keypoints"]
+
+    def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Poses:
+        """Read all poses, for matching across classes. A fault in one that is compared with nothing stops no run."""
+        try:
+            return self._read(selection, selection.rows, is_truth)
+        except InputError:
+            return self._read(selection, compared, is_truth)
+
+    def _read(self, selection: Selection, wanted: RowSelector, is_truth: bool) -> Poses:
+        count = len(self.sigmas)
+        form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
+        keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
+        if not is_truth:
+            return Poses(keypoints.values, keypoints.kinds)
+        boxes = fields.boxes(selection.table, wanted)
+        return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds)
+
+    def columns(self, shapes: Poses, rows: Rows) -> dict[str, Column]:
+        columns = {"keypoints": Column(shapes.keypoints, shapes.kinds)}
+        if shapes.boxes is not None and shapes.box_kinds is not None:
+            columns["bbox"] = Column(shapes.boxes, shapes.box_kinds)
+        return {field: column.take(rows).as_parsed() for field, column in columns.items()}
+
+    def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
+        keypoints = image.read("keypoints", _read_keypoints, count, len(self.sigmas))
+        if not image.is_truth:
+            return {"keypoints": keypoints}
+        labelled = image.read_optional("num_keypoints", count, lambda: (keypoints[:, 2::3] > 0).sum(axis=1))
+        boxes = (
+            image.read("boxes", read_boxes, count, image.box_format) if image.has("boxes") else _boxes_around(keypoints)
+        )
+        area = image.read_optional("area", count, lambda: boxes[:, 2] * boxes[:, 3])
+        return {"keypoints": keypoints, "num_keypoints": labelled, "bbox": boxes, "area": area}
+
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
+        values = np.empty(cells.pair_start[-1])
+        keypoint_similarities(cells, gt.shapes, dt.shapes, gt.area, self._variances, values, stop)
+        return values
+
+    def unscorable(self, gt: Selection, wanted: RowSelector) -> NDArray[np.bool_]:
+        """Flag the people without labelled keypoints."""
+        column = gt.table.column("num_keypoints")
+        lacking: NDArray[np.bool_] = column.values == 0
+        for row in fields.rows_needing_fallback(column.is_unparsed(), wanted):
+            try:
+                lacking[row] = labelled_keypoints(gt.table.record(row)) == 0
+            except CONVERSION_ERRORS as error:
+                raise with_context(error, f"{gt.table.describe(row)}, num_keypoints") from error
+        return lacking
+
+    def needs_area_of_ignored(self) -> bool:
+        return True
+
+    def coordinates(self, shapes: Poses) -> NDArray[np.float64]:
+        return shapes.keypoints
+
+
+def labelled_keypoints(annotation: Record) -> Any:
+    if "num_keypoints" in annotation:
+        return annotation["num_keypoints"]
+    return int(np.count_nonzero(np.array(annotation["keypoints"], np.float64).ravel()[2::3] > 0))
+
+
+def _read_keypoints(value: Any, count: int, num_keypoints: int) -> NDArray[np.float64]:
+    """Give a flat row of x, y and visibility for each object. Points without a visibility are labelled."""
+    given = as_numbers(value)
+    keypoints = np.ones((count, num_keypoints, 3))
+    if given.size or count:
+        if given.shape in ((2 * count * num_keypoints,), (3 * count * num_keypoints,)):
+            given = given.reshape(count, -1)
+        forms = [(num_keypoints, 2), (num_keypoints, 3), (2 * num_keypoints,), (3 * num_keypoints,)]
+        if given.size and given.shape[1:] not in forms:
+            raise ValueError(
+                f"its shape must be (N, {num_keypoints}, 2), (N, {num_keypoints}, 3) or (N, {3 * num_keypoints}), "
+                f"not {given.shape}. Another skeleton needs the sigmas option, with a number for each keypoint."
+            )
+        require_count(len(given) if given.size else 0, count)
+        given = given.reshape(count, num_keypoints, -1)
+        keypoints[..., : given.shape[2]] = given
+    return keypoints.reshape(count, 3 * num_keypoints)
+
+
+def _boxes_around(keypoints: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give the tight box of each object's labelled keypoints, or zeros if it has none."""
+    points = keypoints.reshape(len(keypoints), keypoints.shape[1] // 3, 3)
+    labelled = points[..., 2:] > 0
+    low = points[..., :2].min(axis=1, where=labelled, initial=np.inf)
+    high = points[..., :2].max(axis=1, where=labelled, initial=-np.inf)
+    return np.where(labelled.any(axis=1), np.hstack([low, high - low]), 0.0)

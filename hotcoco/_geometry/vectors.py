@@ -1,0 +1,64 @@
+"""The base of the geometries whose shape is a fixed number of values."""
+
+import abc
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._core.cells import Cells
+from hotcoco._core.instances import Instances
+from hotcoco._core.interfaces import Geometry
+from hotcoco._core.selection import Selection
+from hotcoco._io import fields
+from hotcoco._io.arrays import read_rows
+from hotcoco._io.batches import BatchFields
+from hotcoco._io.fields import RowSelector
+from hotcoco._io.table import Column, Rows
+from hotcoco._kernels.io.columns import Kind
+
+Floats = NDArray[np.float64]
+
+
+class VectorGeometry(Geometry[Floats]):
+    """Shapes as the rows of an array. A subclass gives the attributes below, `area` and `compare`."""
+
+    field: ClassVar[str]
+    width: ClassVar[int]
+    form: ClassVar[str]  # What an error says that the field must hold.
+
+    @abc.abstractmethod
+    def area(self, shapes: Floats) -> Floats:
+        """Give each shape's area, in square pixels."""
+
+    def fields(self, *, is_truth: bool) -> Sequence[str]:
+        return [self.field]
+
+    def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Floats:
+        return fields.vectors(selection.table, self.field, self.width, selection.rows, self.form).values
+
+    def columns(self, shapes: Floats, rows: Rows) -> dict[str, Column]:
+        return {self.field: Column.of(shapes[rows], Kind.FLOAT)}
+
+    def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
+        shapes = image.read(self.batch_key, read_rows, count, self.width)
+        return {self.field: shapes, "area": image.read_optional("area", count, lambda: self.area(shapes))}
+
+    def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:
+        shapes = fields.vectors(selection.table, self.field, self.width, lambda: np.array(rows, np.int32), self.form)
+        return self.area(shapes.values[rows])
+
+    def coordinates(self, shapes: Floats) -> Floats:
+        return shapes
+
+
+def compare_each_cell(cells: Cells, gt: Instances, dt: Instances, matrix_of: Callable[[Any, Any], Floats]) -> Floats:
+    """Fill the similarities without a kernel. `matrix_of(dt_shapes, gt_shapes)` gives one cell's (D, G) matrix."""
+    values = np.empty(cells.pair_start[-1])
+    for cell in np.flatnonzero(cells.paired()).tolist():
+        gt_rows = cells.gt_rows[cells.gt_start[cell] : cells.gt_start[cell + 1]]
+        dt_rows = cells.dt_rows[cells.dt_start[cell] : cells.dt_start[cell + 1]]
+        matrix = matrix_of(dt.shapes[dt_rows], gt.shapes[gt_rows])
+        values[cells.pair_start[cell] : cells.pair_start[cell + 1]] = matrix.ravel("F")
+    return values

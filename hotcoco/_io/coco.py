@@ -1,0 +1,122 @@
+"""COCO's format: a JSON file, its parsed contents, or an object like pycocotools' `COCO`."""
+
+import operator
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from hotcoco._io import coco_objects, results
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions
+from hotcoco._io.scan import Scan, scan_file
+from hotcoco._io.table import DictTable, Record, Table
+from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError, warn
+
+
+class CocoReader(Reader):
+    def accepts(self, source: object, *, is_truth: bool) -> bool:
+        return isinstance(source, str | os.PathLike) and os.fsdecode(source).lower().endswith((".json", ".json.gz"))
+
+    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
+        if coco_objects.is_coco(source):
+            return coco_objects.ground_truth(source, options)
+        name, found = _opened(source.dataset if coco_objects.is_lvis(source) else source, options, is_truth=True)
+        if isinstance(found, Scan) and (found.header is None or not has_distinct_ids(found.table)):
+            found = [] if found.header is None else found.parsed()
+        header = require_dataset(name, found.header if isinstance(found, Scan) else found)
+        images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+        table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
+        warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
+        return Dataset(name, table, images, categories)
+
+    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+        if coco_objects.is_coco(source) or coco_objects.is_lvis(source):
+            return coco_objects.predictions(source, options)
+        name, found = _opened(source, options, is_truth=False)
+        if isinstance(found, Scan) and found.header is not None:
+            found = found.parsed()
+        if not isinstance(found, Scan):
+            results.require_list(name, found)
+        table = found.table if isinstance(found, Scan) else DictTable(name, found)
+        table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
+        results.require_known_images(table, gt.images)
+        return Dataset(name, _with_derived_fields(table, found, options) if len(table) else table, {}, {})
+
+
+def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, Any]:
+    if isinstance(source, str | os.PathLike):
+        return scan_file(source, options.fields(is_truth=is_truth))
+    return DATASET_NAME if is_truth else RESULTS_NAME, source
+
+
+def require_dataset(name: str, dataset: object) -> dict[str, Any]:
+    if not isinstance(dataset, dict):
+        hint = "results look like this, so are the two files swapped?" if isinstance(dataset, list) else "not an object"
+        raise InputMismatchError(f"annotation file format {type(dataset)} not supported: {name}: {hint}")
+    return dataset
+
+
+def has_distinct_ids(table: Table) -> bool:
+    ids = table.column("id")
+    return ids.is_plain() and ids.is_distinct()
+
+
+def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
+    """List one field of each record. `what` names them in an error."""
+    try:
+        return list(map(operator.itemgetter(field), records))
+    except (KeyError, TypeError):
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, Mapping):
+                raise InputTypeError(f"{what} {number} is a {type(record).__name__}, not an object") from None
+            if field not in record:
+                raise MissingFieldError(f"{what} {record.get('id', f'number {number}')} has no '{field}'") from None
+        raise
+
+
+def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any, Record]:
+    for each in ("images", "annotations", "categories"):
+        if each not in header:
+            raise InputError(f"{name} has no {each!r}, so it is not COCO ground truth")
+    ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]
+    if not {type(None), list, dict}.isdisjoint(map(type, ids)):
+        raise InputError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
+    return dict(zip(ids, header[part], strict=True))
+
+
+def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], options: ReadOptions) -> Table:
+    by_id = _index(name, dataset, "annotations", "annotation")
+    table = DictTable(name, dataset["annotations"])
+    table.load(options.fields(is_truth=True))
+    if len(by_id) == len(table):
+        return table
+    return coco_objects.looked_up(table, by_id, images if options.image_ids is None else options.image_ids)
+
+
+def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Table:
+    """Give the results their ids and areas, as `loadRes` would, but in columns or in copies of the dicts."""
+    if results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN):
+        field = options.geometry.fields(is_truth=False)[0]
+        if field not in table.record(0) or field in [kind.value for kind in results.ResultKind]:
+            raise InputError(f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score")
+        return results.numbered(table)
+    if (derived := results.with_derived_columns(table)) is not None:
+        return derived
+    copies = DictTable(table.name, found.records() if isinstance(found, Scan) else map(dict, found))
+    results.add_derived_fields(copies)
+    return copies
+
+
+def warn_of_retyped_ids(
+    name: str, images: Collection[Any], categories: Collection[Any], used_images: Iterable[Any], used: Iterable[Any]
+) -> None:
+    """Warn of annotations that say "1" where the dataset lists 1. No evaluation sees them."""
+    for field, labels, listed in (("image_id", used_images, images), ("category_id", used, categories)):
+        strays = [label for label in labels if label not in listed]
+        spellings = set(map(str, listed)) if strays else set()
+        for label in strays:
+            if str(label) in spellings:
+                warn(
+                    f"{name}: annotations with {field} {label!r} are left out, "
+                    f"since the dataset does not list that id{results.id_type_mismatch_note(label, listed)}."
+                )
+                return

@@ -1,0 +1,85 @@
+"""`Settings` from the names and options that a user gives, and from a pickle."""
+
+import dataclasses
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+from hotcoco._core.interfaces import Geometry, Protocol
+from hotcoco._core.options import OPTIONS, Option, checked
+from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._core.summary import standard_suffixes
+from hotcoco._geometry import GEOMETRIES, coco_defaults
+from hotcoco._io.dataset import ReadOptions
+from hotcoco._protocols import PROTOCOLS
+from hotcoco._utils.errors import InputError
+
+
+def all_options() -> dict[str, Option]:
+    """List the general options, and those of every geometry."""
+    variants = [kind for protocol in PROTOCOLS.values() for kind in (protocol.geometries or {}).values()]
+    return OPTIONS | {name: each for kind in [*GEOMETRIES.values(), *variants] for name, each in kind.options.items()}
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part the options that say how to score from those that say how to read."""
+    reading = {field.name for field in dataclasses.fields(ReadOptions) if field.kw_only}
+    scoring = {name: value for name, value in options.items() if name not in reading}
+    return scoring, {name: value for name, value in options.items() if name in reading}
+
+
+def protocol_named(name: str) -> Protocol:
+    if not isinstance(name, str) or name not in PROTOCOLS:
+        raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {name!r}")
+    return PROTOCOLS[name]
+
+
+def geometry_named(name: str, protocol: Protocol) -> type[Geometry[Any]]:
+    allowed = protocol.geometries or GEOMETRIES
+    if not isinstance(name, str) or name not in allowed:
+        rules = "" if protocol.geometries is None else f" under {protocol.name.upper()}'s rules"
+        raise InputError(f"iou_type must be one of {', '.join(allowed)}{rules}, not {name!r}")
+    return allowed[name]
+
+
+def defaults_of(geometry: type[Geometry[Any]], protocol: Protocol) -> dict[str, Any]:
+    """Give the options' defaults. The protocol's come before the geometry's, and those before COCO's."""
+    coco = {"iou_thrs": coco_defaults.iou_thresholds(), "max_dets": coco_defaults.MAX_DETS}
+    return {**coco, "area_ranges": coco_defaults.AREA_RANGES, **geometry.defaults, **protocol.defaults}
+
+
+def settings_for(protocol_name: str, iou_type: str, options: Mapping[str, Any]) -> Settings:
+    """Check the options, and fill in the defaults."""
+    protocol = protocol_named(protocol_name)
+    geometry, given = geometry_named(iou_type, protocol), checked(options, all_options())
+    values = defaults_of(geometry, protocol) | given
+    ranges = {"all": coco_defaults.ALL_AREAS} | values["area_ranges"]
+    limits = tuple(min(operator.index(limit), NO_LIMIT) for limit in values["max_dets"])
+    own_suffixes = {name: f"_{name}" for name in given.get("area_ranges", ())}
+    return Settings(
+        protocol,
+        geometry(**{name: values[name] for name in geometry.options if name in values}),
+        iou_thrs=tuple(map(float, values["iou_thrs"])),
+        max_dets=limits[-1:] if protocol.has_one_limit else limits,
+        area_ranges=tuple(ranges.values()),
+        area_names=tuple(ranges),
+        area_suffixes=own_suffixes or standard_suffixes(list(ranges)),
+        **{name: values[name] for name in _AS_GIVEN if name in values},
+    )
+
+
+_AS_GIVEN = ("class_agnostic", "image_ids", "category_ids", "category_map")
+# These keys are part of the pickles' format.
+_STORED = ("iou_thrs", "max_dets", "area_ranges", "area_names", "area_suffixes", *_AS_GIVEN)
+
+
+def settings_to_state(settings: Settings) -> dict[str, Any]:
+    """Give the settings with every default filled in, so that a pickle never depends on one."""
+    names = {"protocol": settings.protocol.name, "iou_type": settings.geometry.name}
+    return names | {"geometry": settings.geometry.parameters} | {key: getattr(settings, key) for key in _STORED}
+
+
+def settings_from_state(state: Mapping[str, Any]) -> Settings:
+    protocol = protocol_named(state["protocol"])
+    geometry = geometry_named(state["iou_type"], protocol)(**state["geometry"])
+    return Settings(protocol, geometry, **{key: state[key] for key in _STORED})

@@ -1,0 +1,76 @@
+"""An evaluator's settings: checked, copied from the caller's objects, stored, and compared with another's."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hotcoco._core.settings import Settings
+from hotcoco._io.dataset import ReadOptions
+from hotcoco._protocols.settings import settings_for, settings_from_state, settings_to_state
+from hotcoco._utils.errors import InputError
+
+_READING = ("box_format", "target_box_format", "mask_threshold")  # What reading a batch depends on.
+
+
+class StreamConfig:
+    def __init__(
+        self, settings: Settings, reading: Mapping[str, Any], keep_shapes: bool, names: Mapping[Any, str]
+    ) -> None:
+        if not settings.protocol.streamable:
+            raise InputError(f"protocol={settings.protocol.name!r} needs all detections at once: use hotcoco.evaluate")
+        self.settings, self.keep_shapes, self.names = settings, keep_shapes, names
+        self.reading = ReadOptions(
+            settings.geometry, settings.protocol.annotation_fields, settings.image_ids, **reading
+        )
+        self.chosen_images = None if settings.image_ids is None else frozenset(settings.image_ids)
+
+    def _batch_options(self) -> dict[str, Any]:
+        threshold = self.reading.mask_threshold
+        values = (
+            self.reading.box_format,
+            self.reading.box_format_of(True),
+            None if threshold is None else float(threshold),
+        )
+        return dict(zip(_READING, values, strict=True))
+
+    def to_state(self) -> dict[str, Any]:
+        own = {"keep_shapes": self.keep_shapes, "names": self.names}
+        return {"scoring": settings_to_state(self.settings), **self._batch_options(), **own}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], version: int) -> "StreamConfig":
+        reading = {name: state[name] for name in _READING}
+        if version == 1:
+            return cls(settings_for(state["protocol"], state["iou_type"], state["options"]), reading, False, {})
+        return cls(settings_from_state(state["scoring"]), reading, state["keep_shapes"], state["names"])
+
+    def signature(self) -> dict[str, Any]:
+        """Give what must be equal for two evaluators to merge. A default equals its value written out."""
+        settings, described = self.settings, self.settings.describe()
+        categories, labels = settings.category_ids, settings.category_map
+        return {
+            name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in described.items()
+        } | {
+            "area_ranges": list(described["area_ranges"].items()),
+            "image_ids": self.chosen_images,
+            "category_ids": categories if categories is None or settings.class_agnostic else set(categories),
+            "category_map": dict(enumerate(labels)) if isinstance(labels, list) else labels,
+            "keep_shapes": self.keep_shapes,
+            **self._batch_options(),
+        }
+
+
+def names_by_label(names: Mapping[Any, str] | Sequence[str] | None) -> dict[Any, str]:
+    if isinstance(names, str):
+        raise InputError(f"names must be a list of class names, or a dict of them by label, not {names!r}")
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(() if names is None else names)
+    return {label: str(name) for label, name in pairs}
+
+
+def require_same(ours: dict[str, Any], theirs: dict[str, Any], context: str) -> None:
+    for name, value in ours.items():
+        if theirs[name] != value:
+            values = f"{reprlib.repr(value)} against {reprlib.repr(theirs[name])}"
+            raise InputError(f"{context} have different settings, so they cannot merge: {name} is {values}")

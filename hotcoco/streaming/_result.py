@@ -1,0 +1,60 @@
+"""From the stored images to what a `Result` keeps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hotcoco._core.match_table import MatchTable
+from hotcoco._io.table import Rows, sorted_ids
+from hotcoco.result._data import EvaluatedIds, EvaluationData
+from hotcoco.result._shapes import SideState, side_from_states
+from hotcoco.streaming._batch import fixed_categories
+from hotcoco.streaming._config import StreamConfig
+from hotcoco.streaming._ground_truth import KeptGroundTruth
+from hotcoco.streaming._store import ImageStore
+
+
+def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth | None) -> EvaluationData:
+    settings, fixed, (image_ids, entries) = config.settings, fixed_categories(config, gt), store.in_order()
+    categories = sorted_ids(store.categories) if fixed is None else fixed
+    table, gt_position, dt_position = store.unpack(entries, categories)
+    if fixed is None and not settings.class_agnostic:
+        table, categories = _without_empty_categories(table, categories)
+    objects = table.objects
+    if gt is None:  # As in a COCO file of the same targets.
+        object_ids = np.empty(len(objects.row), np.int64)
+        object_ids[np.lexsort((objects.row, objects.image))] = np.arange(1, len(object_ids) + 1)
+    else:
+        object_ids = gt.ids_of(image_ids, objects.image, objects.row)
+    names = {each: {"name": name} for each, name in config.names.items()}
+    ids = EvaluatedIds(
+        image_ids,
+        [({"id": each} if gt is None else gt.categories[each]) | names.get(each, {}) for each in categories],
+        len(entries if gt is None else gt.images),
+        sum(not entry.packed.detections for entry in entries),
+        () if gt is None else [gt.images[each] for each in image_ids],
+    )
+    data = EvaluationData(settings, ids, table._replace(objects=objects._replace(id=object_ids)))
+    shapes = [entry.shapes for entry in entries if entry.shapes is not None]
+    return _with_shapes(data, shapes, gt_position, dt_position) if shapes else data
+
+
+def _without_empty_categories(table: MatchTable, categories: list[Any]) -> tuple[MatchTable, list[Any]]:
+    """Drop the labels that a merge has brought along from copies that it does not count."""
+    kept = np.flatnonzero(np.diff(table.dt_start + table.gt_start))
+    starts = np.append(kept, len(categories))
+    table = table._replace(dt_start=table.dt_start[starts], gt_start=table.gt_start[starts])
+    return table, [categories[position] for position in kept]
+
+
+def _with_shapes(
+    data: EvaluationData, shapes: Sequence[tuple[SideState, SideState]], gt_position: Rows, dt_position: Rows
+) -> EvaluationData:
+    table, geometry = data.table, data.settings.geometry
+    objects = table.objects._replace(row=np.argsort(gt_position).astype(np.int32))
+    detections = table.detections._replace(row=np.argsort(dt_position).astype(np.int32))
+    gt = side_from_states([each[0] for each in shapes], objects, geometry)
+    dt = side_from_states([each[1] for each in shapes], detections, geometry)
+    table, origin = table._replace(objects=objects, detections=detections), table.detections.row[dt_position]
+    return data._replace(table=table, gt=gt, dt=dt._replace(origin=origin))
