@@ -43,6 +43,8 @@ def reference_curves(case, **params):
 def assert_same_curves(evaluator, result):
     assert_identical(evaluator.eval["precision"], result._curves.precision)
     assert_identical(evaluator.eval["recall"], result._curves.recall)
+    assert_identical(evaluator.eval["precision"][..., -1].copy(), result._scores.precision)
+    assert_identical(evaluator.eval["recall"], result._scores.recall)
 
 
 def streamed(draw, new_evaluator, pairs):

@@ -12,7 +12,7 @@ from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import unmaterialized
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.stages import Records
-from hotcoco._core.curves import UNDEFINED, SampledCurves, sample_curves, sample_table
+from hotcoco._core.curves import UNDEFINED, Curves, sample_curves, sample_table
 from hotcoco._core.match_table import DetectionFlags
 from hotcoco._core.settings import NO_LIMIT
 from hotcoco._core.summary import mean_of_defined
@@ -55,13 +55,13 @@ class ReadRecords(NamedTuple):
         flags = DetectionFlags(*reader.columns())
         return cls(flags, np.concatenate([[0], stops]), num_gt.copy(), max(reader.num_thresholds, 0))
 
-    def curves(self, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> SampledCurves:
+    def curves(self, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> Curves:
         flags, starts, num_gt, thresholds = self
         flat = sample_curves(
             flags, starts, num_gt[:, None], thresholds, rec_thrs, wanted.max_dets, with_scores=with_scores
         )
         axes = len(wanted.categories), len(wanted.areas), len(wanted.max_dets)
-        return SampledCurves._make(None if array is None else array.reshape(*array.shape[:-3], *axes) for array in flat)
+        return Curves._make(None if array is None else array.reshape(*array.shape[:-3], *axes) for array in flat)
 
 
 def has_records(dialect: Dialect) -> bool:
@@ -83,13 +83,13 @@ def unseen_records(dialect: Dialect, wanted: Wanted) -> Records | None:
     return records if same_layout and [wanted.categories, wanted.areas, wanted.images] == everything else None
 
 
-def curves_of_matches(records: Records, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> SampledCurves:
+def curves_of_matches(records: Records, wanted: Wanted, rec_thrs: ArrayLike, *, with_scores: bool) -> Curves:
     return sample_table(
         records.table, records.snapshot.inputs.settings, rec_thrs, wanted.max_dets, with_scores=with_scores
     )
 
 
-def curves_of(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> SampledCurves:
+def curves_of(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> Curves:
     """Give the three arrays of `eval` for `params`, from an evaluation with other or the same parameters."""
     wanted = wanted_of(params, evaluated)
     if records := unseen_records(dialect, wanted):
@@ -130,15 +130,13 @@ def _positions(wanted: Iterable[Any], evaluated: Iterable[Any]) -> list[int]:
     return [position for position, value in enumerate(wanted) if value in known]
 
 
-def padded(curves: SampledCurves, shape: list[int]) -> SampledCurves:
+def padded(curves: Curves, shape: list[int]) -> Curves:
     """Fill up with -1 what the parameters ask for but the evaluation lacks."""
     if list(curves.precision.shape) == shape:
         return curves
     if curves.precision.shape[0] > shape[0] and (curves.recall > UNDEFINED).any():
         raise threshold_mismatch(curves.precision.shape[0], shape[0])
-    whole = SampledCurves(
-        np.full(shape, UNDEFINED), np.full(shape[:1] + shape[2:], UNDEFINED), np.full(shape, UNDEFINED)
-    )
+    whole = Curves(np.full(shape, UNDEFINED), np.full(shape[:1] + shape[2:], UNDEFINED), np.full(shape, UNDEFINED))
     for array, part in zip(whole, curves, strict=True):
         if array is not None and part is not None:
             array[tuple(map(slice, part.shape))] = part[: shape[0]]

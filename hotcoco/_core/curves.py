@@ -15,7 +15,7 @@ UNDEFINED = -1.0
 _DETECTIONS_PER_MILLISECOND = 20_000
 
 
-class Curves(NamedTuple):
+class Scores(NamedTuple):
     """A protocol's scores by threshold, category and area range. `UNDEFINED` where no object counts."""
 
     ap: NDArray[np.float64]  # (T, K, A), at the largest limit on detections.
@@ -24,7 +24,7 @@ class Curves(NamedTuple):
     others: Mapping[str, NDArray[np.float64]] = {}  # Each (T, K, A), by the name that a summary row has as its metric.
 
 
-class SampledCurves(NamedTuple):
+class Curves(NamedTuple):
     """Curves at given recalls, over thresholds, recalls, categories, area ranges and limits."""
 
     precision: NDArray[np.float64]  # (T, R, K, A, M)
@@ -42,7 +42,7 @@ def sample_curves(
     *,
     with_scores: bool = False,
     last_limit_only: bool = False,
-) -> SampledCurves:
+) -> Curves:
     """Sample each precision envelope. Recall is given for all limits, even where the rest is for the last only.
 
     `num_gt` is (K, A). Category k's detections are `category_start[k]:category_start[k + 1]`, in tie order.
@@ -50,7 +50,7 @@ def sample_curves(
     points, limits = np.array(rec_thrs, np.float64), np.array(max_dets, np.int64)
     shape = (num_thresholds, len(points), *num_gt.shape, 1 if last_limit_only else len(limits))
     recall = np.empty((num_thresholds, *num_gt.shape, len(limits)))
-    sampled = SampledCurves(np.empty(shape), recall, np.empty(shape) if with_scores else None)
+    sampled = Curves(np.empty(shape), recall, np.empty(shape) if with_scores else None)
     # Filling a category's part of the arrays costs as much as some detections do.
     work = category_start + np.arange(len(category_start)) * (sampled.precision.size // max(len(num_gt), 1) // 8)
     map_ranges(
@@ -65,19 +65,19 @@ def sample_curves(
 
 def sample_table(
     table: MatchTable, settings: Settings, rec_thrs: ArrayLike, max_dets: Sequence[int], **options: Any
-) -> SampledCurves:
+) -> Curves:
     """Run `sample_curves` on a whole match table."""
     flags, num_gt = table.detections.flags, table.count_gt(settings)
     return sample_curves(flags, table.dt_start, num_gt, len(settings.iou_thrs), rec_thrs, max_dets, **options)
 
 
-def integrate_samples(table: MatchTable, settings: Settings, rec_thrs: ArrayLike) -> Curves:
+def integrate_samples(table: MatchTable, settings: Settings, rec_thrs: ArrayLike) -> Scores:
     """Take AP as the mean of the precision envelope at these recalls."""
     sampled = sample_table(table, settings, rec_thrs, settings.max_dets, last_limit_only=True)
-    return Curves(sampled.precision[..., 0].mean(axis=1), sampled.recall, sampled.precision[..., 0])
+    return Scores(sampled.precision[..., 0].mean(axis=1), sampled.recall, sampled.precision[..., 0])
 
 
-def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArray[np.bool_], int], float]) -> Curves:
+def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArray[np.bool_], int], float]) -> Scores:
     """Take AP as a function of one ranking: which of its detections are true positives, and its number of objects."""
     num_gt = table.count_gt(settings)
     ap = np.full((len(settings.iou_thrs), *num_gt.shape), UNDEFINED)
@@ -91,7 +91,7 @@ def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArr
                 found = lane_flags(flags.true_positive, lane := settings.lane(area, threshold))
                 ap[threshold, category, area] = ap_of(found[found | lane_flags(flags.false_positive, lane)], count)
                 recall[threshold, category, area] = (flags.rank[found, None] < settings.max_dets).sum(axis=0) / count
-    return Curves(ap, recall)
+    return Scores(ap, recall)
 
 
 def area_under_envelope(true_positive: NDArray[np.bool_], num_gt: int) -> float:

@@ -15,7 +15,7 @@ from hotcoco._kernels.matching.greedy import MatchRule
 
 if TYPE_CHECKING:
     from hotcoco._core.cells import Cells
-    from hotcoco._core.curves import Curves
+    from hotcoco._core.curves import Scores
     from hotcoco._core.instances import Instances
     from hotcoco._core.match_table import MatchTable
     from hotcoco._core.options import Option
@@ -109,7 +109,7 @@ class Protocol:
     name: str
     prepare: Callable[[Selection, Selection, Settings], tuple[Instances, Instances]]
     """Decides which objects and detections take part, and which are ignored."""
-    integrate: Callable[[MatchTable, Settings], Curves]
+    integrate: Callable[[MatchTable, Settings], Scores]
     rows: Callable[[Settings], Sequence[SummaryRow]]
     format: Callable[[Settings, Sequence[tuple[SummaryRow, float]], Iterable[tuple[str, float]]], str]
     """Makes the printed table, from the rows' scores and each class's name and AP."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, Curves
+from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.settings import Settings
 from hotcoco._io.table import Record
 
@@ -15,7 +15,7 @@ class SummaryRow(NamedTuple):
     """One score: what it averages."""
 
     key: str
-    metric: str  # "AP", "AR", or one of `Curves.others`.
+    metric: str  # "AP", "AR", or one of `Scores.others`.
     iou: float | None = None  # None is all thresholds.
     area: str = "all"
     max_det: int | None = None  # None is the largest limit.
@@ -23,15 +23,15 @@ class SummaryRow(NamedTuple):
     categories: Callable[[Sequence[Record]], list[int]] | None = None  # Finds their positions.
 
 
-def score_of(row: SummaryRow, curves: Curves, settings: Settings, categories: Sequence[Record] = ()) -> float:
-    """Average a row's part of the curves. Sampled precisions are added one by one, as the references add them."""
+def score_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record] = ()) -> float:
+    """Average a row's part of the scores. Sampled precisions are added one by one, as the references add them."""
     area = settings.area_names.index(row.area)
     if row.metric == "AR":
-        values = curves.recall[..., area, -1 if row.max_det is None else settings.max_dets.index(row.max_det)]
+        values = scores.recall[..., area, -1 if row.max_det is None else settings.max_dets.index(row.max_det)]
     elif row.metric == "AP":
-        values = (curves.ap if curves.precision is None else curves.precision)[..., area]
+        values = (scores.ap if scores.precision is None else scores.precision)[..., area]
     else:
-        values = curves.others[row.metric][..., area]
+        values = scores.others[row.metric][..., area]
     if row.categories is not None:
         values = values[..., [] if settings.class_agnostic else row.categories(categories)]
     return float(mean_of_defined(values if row.iou is None else values[settings.thresholds_at(row.iou)]))

@@ -31,7 +31,7 @@ def precision_recall(
     lane, chosen = result._data.settings.lane_at(iou), _chosen(result, category_ids)
     ax = new_axes(SIZE) if ax is None else ax
     ax.set(title=f"Precision and recall {_at(result, lane)}", xlabel="Recall", ylabel="Precision", xlim=(0, 1))
-    precision = _classes.sampled_precision(result._data)[lane].T[list(chosen)]
+    precision = result._curves.precision[lane, :, :, 0, -1].T[list(chosen)]
     entries = _draw_curves(ax, coco_defaults.recall_thresholds(), precision, list(chosen.values()))
     if not entries:
         return say_empty(ax)

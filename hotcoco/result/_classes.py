@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, Curves, sample_table
+from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of, threshold_rows
-from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._io.table import Record
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._utils.tables import Cells, cell
@@ -48,19 +47,13 @@ def sweep_of(data: EvaluationData, position: int, lane: int) -> Sweep | None:
     return Sweep(2 * true_positives / (kept + num_gt), scores[ends], true_positives / kept, true_positives / num_gt)
 
 
-def sampled_precision(data: EvaluationData) -> NDArray[np.float64]:
-    """Sample (thresholds, COCO's recalls, classes) over all areas, whatever the protocol takes its AP from."""
-    settings = data.settings._replace(area_ranges=data.settings.area_ranges[:1])
-    return sample_table(data.table, settings, recall_thresholds(), settings.max_dets[-1:]).precision[..., 0, 0]
-
-
-def class_rows(data: EvaluationData, curves: Curves) -> list[Record]:
+def class_rows(data: EvaluationData, scores: Scores) -> list[Record]:
     num_gt, lane = data.table.count_gt(data.settings)[:, 0].tolist(), data.settings.lane_at(None)
     return [
         {
             **identity(category),
             "num_gt": num_gt[position],
-            **_scores(data.settings, curves, position),
+            **_scores(data.settings, scores, position),
             **_best_f1(sweep_of(data, position, lane)),
         }
         for position, category in enumerate(data.classes)
@@ -72,11 +65,11 @@ def identity(category: Record) -> Record:
     return {"id": key.item() if isinstance(key, np.generic) else key, "name": str(key if name is None else name)}
 
 
-def _scores(settings: Settings, curves: Curves, position: int) -> dict[str, float | None]:
-    precision = None if curves.precision is None else curves.precision[:, :, position, None]
-    own = Curves(curves.ap[:, position, None], curves.recall[:, position, None], precision)
-    scores = {row.key: score_of(row, own, settings) for row in _SCORES}
-    return {key: None if score == UNDEFINED else score for key, score in scores.items()}
+def _scores(settings: Settings, scores: Scores, position: int) -> dict[str, float | None]:
+    precision = None if scores.precision is None else scores.precision[:, :, position, None]
+    own = Scores(scores.ap[:, position, None], scores.recall[:, position, None], precision)
+    means = {row.key: score_of(row, own, settings) for row in _SCORES}
+    return {key: None if score == UNDEFINED else score for key, score in means.items()}
 
 
 def _best_f1(sweep: Sweep | None) -> dict[str, Any]:

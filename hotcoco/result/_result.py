@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.curves import UNDEFINED, Curves, sample_table
 from hotcoco._core.options import as_ids
 from hotcoco._core.summary import mean_of_defined, score_of
+from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
@@ -48,11 +49,11 @@ class Result:
 
     def _summarize(self, data: EvaluationData) -> None:
         settings = data.settings
-        self._data, self._curves = data, settings.protocol.integrate(data.table, settings)
-        self._scores = [
-            (row, score_of(row, self._curves, settings, data.classes)) for row in settings.protocol.rows(settings)
+        self._data, self._scores = data, settings.protocol.integrate(data.table, settings)
+        self._summary = [
+            (row, score_of(row, self._scores, settings, data.classes)) for row in settings.protocol.rows(settings)
         ]
-        self.stats = {row.key: score for row, score in self._scores}
+        self.stats = {row.key: score for row, score in self._summary}
 
     @property
     def per_class(self) -> list[dict[str, Any]]:
@@ -65,7 +66,12 @@ class Result:
 
     @functools.cached_property
     def _class_rows(self) -> list[dict[str, Any]]:
-        return _classes.class_rows(self._data, self._curves)
+        return _classes.class_rows(self._data, self._scores)
+
+    @functools.cached_property
+    def _curves(self) -> Curves:
+        """The curves as `COCOeval.eval` has them, whatever the protocol takes its AP from."""
+        return sample_table(self._data.table, self._data.settings, recall_thresholds(), self._data.settings.max_dets)
 
     @property
     def images(self) -> list[dict[str, Any]]:
@@ -210,12 +216,12 @@ class Result:
         return strict
 
     def __str__(self) -> str:
-        settings, ap = self._data.settings, self._curves.ap
+        settings, ap = self._data.settings, self._scores.ap
         classes = (
             (_classes.identity(each)["name"], mean_of_defined(ap[:, at, 0]))
             for at, each in enumerate(self._data.classes)
         )
-        return settings.protocol.format(settings, self._scores, classes)
+        return settings.protocol.format(settings, self._summary, classes)
 
     __repr__ = __str__
 

@@ -12,7 +12,7 @@ from hotcoco._compat.accumulate import ReadRecords, Wanted
 from hotcoco._compat.lazy import LazyValue, defer, unmaterialized
 from hotcoco._compat.lvis.dialect import COCO_FIELDS, LvisDialect
 from hotcoco._compat.stages import Records
-from hotcoco._core.curves import SampledCurves
+from hotcoco._core.curves import Curves
 from hotcoco._core.match_table import DetectionFlags, lane_flags
 from hotcoco._io import fields
 from hotcoco._io.table import Record
@@ -33,7 +33,7 @@ class Accumulated(LazyValue):
 
     names = ("eval",)
 
-    def __init__(self, params: object, curves: SampledCurves, detections: Records | list[_Ranking]) -> None:
+    def __init__(self, params: object, curves: Curves, detections: Records | list[_Ranking]) -> None:
         self._counts, self._detections = list(curves.precision.shape[:-1]), detections
         self.known = {
             "params": params,
