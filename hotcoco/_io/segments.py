@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._kernels.panoptic.plain_segments import plain_segments
 from hotcoco._kernels.panoptic.segment_matching import SEGMENT
 from hotcoco._kernels.panoptic.segments import OVERLAP, count_overlaps
 from hotcoco._utils.arrays import is_whole
@@ -64,8 +63,6 @@ def read_overlaps(overlaps: object) -> NDArray[np.void]:
 
 def read_segments(segments: object, name: str, *, check_geometry: bool = False) -> NDArray[np.void]:
     """A list of segments as `SEGMENT` rows. An id listed twice keeps its last entry, at its first position."""
-    if not check_geometry and (table := plain_segments(segments)) is not None:
-        return table
     if not isinstance(segments, list | tuple):
         raise InputTypeError(f"{name} must be a list of dicts, not {type(segments).__name__}")
     rows = {}

@@ -1,5 +1,6 @@
 """COCO's panoptic format: a JSON file that lists each image's segments, and a folder of PNG label maps."""
 
+import contextlib
 import os
 import re
 from collections.abc import Container, Mapping
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.files import FilePath, read_json
+from hotcoco._io.files import FilePath, name_of, parse_json, read_bytes
 from hotcoco._io.png import Png, read_pair
 from hotcoco._io.segments import read_segments
+from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.gc import collection_paused
@@ -32,32 +34,43 @@ class Annotation(NamedTuple):
         return f"{self.png} (image {self.image_id!r} of {self.listed_in})"
 
 
+class _Document(NamedTuple):
+    """A parsed JSON file. If there is `segments`, each `segments_info` is an index into it."""
+
+    name: str
+    contents: object
+    segments: list[NDArray[np.void]] | None = None
+
+
 def read_dataset(
     gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None
 ) -> tuple[dict[int, Category], list[tuple[Annotation, Annotation]]]:
     """Read the categories, and each ground-truth annotation with its prediction."""
     with collection_paused():
-        gt_name, gt_document = _load(gt, "the ground truth")
-        listed_categories = _list_field(gt_document, "categories", gt_name)
+        document = _load(gt, "the ground truth")
+        listed_categories = _list_field(document.contents, "categories", document.name)
         try:
             categories = read_categories(listed_categories)
         except InputError as error:
-            raise InputError(f"{gt_name}: {error}") from None
-        truths = _annotations(gt_document, gt_name, _folder(gt, gt_folder, "gt"))
-        del gt_document  # One parsed file at a time is in memory.
-        pred_name, pred_document = _load(pred, "the predictions")
-        predictions = _annotations(pred_document, pred_name, _folder(pred, pred_folder, "pred"))
-        check_category_ids(categories, pred_document, pred_name)
-        del pred_document
-    return categories, _pair(truths, predictions, pred_name)
+            raise InputError(f"{document.name}: {error}") from None
+        truths = _annotations(document, _folder(gt, gt_folder, "gt"))
+        del document  # One parsed file at a time is in memory.
+        document = _load(pred, "the predictions")
+        predictions = _annotations(document, _folder(pred, pred_folder, "pred"))
+    check_category_ids(categories, document.contents, document.name)
+    return categories, _pair(truths, predictions, document.name)
 
 
-def _load(source: Source, role: str) -> tuple[str, object]:
+def _load(source: Source, role: str) -> _Document:
     if isinstance(source, Mapping):
-        return role, source
+        return _Document(role, source)
     if not isinstance(source, str | bytes | os.PathLike):
         raise InputTypeError(f"{role} must be a path or a dict in COCO's panoptic format, not {type(source).__name__}")
-    return os.fsdecode(source), read_json(source)
+    name, text = name_of(source), read_bytes(source)
+    if lifted := lift_segments(text):
+        with contextlib.suppress(InputError):  # Its message should count the lines of the whole text.
+            return _Document(name, parse_json(name, lifted[0]), lifted[1])
+    return _Document(name, parse_json(name, text))
 
 
 def _list_field(document: object, field: str, name: str) -> list[object]:
@@ -77,11 +90,11 @@ def _folder(source: Source, folder: FilePath | None, side: str) -> str:
     return os.fspath(folder)
 
 
-def _annotations(document: object, name: str, folder: str) -> list[Annotation]:
-    annotations, repeats = [], []
-    for position, record in enumerate(_list_field(document, "annotations", name)):
+def _annotations(document: _Document, folder: str) -> list[Annotation]:
+    name, annotations, repeats = document.name, [], []
+    for position, record in enumerate(_list_field(document.contents, "annotations", name)):
         try:
-            annotation, has_repeat = _annotation(record, name, folder)
+            annotation, has_repeat = _annotation(record, document, folder)
         except InputError as error:
             raise InputError(f"{name}: annotations[{position}]: {error}") from None
         annotations.append(annotation)
@@ -95,7 +108,7 @@ def _annotations(document: object, name: str, folder: str) -> list[Annotation]:
     return annotations
 
 
-def _annotation(record: object, name: str, folder: str) -> tuple[Annotation, bool]:
+def _annotation(record: object, document: _Document, folder: str) -> tuple[Annotation, bool]:
     """Read an annotation, and tell whether it lists a segment twice."""
     fields: Mapping[str, Any] = record if isinstance(record, Mapping) else {}
     for field in ("image_id", "segments_info", "file_name"):
@@ -106,9 +119,10 @@ def _annotation(record: object, name: str, folder: str) -> tuple[Annotation, boo
         raise InputError(f'"image_id" must be a number or a string, not {image_id!r}')
     if not isinstance(file_name, str | os.PathLike) or "\0" in str(file_name):
         raise InputError(f'"file_name" must be a string that names a file, not {file_name!r}')
-    segments = read_segments(fields["segments_info"], "segments_info")
-    annotation = Annotation(fields["image_id"], os.path.join(folder, file_name), segments, name)
-    return annotation, len(segments) < len(fields["segments_info"])
+    listed = fields["segments_info"]
+    segments = document.segments[listed] if document.segments else read_segments(listed, "segments_info")
+    annotation = Annotation(fields["image_id"], os.path.join(folder, file_name), segments, document.name)
+    return annotation, not document.segments and len(segments) < len(listed)
 
 
 def _pair(

@@ -45,13 +45,13 @@ HOTCOCO_AVX2 inline uint64_t changed_pixels_avx2(const uint8_t* a, const uint8_t
 #endif
 
 // Lists the bits that `compare` sets for whole blocks of 64 items, each of `size` bytes. It compares them all before
-// it looks into any, and takes bits four at a time, so that few branches are mispredicted.
-template <uint64_t compare(const uint8_t*, const uint8_t*), int size>
+// it looks into any, and takes bits four at a time, so that few branches are mispredicted. Blocks start `step` apart.
+template <uint64_t compare(const uint8_t*, const uint8_t*), int size, int step = 64>
 inline std::ptrdiff_t list_bits(const uint8_t* a, const uint8_t* b, std::ptrdiff_t length, int* offsets) {
     uint64_t masks[STRETCH / 64];
     int starts[STRETCH / 64];
     std::ptrdiff_t blocks = 0, count = 0;
-    for (int at = 0; at + 64 <= length; at += 64) {
+    for (int at = 0; at + 64 <= length; at += step) {
         if (size == 1) HOTCOCO_PREFETCH(a + at + PAGE);
         uint64_t mask = compare(a + at * size, b + at * size);
         masks[blocks] = mask, starts[blocks] = at;
@@ -76,6 +76,34 @@ inline std::ptrdiff_t find_differences(const uint8_t* a, const uint8_t* b, std::
     for (int at = int(length & ~63); at < length; at++) {
         offsets[count] = at;
         count += a[at] != b[at];
+    }
+    return count;
+}
+
+// For 21 RGB pixels, sets the bit of each one's first byte if any of its three bytes differs.
+template <uint64_t compare(const uint8_t*, const uint8_t*)>
+inline uint64_t differing_colours(const uint8_t* a, const uint8_t* b) {
+    uint64_t bits = compare(a, b);
+    return (bits | bits >> 1 | bits >> 2) & 0x1249249249249249ULL;
+}
+
+constexpr std::ptrdiff_t COLOUR_STRETCH = 21 * (STRETCH / 64);
+
+// Writes the offsets, in bytes, of the RGB pixels that differ from the one before, and returns their number. Of the
+// `remaining` pixels it looks at a COLOUR_STRETCH.
+inline std::ptrdiff_t find_colour_changes(const uint8_t* pixels, std::ptrdiff_t remaining, int* offsets) {
+    const bool is_last = remaining <= COLOUR_STRETCH;
+    const std::ptrdiff_t length = is_last ? 3 * remaining : 3 * COLOUR_STRETCH + 1;
+    std::ptrdiff_t count =
+#ifdef HOTCOCO_AVX2
+        use_avx2() ? run_avx2([&] {
+            return list_bits<differing_colours<differing_bytes_avx2>, 1, 63>(pixels, pixels - 3, length, offsets);
+        }) :
+#endif
+        list_bits<differing_colours<differing_bytes>, 1, 63>(pixels, pixels - 3, length, offsets);
+    for (int at = int((length - 1) / 63 * 63); is_last && at < length; at += 3) {
+        offsets[count] = at;
+        count += std::memcmp(pixels + at, pixels + at - 3, 3) != 0;
     }
     return count;
 }

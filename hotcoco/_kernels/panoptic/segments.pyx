@@ -12,7 +12,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint6
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.geometry.pixel_runs cimport STRETCH, find_changes, find_differences
+from hotcoco._kernels.geometry.pixel_runs cimport COLOUR_STRETCH, STRETCH, find_changes, find_colour_changes
 
 import numpy as np
 
@@ -40,8 +40,6 @@ cdef inline uint64_t _id_at(const LabelMap* labels, Py_ssize_t index) noexcept n
         return (<const uint64_t*>pixel)[0]
     if labels.pixel_size == 2:
         return (<const uint16_t*>pixel)[0]
-    if labels.pixel_size == 3:
-        return pixel[0] | pixel[1] << 8 | pixel[2] << 16
     return pixel[0]
 
 
@@ -212,29 +210,43 @@ cdef struct Run:
     uint32_t id
 
 
-cdef inline int _find_runs(LabelMap labels, Py_ssize_t num_pixels, vector[Run]& runs) except -1 nogil:
-    """A pixel starts a run if any of its bytes differs from that of the pixel before."""
-    cdef Py_ssize_t size = labels.pixel_size, first = size, count, used = 1, i
-    cdef uint32_t pixel, latest = 0
+cdef int _find_id_runs(LabelMap labels, Py_ssize_t num_pixels, vector[Run]& runs) except -1 nogil:
+    cdef Py_ssize_t size = labels.pixel_size, first = 1, count, i
     cdef int offsets[STRETCH]
-    cdef Run* out
-    runs.resize(2 * STRETCH)
-    while first < num_pixels * size:
-        count = find_differences(labels.data + first, labels.data + first - size,
-                                 min(<Py_ssize_t>STRETCH, num_pixels * size - first), offsets)
-        if <Py_ssize_t>runs.size() <= used + count:
-            runs.resize(2 * runs.size())
-        out = runs.data()
+    cdef const uint8_t* stretch
+    runs.push_back(Run(0, _id_at(&labels, 0)))
+    while first < num_pixels:
+        stretch = labels.data + first * size
+        count = find_changes(stretch, size, stretch, size, min(<Py_ssize_t>STRETCH, num_pixels - first), offsets)
         for i in range(count):
-            pixel = <size_t>(first + offsets[i]) // <size_t>size
-            out[used].start = pixel
-            used += pixel != latest
-            latest = pixel
+            runs.push_back(Run(first + offsets[i], _id_at(&labels, first + offsets[i])))
         first += STRETCH
-    runs.resize(used + 1)
-    for i in range(used):
-        runs[i].id = _id_at(&labels, runs[i].start)
-    runs[used].start = num_pixels
+    runs.push_back(Run(num_pixels, 0))
+    return 0
+
+
+cdef inline uint32_t _id_of_colour(const uint8_t* pixel) noexcept nogil:
+    return pixel[0] | pixel[1] << 8 | pixel[2] << 16
+
+
+cdef int _find_colour_runs(const uint8_t* pixels, Py_ssize_t num_pixels, vector[Run]& runs) except -1 nogil:
+    cdef Py_ssize_t first = 1, used = 1, count, i
+    cdef int offsets[STRETCH]
+    cdef const uint8_t* stretch
+    cdef Run* out
+    runs.resize(STRETCH)
+    runs[0].id = _id_of_colour(pixels)
+    while first < num_pixels:
+        stretch = pixels + 3 * first
+        count = find_colour_changes(stretch, num_pixels - first, offsets)
+        if <Py_ssize_t>runs.size() < used + count:
+            runs.resize(2 * runs.size())
+        out = runs.data() + used
+        for i in range(count):
+            out[i].start, out[i].id = first + <uint32_t>offsets[i] // 3, _id_of_colour(stretch + offsets[i])
+        first, used = first + COLOUR_STRETCH, used + count
+    runs.resize(used)
+    runs.push_back(Run(num_pixels, 0))
     return 0
 
 
@@ -251,10 +263,10 @@ cdef class Runs:
         if not 0 < count <= UINT32_MAX or (is_colour and (pixels.shape[2] != 3 or labels.pixel_size != 1)):
             raise TypeError("expected the pixels of a PNG")
         with nogil:
-            if is_colour:  # As a constant, the size divides quickly.
-                _find_runs(LabelMap(labels.data, 3, UINT32_MAX), count // 3, self.runs)
+            if is_colour:
+                _find_colour_runs(labels.data, count // 3, self.runs)
             else:
-                _find_runs(labels, count, self.runs)
+                _find_id_runs(labels, count, self.runs)
 
     def overlaps(self, Runs pred not None):
         """The sorted `OVERLAP` rows of this ground truth and a prediction."""
