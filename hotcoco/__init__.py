@@ -18,7 +18,7 @@ from hotcoco._version import __version__
 
 if TYPE_CHECKING:
     from hotcoco import mask, metrics, primitives
-    from hotcoco._switch import init_as_pycocotools
+    from hotcoco._switch import init_as, init_as_pycocotools
     from hotcoco.coco import COCO
     from hotcoco.cocoeval import COCOeval, Params
     from hotcoco.evaluation import evaluate
@@ -41,6 +41,7 @@ __all__ = [
     "StreamingEval",
     "__version__",
     "evaluate",
+    "init_as",
     "init_as_pycocotools",
     "mask",
     "metrics",
@@ -55,6 +56,7 @@ _MODULE_OF = {
     "Result": "result",
     "StreamingEval": "streaming",
     "evaluate": "evaluation",
+    "init_as": "_switch",
     "init_as_pycocotools": "_switch",
 }
 _MODULES = {

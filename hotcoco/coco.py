@@ -5,7 +5,7 @@ import itertools
 import os
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -186,19 +186,7 @@ class COCO(Lazy):
 
     def loadNumpyAnnotations(self, data: NDArray[Any]) -> list[Record]:
         """Result dicts from rows of `[image_id, x, y, width, height, score, category_id]`."""
-        print("Converting ndarray to lists...")
-        if not isinstance(data, np.ndarray):
-            raise AssertionError(f"results must be a NumPy array, not a {type(data).__name__}")
-        print(data.shape)
-        if data.shape[1] != 7:
-            raise AssertionError(f"each row is [image_id, x, y, width, height, score, category_id], not {data.shape}")
-        for done in range(0, len(data), _ROWS_BETWEEN_REPORTS):
-            print(f"{done}/{len(data)}")
-        with collection_paused():
-            return [
-                {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
-                for image, *box, score, category in zip(*data.T, strict=True)
-            ]
+        return _rows_as_results(data, print)
 
     @has_fast_path
     def annToRLE(self, ann: Record) -> maskUtils.RLE:
@@ -221,6 +209,22 @@ class COCO(Lazy):
         return sources.as_columns(self, fields)
 
 
+def _rows_as_results(data: NDArray[Any], say: Callable[[Any], object]) -> list[Record]:
+    say("Converting ndarray to lists...")
+    if not isinstance(data, np.ndarray):
+        raise AssertionError(f"results must be a NumPy array, not a {type(data).__name__}")
+    say(data.shape)
+    if data.shape[1] != 7:
+        raise AssertionError(f"each row is [image_id, x, y, width, height, score, category_id], not {data.shape}")
+    for done in range(0, len(data), _ROWS_BETWEEN_REPORTS):
+        say(f"{done}/{len(data)}")
+    with collection_paused():
+        return [
+            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
+            for image, *box, score, category in zip(*data.T, strict=True)
+        ]
+
+
 def _describe(coco: COCO, ann: Record) -> str:
     return f"{origin_of(coco, DATASET_NAME)}: annotation {ann.get('id')!r}"
 
@@ -233,11 +237,13 @@ def _area_of(coco: COCO, ann: Record) -> Any:
         raise with_context(error, f"{_describe(coco, ann)}, area") from None
 
 
-def _install(coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any]) -> None:
+def _install(
+    coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any], say: Callable[[str], object] = print
+) -> None:
     if not is_overridden(coco, "createIndex"):
-        print("creating index...")
+        say("creating index...")
         install(coco, name, dataset)
-        print("index created!")
+        say("index created!")
     else:
         coco.dataset = dataset.materialize()["dataset"] if isinstance(dataset, sources.Source) else dataset
         coco.createIndex()

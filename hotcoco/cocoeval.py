@@ -2,16 +2,17 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco import mask as maskUtils
 from hotcoco._compat import accumulate, one_cell, stages
-from hotcoco._compat.dialect import Dialect
+from hotcoco._compat.dialect import dialect_of
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
-from hotcoco._compat.params import Params, copy_of, require_iou_type, sorted_distinct, standard_of
+from hotcoco._compat.params import CocoParams, Params, copy_of, require_iou_type, sorted_distinct, standard_of
 from hotcoco._core.summary import SummaryRow, standard_suffixes
 from hotcoco._kernels.compat.one_cell import match_record
 from hotcoco._protocols.coco import format_row, table_rows
@@ -51,7 +52,7 @@ class COCOeval(Lazy):
     @has_fast_path
     def _prepare(self) -> None:
         """Sort the chosen annotations into `_gts` and `_dts`, turn polygons into RLEs, and mark what to ignore."""
-        Dialect(self).prepare()
+        dialect_of(self).prepare()
         self.evalImgs = defaultdict(list)
         self.eval = {}
 
@@ -69,8 +70,8 @@ class COCOeval(Lazy):
             params.catIds = sorted_distinct(params.catIds)
         params.maxDets = sorted(params.maxDets)
         self._prepare()
-        require_iou_type(self.params.iouType)
-        stages.run(Dialect(self), iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
+        require_iou_type(dialect_of(self).params.iouType)
+        stages.run(dialect_of(self), iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
         self._paramsEval = copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
@@ -110,12 +111,12 @@ class COCOeval(Lazy):
         """Turn the matches into precision and recall, in `eval`."""
         print("Accumulating evaluation results...")
         started = time.time()
-        if not accumulate.has_records(Dialect(self)):
+        if not accumulate.has_records(dialect_of(self)):
             print("Please run evaluate() first")
         params = self.params if p is None else p
         if params.useCats != 1:
             params.catIds = [-1]
-        curves, counts = accumulate.curves_of(Dialect(self), params, self._paramsEval), accumulate.counts_of(params)
+        curves, counts = accumulate.curves_of(dialect_of(self), params, self._paramsEval), accumulate.counts_of(params)
         self.eval = {"params": params, "counts": counts, "date": accumulate.timestamp(), **curves._asdict()}
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
@@ -123,19 +124,24 @@ class COCOeval(Lazy):
         """Print the standard table, and keep its numbers in `stats`."""
         if not self.eval:
             raise ValueError("Please run accumulate() first")
-        params, stats = self.params, []
-        for row in _standard_rows(params):
-            values = self.eval["precision" if row.metric == "AP" else "recall"]
-            stats.append(accumulate.mean_at(values, params, row.iou, row.area, row.max_det))
-            print(format_row(row, params.iouThrs, stats[-1]))
-        self.stats = np.array(stats, np.float64)
+        self.stats = _print_rows(self, _standard_rows(self.params))
 
     def __str__(self) -> str:
         self.summarize()
         return ""
 
 
-def _standard_rows(params: Params) -> Iterator[SummaryRow]:
+def _print_rows(evaluator: COCOeval, rows: Iterable[SummaryRow], number_format: str = ".3f") -> NDArray[np.float64]:
+    """Print these rows of a summary, and return their numbers."""
+    params, stats = evaluator.params, []
+    for row in rows:
+        values = evaluator.eval["precision" if row.metric == "AP" else "recall"]
+        stats.append(accumulate.mean_at(values, params, row.iou, row.area, row.max_det))
+        print(format_row(row, params.iouThrs, stats[-1], number_format=number_format))
+    return np.array(stats, np.float64)
+
+
+def _standard_rows(params: CocoParams) -> Iterator[SummaryRow]:
     """List pycocotools' table, whose first row is at a fixed limit whatever `maxDets` holds."""
     ranges, (*_, fixed) = standard_of(params.iouType)
     areas = standard_suffixes(list(ranges))

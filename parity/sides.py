@@ -6,10 +6,12 @@ import importlib
 import inspect
 import io
 import re
+import traceback
 import warnings
 from types import SimpleNamespace
 
 from hotcoco import HotcocoWarning
+from hotcoco._switch.finder import STAND_INS
 from hotcoco.testing._difference import first_difference
 
 
@@ -62,8 +64,14 @@ def same_in_both(scenario):
 
 
 def raised(call):
-    """The name of the exception that a caller would catch, or else the result."""
+    """The name of the exception that a caller would catch, or else the result.
+
+    Only an error that comes out of a library counts. A typo in the scenario would be the same on both sides.
+    """
     try:
         return call()
     except Exception as error:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+        if not any(module.partition(".")[0] in {"hotcoco", *STAND_INS} for module in modules):
+            raise
         return type(error).__name__

@@ -328,8 +328,8 @@ def test_str_prints_the_summary():
     """pycocotools prints it too, and then fails for want of a string to return."""
     theirs, ours = (fixed_case().evaluator(lib) for lib in (REFERENCE, OURS))
     assert_identical(score(theirs), score(ours))
-    outcome, table, _ = observe(lambda: raised(lambda: str(theirs)))
-    assert outcome == "TypeError"
+    outcome, table, _ = observe(theirs.__str__)
+    assert outcome is None
     assert observe(lambda: str(ours)) == ("", table, [])
 
 

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import multiprocessing
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import pytest
@@ -11,8 +13,8 @@ from hotcoco.cli import main
 from hotcoco.testing import _side_by_side, assert_parity
 from parity.cases import fixed_case
 from parity.sides import OURS, REFERENCE, assert_identical
-from parity.steps import index, write
-from tests.programs import python
+from parity.steps import index, score, write
+from tests.programs import HOME, python
 
 
 @pytest.fixture
@@ -104,10 +106,19 @@ def test_files_that_only_our_reader_opens(case, tmp_path):
 
 
 def test_a_probable_mistake_is_reported_once(case):
-    case.dataset["annotations"][0]["id"] = 0
+    case.results[0]["score"] = float("nan")
     with pytest.warns(hotcoco.HotcocoWarning) as caught:
         assert_parity(case.dataset, case.results)
     assert len(caught) == 1
+
+
+def test_id_zero_costs_pycocotools_a_match_and_evaluate_none(case, tmp_path, capsys):
+    unchanged = hotcoco.evaluate(case.dataset, case.results).stats["AP"]
+    case.dataset["annotations"][0]["id"] = 0
+    paths = write(tmp_path / "gt.json", case.dataset), write(tmp_path / "dt.json", case.results)
+    assert main(["parity", *paths]) == 0
+    assert "An annotation has id 0" in capsys.readouterr().out
+    assert score(case.evaluator(REFERENCE))["stats"][0] < hotcoco.evaluate(*paths).stats["AP"] == unchanged
 
 
 def test_input_that_only_we_accept_is_not_a_pass(case):
@@ -137,3 +148,37 @@ def test_the_command_reads_standard_input(case, files, tmp_path):
 def test_the_command_refuses_swapped_files(files, capsys):
     assert main(["parity", *files[::-1]]) == 2
     assert "dt.json" in capsys.readouterr().err
+
+
+STAND_IN_RUNS = {
+    "faster-coco-eval": ["examples/instances.json", "examples/masks.json", "--iou-type", "segm", "--max-dets", "3"],
+    "xtcocotools": ["examples/people.json", "examples/poses.json", "--iou-type", "keypoints"],
+    "lvis": ["examples/lvis.json", "examples/boxes.json", "--iou-thrs", "0.5"],
+    "panopticapi": ["examples/panoptic/gt.json", "examples/panoptic/pred.json"],
+}
+
+
+@pytest.mark.parametrize("package", STAND_IN_RUNS)
+def test_the_command_checks_each_stand_in(package, monkeypatch, capsys):
+    monkeypatch.chdir(HOME)
+    monkeypatch.setattr(multiprocessing, "Pool", ThreadPool)
+    command = ["parity", *STAND_IN_RUNS[package], "--package", package]
+    assert main(command) == 0
+    assert capsys.readouterr().out.startswith("Within 1e-12" if package.startswith("faster") else "Identical")
+
+    def spoiled(*arguments, **options):
+        curves = sample_curves(*arguments, **options)
+        curves.recall[...] += 1e-11
+        return curves
+
+    sample_curves = hotcoco._core.curves.sample_curves
+    monkeypatch.setattr(hotcoco._core.curves, "sample_curves", spoiled)
+    monkeypatch.setattr(hotcoco.panoptic._tally, "panoptic_quality", lambda *counts: (0.5, 0.5, 0.5))
+    assert main(command) == 1
+    assert f"{package.replace('-', '_')} has" in capsys.readouterr().out
+
+
+def test_assert_parity_takes_a_package(case):
+    assert_parity(case.dataset, case.results, package="faster_coco_eval")
+    with pytest.raises(hotcoco.InputError, match="Choose from"):
+        assert_parity(case.dataset, case.results, package="scipy")

@@ -93,3 +93,23 @@ def test_a_command_that_cannot_work_is_refused(tmp_path, command, cause):
 
 def test_help_has_examples(tmp_path):
     assert "hotcoco run -m" in output(*RUN, "--help", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], "pycocotools faster_coco_eval xtcocotools lvis panopticapi"),
+        (["--only", "lvis,pycocotools"], "pycocotools lvis"),
+        (["--only=faster-coco-eval", "--traceback", "--only", "lvis"], "faster_coco_eval lvis"),
+    ],
+)
+def test_only_chooses_the_packages(tmp_path, flags, expected):
+    source = "import sys; print(*sys.meta_path[0].packages, *sys.argv[1:])"
+    assert output(*RUN, *flags, "-c", source, "--only", "x", cwd=tmp_path) == f"{expected} --only x\n"
+
+
+@pytest.mark.parametrize("flags", [["--only", "scipy", "x.py"], ["--only"]], ids=" ".join)
+def test_only_refuses_other_packages(tmp_path, flags):
+    finished = python(*RUN, *flags, cwd=tmp_path)
+    assert finished.returncode == 2
+    assert "Choose from pycocotools" in finished.stderr

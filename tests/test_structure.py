@@ -19,6 +19,7 @@ LAYERS = [
     "cli",
     "hotcoco",
     "plot testing _switch",
+    "_stand_ins",
     "coco cocoeval lvis",
     "_compat",
     "evaluation streaming panoptic semantic tracking",
@@ -94,7 +95,7 @@ def test_parts_form_no_cycle():
 
 
 def test_only_the_parity_check_imports_a_reference():
-    references = {"pycocotools", "scipy", "lvis", "trackeval", "panopticapi"}
+    references = {"pycocotools", "scipy", "lvis", "trackeval", "panopticapi", "faster_coco_eval", "xtcocotools"}
     importers = {path for path in SOURCES if {name.split(".")[0] for name in imports_of(path)} & references}
     assert {part_of(module_name(path)) for path in importers} <= {"testing"}
 

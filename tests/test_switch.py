@@ -1,12 +1,14 @@
-"""`init_as_pycocotools()`."""
+"""`init_as_pycocotools()` and `init_as()`."""
 
+import importlib.machinery
 import multiprocessing
+import shutil
 import subprocess
 import venv
 
 import pytest
 
-from tests.programs import HOME, WORKERS, output, write
+from tests.programs import HOME, WORKERS, output, python, write
 
 SWITCH = "import hotcoco; hotcoco.init_as_pycocotools()"
 
@@ -15,10 +17,12 @@ NOT_INSTALLED = """
 import sys
 from importlib.machinery import PathFinder
 
+hidden = "pycocotools faster_coco_eval xtcocotools lvis panopticapi".split()
+
 class Hiding(PathFinder):
     @classmethod
     def find_spec(cls, name, path=None, target=None):
-        return None if name == "pycocotools" else super().find_spec(name, path, target)
+        return None if name in hidden else super().find_spec(name, path, target)
 
     @staticmethod
     def find_distributions(*arguments):
@@ -145,3 +149,89 @@ def test_a_python_of_another_environment_is_left_alone(tmp_path, rival):
     plain = subprocess.check_output(probe, cwd=tmp_path, env={"PYTHONPATH": str(HOME)}, text=True)
     assert switched == plain
     assert switched.startswith("pycocotools.coco")
+
+
+def test_init_as_switches_the_named_packages_here_and_in_children(tmp_path):
+    for package in ("lvis", "panopticapi"):
+        write(tmp_path / package / "__init__.py", "")
+    source = """
+        import subprocess, sys, hotcoco
+        hotcoco.init_as("lvis")
+        hotcoco.init_as_pycocotools()
+        probe = "import lvis, panopticapi, pycocotools as p; print([m.__doc__ is None for m in (lvis, panopticapi, p)])"
+        subprocess.run([sys.executable, "-c", probe])
+        exec(probe)
+    """
+    assert output(write(tmp_path / "program.py", source), cwd=tmp_path) == "[False, True, False]\n" * 2
+
+
+def test_an_unknown_package_is_refused_before_anything_changes():
+    import hotcoco
+
+    with pytest.raises(hotcoco.InputError, match=r"'scipy'\. Choose from pycocotools, faster_coco_eval"):
+        hotcoco.init_as("lvis", "scipy")
+    assert not hotcoco._switch.finder.switched()
+
+
+def test_every_module_of_every_stand_in_loads_without_the_real_packages(run):
+    source = """
+        import importlib, importlib.metadata, pkgutil, hotcoco
+        hotcoco.init_as()
+        for name, version in hotcoco._switch.finder.STAND_INS.items():
+            assert importlib.metadata.version(name) == importlib.metadata.version(name.replace("_", "-")) == version
+            package = importlib.import_module(name)
+            for module in pkgutil.walk_packages(package.__path__, name + ".", onerror=lambda name: None):
+                if "pytorch" not in module.name:
+                    importlib.import_module(module.name)
+        from lvis import *
+        from lvis.eval import Params
+        assert LVISEval is hotcoco.lvis.LVISEval and not hasattr(importlib.import_module("lvis"), "__version__")
+    """
+    run(source, before=NOT_INSTALLED)
+
+
+def test_a_missing_name_says_how_to_get_the_real_package(run):
+    source = """
+        import importlib.util, hotcoco
+        hotcoco.init_as("lvis", "panopticapi")
+        import lvis.eval
+        for statement, kind in [
+            ("import lvis.vis", ModuleNotFoundError),
+            ("from lvis import LVISVis", ImportError),
+            ("from lvis import colormap", ImportError),
+            ("from lvis.eval import absent", ImportError),
+            ("lvis.eval.absent", AttributeError),
+        ]:
+            try:
+                exec(statement)
+            except kind as error:
+                assert "hotcoco run --only pycocotools,panopticapi" in str(error), error
+            else:
+                raise AssertionError(statement)
+        assert importlib.util.find_spec("lvis.vis") is None and not hasattr(lvis, "LVISVis")
+    """
+    run(source, before=NOT_INSTALLED)
+
+
+def test_the_real_packages_other_modules_still_load(run, tmp_path):
+    write(tmp_path / "lvis/__init__.py", "raise ImportError('broken on this NumPy')")
+    write(tmp_path / "lvis/vis.py", "from lvis.lvis import LVIS\nclass LVISVis: dataset = LVIS")
+    write(tmp_path / "panopticapi.py", "IS_THE_PROGRAMS_OWN = True")
+    run("""
+        import hotcoco.lvis
+        hotcoco.init_as()
+        from lvis import *
+        from panopticapi import IS_THE_PROGRAMS_OWN
+        assert LVISVis.dataset is hotcoco.lvis.LVIS
+    """)
+
+
+@pytest.mark.parametrize("their_init", [None, "from . import metrics"], ids=["ours last", "theirs last"])
+def test_a_folder_shared_with_the_rust_hotcoco_is_named(tmp_path, their_init):
+    shutil.copytree(HOME / "hotcoco", tmp_path / "hotcoco", ignore=shutil.ignore_patterns("*.so", "*.pyd", "*.cpp"))
+    write(tmp_path / f"hotcoco/hotcoco{importlib.machinery.EXTENSION_SUFFIXES[-1]}", "")
+    if their_init:
+        write(tmp_path / "hotcoco/__init__.py", their_init)
+    message = python("-c", "import hotcoco", cwd=tmp_path, search_path=[tmp_path]).stderr.splitlines()[-1]
+    assert message.startswith("ImportError: two libraries named hotcoco")
+    assert "pip uninstall hotcoco hotcoco-cython" in message

@@ -2,14 +2,14 @@
 
 import datetime
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._compat.dialect import Dialect
-from hotcoco._compat.lazy import unmaterialized
+from hotcoco._compat.lazy import LazyValue, unmaterialized
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.stages import Records
 from hotcoco._core.curves import UNDEFINED, Curves, sample_curves, sample_table
@@ -64,6 +64,25 @@ class ReadRecords(NamedTuple):
         return Curves._make(None if array is None else array.reshape(*array.shape[:-3], *axes) for array in flat)
 
 
+class Accumulated(LazyValue):
+    """Builds an `eval` that has one costly entry, which the summary does not need."""
+
+    names = ("eval",)
+
+    def __init__(self, known: dict[str, Any], key: str, build_entry: Callable[[], object]) -> None:
+        self.known, self._key, self._build_entry = known, key, build_entry
+
+    def build(self) -> dict[str, Any]:
+        return {"eval": {**self.known, self._key: self._build_entry()}}
+
+
+def arrays_of(evaluator: Any) -> Mapping[str, Any]:
+    """Give `eval`, to read anything but its costly entry from."""
+    unseen = unmaterialized(evaluator, "eval", Accumulated)
+    arrays: Mapping[str, Any] = evaluator.eval if unseen is None else unseen.known
+    return arrays
+
+
 def has_records(dialect: Dialect) -> bool:
     unseen = unmaterialized(dialect.evaluator, dialect.records_attribute, Records)
     if unseen is not None:
@@ -95,7 +114,7 @@ def curves_of(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> Cu
     if records := unseen_records(dialect, wanted):
         curves = curves_of_matches(records, wanted, params.recThrs, with_scores=True)
     else:
-        given = getattr(dialect.evaluator, dialect.records_attribute)
+        given = dialect.coco_records()
         blocks = ((given, offset, wanted.images) for offset in wanted.offsets())
         curves = ReadRecords.of(blocks, max(wanted.max_dets, default=0)).curves(
             wanted, params.recThrs, with_scores=True

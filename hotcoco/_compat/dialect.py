@@ -26,7 +26,8 @@ class Dialect:
     """
 
     records_attribute: ClassVar[str] = "evalImgs"
-    match_method: ClassVar[str] = "evaluateImg"
+    match_method: ClassVar[str | None] = "evaluateImg"  # None where the package has no such stage, and no records.
+    nan_matches: ClassVar[bool] = True  # Whether a NaN similarity reaches every threshold.
 
     def __init__(self, evaluator: Any) -> None:
         self.evaluator = evaluator
@@ -87,6 +88,10 @@ class Dialect:
         gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else _ignore_crowd)
         coco_rules.warn_of_federated(getattr(self.datasets[0], "imgs", {}))
 
+    def as_scored(self, selection: Selection, *, is_truth: bool) -> Selection:
+        """Put what the package scores, such as another area, in the place of the usual fields."""
+        return selection
+
     def instances(
         self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
     ) -> tuple[Instances, Instances]:
@@ -105,6 +110,17 @@ class Dialect:
     @staticmethod
     def translate_records(records: list[Record | None]) -> None:
         """Turn pycocotools' records into the package's own, in place."""
+
+    def coco_records(self) -> Sequence[Record | None]:
+        """Give the evaluator's records as pycocotools would have them, as far as accumulating reads them."""
+        records: Sequence[Record | None] = getattr(self.evaluator, self.records_attribute)
+        return records
+
+
+def dialect_of(evaluator: object) -> Dialect:
+    """Find the dialect of a `COCOeval`, of a stand-in's subclass, or of an object that borrows their methods."""
+    kind: type[Dialect] = getattr(evaluator, "_hotcoco_dialect", Dialect)
+    return kind(evaluator)
 
 
 def _convert_masks(prepared: PreparedAnnotations, coco: Any) -> None:

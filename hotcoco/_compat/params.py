@@ -118,8 +118,8 @@ def as_collection(values: Any) -> Any:
 
 
 def copy_of(params: Any) -> Any:
-    """A deep copy, which for a plain `Params` is quick however many ids it holds."""
-    if type(params) is not Params:
+    """A deep copy, which for one of our own classes is quick however many ids it holds."""
+    if not type(params).__module__.startswith("hotcoco."):
         return copy.deepcopy(params)
     twin = copy.copy(params)
     vars(twin).update(snapshot(vars(params)))

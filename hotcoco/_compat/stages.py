@@ -16,6 +16,7 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
 from hotcoco._io import fields
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._kernels.compat.one_cell import similarity_matrix
@@ -40,6 +41,11 @@ class EvaluateSnapshot(NamedTuple):
     inputs: MatchInputs
 
 
+def matrix_order(settings: Settings) -> Literal["C", "F"]:
+    """Give the memory order of the matrices in `ious`."""
+    return "C" if settings.geometry.similarity_name == "OKS" else "F"
+
+
 class Ious(LazyValue):
     """Builds `ious`. It compares again, since the evaluation itself skips the pairs of masks that cannot match."""
 
@@ -52,7 +58,7 @@ class Ious(LazyValue):
         keys, _, _, inputs = self._snapshot
         values = pipeline.all_similarities(inputs)
         ious: dict[Any, Any] = {key: [] for key in itertools.product(keys.image_ids, keys.category_ids)}
-        order: Literal["C", "F"] = "C" if inputs.settings.geometry.similarity_name == "OKS" else "F"
+        order = matrix_order(inputs.settings)
         for key, start, num_dt, num_gt in _paired_cells(inputs.cells, keys):
             ious[key] = values[start : start + num_dt * num_gt].reshape(num_gt, num_dt).T.copy(order)
         return {"ious": ious}
@@ -84,46 +90,55 @@ class Records(LazyValue):
         return {self._dialect.records_attribute: records}
 
 
-def run(dialect: Dialect, *, iou_is_replaced: bool = False) -> None:
-    """Set the evaluator's `ious` and its records. To replace `mask.iou` is to override the comparing stage."""
-    evaluator, params = dialect.evaluator, dialect.params
+def run(dialect: Dialect, *, iou_is_replaced: bool = False) -> Records | None:
+    """Set the evaluator's `ious` and its records, and return the matches if they were made on columns.
+
+    To replace `mask.iou` is to override the comparing stage.
+    """
+    evaluator, params, match_method = dialect.evaluator, dialect.params, dialect.match_method
     keys = Keys(
         list(params.imgIds), list(params.catIds) if params.useCats else [-1], list(params.areaRng), params.maxDets[-1]
     )
     in_bulk = dialect.suits_columns()
     compares_in_bulk = in_bulk and not (iou_is_replaced or is_overridden(evaluator, dialect.compare_method))
-    matches_in_bulk = in_bulk and not is_overridden(evaluator, dialect.match_method)
     if not compares_in_bulk:
         compare = getattr(evaluator, dialect.compare_method)
         evaluator.ious = {key: compare(*key) for key in itertools.product(keys.image_ids, keys.category_ids)}
-    if compares_in_bulk or matches_in_bulk:
-        _run_on_columns(dialect, keys, compares_in_bulk, matches_in_bulk)
-    if not matches_in_bulk:
-        match_cell, others = getattr(evaluator, dialect.match_method), dialect.match_arguments()
-        cells = itertools.product(keys.category_ids, keys.area_ranges, keys.image_ids)
-        records = [match_cell(image, category, area, *others) for category, area, image in cells]
-        setattr(evaluator, dialect.records_attribute, records)
+    if match_method is None or (in_bulk and not is_overridden(evaluator, match_method)):
+        records, gt = _run_on_columns(dialect, keys, compares_in_bulk)
+        if match_method is not None:
+            _write_last_range(records.snapshot, records.table, gt)
+            defer(evaluator, records, (dialect.records_attribute,))
+        return records
+    if compares_in_bulk:
+        _run_on_columns(dialect, keys, compares=True)
+    match_cell, others = getattr(evaluator, match_method), dialect.match_arguments()
+    cells = itertools.product(keys.category_ids, keys.area_ranges, keys.image_ids)
+    matched = [match_cell(image, category, area, *others) for category, area, image in cells]
+    setattr(evaluator, dialect.records_attribute, matched)
+    return None
 
 
-def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool, matches: bool) -> None:
+def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Records, PreparedAnnotations | None]:
     evaluator, request = dialect.evaluator, dialect.request()
     # An override may have edited any dict after `_prepare` read it.
     trusted = compares and not is_overridden(evaluator, "_prepare")
     gt, dt = (_still_current(evaluator, name, request, trusted) for name in PreparedAnnotations.names)
     snapshot = _take_snapshot(dialect, request, keys, gt, dt)
     if compares:
-        snapshot, compare = (
-            snapshot._replace(inputs=pipeline.with_shapes(snapshot.inputs, snapshot.gt, snapshot.dt)),
-            None,
-        )
+        snapshot = snapshot._replace(inputs=pipeline.with_shapes(snapshot.inputs, snapshot.gt, snapshot.dt))
+        compare = pipeline.comparer(snapshot.inputs)
         defer(evaluator, Ious(snapshot))
     else:
         compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
-    table = pipeline.match(snapshot.inputs, compare)  # Also for an override to match, since it finds broken masks.
+    # Also for an override to match, since it finds broken masks.
+    table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else _without_nan(compare))
     checks.run_checks(snapshot.gt, snapshot.dt, snapshot.inputs)
-    if matches:
-        _write_last_range(snapshot, table, gt)
-        defer(evaluator, Records(type(dialect), snapshot, table), (dialect.records_attribute,))
+    return Records(type(dialect), snapshot, table), gt
+
+
+def _without_nan(compare: pipeline.Comparer) -> pipeline.Comparer:
+    return lambda piece, stop: np.fmax(compare(piece, stop), -np.inf)
 
 
 def _still_current(evaluator: object, name: str, request: Request, trusted: bool) -> PreparedAnnotations | None:
@@ -142,6 +157,8 @@ def _take_snapshot(
     evaluator, settings, (gt_dataset, dt_dataset) = dialect.evaluator, dialect.settings(), dialect.datasets
     gt_selection = gt.selection if gt else select_cells(evaluator._gts, request, gt_dataset, DATASET_NAME)
     dt_selection = dt.selection if dt else select_cells(evaluator._dts, request, dt_dataset, RESULTS_NAME)
+    gt_selection = dialect.as_scored(gt_selection, is_truth=True)
+    dt_selection = dialect.as_scored(dt_selection, is_truth=False)
     truths, detections = dialect.instances(gt_selection, dt_selection, settings, from_dicts=gt is None)
     truths, detections = (side._replace(shapes=each and each.masks) for side, each in ((truths, gt), (detections, dt)))
     inputs = pipeline.grouped(truths, detections, settings, (len(request.image_ids), len(request.category_ids)))

@@ -11,6 +11,13 @@ tracking/   HOTA, CLEAR and identity scores
 
 import importlib.util
 
+# Whichever of the two `__init__.py` files has survived, it comes here: the other library's imports our `metrics`.
+if importlib.util.find_spec("hotcoco.hotcoco") is not None:
+    raise ImportError(
+        "two libraries named hotcoco are installed in one folder, and have overwritten each other's files: this one "
+        "(hotcoco-cython) and the Rust library that PyPI calls hotcoco, which rfdetr[train] installs. Run "
+        "`pip uninstall hotcoco hotcoco-cython`, then install only one of them. Give the other its own environment."
+    )
 if importlib.util.find_spec(f"{__name__}._cython_runtime") is None:
     raise ImportError(
         f"hotcoco's kernels are not built in {__path__[0]}. In that clone, run `pip install -e .` or `make demo`. "

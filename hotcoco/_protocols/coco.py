@@ -63,11 +63,13 @@ def _rows(settings: Settings) -> list[SummaryRow]:
     return table_rows(limits, limits[-1], settings.area_suffixes, recall_by_threshold=by_threshold)
 
 
-def format_row(row: SummaryRow, iou_thrs: Sequence[float], score: float, remark: str = "") -> str:
+def format_row(
+    row: SummaryRow, iou_thrs: Sequence[float], score: float, remark: str = "", number_format: str = ".3f"
+) -> str:
     """Make one line of the table. `remark` goes at the end of its brackets."""
     iou = f"{iou_thrs[0]:.2f}:{iou_thrs[-1]:.2f}" if row.iou is None else f"{row.iou:.2f}"
     where = f"IoU={iou:<9} | area={row.area:>6} | maxDets={row.max_det:>3d} {remark}"
-    return f" {_TITLES[row.metric]} @[ {where}] = {score:.3f}"
+    return f" {_TITLES[row.metric]} @[ {where}] = {score:{number_format}}"
 
 
 def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], classes: Iterable[object]) -> str:

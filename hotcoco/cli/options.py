@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hotcoco._core.options import CategoryMap, Option
@@ -37,12 +37,14 @@ class _Values(_File):
             super().__call__(parser, arguments, word)
 
 
-def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
+def add_evaluation_arguments(parser: argparse.ArgumentParser, other_iou_types: Sequence[str] = ()) -> None:
     parser.usage = "%(prog)s GT RESULTS [options]"
     files = {"gt": "the annotations: a .json or .json.gz file, or - for standard input", "results": "the predictions"}
     for name, summary in files.items():
         parser.add_argument(name, metavar=name.upper(), action=_File, help=summary).required = False
-    parser.add_argument("--iou-type", choices=list(GEOMETRIES), default="bbox", help="what to compare (default: bbox)")
+    parser.add_argument(
+        "--iou-type", choices=[*GEOMETRIES, *other_iou_types], default="bbox", help="what to compare (default: bbox)"
+    )
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
         if option.metavar is None:

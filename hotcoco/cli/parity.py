@@ -1,42 +1,66 @@
-"""`hotcoco parity`: the user's own files, through pycocotools and through hotcoco."""
+"""`hotcoco parity`: the user's own files, through pycocotools or one of its kin, and through hotcoco."""
 
 from __future__ import annotations
 
 import argparse
 from typing import TYPE_CHECKING
 
+from hotcoco._switch import chosen_packages
+from hotcoco._switch.finder import STAND_INS
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
 from hotcoco.cli.output import print_output
 
 if TYPE_CHECKING:
     from hotcoco.testing._side_by_side import Comparison
+    from hotcoco.testing._stand_ins import StandInComparison
 
 __all__ = ["register"]
 
 EXAMPLES = """\
   hotcoco parity instances.json boxes.json
   hotcoco parity instances.json masks.json --iou-type segm
+  hotcoco parity instances.json boxes.json --package faster_coco_eval
 
-The exit status is 0 if every bit agrees, 1 on a difference, and 2 if the check could not run."""
+The exit status is 0 if the results are identical, 1 on a difference, and 2 if the check could not run."""
+
+_KINDS_OF_KEYPOINTS = ("crowd", "wholebody", "foot", "face", "lefthand", "righthand")  # As xtcocotools names them.
+_ID_ZERO = (
+    "An annotation has id 0, whose match pycocotools and COCOeval count as a miss. hotcoco.evaluate does not:\n"
+    "its scores are those that pycocotools gives once that annotation has another id."
+)
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "parity", "check that hotcoco gives pycocotools' bits on your files", EXAMPLES)
-    add_evaluation_arguments(parser)
+    summary = "check on your files that hotcoco gives the results of pycocotools or its kin"
+    parser = add_command(commands, "parity", summary, EXAMPLES)
+    packages = ", ".join(STAND_INS)
+    parser.add_argument("--package", default="pycocotools", help=f"one of {packages} (default: pycocotools)")
+    add_evaluation_arguments(parser, [f"keypoints_{kind}" for kind in _KINDS_OF_KEYPOINTS])
     add_threads_flag(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco.testing._side_by_side import run_side_by_side
+    from hotcoco.testing._stand_ins import compare_stand_in
 
-    comparison = run_side_by_side(arguments.gt, arguments.results, arguments.iou_type, evaluation_options(arguments))
-    if comparison.difference is not None:
-        print_output(f"Different: {comparison.difference}")
-        return 1
-    print_output(_agreement(comparison))
-    return 0
+    [package] = chosen_packages([arguments.package])
+    task = arguments.gt, arguments.results, arguments.iou_type, evaluation_options(arguments)
+    if package == "pycocotools":
+        comparison = run_side_by_side(*task)
+        difference, report = comparison.difference, _agreement(comparison)
+    else:
+        stand_in = compare_stand_in(package, *task)
+        difference, report = stand_in.difference, _stand_in_agreement(package, stand_in)
+    print_output(report if difference is None else f"Different: {difference}")
+    return 0 if difference is None else 1
+
+
+def _stand_in_agreement(package: str, comparison: StandInComparison) -> str:
+    verdict = f"Within {comparison.tolerance:g} of" if comparison.tolerance else "Identical to"
+    theirs, ours = comparison.seconds
+    return f"{verdict} {package}: {', '.join(comparison.compared)}\n{package} took {theirs:.3f} s, hotcoco {ours:.3f} s"
 
 
 def _agreement(comparison: Comparison) -> str:
@@ -52,9 +76,10 @@ def _agreement(comparison: Comparison) -> str:
     }
     return "\n".join(
         [
-            f"Identical to pycocotools {version('pycocotools')}, bit for bit "
+            f"Identical to pycocotools {version('pycocotools')} "
             f"({params.iouType}; images: {len(params.imgIds):,}; categories: {len(params.catIds):,})",
             *(f"  {name:<10} {amount}" for name, amount in compared.items()),
+            *([_ID_ZERO] if comparison.has_id_zero else []),
             f"pycocotools took {comparison.reference.seconds:.3f} s, hotcoco {comparison.ours.seconds:.3f} s",
         ]
     )

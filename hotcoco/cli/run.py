@@ -1,4 +1,4 @@
-"""`hotcoco run`: an unmodified program, with hotcoco in the place of pycocotools.
+"""`hotcoco run`: an unmodified program, with hotcoco in the place of pycocotools and its kin.
 
 The program gets a Python of its own, switched from the start. So `__main__`, `sys.argv`,
 `sys.path`, tracebacks, signals and the exit status are Python's, with nothing to imitate.
@@ -11,7 +11,8 @@ import re
 import signal
 import sys
 
-from hotcoco._switch import pass_on
+from hotcoco._switch import chosen_packages, pass_on
+from hotcoco._switch.finder import STAND_INS
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import Commands, add_command
 
@@ -20,28 +21,43 @@ __all__ = ["register"]
 EXAMPLES = """\
   hotcoco run train.py --epochs 3
   hotcoco run -m pytest tests/
-  hotcoco run -m torch.distributed.run --nproc-per-node 8 train.py"""
+  hotcoco run --only pycocotools,lvis train.py
+  hotcoco run -m torch.distributed.run --nproc-per-node 8 train.py
+
+It stands in for {packages}.
+--only, given before the program, chooses some of them."""
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "run", "run a Python program with hotcoco in the place of pycocotools", EXAMPLES)
-    parser.usage = "%(prog)s (SCRIPT | -m MODULE) [ARGS ...]"
+    summary = "run a Python program with hotcoco in the place of pycocotools and its kin"
+    parser = add_command(commands, "run", summary, EXAMPLES.format(packages=", ".join(STAND_INS)))
+    parser.usage = "%(prog)s [--only PACKAGE,...] (SCRIPT | -m MODULE) [ARGS ...]"
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="...", help="what you would give to `python`")
     parser.prefix_chars = "\0"  # Every flag is the program's, so none may look like one of ours.
     parser.set_defaults(run=run, print_help=parser.print_help)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    program: list[str] = arguments.program
-    if program[:1] == ["--traceback"]:  # Python has no such flag.
-        arguments.traceback, program = True, program[1:]
+    program, packages = _own_flags(arguments)
     if program[:1] in (["-h"], ["--help"]):
         arguments.print_help()
         return 0
     _check(program)
     environment = dict(os.environ)
-    pass_on(environment)
+    pass_on(environment, packages or STAND_INS)
     return _become([sys.executable, *program], environment)
+
+
+def _own_flags(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+    """Take off the flags that Python does not have, and return the program and the chosen packages."""
+    program, packages = list(arguments.program), []
+    while program and program[0].partition("=")[0] in ("--only", "--traceback"):
+        flag, equals, value = program.pop(0).partition("=")
+        if flag == "--traceback":
+            arguments.traceback = True
+        else:
+            packages += chosen_packages((program.pop(0) if program and not equals else value).split(","))
+    return program, packages
 
 
 def _check(program: list[str]) -> None:
@@ -49,7 +65,7 @@ def _check(program: list[str]) -> None:
         raise InputError("name a program: `hotcoco run script.py ARGS` or `hotcoco run -m module ARGS`")
     for flag in itertools.takewhile(lambda word: re.match("-[^cm]", word), program):
         if re.match("-[bBdiOPqsuvx]*[EIS]", flag):
-            raise InputError(f"{flag} makes Python skip the switch: drop it, or call hotcoco.init_as_pycocotools()")
+            raise InputError(f"{flag} makes Python skip the switch: drop it, or call hotcoco.init_as()")
 
 
 def _become(command: list[str], environment: dict[str, str]) -> int:

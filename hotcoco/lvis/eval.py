@@ -147,7 +147,7 @@ class LVISEval(Lazy):
     ) -> Any:
         """The mean "ap" or "ar" at one threshold or all, for one area range and one frequency or all. -1 if none."""
         params = LvisDialect(self).params
-        values = lvis_accumulate.arrays_of(self)["precision" if summary_type == "ap" else "recall"]
+        values = accumulate.arrays_of(self)["precision" if summary_type == "ap" else "recall"]
         if summary_type == "ap" and freq_group_idx is not None:
             values = values[:, :, self.freq_groups[freq_group_idx] if params.useCats else []]
         mean = accumulate.mean_at(values[..., None], params, iou_thr, area_rng, params.maxDets[-1])
@@ -155,7 +155,7 @@ class LVISEval(Lazy):
 
     def summarize(self) -> None:
         """Fill `results` with the table's numbers."""
-        if not lvis_accumulate.arrays_of(self):
+        if not accumulate.arrays_of(self):
             raise RuntimeError("Please run accumulate() first.")
         areas = standard_suffixes(list(coco_defaults.AREA_RANGES))
         for row in table_rows(self.params.max_dets, areas):

@@ -1,7 +1,7 @@
 """The evaluator, fed from files or from memory."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from hotcoco._version import __version__
 from hotcoco.panoptic import _report
 from hotcoco.panoptic._checks import empty_side, renumbered_categories
 from hotcoco.panoptic._files import Annotation, Source, match_files, read_dataset
-from hotcoco.panoptic._tally import Counts, add_matches, match_image, read_categories
+from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches, match_image, read_categories
 
 
 class PanopticEval:
@@ -135,8 +135,7 @@ class PanopticEval:
         require_decoder("panoptic")
         totals, flaws = self._zero_totals(), []
         mislabelled: Counter[tuple[int, int]] = Counter()
-        images = map_images(lambda pair: match_files(*pair, self._categories), self._pairs, "Matching")
-        for (truth, _), matches in zip(self._pairs, images, strict=True):
+        for (truth, _), matches in zip(self._pairs, self._match_files(self._pairs), strict=True):
             add_matches(totals, matches)
             mislabelled.update(matches.mislabelled)
             if matches.warning:
@@ -188,6 +187,9 @@ class PanopticEval:
     def _repr_html_(self) -> str | None:
         """Merely showing an evaluator in a notebook starts no long work."""
         return html_table(_report.cells(self.results()), "Panoptic quality") if self._totals else None
+
+    def _match_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterable[ImageMatches]:
+        return map_images(lambda pair: match_files(*pair, self._categories), pairs, "Matching")
 
     def _zero_totals(self) -> dict[int, Counts]:
         return {category_id: Counts() for category_id in self._categories}

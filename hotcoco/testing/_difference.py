@@ -25,33 +25,42 @@ class Difference:
     found: str
     path: tuple[Any, ...] = ()  # The keys and indices that lead there. An array's index is one tuple.
 
-    def describe(self, name: str) -> str:
+    def describe(self, name: str, reference: str = "pycocotools") -> str:
         steps = "".join(f"[{_step_text(step)}]" for step in self.path)
-        return f"{name}{steps}: pycocotools has {self.expected}, hotcoco has {self.found}"
+        return f"{name}{steps}: {reference} has {self.expected}, hotcoco has {self.found}"
 
 
-def first_difference(expected: Any, found: Any) -> Difference | None:
-    """The first difference between two nests of dicts, lists, tuples, arrays and scalars, if there is one."""
+def first_difference(expected: Any, found: Any, tolerance: float = 0.0) -> Difference | None:
+    """The first difference between two nests of dicts, lists, tuples, arrays and scalars, if there is one.
+
+    Floats that are within a `tolerance` other than 0 count as the same.
+    """
     if type(expected) is not type(found):
         return Difference(_typed_text(expected), _typed_text(found))
     if isinstance(expected, _EQUAL_BY_VALUE):
         return None if expected == found else _unequal(repr(expected), repr(found))
     if isinstance(expected, float | np.generic):
-        return _number_difference(expected, found)
+        return (
+            None
+            if tolerance and abs(float(expected) - float(found)) <= tolerance
+            else _number_difference(expected, found)
+        )
     if isinstance(expected, np.ndarray):
-        return _array_difference(expected, found)
+        return _array_difference(expected, found, tolerance)
     if isinstance(expected, dict):
-        return _key_difference(expected, found) or _first_of(expected, expected.values(), found.values())
+        return _key_difference(expected, found) or _first_of(expected, expected.values(), found.values(), tolerance)
     if isinstance(expected, list | tuple):
         if len(expected) != len(found):
             return Difference(f"{len(expected)} items", f"{len(found)} items")
-        return _first_of(range(len(expected)), expected, found)
+        return _first_of(range(len(expected)), expected, found, tolerance)
     raise TypeError(f"cannot compare a {type(expected).__name__} exactly")
 
 
-def _first_of(steps: Iterable[Any], expected: Iterable[Any], found: Iterable[Any]) -> Difference | None:
+def _first_of(
+    steps: Iterable[Any], expected: Iterable[Any], found: Iterable[Any], tolerance: float = 0.0
+) -> Difference | None:
     for step, one, other in zip(steps, expected, found, strict=True):
-        if one is not other and (difference := first_difference(one, other)):
+        if one is not other and (difference := first_difference(one, other, tolerance)):
             return replace(difference, path=(step, *difference.path))
     return None
 
@@ -65,10 +74,12 @@ def _number_difference(expected: float | np.generic, found: float | np.generic) 
     return Difference(str(expected), str(found))
 
 
-def _array_difference(expected: NDArray[Any], found: NDArray[Any]) -> Difference | None:
+def _array_difference(expected: NDArray[Any], found: NDArray[Any], tolerance: float) -> Difference | None:
     if _layout(expected) != _layout(found):
         return Difference(_layout_text(expected), _layout_text(found))
-    if expected.dtype != object and expected.tobytes("A") == found.tobytes("A"):
+    if tolerance and expected.dtype.kind == "f":
+        found = np.where(abs(expected - found) <= tolerance, expected, found)
+    if expected.dtype != object and expected.tobytes() == found.tobytes():
         return None
     if expected.dtype == object:
         return _first_of(np.ndindex(expected.shape), expected.flat, found.flat)

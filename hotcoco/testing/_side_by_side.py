@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import importlib
 import io
 import os
 import time
@@ -25,6 +24,7 @@ from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._evaluations import evaluation_difference, stats_difference
+from hotcoco.testing._references import import_reference, no_reference, reference_errors
 
 Source: TypeAlias = Any  # A path, parsed JSON, or either library's COCO.
 Options: TypeAlias = Mapping[str, Any]
@@ -53,31 +53,53 @@ class Comparison:
     reference: Run
     ours: Run
     difference: str | None
+    has_id_zero: bool
 
 
 def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) -> Comparison:
     reference_classes = _import_reference()
-    gt, dt = _repeatable(gt), _repeatable(dt)
+    gt, dt = repeatable(gt), repeatable(dt)
     # An iterator of ids could be read only once.
     reusable: Any = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     options = reusable
-    params_for(iou_type, options)  # Refuses an option that `Params` cannot express.
+    if iou_type not in IOU_TYPES:
+        raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
+    params_for(options)  # Refuses an option that `Params` cannot express.
     result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
-        with _reference_errors():
+        with reference_errors("pycocotools"):
             reference = _run(*reference_classes, gt, dt, iou_type, options)
+            renumbered = _without_id_zero(reference.evaluator, gt, dt)
+            for_scores = _run(*reference_classes, *renumbered, iou_type, options) if renumbered else reference
         difference = evaluation_difference(reference.evaluator, ours.evaluator)
     if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
         difference = in_text.describe("the printed summary")
-    return Comparison(reference, ours, difference or stats_difference(reference.evaluator, result.stats))
+    difference = difference or stats_difference(for_scores.evaluator, result.stats)
+    return Comparison(reference, ours, difference, has_id_zero=renumbered is not None)
 
 
-def params_for(iou_type: str, options: Options) -> dict[str, Any]:
+def _without_id_zero(evaluator: Any, gt: Source, dt: Source) -> tuple[Source, Source] | None:
+    """Renumber both sides, if one has an id that pycocotools takes for "no match". `evaluate` has no such fault."""
+    cocos = evaluator.cocoGt, evaluator.cocoDt
+    if not any(0 in coco.anns for coco in cocos):
+        return None
+
+    def renumbered(source: Source, coco: Any) -> Source:
+        if 0 not in coco.anns:
+            return source
+        dataset, unused = (
+            read_json(source) if _is_path(source) else getattr(source, "dataset", source),
+            max(coco.anns) + 1,
+        )
+        return dataset | {"annotations": [ann | {"id": ann["id"] or unused} for ann in dataset["annotations"]]}
+
+    return renumbered(gt, cocos[0]), renumbered(dt, cocos[1])
+
+
+def params_for(options: Options) -> dict[str, Any]:
     """Give the attributes of `Params` that these options set."""
-    if iou_type not in IOU_TYPES:
-        raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
     options = checked(options, all_options())
     params: dict[str, Any] = {_ATTRIBUTES[name]: value for name, value in options.items() if name in _ATTRIBUTES}
     if options.get("class_agnostic"):
@@ -89,38 +111,18 @@ def params_for(iou_type: str, options: Options) -> dict[str, Any]:
 
 
 def _import_reference() -> tuple[Any, Any]:
-    try:
-        coco, cocoeval = (importlib.import_module(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"a parity check runs pycocotools, and {error.name} is missing: run `pip install pycocotools==2.0.11`",
-            name=error.name,
-        ) from None
+    coco, cocoeval = (import_reference(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
     for kind in (coco.COCO, cocoeval.COCOeval):
         if (owner := kind.__module__.partition(".")[0]) != "pycocotools":
-            raise ImportError(
-                f"`pycocotools` resolves to {owner} in this process, so there is no reference to compare with: "
-                "run the check without `hotcoco run` or init_as_pycocotools()"
-            )
+            raise no_reference("pycocotools", owner)
     return coco.COCO, cocoeval.COCOeval
-
-
-@contextlib.contextmanager
-def _reference_errors() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # It raises bare `Exception`s too.
-        raise ValueError(
-            f"hotcoco scores this input, but pycocotools fails on it ({type(error).__name__}: {error}), "
-            "so there is nothing to compare"
-        ) from error
 
 
 def _is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _repeatable(source: Source) -> Source:
+def repeatable(source: Source) -> Source:
     """The source in a form that can be read several times, which standard input and pipes cannot."""
     if _is_path(source) and (source == "-" or not os.path.isfile(source)):
         return read_json(source)
@@ -134,7 +136,7 @@ def _run(coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, iou_type
     with contextlib.redirect_stdout(io.StringIO()):
         truth = _load_dataset(coco_class, gt)
         evaluator = evaluator_class(truth, _load_results(coco_class, truth, dt, options), iou_type)
-        for name, value in params_for(iou_type, options).items():
+        for name, value in params_for(options).items():
             setattr(evaluator.params, name, value)
         evaluator.evaluate()
         evaluator.accumulate()

@@ -1,18 +1,18 @@
 """`LVISEval.eval`, whose `dt_pointers` are built on demand."""
 
+import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._compat import accumulate
-from hotcoco._compat.accumulate import ReadRecords, Wanted
-from hotcoco._compat.lazy import LazyValue, defer, unmaterialized
+from hotcoco._compat.accumulate import Accumulated, ReadRecords, Wanted
+from hotcoco._compat.lazy import defer
 from hotcoco._compat.lvis.dialect import COCO_FIELDS, LvisDialect
 from hotcoco._compat.stages import Records
-from hotcoco._core.curves import Curves
 from hotcoco._core.match_table import DetectionFlags, lane_flags
 from hotcoco._io import fields
 from hotcoco._io.table import Record
@@ -28,35 +28,20 @@ class _Ranking(NamedTuple):
     flags: DetectionFlags
 
 
-class Accumulated(LazyValue):
-    """`dt_pointers` holds arrays for every detection, threshold and area range, which the summary does not need."""
-
-    names = ("eval",)
-
-    def __init__(self, params: object, curves: Curves, detections: Records | list[_Ranking]) -> None:
-        self._counts, self._detections = list(curves.precision.shape[:-1]), detections
-        self.known = {
-            "params": params,
-            "counts": list(self._counts),
-            "date": accumulate.timestamp(),
-            "precision": curves.precision.reshape(self._counts),
-            "recall": curves.recall.reshape(curves.recall.shape[:-1]),
-        }
-
-    def build(self) -> dict[str, Any]:
-        num_thresholds, _, num_categories, num_areas = self._counts
-        pointers: Any = {category: {area: {} for area in range(num_areas)} for category in range(num_categories)}
-        found = self._detections
-        for category, first_lanes, ids, flags in _rankings(found) if isinstance(found, Records) else found:
-            order = ranking(flags.score)
-            ranked = flags.take(order)
-            for area, first in first_lanes.items():
-                tps, fps = (
-                    np.array([lane_flags(words, lane) for lane in range(first, first + num_thresholds)], order="F")
-                    for words in (ranked.true_positive, ranked.false_positive)
-                )
-                pointers[category][area] = {"dt_ids": ids[order], "tps": tps, "fps": fps}
-        return {"eval": {**self.known, "dt_pointers": pointers}}
+def _pointers(counts: Sequence[int], found: Records | list[_Ranking]) -> object:
+    """Build `dt_pointers`, which holds arrays for every detection, threshold and area range."""
+    num_thresholds, _, num_categories, num_areas = counts
+    pointers: Any = {category: {area: {} for area in range(num_areas)} for category in range(num_categories)}
+    for category, first_lanes, ids, flags in _rankings(found) if isinstance(found, Records) else found:
+        order = ranking(flags.score)
+        ranked = flags.take(order)
+        for area, first in first_lanes.items():
+            tps, fps = (
+                np.array([lane_flags(words, lane) for lane in range(first, first + num_thresholds)], order="F")
+                for words in (ranked.true_positive, ranked.false_positive)
+            )
+            pointers[category][area] = {"dt_ids": ids[order], "tps": tps, "fps": fps}
+    return pointers
 
 
 def _rankings(records: Records) -> list[_Ranking]:
@@ -74,13 +59,6 @@ def _rankings(records: Records) -> list[_Ranking]:
     return rankings
 
 
-def arrays_of(evaluator: Any) -> Mapping[str, Any]:
-    """Give `eval`, to read anything but `dt_pointers` from."""
-    unseen = unmaterialized(evaluator, "eval", Accumulated)
-    arrays: Mapping[str, Any] = evaluator.eval if unseen is None else unseen.known
-    return arrays
-
-
 def run(dialect: LvisDialect) -> None:
     """Set `eval`."""
     evaluator, params = dialect.evaluator, dialect.params
@@ -93,7 +71,10 @@ def run(dialect: LvisDialect) -> None:
         curves = read.curves(wanted, params.recThrs, with_scores=False)
     if len(curves.recall) != counts[0] and (curves.recall >= 0).any():
         raise accumulate.threshold_mismatch(len(curves.recall), counts[0])
-    defer(evaluator, Accumulated(evaluator.params, accumulate.padded(curves, counts), detections))
+    precision, recall, _ = accumulate.padded(curves, counts)
+    known = {"params": evaluator.params, "counts": counts[:-1], "date": accumulate.timestamp()}
+    known |= {"precision": precision.reshape(counts[:-1]), "recall": recall.reshape(recall.shape[:-1])}
+    defer(evaluator, Accumulated(known, "dt_pointers", functools.partial(_pointers, counts[:-1], detections)))
 
 
 def _read(records: Sequence[Record | None], wanted: Wanted) -> tuple[ReadRecords, list[_Ranking]]:

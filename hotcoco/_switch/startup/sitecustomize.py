@@ -17,7 +17,7 @@ if os.path.realpath(os.environ.get("HOTCOCO_SWITCHED_PREFIX", folder)) == os.pat
     finder = type(sys)("_hotcoco_finder")
     finder.__file__ = os.path.join(os.path.dirname(folder), "finder.py")
     SourceFileLoader(finder.__name__, finder.__file__).exec_module(finder)
-    finder.install()
+    finder.install(os.environ.get("HOTCOCO_SWITCHED_PACKAGES", "pycocotools").split(","))
 
 # Run the `sitecustomize` that this one hid. Where there is none, Python expects the ImportError.
 this_module = sys.modules.pop("sitecustomize")  # Held, so that its globals outlive the line.

@@ -1,0 +1,27 @@
+"""faster_coco_eval's functions on masks. Most are pycocotools'."""
+
+from typing import Any
+
+import numpy as np
+
+from hotcoco import mask
+from hotcoco._io.annotations import to_rle
+from hotcoco.mask import RLE, decode, encode, frPyObjects, iou, merge, toBbox
+
+__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "segmToRle", "toBbox"]
+
+_NUMBERS_IN_A_TRIANGLE = 6
+
+
+def area(rleObjs: Any) -> Any:
+    """Count the pixels of one mask or of several, as 64-bit integers."""
+    return mask.area(rleObjs).astype(np.uint64)
+
+
+def segmToRle(segm: Any, w: int, h: int) -> RLE:
+    """Turn polygons or counts into one compressed RLE. Polygons that enclose nothing give an empty mask."""
+    if isinstance(segm, list | tuple) and all(len(part) < _NUMBERS_IN_A_TRIANGLE for part in segm):
+        segm = {"size": [h, w], "counts": [h * w]} if segm else {"size": [0, 0], "counts": b""}
+    rle = to_rle({"segmentation": segm, "image_id": 0}, lambda: {0: {"height": h, "width": w}})
+    counts = rle["counts"]
+    return {"size": list(rle["size"]), "counts": counts.encode() if isinstance(counts, str) else counts}
