@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from fuzz import columns
-from hotcoco import COCO
+from hotcoco import COCO, InputError
 from hotcoco._io import scan
 
 LABELS = '"image_id":1,"category_id":1'
@@ -94,6 +94,44 @@ def test_what_json_refuses_is_declined(template, value):
 @pytest.mark.parametrize("damage", [b"\xff", b"\xc3", b"\xc0\xaf", b"\xe2\x82"])
 def test_broken_utf8_is_declined(damage):
     assert not columns.check(b'[{%s,"note":"%s"}]' % (LABELS.encode(), damage))
+
+
+@pytest.mark.parametrize(
+    ("template", "characters"),
+    [("[[1,2,3,4,5,@6]]", "00159.., -"), ('{"size":[9,9],"counts":"@"}', '0O\\\\\\p"')],
+    ids=["polygons", "counts"],
+)
+def test_the_text_of_a_mask_is_accepted_just_where_json_accepts_it(template, characters):
+    rng = random.Random(2)
+    for _ in range(1500):
+        filling = "0" * rng.randint(0, 40) if "counts" in template else "7," * rng.randint(0, 20)
+        mask = template.replace("@", filling + "".join(rng.choices(characters, k=rng.randint(0, 7))))
+        text = f'[{{{LABELS},"segmentation":{mask}}}]'
+        try:
+            expected = json.loads(text)
+        except ValueError:
+            expected = None
+        found = scan.scan("input", io.BytesIO(text.encode()))
+        assert (found and found.records()) == expected, text
+
+
+def test_a_file_of_results_is_not_kept(tmp_path):
+    pose = {"image_id": 1, "category_id": 1, "keypoints": [1 / 3, 2 / 3, 1] * 17, "score": 0.5, "file_name": "a.jpg"}
+    path = tmp_path / "poses.json"
+    for records, fields in (([pose] * 2000, None), ([pose | {"features": [1 / 7] * 99}] * 2000, ["keypoints"])):
+        path.write_text(json.dumps(records))
+        table = scan.scan_file(path, fields)[1].table
+        assert len(table._annotations.outlines.text) < path.stat().st_size / 100
+        assert repr(table.records()) == repr(records)
+
+
+def test_a_file_that_changes_before_its_second_scan_is_refused(tmp_path):
+    path = tmp_path / "boxes.json"
+    path.write_text(json.dumps([{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "other": 5}] * 2))
+    table = scan.scan_file(path, ["bbox"])[1].table
+    path.write_text(json.dumps([{"image_id": 1, "category_id": 1}] * 2))
+    with pytest.raises(InputError, match="changed while"):
+        table.column("other")
 
 
 STRINGS = ["", "é", "\\", '"', "},{", '"},{"image_id":9,', "]", "\n\t\0", "😀", "\ud800", "a\\\\", "annotations"]

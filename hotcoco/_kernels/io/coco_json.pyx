@@ -16,19 +16,20 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from hotcoco._kernels.io.columns cimport (
     COUNTS_TEXT, FLOAT, INTEGER, NUMERIC, UNPARSED, POLYGON_TEXT, STRING_TEXT, Span,
 )
-from hotcoco._kernels.common.cpu cimport load_word, lowest_bit
+from hotcoco._kernels.common.cpu cimport dispatch_avx2
 from hotcoco._kernels.io.json_scan cimport (
-    MAX_DEPTH, PADDING, SAW_ESCAPE, SAW_NON_ASCII, Number, Text, bytes_above, bytes_below, bytes_equal, next_item,
-    read_number, skip_colon, skip_number, skip_space, skip_string, skip_value,
+    MAX_DEPTH, PADDING, SAW_ESCAPE, SAW_NON_ASCII, Number, Text, next_item, read_number, skip_colon, skip_space,
+    skip_string, skip_value,
 )
-from hotcoco._kernels.geometry.rle cimport FIRST_CHARACTER, LAST_CHARACTER
+from hotcoco._kernels.io.mask_text cimport skip_counts_string, skip_numbers, skip_polygons
 
 import numpy as np
 
@@ -129,45 +130,6 @@ cdef inline Text _read_numbers(Text at, double* values, Py_ssize_t count, char* 
     return at + 1 if at[0] == c']' else <Text>NULL
 
 
-cdef inline Text _skip_numbers(Text at, Py_ssize_t* count) noexcept nogil:
-    """An array of numbers, or NULL."""
-    count[0] = 0
-    if at[0] != c'[':
-        return NULL
-    at = skip_space(at + 1)
-    while at != NULL and at[0] != c']':
-        at = next_item(skip_number(at), c']')
-        count[0] += 1
-    return <Text>NULL if at == NULL else at + 1
-
-
-cdef Text _skip_polygons(Text at) noexcept nogil:
-    """A list of parts whose first has more than two points, or NULL."""
-    cdef Py_ssize_t count
-    at = next_item(_skip_numbers(skip_space(at + 1), &count), c']')
-    if count <= 4:
-        return NULL
-    while at != NULL and at[0] != c']':
-        at = next_item(_skip_numbers(at, &count), c']')
-    return <Text>NULL if at == NULL else at + 1
-
-
-cdef inline Text _skip_counts_string(Text at) noexcept nogil:
-    """A string of the RLE alphabet, in which only the backslash is escaped, or NULL."""
-    cdef uint64_t word, special
-    at += 1
-    while True:
-        word = load_word(at)
-        special = bytes_below(word, FIRST_CHARACTER) | bytes_above(word, LAST_CHARACTER) | bytes_equal(word, c'\\')
-        if not special:
-            at += 8
-            continue
-        at += lowest_bit(special) >> 3
-        if at[0] != c'\\' or at[1] != c'\\':
-            return at + 1 if at[0] == c'"' else <Text>NULL
-        at += 2
-
-
 cdef inline Text _read_size(Text at, Span* span) noexcept nogil:
     cdef double size[2]
     cdef char letters[2]
@@ -195,10 +157,10 @@ cdef Text _read_rle(Text text, Text at, Span* span, uint8_t* kind) noexcept nogi
         if at[1] == c's':
             at = _read_size(value, span)
         elif value[0] == c'"':
-            at = _skip_counts_string(value)
+            at = skip_counts_string(value)
             kind[0], span.start, span.length = STRING_TEXT, value + 1 - text, at - value - 2 if at else 0
         else:
-            at = _skip_numbers(value, &count)
+            at = skip_numbers(value, &count)
             kind[0], span.start = COUNTS_TEXT, value - text
         at = next_item(at, c'}')
     return at + 1 if at != NULL and has_size and has_counts else <Text>NULL
@@ -333,13 +295,13 @@ cdef class ColumnBuffer:
         self._reserve(1, 3 * (end - at) + PADDING, 1.5)  # No member's item is three times as long as its text.
         while True:
             with nogil:
-                at = self._scan_rows(at, &seen)
+                dispatch_avx2(_scan_rows, <PyObject*>self, &at, &seen)
             # A list of thousands of keypoints, followed by annotations without any, would take all memory.
             if self.rows < self.capacity or (self.rows - rows_before) * self.keypoint_values > 64 * text.shape[0]:
                 return at - &text[0], bool(seen & SAW_NON_ASCII)
             self._reserve(1, 0, 4)
 
-    cdef Text _scan_rows(self, Text at, int* seen) noexcept nogil:
+    cdef inline Text _scan_rows(self, Text at, int* seen) noexcept nogil:
         cdef Text after
         cdef Outline outline
         while at[0] == c'{' and self.rows < self.capacity:
@@ -396,7 +358,10 @@ cdef class ColumnBuffer:
             if end != NULL:
                 return end
             self._flag_unparsed(field, value)
-        end = skip_value(value, self.depth + 1, seen)
+        elif field == SEGMENTATION and value[0] == c'[':
+            end = skip_polygons(value)
+        if end == NULL:
+            end = skip_value(value, self.depth + 1, seen)
         if end != NULL and (is_wanted or self.rows == 0):
             outline.end = _write_member(outline.end, key, end)
             outline.may_be_shared &= value[0] != c'[' and value[0] != c'{'  # Each dict needs lists of its own.
@@ -440,7 +405,7 @@ cdef class ColumnBuffer:
             at = _read_rle(key, at, span, kind)
         else:
             kind[0], span.start = POLYGON_TEXT, at - key
-            at = _skip_polygons(at) if at[0] == c'[' else <Text>NULL
+            at = skip_polygons(at) if at[0] == c'[' else <Text>NULL
         if at != NULL:
             span.start += outline.end + 1 - <char*>&self.outlines[0]
             outline.end, outline.may_be_shared = _write_member(outline.end, key, at), False
@@ -451,6 +416,10 @@ cdef class ColumnBuffer:
         self.kinds[<int>field][self.rows] = NUMERIC if is_bool else UNPARSED
         if field < BBOX:
             (<double*>self.values[<int>field])[self.rows] = is_bool and at[0] == c't'
+
+
+cdef inline void _scan_rows(PyObject* buffer, Text* at, int* seen) noexcept nogil:
+    at[0] = (<ColumnBuffer>buffer)._scan_rows(at[0], seen)
 
 
 def find_annotations(const uint8_t[::1] text):

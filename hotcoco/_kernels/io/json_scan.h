@@ -1,11 +1,11 @@
-// The conversion of last resort for a JSON number: exact, whatever its length and the locale, and without the GIL.
+// From a JSON number's text to the nearest double, whatever its length and the locale, and without the GIL.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 
 #include "common/cpu.h"
-#include <cstdlib>
 
 namespace hotcoco {
 
@@ -30,7 +30,6 @@ inline double parse_with_strtod(const char* at, const char* stop) {
     return std::strtod(text, nullptr);
 }
 
-// The text is a valid JSON number of at most LONGEST_NUMBER characters.
 // The first 64 bits of 10^-places, and the power of two that the first of them stands for.
 struct Reciprocals {
     uint64_t bits[20] = {};
@@ -58,12 +57,13 @@ inline bool scale_down(uint64_t digits, int places, double* value) {
     uint64_t product = multiply_high(digits << (63 - digit_exponent), RECIPROCALS.bits[places]);
     uint64_t carried = product >> 63;
     product >>= carried;  // Now of 63 bits, and less than two units too small.
-    uint64_t bits = ((product + 0x200) >> 10) + ((1022 + digit_exponent + RECIPROCALS.exponent[places] + carried) << 52);
+    uint64_t exponent = 1022 + digit_exponent + RECIPROCALS.exponent[places] + carried;
+    uint64_t bits = (exponent << 52) + ((product + 0x200) >> 10);
     std::memcpy(value, &bits, sizeof bits);
     return (product & 0x3FF) - 0x1FE > 2;
 }
 
-// The conversion of last resort: exact, whatever the number's length and the locale.
+// The conversion of last resort. The text is a valid JSON number of at most LONGEST_NUMBER characters.
 inline double parse_double(const char* start, const char* stop) {
     // from_chars is faster, but Apple's libc++ lacks it for doubles, and it refuses what overflows or underflows.
 #if defined(__cpp_lib_to_chars) && !defined(HOTCOCO_WITHOUT_FROM_CHARS)

@@ -10,7 +10,7 @@ from hotcoco._kernels.common.cpu cimport load_word, lowest_bit
 ctypedef const uint8_t* Text
 
 cdef enum:
-    PADDING = 32
+    PADDING = 64
     MAX_DEPTH = 500
 
 cdef extern from "io/json_scan.h" nogil:
@@ -93,7 +93,7 @@ cdef inline bint _is_whole_part(Text start, Text stop) noexcept nogil:
     return stop > start and (start[0] != c'0' or stop == start + 1)
 
 
-cdef inline Text _skip_any_number(Text start) noexcept nogil:
+cdef inline Text skip_number(Text start) noexcept nogil:
     cdef Text digits = start + (start[0] == c'-')
     cdef Text at = _skip_digits(digits)
     if not _is_whole_part(digits, at):
@@ -107,64 +107,59 @@ cdef inline Text _skip_any_number(Text start) noexcept nogil:
     return at if at > digits and at - start <= LONGEST_NUMBER else <Text>NULL
 
 
-cdef inline Text skip_number(Text start) noexcept nogil:
-    """Most of a ground-truth file is coordinates like 123.45, which one word holds."""
-    cdef uint64_t marks = bytes_above(_digit_values(start), 9)
-    cdef Text point = start + _before_mark(marks)
-    cdef Text end = start + _before_mark(marks & (marks - 1))
-    if end[0] == c',' and point[0] == c'.' and end > point + 1 and _is_whole_part(start, point):
-        return end
-    return _skip_any_number(start)
-
-
 cdef inline Text _read_any_number(Text start, Number* number) noexcept nogil:
-    cdef Text at = _skip_any_number(start)
-    if at != NULL:
-        number.is_integer = at == _skip_digits(start + (start[0] == c'-'))
-        number.value = parse_double(<const char*>start, <const char*>at)
-    return at
+    cdef Text end = skip_number(start)
+    if end != NULL:
+        number.is_integer = end == _skip_digits(start + (start[0] == c'-'))
+        number.value = parse_double(<const char*>start, <const char*>end)
+        if number.is_integer:
+            number.value += 0.0  # The integer -0 is 0.
+    return end
+
+
+cdef inline Text _read_decimal(Text first, uint64_t head, uint64_t whole, double* value) noexcept nogil:
+    """A number of at most 19 digits, of which `whole` come before the point, or NULL. `head` is the first eight.
+
+    The digits are taken as three words, filled up with zeros. Their number varies at random in a detector's
+    output, so nothing branches on it past the first word.
+    """
+    cdef uint64_t marks = bytes_above(head, 9), middle, tail, tail_marks, digits
+    cdef Text end
+    if marks:
+        end = first + 1 + (lowest_bit(marks) >> 3)
+        value[0] = <int64_t>_eight_digits(head & _below_mark(marks)) / POWERS_OF_TEN[8 - whole]  # Both are exact.
+        return end if end > first + 1 + whole else <Text>NULL
+    middle, tail = _digit_values(first + 9), _digit_values(first + 17)
+    marks = bytes_above(middle, 9)
+    tail_marks = bytes_above(tail, 9) | <uint64_t>(marks != 0) << 7 | <uint64_t>0x80 << 24
+    end = first + 9 + _before_mark(marks) + (lowest_bit(tail_marks) >> 3)
+    tail &= _below_mark(tail_marks)
+    digits = (_eight_digits(head) * 100_000_000_000ULL + _eight_digits(middle & _below_mark(marks)) * 1000
+              + (tail * (1 + (10 << 8)) >> 8 & 0xFF) * 10 + (tail >> 16))
+    return end if not c'0' <= end[0] <= c'9' and scale_down(digits, 19 - whole, value) else <Text>NULL
+
+
+cdef inline Text _read_usual_number(Text first, Number* number) noexcept nogil:
+    """A number with no sign or exponent, and fewer than eight digits before any point. NULL for anything else."""
+    cdef uint64_t head = _digit_values(first), marks = bytes_above(head, 9), whole = _before_mark(marks)
+    cdef Text end
+    number.is_integer = False
+    if first[0] == c'0' and first[1] == c'.':  # The 0 would take the place of a digit that counts.
+        first, head, whole = first + 1, _digit_values(first + 2), 0
+    elif whole == 8 or not _is_whole_part(first, first + whole):
+        return NULL
+    elif first[whole] == c'.':
+        head = head & _below_mark(marks) | _digit_values(first + 1) & ~_below_mark(marks)
+    else:
+        number.value, number.is_integer = <int64_t>_eight_digits(head << 8 * (8 - whole)), True
+        return first + whole if first[whole] | 0x20 != c'e' else <Text>NULL
+    end = _read_decimal(first, head, whole, &number.value)
+    return end if end != NULL and end[0] | 0x20 != c'e' else <Text>NULL
 
 
 cdef inline Text read_number(Text start, Number* number) noexcept nogil:
-    """The usual number has fewer than eight digits before any point, at most 19 in all, and no exponent.
-
-    Its digits are taken as three words, without the point or a 0 before it, and filled up with zeros.
-    Their number varies at random in a detector's output, so nothing branches on it past the first word.
-    """
-    cdef bint negative = start[0] == c'-'
-    cdef Text first = start + negative
-    cdef Text end
-    cdef uint64_t head = _digit_values(first), marks = bytes_above(head, 9), whole = _before_mark(marks)
-    cdef uint64_t before_point = _below_mark(marks), middle, tail, tail_marks, digits
-    cdef bint is_fraction = first[0] == c'0'
-    if whole - 1 >= (1 if is_fraction else 7):
-        return _read_any_number(start, number)
-    number.is_integer = first[whole] != c'.'
-    if number.is_integer:
-        end, digits = first + whole, _eight_digits(head << 8 * (8 - whole))
-        number.value = -<int64_t>digits if negative else <int64_t>digits  # The integer -0 is 0.
-        return _read_any_number(start, number) if end[0] | 0x20 == c'e' else end
-    first, whole, before_point = first + is_fraction, whole - is_fraction, before_point >> 8 * is_fraction
-    head = head & before_point | _digit_values(first + 1) & ~before_point
-    marks = bytes_above(head, 9)
-    if marks:
-        end = first + 1 + (lowest_bit(marks) >> 3)
-        number.value = <int64_t>_eight_digits(head & _below_mark(marks)) / POWERS_OF_TEN[8 - whole]  # Both are exact.
-        if end == first + 1 + whole:
-            return NULL
-    else:
-        middle, tail = _digit_values(first + 9), _digit_values(first + 17)
-        marks = bytes_above(middle, 9)
-        tail_marks = bytes_above(tail, 9) | <uint64_t>(marks != 0) << 7 | <uint64_t>0x80 << 24
-        end = first + 9 + _before_mark(marks) + (lowest_bit(tail_marks) >> 3)
-        tail &= _below_mark(tail_marks)
-        digits = (_eight_digits(head) * 100_000_000_000ULL + _eight_digits(middle & _below_mark(marks)) * 1000
-                  + (tail * (1 + (10 << 8)) >> 8 & 0xFF) * 10 + (tail >> 16))
-        if c'0' <= end[0] <= c'9' or not scale_down(digits, 19 - whole, &number.value):
-            return _read_any_number(start, number)
-    if negative:
-        number.value = -number.value
-    return _read_any_number(start, number) if end[0] | 0x20 == c'e' else end
+    cdef Text end = _read_usual_number(start, number)
+    return end if end != NULL else _read_any_number(start, number)
 
 
 cdef inline bint starts_number(Text at) noexcept nogil:
