@@ -16,8 +16,15 @@ __all__ = ["get_include"]
 
 
 def get_include():
-    """The folder for `cythonize(include_path=...)`. Cython needs it only where hotcoco is an editable install.
+    """Give the folder in which Cython finds `hotcoco/capi.pxd`.
 
+    Returns
+    -------
+    str
+        The folder for `cythonize(include_path=...)`. Cython needs it only where hotcoco is an editable install.
+
+    Examples
+    --------
     >>> os.path.isfile(os.path.join(get_include(), "hotcoco", "capi.pxd"))
     True
     """

@@ -38,10 +38,26 @@ _ROWS = (list, tuple, np.ndarray)
 
 
 def encode(bimask: NDArray[Any]) -> Any:
-    """The RLE of a `(height, width)` mask, or a list of RLEs for `(height, width, count)`.
+    """Encode binary masks as RLEs.
 
-    The array may be in any memory order, and of any numeric type if it holds only 0 and 1.
+    Parameters
+    ----------
+    bimask : ndarray of shape (height, width) or (height, width, count)
+        One mask, or a stack of them, in any memory order. Its type is uint8 or bool, or any other numeric type if it
+        holds only 0 and 1.
 
+    Returns
+    -------
+    dict or list of dict
+        An RLE for one mask, or a list for a stack. `counts` is bytes, so decode it before writing JSON.
+
+    Raises
+    ------
+    ValueError
+        If an array of another type than uint8 holds more than 0 and 1, or a mask has 2^32 pixels or more.
+
+    Examples
+    --------
     >>> encode(np.array([[0, 1], [0, 1]], dtype=bool))
     {'size': [2, 2], 'counts': b'22'}
     """
@@ -76,8 +92,25 @@ def _as_bytes(bimask: NDArray[Any]) -> NDArray[Any]:
 
 
 def decode(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.uint8]:
-    """A column-major `(height, width)` mask for one RLE, or `(height, width, count)` for a list.
+    """Decode RLEs into binary masks.
 
+    Parameters
+    ----------
+    rleObjs : dict or list of dict
+        One RLE, or several of the same size.
+
+    Returns
+    -------
+    ndarray of uint8
+        Of shape (height, width) for one RLE, or (height, width, count) for a list, in column-major order.
+
+    Raises
+    ------
+    ValueError
+        If an RLE's counts are malformed, or run past its size.
+
+    Examples
+    --------
     >>> decode({"size": [2, 2], "counts": "22"})
     array([[0, 1],
            [0, 1]], dtype=uint8)
@@ -92,8 +125,25 @@ def area(rleObjs: RLE) -> np.uint32: ...
 @overload
 def area(rleObjs: Sequence[RLE]) -> NDArray[np.uint32]: ...
 def area(rleObjs: RLE | Sequence[RLE]) -> Any:
-    """The number of set pixels in one RLE, or in each of a list.
+    """Count the pixels of masks.
 
+    Parameters
+    ----------
+    rleObjs : dict or list of dict
+        One RLE, or several.
+
+    Returns
+    -------
+    uint32 or ndarray of uint32
+        The area of the mask, or of each.
+
+    Raises
+    ------
+    ValueError
+        If an RLE's counts are malformed, or run past its size.
+
+    Examples
+    --------
     >>> int(area({"size": [2, 2], "counts": "22"}))
     2
     """
@@ -101,8 +151,25 @@ def area(rleObjs: RLE | Sequence[RLE]) -> Any:
 
 
 def toBbox(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.float64]:
-    """The tight box of one RLE, or of each of a list.
+    """Find the tight box around masks.
 
+    Parameters
+    ----------
+    rleObjs : dict or list of dict
+        One RLE, or several.
+
+    Returns
+    -------
+    ndarray of shape (4,) or (count, 4)
+        Each box as `[x, y, width, height]`. An empty mask gives zeros.
+
+    Raises
+    ------
+    ValueError
+        If an RLE's counts are malformed, or run past its size.
+
+    Examples
+    --------
     >>> toBbox({"size": [2, 2], "counts": "22"})
     array([1., 0., 1., 2.])
     """
@@ -110,8 +177,27 @@ def toBbox(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.float64]:
 
 
 def merge(rleObjs: Sequence[RLE], intersect: int = 0) -> RLE:
-    """The union of the masks, or their intersection.
+    """Take the union or the intersection of masks.
 
+    Parameters
+    ----------
+    rleObjs : list of dict
+        RLEs of the same size.
+    intersect : bool or int, default 0
+        Whether to take the intersection instead of the union.
+
+    Returns
+    -------
+    dict
+        The merged RLE.
+
+    Raises
+    ------
+    TypeError
+        If given one RLE instead of a list.
+
+    Examples
+    --------
     >>> merge([{"size": [2, 2], "counts": [0, 1, 3]}, {"size": [2, 2], "counts": [1, 1, 2]}])
     {'size': [2, 2], 'counts': b'022'}
     """
@@ -121,10 +207,33 @@ def merge(rleObjs: Sequence[RLE], intersect: int = 0) -> RLE:
 
 
 def iou(dt: Any, gt: Any, pyiscrowd: ArrayLike) -> Any:
-    """The `(len(dt), len(gt))` IoUs of two lists of RLEs, or of two lists or arrays of boxes. `[]` if a side is empty.
+    """Compute the IoU of each detection with each ground truth.
 
-    `pyiscrowd` has a flag for each ground truth. For a crowd, the denominator is the detection's area.
+    Parameters
+    ----------
+    dt, gt : list of dict, or array_like of shape (count, 4)
+        The detections and the ground truths: either RLEs on both sides, or boxes on both.
+    pyiscrowd : array_like of shape (len(gt),)
+        Which ground truths are crowds. For a crowd, the intersection is divided by the detection's area.
 
+    Returns
+    -------
+    ndarray of shape (len(dt), len(gt)), or list
+        The IoUs, with -1 for two masks of different sizes whose boxes overlap. If a side is empty, `[]`.
+
+    Raises
+    ------
+    TypeError
+        If one side has boxes and the other RLEs.
+    AssertionError
+        If `pyiscrowd` and `gt` differ in length.
+
+    See Also
+    --------
+    hotcoco.primitives.bbox_iou, hotcoco.primitives.mask_iou : The same numbers, always as an array.
+
+    Examples
+    --------
     >>> iou([[0, 0, 2, 2]], [[0, 0, 2, 4]], [0])
     array([[0.5]])
     """
@@ -165,10 +274,29 @@ def _boxes_or_rles(objects: Any) -> Any:
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
-    """RLEs on an `h` by `w` image: a list for a list of polygons, an array of boxes or a list of RLEs; one for one RLE.
+    """Convert polygons, boxes or uncompressed RLEs to compressed RLEs.
 
-    A polygon is `[x1, y1, x2, y2, ...]`. Use `merge` to join the parts of one object.
+    Parameters
+    ----------
+    pyobj : list of list, ndarray of shape (count, 4), list of dict, or dict
+        Polygons as `[x1, y1, x2, y2, ...]`, an array of boxes, or RLEs whose `counts` are lists.
+    h, w : int
+        The image's height and width, in pixels.
 
+    Returns
+    -------
+    list of dict, or dict
+        An RLE for each item, or one RLE for one dict. Use `merge` to join the polygons of one object.
+
+    Raises
+    ------
+    TypeError
+        If `pyobj` is none of these, or holds only lists of four numbers, which might be boxes or polygons.
+    IndexError
+        If the list is empty.
+
+    Examples
+    --------
     >>> frPyObjects([[0, 0, 2, 0, 2, 2, 0, 2]], 3, 3)
     [{'size': [3, 3], 'counts': b'02103'}]
     """
@@ -199,12 +327,48 @@ def _is_rle(value: Any) -> bool:
 
 
 def frPoly(poly: Sequence[ArrayLike], h: int, w: int) -> list[RLE]:
-    """One RLE for each polygon."""
+    """Rasterise polygons as RLEs.
+
+    Parameters
+    ----------
+    poly : list of array_like
+        Polygons, each as `[x1, y1, x2, y2, ...]`.
+    h, w : int
+        The image's height and width, in pixels.
+
+    Returns
+    -------
+    list of dict
+        An RLE for each polygon.
+
+    Examples
+    --------
+    >>> frPoly([[0, 0, 2, 0, 2, 2, 0, 2]], 3, 3)
+    [{'size': [3, 3], 'counts': b'02103'}]
+    """
     return mask_ops.compress(Masks.of_polygons(poly, h, w))
 
 
 def frBbox(bb: NDArray[Any], h: int, w: int) -> list[RLE]:
-    """One RLE for each row of an `(N, 4)` array of boxes."""
+    """Rasterise boxes as RLEs.
+
+    Parameters
+    ----------
+    bb : ndarray of shape (count, 4)
+        Boxes, each as `[x, y, width, height]`.
+    h, w : int
+        The image's height and width, in pixels.
+
+    Returns
+    -------
+    list of dict
+        An RLE for each box.
+
+    Examples
+    --------
+    >>> frBbox(np.array([[0, 0, 2, 2]]), 3, 3)
+    [{'size': [3, 3], 'counts': b'02103'}]
+    """
     if not isinstance(bb, np.ndarray):
         raise TypeError(f"boxes must be a NumPy array, not a {type(bb).__name__}")
     if bb.ndim != 2 or bb.shape[1] != 4:
@@ -213,7 +377,30 @@ def frBbox(bb: NDArray[Any], h: int, w: int) -> list[RLE]:
 
 
 def frUncompressedRLE(ucRles: Sequence[RLE], h: int, w: int) -> list[RLE]:
-    """The compressed form of RLEs whose `counts` are lists. Each keeps its own size."""
+    """Compress RLEs whose `counts` are lists of run lengths.
+
+    Parameters
+    ----------
+    ucRles : list of dict
+        The uncompressed RLEs.
+    h, w : int
+        Not used, as in pycocotools. Each RLE keeps its own size.
+
+    Returns
+    -------
+    list of dict
+        The compressed RLEs.
+
+    Raises
+    ------
+    ValueError
+        If an RLE is compressed already.
+
+    Examples
+    --------
+    >>> frUncompressedRLE([{"size": [2, 2], "counts": [2, 2]}], 2, 2)
+    [{'size': [2, 2], 'counts': b'22'}]
+    """
     if any(isinstance(rle["counts"], str | bytes) for rle in ucRles):
         raise ValueError("this RLE is compressed already: use it as it is")
     return mask_ops.compress(Masks.of_rles(ucRles))

@@ -8,10 +8,30 @@ from numpy.typing import NDArray
 
 
 def confusion_matrix(gt: Iterable[int | None], dt: Iterable[int | None], num_classes: int) -> NDArray[np.int64]:
-    """Counts of shape `(K + 1, K + 1)`, with rows for ground truth.
+    """Count how often each class is taken for each other class.
 
-    `gt` and `dt` give a class index for each pair. `None` or -1 is a missing side, which lands in index `K`.
+    Parameters
+    ----------
+    gt, dt : iterable of int or None
+        The class index of each pair's ground truth, and of its detection. `None` or -1 marks a side that is missing.
+    num_classes : int
+        The number of classes, K.
 
+    Returns
+    -------
+    ndarray of int64, of shape (K + 1, K + 1)
+        A row for each true class, and a column for each detected class. The last row counts the detections without
+        a ground truth, and the last column the ground truths without a detection.
+
+    Raises
+    ------
+    ValueError
+        If `gt` and `dt` differ in length, or an index is out of range.
+    TypeError
+        If an index is not an integer.
+
+    Examples
+    --------
     >>> confusion_matrix([0, 1, None], [0, None, 1], num_classes=2).tolist()
     [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
     """

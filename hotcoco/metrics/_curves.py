@@ -16,10 +16,35 @@ from hotcoco._utils.arrays import as_flags, as_floats, require_length
 def precision_recall_curve(
     scores: ArrayLike, matched: ArrayLike, num_gt: int, ignored: ArrayLike | None = None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-    """`(precision, recall, scores)` after each prediction that is not ignored, from the highest score down.
+    """Compute precision and recall after each detection, from the highest score down.
 
-    Without ground truth, recall is 0.
+    Parameters
+    ----------
+    scores : array_like of shape (N,)
+        The detections' scores. Equal scores keep their order.
+    matched : array_like of bool, of shape (N,)
+        Which detections are true positives. From a matcher's indices, pass `dt_matches >= 0`.
+    num_gt : int
+        The number of ground truths that are not ignored.
+    ignored : array_like of bool, of shape (N,), optional
+        Detections to leave out.
 
+    Returns
+    -------
+    precision : ndarray of float64
+        The precision after each detection that is not ignored, without interpolation.
+    recall : ndarray of float64
+        The recall at the same points. Without ground truth, it is 0.
+    scores : ndarray of float64
+        The scores of those detections.
+
+    Raises
+    ------
+    ValueError
+        If the lengths differ, `matched` holds more than flags, or `num_gt` is not a count.
+
+    Examples
+    --------
     >>> precision, recall, scores = precision_recall_curve([0.2, 0.9, 0.5], [True, True, False], num_gt=4)
     >>> precision.round(2).tolist(), recall.tolist(), scores.tolist()
     ([1.0, 0.5, 0.67], [0.25, 0.25, 0.5], [0.9, 0.5, 0.2])
@@ -39,11 +64,36 @@ def average_precision(
     *,
     interpolation: Literal["grid", "all"] = "grid",
 ) -> float:
-    """AP of predictions that are each `matched` or not. It is 0.0 without predictions or ground truth.
+    """Compute the average precision (AP) of one ranking of detections.
 
-    "grid" samples the precision envelope at `rec_thrs`, by default COCO's 101 points, with `COCOeval`'s
-    bits. "all" is the exact area under the envelope, as in Pascal VOC.
+    Parameters
+    ----------
+    scores : array_like of shape (N,)
+        The detections' scores. Equal scores keep their order.
+    matched : array_like of bool, of shape (N,)
+        Which detections are true positives. From a matcher's indices, pass `dt_matches >= 0`.
+    num_gt : int
+        The number of ground truths that are not ignored.
+    ignored : array_like of bool, of shape (N,), optional
+        Detections to leave out.
+    rec_thrs : array_like, optional
+        The recalls at which "grid" samples the precision. The default is COCO's 101, from 0 to 1.
+    interpolation : {"grid", "all"}, default "grid"
+        Both take the best precision at each recall or above. "grid" averages it over `rec_thrs`, exactly as
+        `COCOeval` does. "all" gives the area under it, as in Pascal VOC.
 
+    Returns
+    -------
+    float
+        The AP. It is 0.0 without detections or without ground truth.
+
+    Raises
+    ------
+    ValueError
+        If the lengths differ, `matched` holds more than flags, or `num_gt` is not a count.
+
+    Examples
+    --------
     >>> average_precision([0.9, 0.8, 0.7, 0.6], [True, False, False, True], num_gt=2, interpolation="all")
     0.75
     """

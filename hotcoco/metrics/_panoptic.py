@@ -2,10 +2,31 @@
 
 
 def panoptic_quality(iou_sum: float, tp: int, fp: int, fn: int) -> tuple[float, float, float]:
-    """One class's `(pq, sq, rq)`, from its matches' summed IoU and its counts.
+    """Compute one class's panoptic quality from its matches.
 
-    All three are -1.0 when there is nothing to score. Raises `ValueError` for a negative or NaN argument.
+    Parameters
+    ----------
+    iou_sum : float
+        The sum of the IoUs of the matched segments.
+    tp, fp, fn : int
+        The numbers of true positives, false positives and false negatives.
 
+    Returns
+    -------
+    pq, sq, rq : float
+        The panoptic, segmentation and recognition quality. All three are -1.0 when there is nothing to score.
+
+    Raises
+    ------
+    ValueError
+        If an argument is negative or NaN.
+
+    References
+    ----------
+    .. [1] Kirillov, He, Girshick, Rother and Dollár, "Panoptic Segmentation", CVPR 2019.
+
+    Examples
+    --------
     >>> panoptic_quality(1.5, tp=2, fp=1, fn=3)
     (0.375, 0.75, 0.5)
     """

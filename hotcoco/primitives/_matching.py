@@ -20,14 +20,40 @@ def greedy_match(
     iscrowd: ArrayLike | None = None,
     dt_ignore: ArrayLike | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """COCO's matcher, for one image and category. `sim` is `(D, G)`, and `iou_thrs` defaults to COCO's ten.
+    """Match the detections of one image and category to its ground truths, by COCO's rule.
 
     From the highest score down, each detection takes the free ground truth that it resembles most,
-    at or above the threshold. An ignored ground truth is a last resort. A crowd is ignored and always free.
+    at or above the threshold.
 
-    Returns `dt_matches` `(T, D)` and `gt_matches` `(T, G)`, which hold indices or -1, and `dt_ignore`
-    `(T, D)`. A scalar threshold drops the `T` axis.
+    Parameters
+    ----------
+    sim : array_like of shape (D, G)
+        The similarity of each detection to each ground truth, such as their IoU.
+    scores : array_like of shape (D,)
+        The detections' scores. Equal scores keep their order.
+    iou_thrs : float or array_like of shape (T,), optional
+        The lowest similarity of a match. The default is COCO's ten thresholds, from 0.5 to 0.95.
+    gt_ignore : array_like of bool, of shape (G,), optional
+        Ground truths that are matched only when no other is left.
+    iscrowd : array_like of bool, of shape (G,), optional
+        Ground truths that are ignored, and that any number of detections may match.
+    dt_ignore : array_like of bool, of shape (D,), optional
+        Detections that are ignored if they match nothing.
 
+    Returns
+    -------
+    dict of ndarray
+        `dt_matches`, of shape (T, D), and `gt_matches`, of shape (T, G), hold the index of the match, or -1.
+        `dt_ignore`, of shape (T, D), flags the detections that count as neither true nor false positives.
+        With a single number for `iou_thrs`, there is no T axis.
+
+    Raises
+    ------
+    ValueError
+        If the shapes do not fit together.
+
+    Examples
+    --------
     >>> greedy_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7], iou_thrs=0.5)["dt_matches"].tolist()
     [0, 1]
     """
@@ -38,11 +64,34 @@ def greedy_match(
 def voc_match(
     sim: ArrayLike, scores: ArrayLike, iou_thrs: ArrayLike | None = 0.5, *, gt_ignore: ArrayLike | None = None
 ) -> dict[str, NDArray[Any]]:
-    """Pascal VOC's matcher, with the inputs and outputs of `greedy_match`.
+    """Match the detections of one image and category to its ground truths, by Pascal VOC's rule.
 
-    A detection looks only at the ground truth it resembles most. If that one is taken, it is a
-    duplicate. An ignored ("difficult") ground truth absorbs any number of detections.
+    From the highest score down, each detection looks only at the ground truth that it resembles most.
+    If that one is taken, the detection is a duplicate, and matches nothing.
 
+    Parameters
+    ----------
+    sim : array_like of shape (D, G)
+        The similarity of each detection to each ground truth, such as their IoU.
+    scores : array_like of shape (D,)
+        The detections' scores. Equal scores keep their order.
+    iou_thrs : float or array_like of shape (T,), default 0.5
+        The lowest similarity of a match.
+    gt_ignore : array_like of bool, of shape (G,), optional
+        The "difficult" ground truths. Any number of detections may match one, and are then ignored.
+
+    Returns
+    -------
+    dict of ndarray
+        `dt_matches`, `gt_matches` and `dt_ignore`, as from `greedy_match`.
+
+    Raises
+    ------
+    ValueError
+        If the shapes do not fit together.
+
+    Examples
+    --------
     >>> voc_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7])["dt_matches"].tolist()
     [-1, 1]
     """

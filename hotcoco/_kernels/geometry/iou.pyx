@@ -83,11 +83,27 @@ cdef cnp.ndarray _box_matrix(const double* dt, Py_ssize_t num_dt, const double* 
 
 
 def bbox_iou(dt, gt, iscrowd=None):
-    """The IoU of each detection with each ground truth, as float64 of shape `(len(dt), len(gt))`.
+    """Compute the IoU of each detected box with each ground-truth box.
 
-    Boxes are `[x, y, width, height]`, as an `(N, 4)` array or a sequence of rows. For a ground truth
-    that `iscrowd` flags, the denominator is the detection's area.
+    Parameters
+    ----------
+    dt, gt : array_like of shape (count, 4)
+        The detections and the ground truths, each as `[x, y, width, height]`.
+    iscrowd : array_like of shape (len(gt),), optional
+        Which ground truths are crowds. For a crowd, the intersection is divided by the detection's area.
 
+    Returns
+    -------
+    ndarray of float64, of shape (len(dt), len(gt))
+        The IoUs. It has this shape also when a side is empty.
+
+    Raises
+    ------
+    ValueError
+        If a box is not four numbers, or `iscrowd` and `gt` differ in length.
+
+    Examples
+    --------
     >>> bbox_iou([[0, 0, 2, 2]], [[1, 0, 2, 2], [0, 0, 8, 8]], iscrowd=[False, True]).round(3)
     array([[0.333, 1.   ]])
     """
@@ -107,8 +123,28 @@ cdef Masks _as_masks(object rles, str side):
 
 
 def mask_iou(dt, gt, iscrowd=None):
-    """The same as `bbox_iou`, for sequences of RLE dicts as `mask.encode` makes them.
+    """Compute the IoU of each detected mask with each ground-truth mask.
 
+    Parameters
+    ----------
+    dt, gt : sequence of dict
+        The detections and the ground truths, as RLEs such as `mask.encode` makes. Two masks of different sizes give
+        a warning, and an IoU of -1 or 0.
+    iscrowd : array_like of shape (len(gt),), optional
+        Which ground truths are crowds. For a crowd, the intersection is divided by the detection's area.
+
+    Returns
+    -------
+    ndarray of float64, of shape (len(dt), len(gt))
+        The IoUs. It has this shape also when a side is empty.
+
+    Raises
+    ------
+    ValueError
+        If an RLE is malformed, or `iscrowd` and `gt` differ in length.
+
+    Examples
+    --------
     >>> left, whole = {"size": [2, 2], "counts": [0, 2, 2]}, {"size": [2, 2], "counts": [0, 4]}
     >>> mask_iou([left], [whole])
     array([[0.5]])
