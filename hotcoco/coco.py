@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hotcoco import mask as maskUtils
 from hotcoco._compat import sources
+from hotcoco._compat.errors import as_builtin, raises_builtins
 from hotcoco._compat.index import install_index
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin
 from hotcoco._compat.params import as_collection, is_array_like
@@ -52,6 +53,7 @@ class COCO(Lazy):
     imgToAnns: Any = deferred()
     catToImgs: Any = deferred()
 
+    @raises_builtins
     def __init__(self, annotation_file: FilePath | dict[str, Any] | None = None) -> None:
         self.dataset, self.anns = {}, {}
         self.cats: dict[Any, Record] = {}
@@ -69,6 +71,7 @@ class COCO(Lazy):
         _install(self, sources.install_dataset, name, dataset)
 
     @has_fast_path
+    @raises_builtins
     def createIndex(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         print("creating index...")
@@ -149,6 +152,7 @@ class COCO(Lazy):
             raise ValueError("datasetType not supported: the annotations have no segmentation, keypoints or caption")
         return None
 
+    @raises_builtins
     def loadRes(self, resFile: FilePath | Sequence[Record] | NDArray[Any]) -> "COCO":
         """Results on this dataset, from a file, a list of dicts or an `(N, 7)` array.
 
@@ -194,7 +198,7 @@ class COCO(Lazy):
         try:
             return to_rle(ann, functools.partial(getattr, self, "imgs"))
         except CONVERSION_ERRORS as error:
-            raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
+            raise as_builtin(with_context(error, f"{_describe(self, ann)}, segmentation")) from None
 
     def annToMask(self, ann: Record) -> NDArray[np.uint8]:
         """An annotation's mask, as a `(height, width)` array of 0 and 1."""
@@ -202,7 +206,7 @@ class COCO(Lazy):
         try:
             return maskUtils.decode(rle)
         except CONVERSION_ERRORS as error:
-            raise with_context(error, f"{_describe(self, ann)}, segmentation") from None
+            raise as_builtin(with_context(error, f"{_describe(self, ann)}, segmentation")) from None
 
     def _as_columns(self, fields: Sequence[str]) -> tuple[str, Table | None]:
         """Let `hotcoco.evaluate` read this object without building its dicts."""
@@ -234,7 +238,7 @@ def _area_of(coco: COCO, ann: Record) -> Any:
     try:
         return default_area(ann, functools.partial(getattr, coco, "imgs")) if area is None else area
     except CONVERSION_ERRORS as error:
-        raise with_context(error, f"{_describe(coco, ann)}, area") from None
+        raise as_builtin(with_context(error, f"{_describe(coco, ann)}, area")) from None
 
 
 def _install(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hotcoco import mask as maskUtils
 from hotcoco._compat import accumulate, one_cell, stages
 from hotcoco._compat.dialect import dialect_of
+from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
 from hotcoco._compat.params import CocoParams, Params, copy_of, require_iou_type, sorted_distinct, standard_of
 from hotcoco._core.summary import SummaryRow, standard_suffixes
@@ -50,6 +51,7 @@ class COCOeval(Lazy):
             self.params.catIds = sorted(cocoGt.getCatIds())
 
     @has_fast_path
+    @raises_builtins
     def _prepare(self) -> None:
         """Sort the chosen annotations into `_gts` and `_dts`, turn polygons into RLEs, and mark what to ignore."""
         dialect_of(self).prepare()

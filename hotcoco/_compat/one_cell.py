@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
+from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import origin_of
 from hotcoco._compat.params import settings_of
 from hotcoco._compat.prepare import images_of
@@ -50,6 +51,7 @@ def overlaps(gts: list[Record], dts: list[Record], evaluator: Any, iou: Callable
         raise
 
 
+@raises_builtins
 def raise_with_annotation(gts: list[Record], dts: list[Record], evaluator: Any, shape_field: str | None = None) -> None:
     """After an error, read the cell as columns, whose errors name the annotation and the field."""
     gt_side, dt_side = _as_sides(gts, dts, evaluator)
@@ -64,6 +66,7 @@ def raise_with_annotation(gts: list[Record], dts: list[Record], evaluator: Any, 
         raise error from None
 
 
+@raises_builtins
 def keypoint_similarity(gts: list[Record], dts: list[Record], evaluator: Any) -> NDArray[np.float64] | list[Any]:
     try:
         dts = best_first(dts, evaluator.params.maxDets[-1])

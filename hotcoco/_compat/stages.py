@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._compat.dialect import Dialect
+from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import LazyValue, defer, is_overridden, unmaterialized
 from hotcoco._compat.prepare import PreparedAnnotations, Request, select_cells, visit_cells
 from hotcoco._compat.writes import DictWriter
@@ -90,6 +91,7 @@ class Records(LazyValue):
         return {self._dialect.records_attribute: records}
 
 
+@raises_builtins
 def run(dialect: Dialect, *, iou_is_replaced: bool = False) -> Records | None:
     """Set the evaluator's `ious` and its records, and return the matches if they were made on columns.
 

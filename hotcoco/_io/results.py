@@ -105,7 +105,9 @@ def add_derived_fields(
             raise table.missing(row, field) from None
         if kind is ResultKind.BOX or kind is ResultKind.KEYPOINTS:
             form = BOX_FORM if kind is ResultKind.BOX else KEYPOINTS_FORM
-            raise input_error(error, misshapen(table, row, field, form)) from None
+            malformed = input_error(error, misshapen(table, row, field, form))
+            malformed.is_malformed_shape = True
+            raise malformed from None
         raise with_context(error, table.describe(row)) from None
 
 

@@ -29,6 +29,7 @@ class InputError(ValueError):
     """
 
     __module__ = "hotcoco"
+    is_malformed_shape = False
 
 
 class MissingFieldError(InputError, KeyError):

@@ -8,6 +8,7 @@ from typing import Any
 
 from hotcoco import mask
 from hotcoco._compat import accumulate, one_cell, stages
+from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
 from hotcoco._compat.lvis import accumulate as lvis_accumulate
 from hotcoco._compat.lvis.dialect import LvisDialect
@@ -97,6 +98,7 @@ class LVISEval(Lazy):
             ann["segmentation"] = lvis.ann_to_rle(ann)
 
     @has_fast_path
+    @raises_builtins
     def _prepare(self) -> None:
         """Sort the annotations that count into `_gts` and `_dts`, and turn polygons into RLEs."""
         LvisDialect(self).prepare()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
+from hotcoco._compat.errors import as_builtin, raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import Source
@@ -38,6 +39,7 @@ class LVIS(Lazy):
     cats: dict[Any, Record]
     imgs: dict[Any, Record]
 
+    @raises_builtins
     def __init__(self, annotation_path: FilePath | dict[str, Any]) -> None:
         self.logger = logging.getLogger(__name__)
         self.logger.info("Loading annotations.")
@@ -48,6 +50,7 @@ class LVIS(Lazy):
         return read_json(path)
 
     @has_fast_path
+    @raises_builtins
     def _create_index(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         sources.create_index(self)
@@ -117,7 +120,7 @@ class LVIS(Lazy):
         try:
             return to_rle(ann, lambda: self.imgs)
         except (LookupError, TypeError, ValueError) as error:
-            raise with_context(error, f"annotation {ann.get('id')!r}, segmentation") from None
+            raise as_builtin(with_context(error, f"annotation {ann.get('id')!r}, segmentation")) from None
 
     def ann_to_mask(self, ann: Record) -> NDArray[np.uint8]:
         """An annotation's mask, as a `(height, width)` array of 0 and 1."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import Source, open_results
@@ -25,6 +26,7 @@ class LVISResults(LVIS):
     `segmentation` or `bbox` where they lack it.
     """
 
+    @raises_builtins
     def __init__(
         self,
         lvis_gt: LVIS | FilePath | dict[str, Any],
