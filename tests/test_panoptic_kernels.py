@@ -1,4 +1,4 @@
-"""The short cuts of reading panoptic files give what the plain way gives."""
+"""The short cuts for label maps and panoptic files give what the plain way gives."""
 
 import json
 from collections import Counter
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from hotcoco._io.segments import read_segments
+from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
 
@@ -22,6 +23,18 @@ def test_runs_count_every_pixel(size, run_length):
     grey = rng.choice([0, 1, 256], size).astype(np.uint16).repeat(run_length)[None, :size]
     expected = Counter(zip((rgb[0] @ [1, 256, 65536]).tolist(), grey[0].tolist(), strict=True))
     assert Runs(rgb).overlaps(Runs(grey)).tolist() == sorted((*pair, pixels) for pair, pixels in expected.items())
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 2048, 2049, 9000])
+@pytest.mark.parametrize("run_length", [1, 40])
+@pytest.mark.parametrize(("gt_type", "pred_type"), [("u1", "u1"), ("u1", "i8"), ("i2", "u4")])
+def test_byte_labels_count_every_pixel(size, run_length, gt_type, pred_type):
+    rng = np.random.default_rng(size)
+    gt, pred = (rng.choice([0, 1, 255], size).repeat(run_length)[:size].astype(each) for each in (gt_type, pred_type))
+    expected = Counter(zip(gt.tolist(), pred.tolist(), strict=True))
+    assert count_byte_labels(gt, pred).T.tolist() == sorted([*pair, pixels] for pair, pixels in expected.items())
+    for label in (256, -1, 2**32):
+        assert count_byte_labels(np.append(gt, 0), np.append(pred.astype(np.int64), label)) is None
 
 
 def is_lifted_right(text):

@@ -181,7 +181,11 @@ class SemanticEval:
         if state["format"] > _FORMAT:
             raise InputError("this evaluator was saved by a newer hotcoco: upgrade to open it")
         SemanticEval.__init__(self, **state["settings"])
-        self._counts, self._num_ignored, self._num_images = state["counts"], state["num_ignored"], state["num_images"]
+        self._counts, self._num_ignored, self._num_images = (
+            state["counts"].copy(),
+            state["num_ignored"],
+            state["num_images"],
+        )
 
     def _settings(self) -> dict[str, Any]:
         classes = self._names or self._num_classes
@@ -196,7 +200,9 @@ class SemanticEval:
         gt, pred, pixels, num_images = count_labels(pair, self._ignore_index)
         is_scored = (gt != self._ignore_index) & (gt >= self._reduce_zero_label)
         num_ignored = int(pixels[~is_scored].sum())
-        gt, pred, pixels = gt[is_scored] - self._reduce_zero_label, pred[is_scored], pixels[is_scored]
+        if num_ignored:
+            gt, pred, pixels = gt[is_scored], pred[is_scored], pixels[is_scored]
+        gt -= self._reduce_zero_label
         self._require_classes(gt, pair.gt_name, shift=self._reduce_zero_label, is_gt=True)
         pred[pred == self._ignore_index] = _NO_CLASS
         self._require_classes(pred, pair.pred_name, shift=0, is_gt=False)
@@ -219,7 +225,7 @@ class SemanticEval:
         with self._lock:
             if size > len(self._counts):
                 self._counts = np.pad(self._counts, (0, size - len(self._counts)))
-            self._counts[counted.gt, counted.pred + 1] += counted.pixels
+            np.add.at(self._counts.reshape(-1), counted.gt * self._counts.shape[1] + counted.pred + 1, counted.pixels)
             self._num_ignored += counted.num_ignored
             self._num_images += counted.num_images
 

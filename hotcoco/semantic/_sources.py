@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco._io.files import FilePath
 from hotcoco._io.png import Png, read_pair, require_decoder
 from hotcoco._io.segments import label_map, label_map_overlaps
+from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 
@@ -138,6 +139,9 @@ def count_labels(pair: Pair, ignore_index: int | None) -> LabelPairs:
 
 def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> LabelPairs:
     maps = [label_map(_on_host(gt), "ground-truth"), label_map(_on_host(pred), "predicted")]
+    num_images = len(maps[0]) if maps[0].ndim > 2 else 1
+    if (rows := count_byte_labels(*maps)) is not None:
+        return LabelPairs(rows[0], rows[1], rows[2], num_images)
     is_negative = ignore_index is not None and ignore_index < 0
     if is_negative:
         maps = [np.where(each == ignore_index, np.full(1, _NEGATIVE_STAND_IN, np.int32), each) for each in maps]
@@ -145,7 +149,7 @@ def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> L
     labels = [overlaps[side].astype(np.int64) for side in ("gt_id", "pred_id")]
     if is_negative:
         labels = [np.where(each == _NEGATIVE_STAND_IN, np.asarray(ignore_index), each) for each in labels]
-    return LabelPairs(labels[0], labels[1], overlaps["pixels"], len(maps[0]) if maps[0].ndim > 2 else 1)
+    return LabelPairs(labels[0], labels[1], overlaps["pixels"], num_images)
 
 
 def _on_host(labels: ArrayLike) -> ArrayLike:
