@@ -286,7 +286,7 @@ def fail_with(monkeypatch, error):
     monkeypatch.setattr("hotcoco.cli.evaluate.evaluate", faulty)
 
 
-@pytest.mark.parametrize("kind", [AssertionError, RuntimeError, ZeroDivisionError])
+@pytest.mark.parametrize("kind", [AssertionError, RuntimeError, ValueError, TypeError, KeyError, IndexError])
 def test_a_bug_is_not_called_bad_input(run, monkeypatch, kind):
     fail_with(monkeypatch, kind("oops"))
     status, out, (line,) = run(EVAL)

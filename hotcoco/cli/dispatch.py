@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
@@ -33,7 +34,7 @@ BUG = 70  # EX_SOFTWARE of sysexits.h.
 PIPE_CLOSED = 141  # What a shell reports for a process that SIGPIPE ended.
 
 # What the user can put right. A warning arrives as an error under `python -W error`.
-_NOT_BUGS = (OSError, ValueError, TypeError, LookupError, OverflowError, ModuleNotFoundError, MemoryError, Warning)
+_NOT_BUGS = (InputError, OSError, ModuleNotFoundError, MemoryError, Warning)
 
 _EPILOG = f"""\
 examples:
