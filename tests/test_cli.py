@@ -24,6 +24,7 @@ EVAL = "eval instances.json boxes.json"
 PANOPTIC = "panoptic panoptic/gt.json panoptic/pred.json"
 TRACK = "track tracking/gt/crossing/gt/gt.txt tracking/tracker/crossing.txt"
 COMMANDS = [name for group in dispatch.COMMANDS.values() for name in group]
+HUGE_MASK = {"size": [10**400, 1], "counts": "0"}
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e"
 needs_a_full_disk = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
@@ -145,6 +146,8 @@ def test_a_name_that_the_output_cannot_encode_is_escaped():
         ("boxes.json", dataset([]), "are the two files swapped?"),
         ("boxes.json", [detection(1, image=99)], "image_id 99, which the ground truth lacks"),
         ("boxes.json", [detection(1, score="high\nor low")], "score: 'high\\nor low' is not a number"),
+        ("boxes.json", [None], "annotation 1 is a NoneType"),
+        ("boxes.json", [{"image_id": 1, "category_id": 1, "segmentation": HUGE_MASK}], "too large"),
         ("instances.json", [detection(1)], "are the two files swapped?"),
         ("instances.json", {"images": []}, "has no 'annotations'"),
         ("instances.json", dataset([]) | {"images": None}, "'images' must be a list of objects"),
@@ -173,6 +176,7 @@ def test_bad_input_gets_one_line_with_the_file_and_the_cause(run, name, contents
         ("eval tracking boxes.json", "tracking: "),
         (f"{EVAL} --threads 0", "--threads: expected a whole number of at least 1"),
         (f"{EVAL} --max-dets many", "--max-dets cannot read 'many'"),
+        (f"{EVAL} --image-ids [1]", "a flat list of numbers or strings"),
         (f"{EVAL} --area-ranges tiny", "NAME=LOW:HIGH"),
         (f"{EVAL} --fail-under 0.35", "expected NAME=FLOOR"),
         (f"{EVAL} --fail-under AP=nan", "expected NAME=FLOOR"),
@@ -183,6 +187,15 @@ def test_a_bad_command_gets_one_line(run, command, cause):
     status, out, (line,) = run(command)
     assert (status, out) == (2, "")
     assert cause in line
+
+
+def test_a_list_among_the_negative_categories_is_bad_input(run):
+    gt = json.loads(Path("lvis.json").read_text())
+    gt["images"][0]["neg_category_ids"] = [[1]]
+    save("lvis.json", gt)
+    status, _, (line,) = run("eval lvis.json boxes.json --protocol lvis")
+    assert status == 2
+    assert "neg_category_ids: [[1]] is not a list of category ids" in line
 
 
 def test_a_warning_is_one_line_beside_the_json(run):

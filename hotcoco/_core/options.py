@@ -1,6 +1,7 @@
 """The one table of the options that every geometry and protocol takes, and their checks."""
 
 import numbers
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,7 +44,11 @@ def as_ids(ids: Any) -> list[Any]:
 
 
 def distinct_ids(ids: Any) -> list[Any]:
-    return list(dict.fromkeys(as_ids(ids)))
+    given = as_ids(ids)
+    try:
+        return list(dict.fromkeys(given))
+    except TypeError:
+        raise InputTypeError(f"expected a flat list of numbers or strings, not {reprlib.repr(given)}") from None
 
 
 def _limits(max_dets: Any) -> list[int]:

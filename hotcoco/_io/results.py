@@ -118,7 +118,7 @@ def _rles_of(table: DictTable) -> Masks:
             raise table.missing(row, "segmentation")
         try:
             masks.set_rle(row, result["segmentation"], False)
-        except (LookupError, TypeError, ValueError) as error:
+        except CONVERSION_ERRORS as error:
             raise with_context(error, f"{table.describe(row)}, segmentation") from None
     return masks
 
@@ -166,7 +166,7 @@ def _from_masks(table: Table) -> dict[str, Column] | None:
     try:
         if table.set_masks(masks, np.arange(len(table), dtype=np.int32), no_sizes):
             return None
-    except (LookupError, TypeError, ValueError):
+    except CONVERSION_ERRORS:
         return None
     areas, tight = _measure_masks(table, masks)
     given = table.column("bbox")

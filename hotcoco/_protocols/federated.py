@@ -32,10 +32,14 @@ def category_lists(images: Iterable[Record], field: str) -> dict[Any, Any]:
     for image in images:
         if field not in image:
             raise MissingFieldError(f"image {image['id']!r} does not list its {field!r}, {_NOT_LVIS}")
-        if not isinstance(image[field], Collection) or isinstance(image[field], str):
+        if not _is_list_of_ids(image[field]):
             raise InputTypeError(f"image {image['id']!r}, {field}: {image[field]!r} is not a list of category ids")
         lists[image["id"]] = image[field]
     return lists
+
+
+def _is_list_of_ids(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str) and {list, dict}.isdisjoint(map(type, value))
 
 
 def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> list[list[int]]:

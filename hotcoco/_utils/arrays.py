@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._utils.errors import InputError, InputTypeError
+
 
 def as_floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
     """A C-order float64 array without NaN."""
     array = _as_numbers(name, values).astype(np.float64, order="C", copy=False)
     if np.isnan(array).any():
-        raise ValueError(f"{name} holds a NaN")
+        raise InputError(f"{name} holds a NaN")
     return array
 
 
@@ -24,7 +26,7 @@ def as_flags(name: str, values: ArrayLike | None, length: int) -> NDArray[np.boo
 
 def require_length(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
     if array.shape != (length,):
-        raise ValueError(f"{name} has shape {array.shape}, but its length must be {length}")
+        raise InputError(f"{name} has shape {array.shape}, but its length must be {length}")
     return array
 
 
@@ -47,9 +49,9 @@ def _as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{name} is ragged: its rows differ in length") from None
+        raise InputError(f"{name} is ragged: its rows differ in length") from None
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold numbers, not values of dtype {array.dtype}")
+        raise InputTypeError(f"{name} must hold numbers, not values of dtype {array.dtype}")
     return array
 
 

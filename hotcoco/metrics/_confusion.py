@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._utils.errors import InputError, InputTypeError
+
 
 def confusion_matrix(gt: Iterable[int | None], dt: Iterable[int | None], num_classes: int) -> NDArray[np.int64]:
     """Count how often each class is taken for each other class.
@@ -25,9 +27,9 @@ def confusion_matrix(gt: Iterable[int | None], dt: Iterable[int | None], num_cla
 
     Raises
     ------
-    ValueError
+    InputError
         If `gt` and `dt` differ in length, or an index is out of range.
-    TypeError
+    InputTypeError
         If an index is not an integer.
 
     Examples
@@ -37,10 +39,10 @@ def confusion_matrix(gt: Iterable[int | None], dt: Iterable[int | None], num_cla
     """
     size = operator.index(num_classes) + 1
     if size < 1:
-        raise ValueError(f"num_classes must be at least 0, not {num_classes}")
+        raise InputError(f"num_classes must be at least 0, not {num_classes}")
     rows, columns = _class_indices("gt", gt, num_classes), _class_indices("dt", dt, num_classes)
     if len(rows) != len(columns):
-        raise ValueError(f"gt has {len(rows)} entries and dt has {len(columns)}, but each needs one for each pair")
+        raise InputError(f"gt has {len(rows)} entries and dt has {len(columns)}, but each needs one for each pair")
     return np.bincount(rows * size + columns, minlength=size * size).reshape(size, size).astype(np.int64, copy=False)
 
 
@@ -48,10 +50,10 @@ def _class_indices(name: str, classes: Iterable[int | None], num_classes: int) -
     if not isinstance(classes, np.ndarray) or classes.dtype == object:
         classes = np.array([-1 if each is None else each for each in classes])
     if classes.size and classes.dtype.kind not in "iu":
-        raise TypeError(f"{name} must hold class indices or None, not values of dtype {classes.dtype}")
+        raise InputTypeError(f"{name} must hold class indices or None, not values of dtype {classes.dtype}")
     if classes.ndim != 1:
-        raise ValueError(f"{name} has shape {classes.shape}, but must be flat")
+        raise InputError(f"{name} has shape {classes.shape}, but must be flat")
     if classes.size and not -1 <= int(classes.min()) <= int(classes.max()) < num_classes:
-        raise ValueError(f"{name} holds a class index outside 0 to {num_classes - 1}")
+        raise InputError(f"{name} holds a class index outside 0 to {num_classes - 1}")
     indices = classes.astype(np.int64)
     return np.where(indices < 0, num_classes, indices)

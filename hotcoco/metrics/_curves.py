@@ -11,6 +11,7 @@ from hotcoco._core.match_table import DetectionFlags
 from hotcoco._geometry import coco_defaults
 from hotcoco._kernels.matching import curves
 from hotcoco._utils.arrays import as_flags, as_floats, require_length
+from hotcoco._utils.errors import InputError, InputTypeError
 
 
 def precision_recall_curve(
@@ -40,7 +41,7 @@ def precision_recall_curve(
 
     Raises
     ------
-    ValueError
+    InputError
         If the lengths differ, `matched` holds more than flags, or `num_gt` is not a count.
 
     Examples
@@ -89,7 +90,7 @@ def average_precision(
 
     Raises
     ------
-    ValueError
+    InputError
         If the lengths differ, `matched` holds more than flags, or `num_gt` is not a count.
 
     Examples
@@ -98,12 +99,12 @@ def average_precision(
     0.75
     """
     if interpolation not in ("grid", "all"):
-        raise ValueError(f"interpolation must be 'grid' or 'all', not {interpolation!r}")
+        raise InputError(f"interpolation must be 'grid' or 'all', not {interpolation!r}")
     ranked_scores, hits = _ranked(scores, matched, ignored)
     count = _as_count(num_gt)
     points = coco_defaults.recall_thresholds() if rec_thrs is None else as_floats("rec_thrs", rec_thrs)
     if points.ndim != 1 or not len(points):
-        raise ValueError(f"rec_thrs has shape {points.shape}, but must be a flat list that is not empty")
+        raise InputError(f"rec_thrs has shape {points.shape}, but must be a flat list that is not empty")
     if not (count and hits.any()):
         return 0.0
     if interpolation == "all":
@@ -121,13 +122,13 @@ def _ranked(
     order = curves.ranking(require_length("scores", values, values.size))
     order = order[~as_flags("ignored", ignored, len(values))[order]]
     if not np.isin(np.asarray(matched), (0, 1)).all():
-        raise ValueError("matched must hold flags. From a matcher's indices, pass `dt_matches >= 0`")
+        raise InputError("matched must hold flags. From a matcher's indices, pass `dt_matches >= 0`")
     return values[order], as_flags("matched", matched, len(values))[order]
 
 
 def _as_count(num_gt: int) -> int:
     if not isinstance(num_gt, numbers.Real):
-        raise TypeError(f"num_gt must be a whole number, not a {type(num_gt).__name__}")
+        raise InputTypeError(f"num_gt must be a whole number, not a {type(num_gt).__name__}")
     if not (0 <= num_gt < 2**53 and num_gt == int(num_gt)):
-        raise ValueError(f"num_gt must be a whole number of at least 0, not {num_gt}")
+        raise InputError(f"num_gt must be a whole number of at least 0, not {num_gt}")
     return int(num_gt)

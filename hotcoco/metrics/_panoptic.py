@@ -1,5 +1,7 @@
 """Panoptic quality (Kirillov et al., "Panoptic Segmentation", 2019)."""
 
+from hotcoco._utils.errors import InputError
+
 
 def panoptic_quality(iou_sum: float, tp: int, fp: int, fn: int) -> tuple[float, float, float]:
     """Compute one class's panoptic quality from its matches.
@@ -18,7 +20,7 @@ def panoptic_quality(iou_sum: float, tp: int, fp: int, fn: int) -> tuple[float, 
 
     Raises
     ------
-    ValueError
+    InputError
         If an argument is negative or NaN.
 
     References
@@ -32,7 +34,7 @@ def panoptic_quality(iou_sum: float, tp: int, fp: int, fn: int) -> tuple[float, 
     """
     for name, value in (("iou_sum", iou_sum), ("tp", tp), ("fp", fp), ("fn", fn)):
         if not value >= 0:
-            raise ValueError(f"{name} must be at least 0, not {value!r}")
+            raise InputError(f"{name} must be at least 0, not {value!r}")
     # Narrow NumPy scalars would bring their own arithmetic.
     total_iou, matches = float(iou_sum), float(tp)
     segments = matches + 0.5 * float(fp) + 0.5 * float(fn)

@@ -9,6 +9,7 @@ from hotcoco._geometry import coco_defaults
 from hotcoco._kernels.matching import greedy
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._utils.arrays import as_flags, as_floats, require_length
+from hotcoco._utils.errors import InputError
 
 
 def greedy_match(
@@ -49,7 +50,7 @@ def greedy_match(
 
     Raises
     ------
-    ValueError
+    InputError
         If the shapes do not fit together.
 
     Examples
@@ -87,7 +88,7 @@ def voc_match(
 
     Raises
     ------
-    ValueError
+    InputError
         If the shapes do not fit together.
 
     Examples
@@ -111,7 +112,7 @@ def _match(
     num_dt, num_gt = matrix.shape
     thresholds = as_floats("iou_thrs", iou_thrs)
     if thresholds.ndim > 1:
-        raise ValueError(f"iou_thrs has shape {thresholds.shape}, but must be a number or a flat list")
+        raise InputError(f"iou_thrs has shape {thresholds.shape}, but must be a number or a flat list")
     found: dict[str, NDArray[Any]] = {
         "dt_matches": np.empty((thresholds.size, num_dt), np.int64),
         "gt_matches": np.empty((thresholds.size, num_gt), np.int64),
@@ -135,5 +136,5 @@ def _as_matrix(sim: ArrayLike, gt_flags: ArrayLike | None) -> NDArray[np.float64
     if matrix.shape == (0,):  # A plain [] does not say how many columns it has.
         return np.empty((0, 0 if gt_flags is None else np.size(gt_flags)))
     if matrix.ndim != 2:
-        raise ValueError(f"sim has shape {matrix.shape}, but must be (detections, ground truths)")
+        raise InputError(f"sim has shape {matrix.shape}, but must be (detections, ground truths)")
     return matrix

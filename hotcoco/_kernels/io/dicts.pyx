@@ -15,6 +15,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from hotcoco._utils.errors import InputTypeError
+
 cnp.import_array()
 
 # These take borrowed references, which saves writing to each object's count.
@@ -168,7 +170,7 @@ cdef int _read_record(object record, Py_ssize_t row, tuple readers, describe) ex
     cdef Reader reader
     cdef Py_ssize_t i
     if type(record) is not dict and not hasattr(record, "keys"):
-        raise TypeError(f"{describe(row)} is a {type(record).__name__}, not an object with named fields")
+        raise InputTypeError(f"{describe(row)} is a {type(record).__name__}, not an object with named fields")
     for i in range(len(readers)):
         reader = <Reader>readers[i]
         value = lookup(record, reader.key, MISSING)
