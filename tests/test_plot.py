@@ -1,5 +1,6 @@
 """The plots draw the result's numbers, and stay legible whatever the classes are called and however many they are."""
 
+import re
 import sys
 
 import numpy as np
@@ -8,8 +9,9 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from hotcoco import HotcocoWarning, StreamingEval, evaluate, plot
-from tests.detections import HERE, TASKS, dataset, detection, truth
+from tests.detections import HERE, TASKS, THERE, dataset, detection, truth
 from tests.programs import output
+from tests.sources import PACKAGE
 
 PLOTS = [plot.precision_recall, plot.f1_by_score, plot.ap_by_class, plot.confusion_matrix]
 
@@ -32,6 +34,10 @@ def named(names):
 
 def labels(ax):
     return ax.get_legend().get_texts() if ax.get_legend() else ax.get_yticklabels()
+
+
+def names_on(ax):
+    return [text.get_text().partition(" (")[0] for text in labels(ax)]
 
 
 @pytest.mark.parametrize("draw", PLOTS)
@@ -63,7 +69,7 @@ def test_a_class_peaks_at_its_best_f1(result):
 def test_the_bars_are_the_classes_from_best_to_worst(result):
     ax = plot.ap_by_class(result, axes())
     drawn = [(bar.get_width(), text.get_text()) for bar, text in zip(ax.patches, labels(ax), strict=True)]
-    assert drawn == sorted(((row["AP"], row["name"]) for row in result.per_class), reverse=True)
+    assert drawn == sorted(((row["AP"], f"{row['name']} ({row['num_gt']})") for row in result.per_class), reverse=True)
 
 
 def test_the_matrix_shows_the_counts(result):
@@ -79,7 +85,7 @@ def test_names_stay_text_and_long_ones_keep_both_ends(draw):
     ax = draw(named([r"$\frac{ and $", "_private", f"start{'-' * 300}end", "two\nlines"]), axes())
     ax.figure.draw_without_rendering()
     expected = [r"$\frac{ and $", "_private", f"start{'-' * 11}…{'-' * 12}end", "two lines"]
-    assert [text.get_text() for text in labels(ax)][:4] == expected
+    assert names_on(ax)[:4] == expected
 
 
 @pytest.mark.parametrize("draw", PLOTS)
@@ -91,7 +97,7 @@ def test_labels_do_not_overlap_with_1200_classes(draw):
     assert len(boxes) > 1
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     if draw is plot.confusion_matrix:
-        assert [text.get_text() for text in labels(ax)][:2] == ["class 5", "class 700"]
+        assert names_on(ax)[:2] == ["class 5", "class 700"]
 
 
 @pytest.mark.parametrize("draw", PLOTS)
@@ -101,6 +107,68 @@ def test_there_may_be_nothing_to_draw(draw, truths):
     ax = draw(evaluate(dataset(truths), [], protocol="voc"), axes())
     says_so = "No ground truth to score" in [text.get_text() for text in ax.texts]
     assert says_so == (not truths and draw is not plot.confusion_matrix)
+
+
+def test_the_legend_has_each_class_with_its_objects_and_its_ap(result):
+    texts = [text.get_text() for text in labels(plot.precision_recall(result, axes()))]
+    classes = [f"{row['name']} ({row['num_gt']} objects): AP {row['AP50']:.3f}" for row in result.per_class]
+    assert texts == [*classes, f"mean of 3 classes: AP {result.stats['AP50']:.3f}"]
+
+
+def test_several_models_share_an_axis(result):
+    masks = evaluate(*TASKS["segm"], "segm")
+    models = {"_boxes": result, "$masks$": masks}
+    ax = plot.precision_recall(models, axes(), iou=0.75, category_ids=iter([1, 3, 18]))
+    assert [line.get_ydata().mean() for line in ax.lines] == pytest.approx([result.stats["AP75"], masks.stats["AP75"]])
+    assert names_on(ax) == [f"{name}: AP {each.stats['AP75']:.3f}" for name, each in models.items()]
+    peaks = plot.f1_by_score(models, axes()).lines[1::2]
+    assert [tuple(peak.get_xydata()[0]) for peak in peaks] == [result.curves().best, masks.curves().best]
+    bars = plot.ap_by_class(models, axes()).containers[1]
+    assert sorted(bar.get_width() for bar in bars) == sorted(row["AP"] for row in masks.per_class)
+
+
+def test_the_matrix_has_no_blank_rows():
+    ax = plot.confusion_matrix(evaluate(dataset([truth(1), truth(1, THERE)]), [detection(3)]), axes())
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["cat (2)"]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["cat", "owl", "(background)"]
+    assert [(text.get_position(), text.get_text()) for text in ax.texts] == [((1, 0), "1"), ((2, 0), "1")]
+
+
+@pytest.mark.parametrize("iou_type", TASKS)
+def test_an_image_shows_its_outcomes(iou_type):
+    result = evaluate(*TASKS[iou_type], iou_type)
+    (worst,) = result.worst_images(1, score=0.3)
+    ax = plot.image(result, worst["image_id"], axes(), score=0.3)
+    found = worst["num_gt"] - worst["misses"]
+    counts = [f"true positives: {found}", f"missed: {worst['misses']}", f"false positives: {worst['false_positives']}"]
+    assert names_on(ax)[-3:] == counts
+    assert len(ax.texts) == worst["num_gt"] + worst["false_positives"]
+    assert (ax.get_xlim(), ax.get_ylim()) == ((0, 320), (240, 0))
+
+
+def test_an_image_is_drawn_on_its_photograph_and_on_no_file_outside_the_folder(tmp_path):
+    gt = dataset([truth(1, THERE)])
+    gt["images"][0]["file_name"], gt["images"][1]["file_name"] = "photos/1.png", "../2.png"
+    (tmp_path / "set" / "photos").mkdir(parents=True)
+    for path in ("set/photos/1.png", "2.png"):
+        pyplot.imsave(tmp_path / path, np.full((64, 64, 3), 7, np.uint8))
+    result = evaluate(gt, [detection(1)])
+    ax = plot.image(result, 1, axes(), images=tmp_path / "set")
+    assert ax.images[0].get_array()[0, 0].tolist() == [7, 7, 7]
+    outlines = [line.get_xydata() for line in ax.lines if len(line.get_xydata())]
+    assert [[*each.min(axis=0), *np.ptp(each, axis=0)] for each in outlines] == [THERE, HERE]
+    with pytest.warns(HotcocoWarning, match="blank frame"):
+        assert not plot.image(result, 2, axes(), images=tmp_path / "set").images
+
+
+@pytest.mark.parametrize("part", ["plot", "report"])
+def test_only_public_numbers_are_drawn(part):
+    """Neither a private attribute of a result, nor the modules that compute behind it."""
+    private = r"(?<!hotcoco)(?<!\.plot)(?<!\.report)\._(?!models\b)[a-z]\w*|hotcoco\._(core|geometry|protocols|kernels)"
+    private += r"|hotcoco\.(result|analysis) import .*\b_\w+"
+    sources = [path.read_text(encoding="utf-8") for path in (PACKAGE / part).glob("*.py")]
+    assert [found[0] for text in sources for found in re.finditer(private, text)] == []
+    assert re.search(private, "result._data") and re.search(private, "from hotcoco.result import Result, _classes")
 
 
 def test_saving_a_streamed_result_leaves_out_the_matrix_and_says_why(tmp_path):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hotcoco._utils.errors import import_extra
 from hotcoco._utils.tables import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Entries: TypeAlias = list[tuple[Any, str]]  # Of a legend: what was drawn, and its name.
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # So that a `$` in a name stays a `$`.
 _LONGEST_LABEL = 32
@@ -47,6 +49,29 @@ def label(name: str) -> str:
     name = one_line(name)
     half = _LONGEST_LABEL // 2
     return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+
+
+def objects(count: int) -> str:
+    return f"{count:,} object{'' if count == 1 else 's'}"
+
+
+def line_style(position: int) -> dict[str, Any]:
+    """Tell one model's line from the others', by more than its colour."""
+    return {"color": f"C{position}", "linestyle": ("-", "--", "-.", ":")[position % 4]}
+
+
+def draw_bars(ax: Axes, lengths: Sequence[Sequence[float]], height: float = 0.75, **style: Any) -> list[Any]:
+    """Draw a row of horizontal bars, one bar for each model, and give each model's bars."""
+    height /= len(lengths)
+    return [
+        ax.barh([row + (at - (len(lengths) - 1) / 2) * height for row in range(len(own))], own, height, **style)
+        for at, own in enumerate(lengths)
+    ]
+
+
+def write_beside(ax: Axes, bar: Any, text: str, size: float) -> None:
+    end = bar.get_width(), bar.get_y() + bar.get_height() / 2
+    ax.annotate(text, end, (3, 0), textcoords="offset points", va="center", size=size)
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco.plot._axes import (
     LITERAL,
+    add_legend,
+    draw_bars,
     font_size,
     inches_for,
     label,
@@ -16,8 +18,10 @@ from hotcoco.plot._axes import (
     new_axes,
     say_empty,
     size_in_points,
+    write_beside,
 )
 from hotcoco.result import Result
+from hotcoco.result._models import Models, headline, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,66 +30,117 @@ _MATRIX_SHARE = 0.85  # Of the axes' size, once the names and the colour bar hav
 _POINTS_FOR_A_COUNT = 20
 
 
-def bars_size(result: Result) -> tuple[float, float]:
-    return 8.0, inches_for(sum(row["AP"] is not None for row in result.per_class))
+def bars_size(result: Models) -> tuple[float, float]:
+    results = named(result).values()
+    return 8.0, inches_for(sum(row["AP"] is not None for each in results for row in each.per_class))
 
 
 def matrix_size(result: Result) -> tuple[float, float]:
-    side = max(inches_for(len(result.per_class)) + 2.5, 7.0)
+    side = max(inches_for(sum(row["num_gt"] > 0 for row in result.per_class)) + 2.5, 7.0)
     return side + 1, side
 
 
-def ap_by_class(result: Result, ax: Axes | None = None) -> Axes:
-    """A bar for each class with ground truth, the best on top. Where not all names fit, evenly spaced ones show."""
-    rows = sorted((row for row in result.per_class if row["AP"] is not None), key=lambda row: -row["AP"])
+def ap_by_class(result: Models, ax: Axes | None = None) -> Axes:
+    """Draw a bar for each class that has objects, with their number, and the best class on top.
+
+    Where not all names fit, evenly spaced ones show.
+
+    Parameters
+    ----------
+    result : Result or dict of str to Result
+        Several named results give a bar each for every class, in the order of the first one's AP.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    Axes
+        What was drawn on.
+    """
+    results = named(result)
+    first = next(iter(results.values()))
+    rows = sorted((row for row in first.per_class if row["AP"] is not None), key=lambda row: -row["AP"])
     ax = new_axes(bars_size(result)) if ax is None else ax
-    ax.set(title="AP by class", xlabel="AP", xlim=(0, 1.08), yticks=[])
+    ax.set(title="AP by class", xlabel="AP", ylabel="Class (number of objects)", xlim=(0, 1.08), yticks=[])
     if not rows:
         return say_empty(ax)
     points = size_in_points(ax)[1]
-    named = np.linspace(0, len(rows) - 1, labels_to_show(points, len(rows))).round().astype(int).tolist()
-    size, is_dense = font_size(points, len(named)), len(named) < len(rows)
-    scores = [row["AP"] for row in rows]
-    ax.barh(range(len(rows)), scores, height=1.0 if is_dense else 0.75, linewidth=0, antialiased=not is_dense)
-    ax.set_yticks(named, [label(rows[at]["name"]) for at in named], fontsize=size, **LITERAL)
-    for at in named:
-        ax.annotate(f"{scores[at]:.3f}", (scores[at], at), (3, 0), textcoords="offset points", va="center", size=size)
-    ax.axvline(result.stats["AP"], color="lightgrey", linewidth=1, zorder=0.5)
-    margin = 0.6 * len(rows) / len(named)
+    shown = np.linspace(0, len(rows) - 1, labels_to_show(points, len(rows))).round().astype(int).tolist()
+    size, is_dense = font_size(points, len(shown)), len(shown) < len(rows)
+    lengths = [_aps(each, rows) for each in results.values()]
+    bars = draw_bars(ax, lengths, 1.0 if is_dense else 0.75, linewidth=0, antialiased=not is_dense)
+    names = [f"{label(rows[at]['name'])} ({rows[at]['num_gt']:,})" for at in shown]
+    ax.set_yticks(shown, names, fontsize=size, **LITERAL)
+    if len(bars) == 1 or labels_to_show(0.75 * points, len(bars) * len(rows)) == len(bars) * len(rows):
+        for bar in (own[at] for own in bars for at in shown if not np.isnan(own[at].get_width())):
+            write_beside(ax, bar, f"{bar.get_width():.3f}", font_size(points, len(bars) * len(shown)))
+    margin = 0.6 * len(rows) / len(shown)
     ax.set_ylim(len(rows) - 1 + margin, -margin)
-    remark = f", {len(named)} of {len(rows):,} named" if is_dense else ""
-    ax.set_title(f"AP by class (mean {result.stats['AP']:.3f}{remark})")
+    remarks = [f"{len(shown)} of {len(rows):,} named"] if is_dense else []
+    means = [each.stats[headline(each)] for each in results.values()]
+    if len(results) == 1:
+        ax.axvline(means[0], color="lightgrey", linewidth=1, zorder=0.5)
+        remarks.insert(0, f"mean {means[0]:.3f}")
+    else:
+        texts = (f"{label(name)}: AP {mean:.3f}" for name, mean in zip(results, means, strict=True))
+        add_legend(ax, list(zip(bars, texts, strict=True)))
+    ax.set_title(f"AP by class ({', '.join(remarks)})" if remarks else "AP by class")
     return ax
 
 
-def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0.5, iou: float = 0.5) -> Axes:
-    """`Result.confusion_matrix`, coloured by each cell's share of its row.
+def _aps(result: Result, rows: list[dict[str, Any]]) -> list[float]:
+    ap_of = {row["id"]: row["AP"] for row in result.per_class if row["AP"] is not None}
+    return [ap_of.get(row["id"], np.nan) for row in rows]
 
-    Where not all classes fit, those most often confused with another show, and the rest are summed as "other".
+
+def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0.5, iou: float = 0.5) -> Axes:
+    """Draw `Result.confusion_matrix`, with the count in each cell and a colour for its share of the row.
+
+    A class without objects has no row, and one without objects and detections has no column. Where the counts of all
+    classes do not fit, those most often confused with another show, and the rest are summed as "other".
+
+    Parameters
+    ----------
+    result : Result
+        An evaluation that kept its shapes.
+    ax : Axes, optional
+        Where to draw. The default is a new figure.
+    score : float, default 0.5
+        Detections with a lower score are left out.
+    iou : float, default 0.5
+        The threshold for a match.
+
+    Returns
+    -------
+    Axes
+        What was drawn on.
     """
-    counts, names = result.confusion_matrix(score, iou), [label(row["name"]) for row in result.per_class]
+    counts = result.confusion_matrix(score, iou)
+    used = np.flatnonzero((counts.any(axis=0) | counts.any(axis=1))[:-1]).tolist()
+    all_names = [row["name"] for row in result.per_class]
+    counts, names = counts[np.ix_([*used, -1], [*used, -1])], [label(all_names[at]) for at in used]
     ax = new_axes(matrix_size(result)) if ax is None else ax
     points = _MATRIX_SHARE * min(size_in_points(ax))
-    title = f"Confusion at score ≥ {score:g} and {result._data.settings.geometry.similarity_name} {iou:g}"
-    if (room := labels_to_show(points, len(counts))) < len(counts):
+    title = f"Confusion at score ≥ {score:g} and {result.similarity_name} {iou:g}"
+    if (room := max(int(points / _POINTS_FOR_A_COUNT), 4)) < len(counts):
         shown = _most_confused(counts, room - 2)
         title += f"\nthe {len(shown)} most confused of {len(names):,} classes"
         counts, names = _with_rest_summed(counts, shown), [*(names[at] for at in shown), "(other)"]
     names.append("(background)")
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    rows = np.flatnonzero(counts.any(axis=1)).tolist() or [len(names) - 1]
+    counts, totals = counts[rows], counts[rows].sum(axis=1)
+    shares = counts / np.maximum(totals[:, None], 1)
     image = ax.imshow(np.ma.masked_equal(shares, 0), cmap="Blues", vmin=-0.1, vmax=1, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Share of the row", shrink=0.6).ax.set_ylim(0, 1)
-    size = font_size(points, len(names))
+    size, room_for_digits = font_size(points, len(names)), 1.5 * points / len(names)
     ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size, **LITERAL)
-    ax.set_yticks(range(len(names)), names, fontsize=size, **LITERAL)
-    ax.set(title=title, xlabel="Detected as", ylabel="Ground truth")
-    if points / len(names) < _POINTS_FOR_A_COUNT:
-        ax.grid(color="black", alpha=0.07)  # To lead the eye from a cell to its names.
-    else:
-        ax.grid(False)
-        for row, column in np.argwhere(counts).tolist():
-            colour = "white" if shares[row, column] > 0.55 else "black"
-            ax.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size="small")
+    row_names = [f"{names[row]} ({total:,})" for row, total in zip(rows, totals.tolist(), strict=True)]
+    ax.set_yticks(range(len(rows)), row_names, fontsize=size, **LITERAL)
+    ax.set(title=title, xlabel="Detected as", ylabel="Ground truth (total of the row)", axisbelow=True)
+    ax.grid(color="black", alpha=0.07)  # To lead the eye from a cell to its names.
+    for row, column in np.argwhere(counts).tolist():
+        text, colour = str(counts[row, column]), "white" if shares[row, column] > 0.55 else "black"
+        ax.text(column, row, text, ha="center", va="center", color=colour, size=min(size, room_for_digits / len(text)))
     return ax
 
 

@@ -15,14 +15,27 @@ _DOTS_PER_INCH = 130
 
 
 def save_all(result: Result, folder: FilePath) -> list[Path]:
-    """Write each plot into the folder as `NAME.png`, after its function, and give the paths. The folder is made."""
+    """Write the two plots of curves, the bars and the confusion matrix, each as `NAME.png` after its function.
+
+    Parameters
+    ----------
+    result : Result
+        What to draw.
+    folder : path
+        Where to write. It is made if it does not exist.
+
+    Returns
+    -------
+    list of Path
+        The files.
+    """
     new_figure = import_extra("matplotlib.figure", "plot").Figure
     sizes: dict[Callable[[Result, Any], object], tuple[float, float]] = {
         _curves.precision_recall: _curves.SIZE,
         _curves.f1_by_score: _curves.SIZE,
         _classes.ap_by_class: _classes.bars_size(result),
     }
-    if result._data.gt is None:
+    if not result.has_shapes:
         warn("the confusion matrix is left out: it needs the boxes, masks or keypoints, which streaming does not keep")
     else:
         sizes[_classes.confusion_matrix] = _classes.matrix_size(result)

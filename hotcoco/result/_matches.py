@@ -39,6 +39,23 @@ class Matches:
     detections: dict[str, NDArray[Any]]
     objects: dict[str, NDArray[Any]]
 
+    def missed(self, score: float) -> NDArray[np.bool_]:
+        """Flag the objects that count, and that no detection with at least this score has matched.
+
+        Parameters
+        ----------
+        score : float
+            Detections with a lower score are left out.
+
+        Returns
+        -------
+        ndarray of bool
+            A flag for each row of `objects`.
+        """
+        kept = np.append(self.detections["score"] >= score, False)  # An index of -1 reads the last.
+        flags: NDArray[np.bool_] = ~self.objects["ignored"] & ~kept[self.objects["dt_index"]]
+        return flags
+
 
 @dataclass(frozen=True)
 class Overlaps:

@@ -7,17 +7,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._core.curves import UNDEFINED, Curves, sample_table
-from hotcoco._core.options import as_ids
+from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.options import as_ids, distinct_ids
 from hotcoco._core.summary import mean_of_defined, score_of
-from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
 from hotcoco.result import _across_classes, _classes, _images, _matches, _storage
+from hotcoco.result._curves import Curves, curves_of
 from hotcoco.result._data import EvaluationData
+from hotcoco.result._drawing import Shapes, shapes_of
 from hotcoco.result._matches import Matches, Overlaps
 
 
@@ -68,10 +69,20 @@ class Result:
     def _class_rows(self) -> list[dict[str, Any]]:
         return _classes.class_rows(self._data, self._scores)
 
-    @functools.cached_property
-    def _curves(self) -> Curves:
-        """The curves as `COCOeval.eval` has them, whatever the protocol takes its AP from."""
-        return sample_table(self._data.table, self._data.settings, recall_thresholds(), self._data.settings.max_dets)
+    @property
+    def categories(self) -> list[dict[str, Any]]:
+        """The record of each class, as the ground truth has it, in the order of `per_class`."""
+        return list(map(dict, self._data.classes))
+
+    @property
+    def similarity_name(self) -> str:
+        """What the thresholds for a match measure: "IoU", or "OKS" for poses."""
+        return self._data.settings.geometry.similarity_name
+
+    @property
+    def has_shapes(self) -> bool:
+        """Whether the boxes, masks or poses were kept. Streaming keeps them only with `keep_shapes`."""
+        return self._data.gt is not None
 
     @property
     def images(self) -> list[dict[str, Any]]:
@@ -128,6 +139,63 @@ class Result:
         """
         lowest = _number("min_similarity", min_similarity)
         return _across_classes.overlaps(self._data, lowest, across_classes=across_classes)
+
+    def shapes(self, detections: ArrayLike | None = None, objects: ArrayLike | None = None) -> Shapes:
+        """Give the boxes, masks or poses of detections and objects, to draw them.
+
+        Parameters
+        ----------
+        detections, objects : array_like of int or bool, optional
+            Positions in the tables of `matches`, or a flag for each of their rows. The default is all.
+
+        Returns
+        -------
+        Shapes
+            Two tables, `detections` and `objects`, with a row for each that was chosen.
+
+        Raises
+        ------
+        InputError
+            If the result was streamed without `keep_shapes`.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> result = hotcoco.evaluate("examples/instances.json", "examples/boxes.json")
+        >>> result.shapes(result.matches().detections["status"] == "fp").detections["bbox"].shape[1]
+        4
+        """
+        return shapes_of(self._data, detections, objects)
+
+    def curves(
+        self, iou: float | None = None, *, category_ids: Iterable[Any] | None = None, scores: ArrayLike | None = None
+    ) -> Curves:
+        """Give each class's precision against recall, and its counts against the score threshold.
+
+        Parameters
+        ----------
+        iou : float, optional
+            One of the evaluation's thresholds. The default is 0.5, or the nearest to it.
+        category_ids : iterable, optional
+            The classes. The default is all.
+        scores : array_like, optional
+            The score thresholds to count at. The default is 501 even steps, and each class's best threshold.
+
+        Returns
+        -------
+        Curves
+            Arrays with a row for each class, and the `best` single threshold.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> hotcoco.evaluate("examples/instances.json", "examples/boxes.json").curves(0.75).precision.shape
+        (3, 101)
+        """
+        data, lane = self._data, self._data.settings.lane_at(iou)
+        classes = range(len(data.classes)) if category_ids is None else map(data.class_at, distinct_ids(category_ids))
+        thresholds = None if scores is None else np.array([_number("scores", each) for each in np.ravel(scores)])
+        return curves_of(data, self._scores, lane, list(classes), thresholds)
 
     def subset(self, image_ids: Iterable[Any]) -> "Result":
         """Score some of the images, without matching again.

@@ -1,0 +1,80 @@
+"""The shapes of detections and objects, in the form that drawing them needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco import mask
+from hotcoco._core.instances import Instances
+from hotcoco._core.interfaces import Geometry
+from hotcoco._io.table import Rows
+from hotcoco._utils.errors import InputError
+from hotcoco.result._data import EvaluationData
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Where detections and objects lie in their images, in pixels.
+
+    Attributes
+    ----------
+    detections, objects : dict of str to ndarray
+        Each has `bbox`, the upright box `[x, y, width, height]` around each shape. Masks add `segmentation`, an RLE
+        for each. Poses add `keypoints`, a row of x, y and visibility in turn. Oriented boxes add `obb`, a row of the
+        four corners' x and y in turn.
+    """
+
+    __module__ = "hotcoco.result"
+
+    detections: dict[str, NDArray[Any]]
+    objects: dict[str, NDArray[Any]]
+
+
+def shapes_of(data: EvaluationData, detections: ArrayLike | None, objects: ArrayLike | None) -> Shapes:
+    if data.gt is None or data.dt is None:
+        raise InputError(
+            "a streamed result has no shapes to draw. Use StreamingEval(keep_shapes=True), or hotcoco.evaluate"
+        )
+    geometry, table = data.settings.geometry, data.table
+    return Shapes(
+        _side(geometry, data.dt, _chosen("detections", table.detections.row, detections)),
+        _side(geometry, data.gt, _chosen("objects", table.objects.row, objects)),
+    )
+
+
+def _chosen(name: str, rows: Rows, which: ArrayLike | None) -> Rows:
+    if which is None:
+        return rows
+    try:
+        return rows[np.atleast_1d(which)] if np.size(which) else rows[:0]
+    except IndexError as error:
+        raise InputError(f"{name} must be positions in that table of `matches`, or a flag for each: {error}") from None
+
+
+def _side(geometry: Geometry[Any], side: Instances, rows: Rows) -> dict[str, NDArray[Any]]:
+    if side.shapes is None:  # Nothing on this side was compared, so nothing was read.
+        return {"bbox": np.full((len(rows), 4), np.nan)}
+    shapes = {
+        field: column.values if column.objects is None else column.objects
+        for field, column in geometry.columns(side.shapes, rows).items()
+    }
+    if "bbox" in shapes:
+        return shapes
+    boxes = (box_around(shapes[field]) for field, box_around in _BOX_AROUND.items() if field in shapes)
+    return {"bbox": next(boxes, np.full((len(rows), 4), np.nan))} | shapes
+
+
+def _around_points(rows: NDArray[np.float64], numbers_per_point: int) -> NDArray[np.float64]:
+    points = rows.reshape(len(rows), rows.shape[1] // numbers_per_point, numbers_per_point)[..., :2]
+    low, high = points.min(axis=1), points.max(axis=1)
+    return np.hstack([low, high - low])
+
+
+_BOX_AROUND: dict[str, Callable[[NDArray[Any]], NDArray[np.float64]]] = {
+    "segmentation": lambda rles: mask.toBbox(rles.tolist()).reshape(-1, 4),
+    "keypoints": lambda poses: _around_points(poses, 3),
+    "obb": lambda corners: _around_points(corners, 2),
+}

@@ -1,0 +1,26 @@
+"""One result or several named ones, as the plots and the report take them."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco.result._result import Result
+
+Models: TypeAlias = Result | Mapping[str, Result]
+
+
+def named(models: Models) -> dict[str, Result]:
+    """Give the results by name. A result that comes alone has an empty one."""
+    if isinstance(models, Result):
+        return {"": models}
+    if not isinstance(models, Mapping) or not all(isinstance(each, Result) for each in models.values()):
+        raise InputTypeError("give a Result from hotcoco.evaluate, or a dict from each model's name to its Result")
+    results = {str(name): result for name, result in models.items()}
+    if not results or len(results) < len(models):
+        raise InputError("give at least one model, and each with a name of its own")
+    return results
+
+
+def headline(result: Result) -> str:
+    """Name the score that stands for the whole result."""
+    return next(iter(result.stats))
