@@ -61,6 +61,7 @@ _MODULE_OF = {
 }
 _MODULES = {
     *_MODULE_OF.values(),
+    "analysis",
     "lvis",
     "mask",
     "metrics",

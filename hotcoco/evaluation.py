@@ -129,5 +129,6 @@ def score(truth: Dataset, predictions: Dataset, settings: Settings) -> Evaluatio
         len(truth.images),
         len(images) - images_with_detections(matched),
         [dict(truth.images[each]) for each in images],
+        list(truth.images),
     )
     return EvaluationData(settings, ids, matched, inputs.gt, inputs.dt)

@@ -42,6 +42,8 @@ def test_a_pickle_opens_with_the_same_contents(key):
 def test_a_stored_evaluator_takes_more_images_and_merges(key):
     whole, pairs = stream_of(*key[2:5], with_gt=key[5])
     expected = contents("streaming", fed(whole, pairs))
+    if key[0] == "format_1":  # It did not keep what the fingerprint needs.
+        expected["document"]["fingerprint"] = None
     resumed = fed(pickle.loads(FROZEN[key][0]), pairs[STREAMED_IMAGES - 1 :])  # One image comes again.
     assert contents("streaming", resumed) == expected
     rest = fed(stream_of(*key[2:5], with_gt=key[5])[0], pairs[STREAMED_IMAGES - 1 :])

@@ -20,6 +20,7 @@ LAYERS = [
     "hotcoco",
     "plot testing _switch",
     "_stand_ins",
+    "analysis",
     "coco cocoeval lvis",
     "_compat",
     "evaluation streaming panoptic semantic tracking",

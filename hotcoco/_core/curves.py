@@ -1,6 +1,7 @@
 """Precision-recall curves from a match table, and the ways to integrate them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,23 @@ class Curves(NamedTuple):
     precision: NDArray[np.float64]  # (T, R, K, A, M)
     recall: NDArray[np.float64]  # (T, K, A, M)
     scores: NDArray[np.float64] | None  # (T, R, K, A, M)
+
+
+@dataclass(frozen=True)
+class OnEnvelope:
+    """A way to integrate whose AP is a weighted sum of the precision envelope. Knowing that makes resampling fast."""
+
+    integrate: Callable[[MatchTable, Settings], Scores]
+    recalls: Sequence[float] = ()  # Ascending. Without any, AP is the exact area.
+    weights: Sequence[float] = ()
+
+    def __call__(self, table: MatchTable, settings: Settings) -> Scores:
+        return self.integrate(table, settings)
+
+    @classmethod
+    def mean_at(cls, recalls: Iterable[float], integrate: Callable[[MatchTable, Settings], Scores]) -> "OnEnvelope":
+        points = tuple(map(float, recalls))
+        return cls(integrate, points, (1 / len(points),) * len(points))
 
 
 def sample_curves(

@@ -1,6 +1,6 @@
 """Choosing the annotations of some images and categories."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hotcoco._io.annotations import ImageLookup
 from hotcoco._io.dataset import Dataset
 from hotcoco._io.results import id_type_mismatch_note
-from hotcoco._io.table import Rows, Table, rows_where, sorted_ids
+from hotcoco._io.table import Record, Rows, Table, rows_where, sorted_ids
 from hotcoco._utils.errors import InputError
 
 
@@ -61,6 +61,16 @@ def chosen_categories(known: Collection[Any], chosen: list[Any] | None, class_ag
     if chosen is None:
         return sorted_ids(known)
     return chosen if class_agnostic else sorted_ids(chosen)
+
+
+def category_id(given: Any, categories: Mapping[Any, Record]) -> Any:
+    """Give the id of the category that has this name. An id, or anything unknown, stays as it is."""
+    if not isinstance(given, str) or given in categories:
+        return given
+    named = [key for key, record in categories.items() if record.get("name") == given]
+    if len(named) > 1:
+        raise InputError(f"the categories {named[0]!r} and {named[1]!r} are both named {given!r}: give an id")
+    return named[0] if named else given
 
 
 def require_known(option: str, chosen: Collection[Any], known: Collection[Any], owner: str) -> None:

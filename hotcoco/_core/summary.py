@@ -25,6 +25,11 @@ class SummaryRow(NamedTuple):
 
 def score_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record] = ()) -> float:
     """Average a row's part of the scores. Sampled precisions are added one by one, as the references add them."""
+    return float(mean_of_defined(values_of(row, scores, settings, categories)))
+
+
+def values_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record]) -> NDArray[np.float64]:
+    """Select a row's part of the scores. The first axis is the thresholds, and the last the categories."""
     area = settings.area_names.index(row.area)
     if row.metric == "AR":
         values = scores.recall[..., area, -1 if row.max_det is None else settings.max_dets.index(row.max_det)]
@@ -34,7 +39,7 @@ def score_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Se
         values = scores.others[row.metric][..., area]
     if row.categories is not None:
         values = values[..., [] if settings.class_agnostic else row.categories(categories)]
-    return float(mean_of_defined(values if row.iou is None else values[settings.thresholds_at(row.iou)]))
+    return values if row.iou is None else values[settings.thresholds_at(row.iou)]
 
 
 def mean_of_defined(values: NDArray[Any]) -> Any:

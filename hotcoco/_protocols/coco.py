@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import integrate_samples
+from hotcoco._core.curves import OnEnvelope, integrate_samples
 from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.interfaces import Geometry, Protocol
 from hotcoco._core.selection import Selection
@@ -76,4 +76,5 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
     return "\n".join(format_row(row, settings.iou_thrs, score) for row, score in scores)
 
 
-COCO = Protocol("coco", _prepare, functools.partial(integrate_samples, rec_thrs=recall_thresholds()), _rows, _format)
+_SAMPLED = OnEnvelope.mean_at(recall_thresholds(), functools.partial(integrate_samples, rec_thrs=recall_thresholds()))
+COCO = Protocol("coco", _prepare, _SAMPLED, _rows, _format)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hotcoco._core.curves import UNDEFINED, area_under_envelope, integrate_each
+from hotcoco._core.curves import UNDEFINED, OnEnvelope, area_under_envelope, integrate_each
 from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.interfaces import Matcher, Protocol
 from hotcoco._core.selection import Selection
@@ -51,7 +51,7 @@ def format_by_class(
 VOC = Protocol(
     "voc",
     _prepare,
-    functools.partial(integrate_each, ap_of=area_under_envelope),
+    OnEnvelope(functools.partial(integrate_each, ap_of=area_under_envelope)),
     ap_rows,
     functools.partial(format_by_class, "All-point Average Precision"),
     matcher=Matcher(MatchRule.VOC_RULE, ties_in_input_order=True),

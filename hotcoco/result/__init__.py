@@ -5,7 +5,8 @@ from hotcoco.result._data import EvaluatedIds
 from hotcoco.result._drawing import Shapes
 from hotcoco.result._matches import Matches, Overlaps
 from hotcoco.result._result import Result
+from hotcoco.result._weighted import WeightedScores
 
-__all__ = ["Curves", "Matches", "Overlaps", "Result", "Shapes"]
+__all__ = ["Curves", "Matches", "Overlaps", "Result", "Shapes", "WeightedScores"]
 
 Scope = EvaluatedIds  # Its name in release 0.1.

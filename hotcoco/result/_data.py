@@ -7,9 +7,13 @@ import numpy as np
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable
+from hotcoco._core.selection import category_id
 from hotcoco._core.settings import Settings
 from hotcoco._io.table import Record, Rows
 from hotcoco._utils.errors import InputError
+from hotcoco.result._fingerprint import Digests, image_digests
+
+POOLED_CLASS = {"id": -1, "name": "all"}
 
 
 class EvaluatedIds(NamedTuple):
@@ -20,6 +24,8 @@ class EvaluatedIds(NamedTuple):
     images_in_ground_truth: int
     images_without_detections: int
     images: Sequence[Record] = ()  # The record behind each id, where the ground truth has records.
+    listed: Sequence[Any] = ()  # The ids in the ground truth's own order, where it has one.
+    digests: Digests | None = None  # Of each image's objects, where their shapes are not kept.
 
 
 class EvaluationData(NamedTuple):
@@ -34,7 +40,7 @@ class EvaluationData(NamedTuple):
     @property
     def classes(self) -> list[Record]:
         """What each category of the match table stands for."""
-        return [{"id": -1, "name": "all"}] if self.settings.class_agnostic else self.ids.categories
+        return [dict(POOLED_CLASS)] if self.settings.class_agnostic else self.ids.categories
 
     @property
     def input_rows(self) -> Rows:
@@ -42,11 +48,26 @@ class EvaluationData(NamedTuple):
         rows = self.table.detections.row
         return rows if self.dt is None or self.dt.origin is None else self.dt.origin[rows]
 
-    def class_at(self, category_id: Any) -> int:
-        for position, category in enumerate(self.classes):
-            if category["id"] == category_id:
-                return position
-        raise InputError(f"the category {category_id!r} was not scored: give an `id` of `per_class`")
+    @property
+    def gt_rows(self) -> Rows:
+        """A number for each object that orders those of one image as the ground truth does."""
+        rows = self.table.objects.row
+        return rows if self.gt is None or self.gt.origin is None else self.gt.origin[rows]
+
+    @property
+    def digests(self) -> Digests | None:
+        """Sum up each image's objects. None where release 0.1 streamed them."""
+        if self.gt is None:
+            return self.ids.digests
+        class_ids = [each["id"] for each in self.classes]
+        return image_digests(self.table, self.gt, self.settings, class_ids, len(self.ids.image_ids))
+
+    def class_at(self, category: Any) -> int:
+        """Find a class by its id or its name."""
+        known = {each["id"]: each for each in self.classes}
+        if (key := category_id(category, known)) not in known:
+            raise InputError(f"the category {category!r} was not scored: give an `id` or a `name` of `per_class`")
+        return list(known).index(key)
 
     def subset(self, image_ids: list[Any]) -> "EvaluationData":
         position_of = {each: position for position, each in enumerate(self.ids.image_ids)}
@@ -58,6 +79,7 @@ class EvaluationData(NamedTuple):
         ids = self.ids._replace(
             image_ids=[self.ids.image_ids[at] for at in positions.tolist()],
             images=[self.ids.images[at] for at in positions.tolist()] if self.ids.images else (),
+            digests=None if self.ids.digests is None else self.ids.digests[positions],
             images_without_detections=len(positions) - images_with_detections(table),
         )
         return self._replace(settings=self.settings._replace(image_ids=image_ids), ids=ids, table=table)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.match_table import lane_flags
+from hotcoco._io.table import Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 
@@ -31,13 +32,17 @@ class Matches:
         `image_index` and `class_index` are positions in `Result.images` and `Result.per_class`.
     objects : dict of str to ndarray
         `id`, `image_id`, `category_id`, `area`, `iscrowd`, `ignored` and `matched`. `dt_index` is the position in
-        `detections` of its match, for a crowd the last, or -1. `image_index` and `class_index` are as above.
+        `detections` of its match, for a crowd the last, or -1. `image_index` and `class_index` are as above. `place` is
+        the position among its image's objects, in the order of the ground truth.
+    iou : float
+        The threshold.
     """
 
     __module__ = "hotcoco.result"
 
     detections: dict[str, NDArray[Any]]
     objects: dict[str, NDArray[Any]]
+    iou: float
 
     def missed(self, score: float) -> NDArray[np.bool_]:
         """Flag the objects that count, and that no detection with at least this score has matched.
@@ -116,8 +121,17 @@ def matches_in(data: EvaluationData, lane: int) -> Matches:
             "dt_index": dt_index,
             "image_index": objects.image.copy(),
             "class_index": gt_class,
+            "place": _places(objects.image, data.gt_rows),
         },
+        iou=data.settings.iou_thrs[lane % len(data.settings.iou_thrs)],
     )
+
+
+def _places(image: Rows, row: Rows) -> Rows:
+    order, sizes = np.argsort((image.astype(np.int64) << 32) + row, kind="stable"), np.bincount(image)
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return places
 
 
 def _as_array(ids: Sequence[Any]) -> NDArray[Any]:

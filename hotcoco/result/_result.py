@@ -19,7 +19,9 @@ from hotcoco.result import _across_classes, _classes, _images, _matches, _storag
 from hotcoco.result._curves import Curves, curves_of
 from hotcoco.result._data import EvaluationData
 from hotcoco.result._drawing import Shapes, shapes_of
+from hotcoco.result._fingerprint import fingerprint_of
 from hotcoco.result._matches import Matches, Overlaps
+from hotcoco.result._weighted import WeightedScores, weighted_scores
 
 
 class Result:
@@ -71,8 +73,8 @@ class Result:
 
     @property
     def categories(self) -> list[dict[str, Any]]:
-        """The record of each class, as the ground truth has it, in the order of `per_class`."""
-        return list(map(dict, self._data.classes))
+        """The record of each class, in the order of `per_class`. Each has at least an `id` and a `name`."""
+        return [{**record, **_classes.identity(record)} for record in self._data.classes]
 
     @property
     def similarity_name(self) -> str:
@@ -92,6 +94,32 @@ class Result:
             {**record, "id": key}
             for key, record in zip(ids.image_ids, ids.images or [{}] * len(ids.image_ids), strict=True)
         ]
+
+    @property
+    def image_order(self) -> NDArray[np.int64]:
+        """For each of `images`, which are sorted by id, its place among them in the ground truth's own order."""
+        ids = self._data.ids
+        place_of = {key: place for place, key in enumerate(ids.listed)}
+        places = [place_of.get(key, 0) for key in ids.image_ids]
+        return np.argsort(np.argsort(places, kind="stable")).astype(np.int64)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The protocol, the geometry and each option as it applied, in `evaluate`'s spelling and as strict JSON."""
+        settings = self._data.settings.describe()
+        settings.setdefault("sigmas", None)  # Every document has had this key.
+        strict: dict[str, Any] = strict_json(settings)
+        return strict
+
+    @functools.cached_property
+    def fingerprint(self) -> str | None:
+        """A checksum of the ground truth that was scored: its images, and their objects' classes and shapes.
+
+        It is the same for a file, its parsed JSON and streamed arrays, in any order. It is None if hotcoco 0.1
+        streamed some of the images.
+        """
+        digests = self._data.digests
+        return None if digests is None else fingerprint_of(self._data.ids.image_ids, digests)
 
     def matches(self, iou: float | None = None, area: str = "all") -> Matches:
         """Say what became of each detection and each object.
@@ -218,6 +246,28 @@ class Result:
         """
         return Result(self._data.subset(as_ids(image_ids)))
 
+    def weighted(self, weights: ArrayLike) -> WeightedScores:
+        """Score many reweightings of the images at once, far faster than with a `subset` for each.
+
+        Parameters
+        ----------
+        weights : array_like of shape (N, images)
+            How often each of `images` counts, as whole numbers from 0 to 1,000.
+
+        Returns
+        -------
+        WeightedScores
+            For each row, the scores of a dataset with that many copies of each image.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> result = hotcoco.evaluate("examples/instances.json", "examples/boxes.json")
+        >>> result.weighted([[1] * 8, [2, 0] * 4]).stats["AP"].shape
+        (2,)
+        """
+        return weighted_scores(self._data, weights)
+
     def confusion_matrix(self, score: float = 0.5, iou: float = 0.5) -> NDArray[np.int64]:
         """Count which classes are taken for which, by letting detections match objects of any class.
 
@@ -270,18 +320,45 @@ class Result:
         Returns
         -------
         dict
-            It has `version`, `settings`, the counts of `images`, `stats` and `per_class`.
+            It has `version`, `settings`, the `fingerprint` of the ground truth, the counts
+            of `images`, `stats` and `per_class`.
         """
-        ids, settings = self._data.ids, self._data.settings.describe()
-        settings.setdefault("sigmas", None)  # Every document has had this key.
+        ids = self._data.ids
         images = {
             "scored": len(ids.image_ids),
             "in_ground_truth": ids.images_in_ground_truth,
             "without_detections": ids.images_without_detections,
         }
-        document = {"version": __version__, "settings": settings, "images": images, "stats": self.stats}
-        strict: dict[str, Any] = strict_json(document | {"per_class": self._class_rows})
+        document = {"version": __version__, "settings": self.settings, "fingerprint": self.fingerprint}
+        strict: dict[str, Any] = strict_json(
+            document | {"images": images, "stats": self.stats, "per_class": self._class_rows}
+        )
         return strict
+
+    def to_flat_dict(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """Give the scores as one level of floats, for a logger such as TensorBoard or Weights & Biases.
+
+        Parameters
+        ----------
+        prefix : str, optional
+            Goes before each key, as in "val/".
+        per_class : bool, default False
+            Add each class's AP, as "AP/person". Classes that share a name get their ids too, as "AP/crane (7)".
+
+        Returns
+        -------
+        dict of str to float
+            An undefined score is left out, so that no chart shows it as -1.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> result = hotcoco.evaluate("examples/instances.json", "examples/boxes.json")
+        >>> list(result.to_flat_dict("val/", per_class=True))[-2:]
+        ['val/AP/car', 'val/AP/dog']
+        """
+        scores = self.stats | (_classes.flat_scores(self._class_rows, ["AP"]) if per_class else {})
+        return {prefix + key: score for key, score in scores.items() if score not in (None, UNDEFINED)}
 
     def __str__(self) -> str:
         settings, ap = self._data.settings, self._scores.ap

@@ -27,7 +27,8 @@ from hotcoco.result._shapes import side_from_states, side_to_state
 FORMAT = 2  # Raise it when a stored field changes, and let `restore` convert the earlier formats.
 
 # The stored key of each field, in the order of the fields.
-_IDS = ("image_ids", "categories", "images_in_ground_truth", "images_without_detections", "images")
+_IDS_OF_FORMAT_1 = ("image_ids", "categories", "images_in_ground_truth", "images_without_detections")
+_IDS = (*_IDS_OF_FORMAT_1, "images", "listed", "digests")
 _DETECTIONS = ("rank", "score", "true_positive", "false_positive", "image", "row")
 _OBJECTS = ("counted", "image", "row", "id", "area", "crowd")
 _PAIRS = ("dt", "gt", "similarity", "word", "lanes")
@@ -36,13 +37,15 @@ _PAIRS = ("dt", "gt", "similarity", "word", "lanes")
 def store(data: EvaluationData) -> dict[str, Any]:
     settings, ids, (detections, dt_start, objects, gt_start, pairs), gt, dt = data
     sides = None if gt is None or dt is None else ((gt, objects.row), (dt, detections.row))
+    scored = set(ids.image_ids)
+    ids = ids._replace(images=list(map(plain_fields, ids.images)), listed=[key for key in ids.listed if key in scored])
     return {
         "format": FORMAT,
         "version": __version__,
         "settings": settings_to_state(settings),
-        "ids": dict(zip(_IDS, ids._replace(images=list(map(plain_fields, ids.images))), strict=True)),
+        "ids": dict(zip(_IDS, ids if sides else ids._replace(digests=data.digests), strict=True)),
         "detections": dict(zip(_DETECTIONS, detections._replace(row=data.input_rows), strict=True)),
-        "objects": dict(zip(_OBJECTS, objects, strict=True)),
+        "objects": dict(zip(_OBJECTS, objects._replace(row=data.gt_rows), strict=True)),
         "dt_start": dt_start,
         "gt_start": gt_start,
         "pairs": None
@@ -79,9 +82,10 @@ def restore(state: dict[str, Any]) -> EvaluationData:
     pairs = state["pairs"] and np.rec.fromarrays([state["pairs"][key] for key in _PAIRS], PAIR).view(PAIR, np.ndarray)
     gt = dt = None
     if state["shapes"] is not None:
-        origin, objects = detections.row, objects._replace(row=np.arange(len(objects.row), dtype=np.int32))
+        origin, gt_origin = detections.row, objects.row
+        objects = objects._replace(row=np.arange(len(gt_origin), dtype=np.int32))
         detections = detections._replace(row=np.arange(len(origin), dtype=np.int32))
-        gt = side_from_states(state["shapes"][:1], objects, settings.geometry)
+        gt = side_from_states(state["shapes"][:1], objects, settings.geometry)._replace(origin=gt_origin)
         dt = side_from_states(state["shapes"][1:], detections, settings.geometry)._replace(origin=origin)
     table = MatchTable(detections, state["dt_start"], objects, state["gt_start"], pairs)
     return EvaluationData(settings, ids, table, gt, dt)
@@ -89,7 +93,7 @@ def restore(state: dict[str, Any]) -> EvaluationData:
 
 def _from_format_1(state: dict[str, Any]) -> EvaluationData:
     """Keep the stored flags, and match again for the pairs. A streamed result has no shapes to do that with."""
-    settings, ids = settings_for(*state["rules"]), EvaluatedIds(*map(state["scope"].get, _IDS[:-1]))
+    settings, ids = settings_for(*state["rules"]), EvaluatedIds(*map(state["scope"].get, _IDS_OF_FORMAT_1))
     stored, flags = state["outcomes"], state["outcomes"]["verdicts"]
     no_rows, no_objects = np.full(len(flags["image"]), -1, np.int32), np.full(len(stored["gt_image"]), -1, np.int32)
     detections = Detections(flags["rank"], flags["score"], flags["hits"], flags["misses"], flags["image"], no_rows)

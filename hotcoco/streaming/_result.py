@@ -28,12 +28,15 @@ def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth |
     else:
         object_ids = gt.ids_of(image_ids, objects.image, objects.row)
     names = {each: {"name": name} for each, name in config.names.items()}
+    digests = [entry.digest for entry in entries]
     ids = EvaluatedIds(
         image_ids,
         [({"id": each} if gt is None else gt.categories[each]) | names.get(each, {}) for each in categories],
         len(entries if gt is None else gt.images),
         sum(not entry.packed.detections for entry in entries),
         () if gt is None else [gt.images[each] for each in image_ids],
+        () if gt is None else list(gt.images),
+        None if None in digests else np.array(digests, np.uint64),
     )
     data = EvaluationData(settings, ids, table._replace(objects=objects._replace(id=object_ids)))
     shapes = [entry.shapes for entry in entries if entry.shapes is not None]
@@ -56,5 +59,5 @@ def _with_shapes(
     detections = table.detections._replace(row=np.argsort(dt_position).astype(np.int32))
     gt = side_from_states([each[0] for each in shapes], objects, geometry)
     dt = side_from_states([each[1] for each in shapes], detections, geometry)
-    table, origin = table._replace(objects=objects, detections=detections), table.detections.row[dt_position]
-    return data._replace(table=table, gt=gt, dt=dt._replace(origin=origin))
+    gt, dt = gt._replace(origin=table.objects.row[gt_position]), dt._replace(origin=table.detections.row[dt_position])
+    return data._replace(table=table._replace(objects=objects, detections=detections), gt=gt, dt=dt)

@@ -10,6 +10,8 @@ from hotcoco._core.match_table import Detections, Objects, word_count
 from hotcoco._core.settings import Settings
 from hotcoco._io.table import Rows, sorted_ids
 from hotcoco._utils.errors import InputError
+from hotcoco.result._data import POOLED_CLASS
+from hotcoco.result._fingerprint import image_digests
 from hotcoco.result._shapes import SideState, side_to_state
 from hotcoco.streaming._batch import ScoredBatch
 from hotcoco.streaming._keys import Key, is_unnamed
@@ -23,6 +25,7 @@ class Entry(NamedTuple):
     fingerprint: int  # Of its ground truth.
     packed: Packed
     shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
+    digest: int | None  # Its part of `Result.fingerprint`. Release 0.1 kept none.
 
 
 class ImageStore:
@@ -35,8 +38,8 @@ class ImageStore:
 
     def to_state(self) -> dict[str, Any]:
         images = [
-            (key, rank, fingerprint, *packed, shapes)
-            for key, (rank, fingerprint, packed, shapes) in self.entries.items()
+            (key, rank, fingerprint, *packed, shapes, digest)
+            for key, (rank, fingerprint, packed, shapes, digest) in self.entries.items()
         ]
         return {"categories": self.categories, "index_bytes": self._layout.index_bytes, "images": images}
 
@@ -63,8 +66,10 @@ class ImageStore:
             self._shapes_by_image(dt, table.detections, len(packed)),
         )
         shapes = list(zip(*sides, strict=True)) if keep_shapes else [None] * len(packed)
-        for (key, fingerprint), image, own in zip(fingerprints.items(), packed, shapes, strict=True):
-            self.entries[key] = Entry(NO_RANK, fingerprint, image, own)
+        class_ids = [POOLED_CLASS["id"]] if self._settings.class_agnostic else batch.categories
+        digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
+        for (key, fingerprint), image, own, digest in zip(fingerprints.items(), packed, shapes, digests, strict=True):
+            self.entries[key] = Entry(NO_RANK, fingerprint, image, own, digest)
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):
@@ -83,7 +88,7 @@ class ImageStore:
     def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
         """Add those images of another store's state that are new. `rank` goes to those that have none yet."""
         layout = Layout(self._settings, state.get("index_bytes", FORMAT_1))
-        lacking = (None, None) if layout.index_bytes == FORMAT_1 else ()  # The pairs and the shapes.
+        lacking = (None,) * 3 if layout.index_bytes == FORMAT_1 else ()  # The pairs, the shapes and the digest.
         incoming = {image[0]: (*image[1:], *lacking) for image in state["images"]}
         if incoming:
             self.require_same_kind(next(iter(incoming)))
@@ -92,10 +97,10 @@ class ImageStore:
         codes = self._codes_of(state["categories"])
         must_recode = not self._settings.class_agnostic and not np.array_equal(codes, np.arange(len(codes)))
         self._make_room(max(layout.index_bytes or 4, index_bytes_for(len(self._code_of))))
-        for key, (origin, fingerprint, *packed, shapes) in incoming.items():
+        for key, (origin, fingerprint, *packed, shapes, digest) in incoming.items():
             if key not in self.entries:
                 image = self._layout.converted(Packed(*packed), layout, codes if must_recode else None)
-                self.entries[key] = Entry(rank if origin == NO_RANK else origin, fingerprint, image, shapes)
+                self.entries[key] = Entry(rank if origin == NO_RANK else origin, fingerprint, image, shapes, digest)
 
     def sort_by_rank(self) -> None:
         self.entries = dict(sorted(self.entries.items(), key=lambda item: item[1].rank))

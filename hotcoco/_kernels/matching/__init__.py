@@ -4,6 +4,6 @@
                                     |
                                  greedy      the one matching loop
 
-`cells` groups annotations by category and image. `match_table` runs `greedy` over many cells. `lsap` is
-optimal matching, for tracking and for the primitives.
+`cells` groups annotations by category and image. `match_table` runs `greedy` over many cells. `weighted` gives the
+scores of resampled images. `lsap` is optimal matching, for tracking and for the primitives.
 """

@@ -1,0 +1,75 @@
+"""A fingerprint of the ground truth that was scored, which does not depend on the form that it came in.
+
+It covers each image's id, and each object's class, shape, and whether and in which ranges of area it counts. The
+order and the ids of the objects do not matter. Baselines store it, so its value must never change.
+"""
+
+import functools
+import hashlib
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._core.instances import Instances
+from hotcoco._core.match_table import MatchTable, lane_flags
+from hotcoco._core.settings import Settings
+from hotcoco._io.table import Column
+
+Digests = NDArray[np.uint64]
+
+_STEPS_IN_A_PIXEL = 100  # COCO's own precision. Boxes that have passed through float32 corners round back to it.
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def image_digests(
+    table: MatchTable, gt: Instances, settings: Settings, class_ids: Sequence[Any], num_images: int
+) -> Digests:
+    """Sum up each image's objects in one number. Streaming keeps this in the place of their shapes."""
+    objects = table.objects
+    classes = np.array([_id_digest(each) for each in class_ids], np.uint64)[table.gt_category]
+    flags = [lane_flags(objects.counted, settings.lane(area, 0)) for area in range(len(settings.area_ranges))]
+    shapes = () if gt.shapes is None else settings.geometry.columns(gt.shapes, objects.row).values()
+    words = np.column_stack([classes, objects.crowd, *flags, *map(_words, shapes)])
+    of_objects = _mixed((_mixed(words + np.arange(words.shape[1], dtype=np.uint64) * _ODD)).sum(axis=1))
+    digests = np.zeros(num_images, np.uint64)
+    np.add.at(digests, objects.image, of_objects)
+    return digests
+
+
+def fingerprint_of(image_ids: Sequence[Any], digests: Digests) -> str:
+    ids = json.dumps([_plain(each) for each in image_ids]).encode()
+    return hashlib.sha256(ids + digests.astype("<u8").tobytes()).hexdigest()[:16]
+
+
+def _plain(key: Any) -> int | str:
+    """Let 1, 1.0 and NumPy's 1 be one id."""
+    return int(key) if isinstance(key, int | float | np.number) and key % 1 == 0 else str(key)
+
+
+@functools.lru_cache(4096)
+def _id_digest(key: Any) -> int:
+    return zlib.crc32(json.dumps(_plain(key)).encode())
+
+
+def _words(column: Column) -> Digests:
+    if column.objects is not None:
+        return np.array([zlib.crc32(_as_bytes(each)) for each in column.objects], np.uint64)
+    with np.errstate(over="ignore"):
+        steps: NDArray[np.float64] = np.rint(column.values.astype(np.float64) * _STEPS_IN_A_PIXEL) + 0.0
+    return np.where(np.isnan(steps), np.nan, steps).view(np.uint64)  # Every NaN is the same.
+
+
+def _as_bytes(shape: Any) -> bytes:
+    counts = shape.get("counts") if isinstance(shape, dict) else None
+    return counts if isinstance(counts, bytes) else repr(shape).encode()
+
+
+def _mixed(words: Digests) -> Digests:
+    """Let every bit of a word affect all the others."""
+    for _ in range(2):
+        words = (words ^ words >> np.uint64(32)) * _ODD
+    return words ^ words >> np.uint64(32)
