@@ -5,7 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from hotcoco._core import checks, pipeline
+from hotcoco._checks import Checker
+from hotcoco._checks.evidence import Evidence
+from hotcoco._core import pipeline
 from hotcoco._core.options import CategoryMap
 from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select
 from hotcoco._core.settings import Settings
@@ -111,18 +113,18 @@ def evaluate(
 _NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "options")
 
 
-def score(truth: Dataset, predictions: Dataset, settings: Settings) -> EvaluationData:
+def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Checker | None = None) -> EvaluationData:
     """Run the engine on two datasets."""
     table = readers.relabelled(predictions.annotations, settings.category_map)
     truth = readers.with_categories_of(truth, [*table.categories.ids, *(settings.category_ids or ())])
     require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
     images = chosen_images(truth, settings.image_ids)
     categories = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
-    checks.warn_of_unknown_categories(table, truth.categories)
     gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))
     inputs = pipeline.with_shapes(pipeline.prepare(gt, dt, settings, (len(images), len(categories))), gt, dt)
     matched = pipeline.match(inputs)
-    checks.run_checks(gt, dt, inputs)
+    known = truth.categories if truth.lists_all_categories else None
+    (checker or Checker()).run(Evidence(gt, dt, inputs, matched, categories, known))
     ids = EvaluatedIds(
         images,
         [dict(truth.categories[each]) for each in categories],

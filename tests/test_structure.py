@@ -26,6 +26,7 @@ LAYERS = [
     "evaluation streaming panoptic semantic tracking",
     "result",
     "primitives metrics capi",
+    "_checks",
     "_protocols",
     "_geometry",
     "_core",

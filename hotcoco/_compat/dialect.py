@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from hotcoco._compat import checks
 from hotcoco._compat.lazy import defer, is_overridden
 from hotcoco._compat.params import IOU_TYPES, CocoParams, as_collection, settings_of
 from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_coco
-from hotcoco._core import checks
 from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
@@ -86,7 +86,6 @@ class Dialect:
         if self.params.iouType == "keypoints":
             Keypoints().unscorable(gt.selection, gt.rows)  # Raises now for what could not be written later.
         gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else _ignore_crowd)
-        coco_rules.warn_of_federated(getattr(self.datasets[0], "imgs", {}))
 
     def as_scored(self, selection: Selection, *, is_truth: bool) -> Selection:
         """Put what the package scores, such as another area, in the place of the usual fields."""

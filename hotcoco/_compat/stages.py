@@ -7,12 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._checks.evidence import Evidence
+from hotcoco._compat import checks
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import LazyValue, defer, is_overridden, unmaterialized
 from hotcoco._compat.prepare import PreparedAnnotations, Request, select_cells, visit_cells
 from hotcoco._compat.writes import DictWriter
-from hotcoco._core import checks, pipeline
+from hotcoco._core import pipeline
 from hotcoco._core.cells import Cells
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
@@ -22,6 +24,8 @@ from hotcoco._io import fields
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._kernels.compat.one_cell import similarity_matrix
 from hotcoco._kernels.compat.records import build_records
+
+_FEWEST_IMAGES_OF_A_SET = 500  # An evaluation of fewer, and not of all, is taken for one batch of a loop.
 
 
 class Keys(NamedTuple):
@@ -135,7 +139,9 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
         compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
     # Also for an override to match, since it finds broken masks.
     table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else _without_nan(compare))
-    checks.run_checks(snapshot.gt, snapshot.dt, snapshot.inputs)
+    truth = dialect.datasets[0]
+    is_whole = len(request.image_ids) >= min(len(getattr(truth, "imgs", ())), _FEWEST_IMAGES_OF_A_SET)
+    checks.run(evaluator, Evidence(*snapshot[1:], table, request.category_ids, getattr(truth, "cats", ()), is_whole))
     return Records(type(dialect), snapshot, table), gt
 
 

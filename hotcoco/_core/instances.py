@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._io import fields
-from hotcoco._io.table import Rows, rows_where
+from hotcoco._io.table import Rows, Table
 from hotcoco._kernels.io.columns import Kind
 
 
@@ -57,14 +57,29 @@ def areas_of(selection: Selection, wanted: fields.RowSelector, settings: Setting
     """Read the `area` field. The geometry fills in for a missing one."""
     table = selection.table
     areas = fields.numbers(table, "area", wanted, lambda rows: settings.geometry.missing_areas(selection, rows))
-    narrow = rows_where(table.column("area").kinds == int(Kind.FLOAT32))
-    return _snap_to_bounds(areas, narrow, settings) if len(narrow) else areas
+    kinds = table.column("area").kinds
+    return _snap_to_bounds(areas, table, settings) if len(kinds) and kinds.max() >= int(Kind.FLOAT32) else areas
 
 
-def _snap_to_bounds(areas: NDArray[np.float64], narrow: Rows, settings: Settings) -> NDArray[np.float64]:
-    """Put float32 areas on the bounds that they equal: NumPy 2 rounds a Python bound to float32 before comparing."""
-    areas = areas.copy()
+def _snap_to_bounds(areas: NDArray[np.float64], table: Table, settings: Settings) -> NDArray[np.float64]:
+    """Put areas of narrow types on the bounds that they equal in their own type.
+
+    NumPy 2 rounds a Python bound to the area's type before it compares them. So a float16 area that has overflowed
+    to infinity is on the upper bound, which overflows too.
+    """
+    lows, highs = zip(*settings.area_ranges, strict=True)
+    given, areas, kinds = areas, areas.copy(), table.column("area").kinds
     with np.errstate(over="ignore"):
-        for bound in {bound for bounds in settings.area_ranges for bound in bounds}:
-            areas[narrow[areas[narrow] == float(np.float32(0) + bound)]] = bound
+        for narrow in (np.float16, np.float32):
+            # Of several bounds that round to one value, the last in this order suits the most ranges.
+            for bound in [*sorted(highs, reverse=True), *sorted(lows)]:
+                if (rounded := float(narrow(0) + bound)) != bound or bound in lows:
+                    rows = np.flatnonzero((given == rounded) & (kinds >= int(Kind.FLOAT32))).tolist()
+                    areas[[row for row in rows if _is_of_type(table, row, narrow)]] = bound
     return areas
+
+
+def _is_of_type(table: Table, row: int, narrow: type) -> bool:
+    if table.column("area").kinds[row] == Kind.FLOAT32:
+        return narrow is np.float32
+    return getattr(table.record(row).get("area"), "dtype", None) == narrow

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 
 CategoryMap: TypeAlias = Mapping[Any, Any] | Sequence[Any]
 
@@ -51,6 +51,17 @@ def distinct_ids(ids: Any) -> list[Any]:
         raise InputTypeError(f"expected a flat list of numbers or strings, not {reprlib.repr(given)}") from None
 
 
+def _image_ids(image_ids: Any) -> list[Any]:
+    given = as_ids(image_ids)
+    distinct = list(dict.fromkeys(given))
+    if len(distinct) < len(given):
+        warn(
+            f"image_ids repeats {len(given) - len(distinct):,} of its ids, and each image counts once. "
+            "For a bootstrap use Result.subset, in which an image that is named twice counts twice."
+        )
+    return distinct
+
+
 def _limits(max_dets: Any) -> list[int]:
     limits = distinct_ids(max_dets)
     if not limits or not all(isinstance(limit, numbers.Integral) and int(limit) > 0 for limit in limits):
@@ -90,7 +101,7 @@ OPTIONS = {
     "iou_thrs": Option(_thresholds, "thresholds for a match", "IOU", float),
     "max_dets": Option(_limits, "limits on detections for each image and category", "N", int),
     "area_ranges": Option(_area_ranges, "ranges of area, in place of small, medium and large", "NAME=LOW:HIGH"),
-    "image_ids": Option(distinct_ids, "score only these images; quote a string of digits, as in '\"42\"'", "ID"),
+    "image_ids": Option(_image_ids, "score only these images; quote a string of digits, as in '\"42\"'", "ID"),
     "category_ids": Option(distinct_ids, "score only these categories", "ID"),
     "class_agnostic": Option(bool, "let any detection match any object"),
     "category_map": Option(

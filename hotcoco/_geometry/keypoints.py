@@ -13,6 +13,7 @@ from hotcoco._core.interfaces import Geometry
 from hotcoco._core.options import Option, numbers_between
 from hotcoco._core.selection import Selection
 from hotcoco._geometry.coco_defaults import AREA_RANGES
+from hotcoco._geometry.typed_oks import in_other_types, redo_in_own_types
 from hotcoco._io import fields
 from hotcoco._io.arrays import as_numbers, read_boxes, require_count
 from hotcoco._io.batches import BatchFields
@@ -29,6 +30,7 @@ class Poses(NamedTuple):
     kinds: NDArray[np.uint8]
     boxes: NDArray[np.float64] | None = None
     box_kinds: NDArray[np.uint8] | None = None
+    as_given: Mapping[int, Record] = {}  # The fields of the rows whose types the kernel's arithmetic does not cover.
 
 
 def person_sigmas() -> NDArray[np.float64]:
@@ -73,15 +75,22 @@ class Keypoints(Geometry[Poses]):
         form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
         keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
         if not is_truth:
-            return Poses(keypoints.values, keypoints.kinds)
+            return Poses(keypoints.values, keypoints.kinds, as_given=in_other_types(selection.table, wanted, keypoints))
         boxes = fields.boxes(selection.table, wanted)
-        return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds)
+        as_given = in_other_types(selection.table, wanted, keypoints, boxes)
+        return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds, as_given)
 
     def columns(self, shapes: Poses, rows: Rows) -> dict[str, Column]:
         columns = {"keypoints": Column(shapes.keypoints, shapes.kinds)}
         if shapes.boxes is not None and shapes.box_kinds is not None:
             columns["bbox"] = Column(shapes.boxes, shapes.box_kinds)
-        return {field: column.take(rows).as_parsed() for field, column in columns.items()}
+        columns = {field: column.take(rows).as_parsed() for field, column in columns.items()}
+        if shapes.as_given:
+            given = [shapes.as_given.get(row, {}) for row in rows.tolist()]
+            for field, column in columns.items():
+                objects = np.fromiter((each.get(field) for each in given), object, len(given))
+                columns[field] = column._replace(objects=objects)
+        return columns
 
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
         keypoints = image.read("keypoints", _read_keypoints, count, len(self.sigmas))
@@ -97,6 +106,8 @@ class Keypoints(Geometry[Poses]):
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
         values = np.empty(cells.pair_start[-1])
         keypoint_similarities(cells, gt.shapes, dt.shapes, gt.area, self._variances, values, stop)
+        if gt.shapes.as_given or dt.shapes.as_given:
+            redo_in_own_types(values, cells, gt, dt, self.sigmas)
         return values
 
     def unscorable(self, gt: Selection, wanted: RowSelector) -> NDArray[np.bool_]:

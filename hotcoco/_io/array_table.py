@@ -39,8 +39,10 @@ class ArrayTable(Table):
     def record(self, row: int) -> Record:
         record = {field: labels.ids[labels.codes[row]] for field, labels in self._labels.items()}
         for field, column in self._columns.items():
-            if column.kinds[row] != int(Kind.ABSENT):
-                record[field] = column.take([row]).as_python()[0]
+            if column.objects is not None and (column.objects[row] is not None or column.kinds[row] == Kind.UNPARSED):
+                record[field] = column.objects[row]
+            elif column.kinds[row] != int(Kind.ABSENT):
+                record[field] = Column(column.values[[row]], column.kinds[[row]]).as_python()[0]
         return record
 
     def load(self, fields: Iterable[str]) -> None:

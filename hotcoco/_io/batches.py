@@ -93,7 +93,9 @@ def read_target(given: Any, image: str, options: ReadOptions) -> Annotations:
     return Annotations(labels, shapes | flags)
 
 
-def table_of(images: Mapping[Any, Annotations], name_of: Callable[[Any], str], *, is_truth: bool) -> ArrayTable:
+def table_of(
+    images: Mapping[Any, Annotations], name_of: Callable[[Any], str], options: ReadOptions, *, is_truth: bool
+) -> ArrayTable:
     """Copy one or more images' annotations into a table, widened to float64. Predictions get their areas."""
     sides, keys, side = list(images.values()), list(images), "target" if is_truth else "prediction"
     image_codes, codes, code_of = code_labels([each.labels for each in sides])
@@ -105,6 +107,7 @@ def table_of(images: Mapping[Any, Annotations], name_of: Callable[[Any], str], *
     columns = {field: _joined([each.fields[field] for each in sides]) for field in (sides[0].fields if sides else ())}
     image_labels = Categorical(image_codes, dict(zip(keys, itertools.count())))
     table = ArrayTable(side, image_labels, Categorical(codes, code_of), columns, locate)
+    table.box_format = options.box_format_of(is_truth)
     if is_truth or not len(table) or "area" in columns:
         return table
     return with_derived_columns(table) or table
@@ -131,7 +134,7 @@ class BatchReader(Reader):
         targets = as_dicts("targets", source)
         ids = read_image_ids(targets, options, is_truth=True, required=False) or range(len(targets))
         images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
-        table = table_of(images, _name, is_truth=True)
+        table = table_of(images, _name, options, is_truth=True)
         categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
         records = {each: {"id": each} for each in images}
         return Dataset("the targets", table, records, categories, lists_all_categories=False)
@@ -146,7 +149,7 @@ class BatchReader(Reader):
         else:
             ids = read_image_ids(dicts, options, is_truth=False, required=False) or _in_step_with(gt, len(dicts))
         images = {each: read_prediction(found, _name(each), options) for each, found in _by_image(ids, dicts).items()}
-        return Dataset("the predictions", table_of(images, _name, is_truth=False), {}, {})
+        return Dataset("the predictions", table_of(images, _name, options, is_truth=False), {}, {})
 
 
 def _name(image_id: Any) -> str:

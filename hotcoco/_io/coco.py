@@ -36,7 +36,7 @@ class CocoReader(Reader):
             found = found.parsed()
         if not isinstance(found, Scan):
             results.require_list(name, found)
-        table = found.table if isinstance(found, Scan) else DictTable(name, found)
+        table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
         table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
         results.require_known_images(table, gt.images)
         return Dataset(name, _with_derived_fields(table, found, options) if len(table) else table, {}, {})
@@ -85,7 +85,7 @@ def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any,
 
 def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], options: ReadOptions) -> Table:
     by_id = _index(name, dataset, "annotations", "annotation")
-    table = DictTable(name, dataset["annotations"])
+    table = DictTable(name, dataset["annotations"], unwraps_labels=True)
     table.load(options.fields(is_truth=True))
     if len(by_id) == len(table):
         return table
@@ -101,7 +101,9 @@ def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Tabl
         return results.numbered(table)
     if (derived := results.with_derived_columns(table)) is not None:
         return derived
-    copies = DictTable(table.name, found.records() if isinstance(found, Scan) else map(dict, found))
+    copies = DictTable(
+        table.name, found.records() if isinstance(found, Scan) else map(dict, found), unwraps_labels=True
+    )
     results.add_derived_fields(copies)
     return copies
 

@@ -22,6 +22,7 @@ RowSelector: TypeAlias = Callable[[], Rows]
 
 BOX_FORM = "a box is four numbers, [x, y, width, height]"
 KEYPOINTS_FORM = "keypoints are a flat list of numbers, [x, y, visibility] for each"
+_KINDS = {"float64": Kind.FLOAT, "int64": Kind.FLOAT, "float32": Kind.FLOAT32}
 
 
 def rows_needing_fallback(flags: NDArray[np.bool_], wanted: RowSelector) -> list[int]:
@@ -91,8 +92,7 @@ def given_ids(table: Table, wanted: RowSelector) -> NDArray[Any]:
 def copied(table: Table, field: str) -> Column:
     """Copy a field with its unusual values, so that it reads the same without the table."""
     values, kinds, _ = table.column(field)
-    rows, objects = np.flatnonzero(kinds == int(Kind.UNPARSED)).tolist(), np.empty(len(table), object)
-    objects[:] = values if values.ndim == 1 else None
+    rows, objects = np.flatnonzero(kinds > int(Kind.FLOAT)).tolist(), np.empty(len(table), object)
     for row in rows:
         objects[row] = copy.deepcopy(table.record(row)[field])
     return Column(values.copy(), kinds.copy(), objects if rows else None)
@@ -135,7 +135,7 @@ def vectors(
         is_zeros = may_be_empty and is_empty(value_of(table, row, field))
         vector = np.zeros(width) if is_zeros else as_vector(table, row, field, width, form)
         column.values[row] = vector
-        column.kinds[row] = Kind.FLOAT32 if vector.dtype == np.float32 else Kind.FLOAT
+        column.kinds[row] = _KINDS.get(vector.dtype.name, Kind.NUMERIC)
     return column
 
 
@@ -148,7 +148,7 @@ def as_vector(table: Table, row: int, field: str, width: int, form: str) -> NDAr
     try:
         vector = np.array(value)
         if vector.shape == (width,) and not holds_none(vector):
-            return vector if vector.dtype == np.float32 else np.array(value, dtype=np.float64)
+            return vector if vector.dtype.kind in "iuf" else np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(misshapen(table, row, field, form))

@@ -58,9 +58,13 @@ class Column(NamedTuple):
     def joined(cls, parts: Sequence["Column"]) -> "Column":
         """Concatenate one or more columns of one form."""
         values, kinds, objects = zip(*parts, strict=True)
-        return cls(
-            np.concatenate(values), np.concatenate(kinds), None if objects[0] is None else np.concatenate(objects)
-        )
+        joined = cls(np.concatenate(values), np.concatenate(kinds))
+        if all(each is None for each in objects):
+            return joined
+        filled = [
+            np.empty(len(own), object) if each is None else each for own, each in zip(kinds, objects, strict=True)
+        ]
+        return joined._replace(objects=np.concatenate(filled))
 
     def as_parsed(self) -> "Column":
         """Take the values of all rows as numbers, whatever they were read from."""
@@ -158,6 +162,7 @@ class Table(abc.ABC):
         self.name = name
         self.origin: Rows | None = None  # For a table made by `take`, its rows in the whole one.
         self.boxes_stand_for_masks = False  # True of box results, which `loadRes` gives a polygon.
+        self.box_format: str | None = None  # How the user's arrays gave their boxes, where they had the choice.
         self.masks_are_checked = False  # True of mask results, which were decoded for their areas.
         self._columns: dict[str, Column] = {}
         self._labels: dict[str, Categorical] = {}
@@ -227,8 +232,10 @@ class Table(abc.ABC):
 class DictTable(Table):
     """Annotation dicts. Each field is read once, when it is first asked for."""
 
-    def __init__(self, name: str, records: Iterable[Record]) -> None:
+    def __init__(self, name: str, records: Iterable[Record], *, unwraps_labels: bool = False) -> None:
+        """`unwraps_labels` reads a 0-d tensor as the id in it. To pycocotools each is an id of its own."""
         super().__init__(name)
+        self._unwraps_labels = unwraps_labels
         self.records = dicts.private_list(records)
 
     def __len__(self) -> int:
@@ -257,6 +264,8 @@ class DictTable(Table):
     def _labels_of(self, field: str, column: Column) -> Categorical:
         if not column.kinds.all():
             raise self.missing(int(column.kinds.argmin()), field)
+        if self._unwraps_labels and column.objects is not None:
+            column = column._replace(objects=np.fromiter(map(_unwrapped, column.objects), object, len(self)))
         try:
             return Categorical.of(column)
         except TypeError as error:
@@ -278,6 +287,11 @@ class DictTable(Table):
         table = super().take(rows)
         table.records = [self.records[row] for row in rows.tolist()]
         return table
+
+
+def _unwrapped(label: Any) -> Any:
+    is_wrapped = getattr(label, "shape", None) in ((), (1,)) and not isinstance(label, np.generic)
+    return label.item() if is_wrapped else label
 
 
 def usual_width(first_records: Sequence[Any], field: str, count: int) -> int:

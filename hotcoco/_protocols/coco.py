@@ -15,7 +15,6 @@ from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._io import fields
-from hotcoco._utils.errors import warn
 
 _TITLES = {"AP": "Average Precision  (AP)", "AR": "Average Recall     (AR)"}
 
@@ -32,18 +31,7 @@ def crowds(gt: Selection) -> NDArray[np.bool_]:
 
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     truths = ground_truth_instances(gt, settings, ignored_objects(gt, settings.geometry), crowds(gt))
-    warn_of_federated(gt.images())
     return truths, detection_instances(dt, settings)
-
-
-def warn_of_federated(images: Mapping[Any, Any]) -> None:
-    first: Mapping[str, Any] = next(iter(images.values()), {})
-    if "neg_category_ids" in first:
-        warn(
-            f"the ground truth looks like LVIS: image {first.get('id')!r} has 'neg_category_ids'. COCO's rules count "
-            'objects that LVIS does not annotate as false positives. Use hotcoco.lvis, or protocol="lvis" '
-            "(--protocol lvis)."
-        )
 
 
 def table_rows(

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hotcoco._checks import Checker
 from hotcoco._io.arrays import BoxFormat
 from hotcoco._io.readers import read_ground_truth
 from hotcoco._protocols.settings import settings_for, split_options
@@ -14,16 +15,15 @@ from hotcoco.result import Result
 from hotcoco.streaming import _batch, _distributed
 from hotcoco.streaming._config import StreamConfig, names_by_label, require_same
 from hotcoco.streaming._ground_truth import KeptGroundTruth
-from hotcoco.streaming._keys import Key
+from hotcoco.streaming._keys import Key, name_of
 from hotcoco.streaming._result import evaluation_of
 from hotcoco.streaming._store import ImageStore, require_same_truth
-from hotcoco.streaming._warnings import BatchWarnings
 
 __all__ = ["StreamingEval"]
 
 # Format 1 had the options that were given, and no pairs. Format 2 has the settings with their defaults filled in.
 _FORMAT_VERSION = 2
-_OWN_ATTRIBUTES = ("_config", "_gt", "_store", "_warnings", "_lock")
+_OWN_ATTRIBUTES = ("_config", "_gt", "_store", "_checker", "_lock")
 
 
 class StreamingEval:
@@ -84,12 +84,12 @@ class StreamingEval:
         self._start()
 
     def _start(self) -> None:
-        self._store, self._warnings, self._lock = ImageStore(self._config.settings), BatchWarnings(), threading.RLock()
+        self._store, self._checker, self._lock = ImageStore(self._config.settings), Checker(), threading.RLock()
 
     def reset(self) -> None:
         """Forget all images, and keep the settings and `gt`."""
         with self._lock:
-            self._store, self._warnings = ImageStore(self._config.settings), BatchWarnings()
+            self._store, self._checker = ImageStore(self._config.settings), Checker()
 
     def update(self, predictions: Iterable[Mapping[str, Any]], targets: Iterable[Mapping[str, Any]]) -> None:
         """Score a batch. Values are lists, arrays or tensors, and are copied.
@@ -109,7 +109,7 @@ class StreamingEval:
         images = _batch.read_images(predictions, targets, self._config, self._gt)
         with self._lock:
             if images := self._new_among(images):
-                batch = _batch.score(images, self._config, self._gt, self._warnings)
+                batch = _batch.score(images, self._config, self._gt, self._checker)
                 fingerprints = {image.key: image.fingerprint for image in images}
                 self._store.add(fingerprints, batch, keep_shapes=self._config.keep_shapes)
 
@@ -123,7 +123,11 @@ class StreamingEval:
                 require_same_truth(image.key, first.fingerprint, image.fingerprint)
                 repeats.append(image.key)
         if repeats:
-            self._warnings.warn_of_repeat(repeats[0])
+            self._checker.warn(
+                "repeated image",
+                f"some images have come twice, starting with {name_of(repeats[0])}, and only their first predictions "
+                "count. If a new epoch has begun, call reset() first.",
+            )
         return list(new.values())
 
     def compute(self) -> Result:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._core import checks, pipeline
+from hotcoco._checks import Checker
+from hotcoco._checks.evidence import Evidence
+from hotcoco._core import pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import chosen_categories, select
 from hotcoco._io import batches
@@ -18,7 +20,6 @@ from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key, name_of, unnamed_keys
-from hotcoco.streaming._warnings import BatchWarnings
 
 # Stored fingerprints cover these even where they are all 0. Any other field that is all 0 is left out, so that a
 # protocol can come to read one more.
@@ -104,32 +105,26 @@ def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | None) -> list[A
     return None if chosen is None else chosen_categories((), chosen, config.settings.class_agnostic)
 
 
-def score(
-    images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | None, warnings: BatchWarnings
-) -> ScoredBatch:
+def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | None, checker: Checker) -> ScoredBatch:
     """Match one or more distinct images."""
     keys, categories, settings = [image.key for image in images], fixed_categories(config, gt), config.settings
-    found = batches.table_of({image.key: image.prediction for image in images}, name_of, is_truth=False)
+    found = batches.table_of({image.key: image.prediction for image in images}, name_of, config.reading, is_truth=False)
     predictions = relabelled(found, settings.category_map, "labels")
-    if "bbox" in images[0].prediction.fields:
-        warnings.warn_of_boxes(predictions, "box_format", config.reading.box_format)
     if gt is not None:
-        warnings.warn_of_unknown_categories(predictions, gt.categories)
         truths, categories = gt.select(keys), gt.category_ids
     else:
         targets = batches.table_of(
-            {image.key: image.target for image in images if image.target}, name_of, is_truth=True
+            {image.key: image.target for image in images if image.target}, name_of, config.reading, is_truth=True
         )
-        warnings.warn_of_boxes(targets, "target_box_format", config.reading.box_format_of(True))
         if categories is None:
             categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
-            warnings.warn_of_retyped_labels(predictions, targets.categories.code_of)
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
     inputs = pipeline.prepare(truths, detections, settings, (len(keys), len(categories)))
     inputs = pipeline.with_shapes(inputs, truths, detections)
     table = pipeline.match(inputs)
-    checks.run_checks(truths, detections, inputs)
+    known = None if gt is None else gt.categories
+    checker.run(Evidence(truths, detections, inputs, table, categories, known, is_whole=False))
     positions = np.arange(len(keys), dtype=np.int32)
     first_rows = (side.image.searchsorted(positions).astype(np.int32) for side in (truths, detections))
     return ScoredBatch(inputs, table, categories, *first_rows)

@@ -1,17 +1,17 @@
 """How `LVISEval` differs from `COCOeval`."""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from hotcoco._compat import one_cell
+from hotcoco._compat import checks, one_cell
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import defer, is_overridden
 from hotcoco._compat.lvis.sources import FileSource, unseen_index
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of
-from hotcoco._core import checks
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
@@ -20,6 +20,7 @@ from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first, match_record
 from hotcoco._protocols import federated
+from hotcoco._protocols.lvis import LVIS
 
 # The name in `evalImgs` of each field of `eval_imgs`.
 COCO_FIELDS = {
@@ -125,6 +126,10 @@ class LvisDialect(Dialect):
         self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
     ) -> tuple[Instances, Instances]:
         return federated.truths(gt, settings), federated.detections(dt, settings, self.evaluator.img_nel)
+
+    def settings(self) -> Settings:
+        settings = super().settings()
+        return settings._replace(protocol=dataclasses.replace(LVIS, matcher=settings.protocol.matcher))
 
     def match_arguments(self) -> Sequence[Any]:
         return ()

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._compat import checks
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import defer, is_overridden, origin_of
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of
 from hotcoco._compat.sources import unseen_source
-from hotcoco._core import checks
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
@@ -24,7 +24,6 @@ from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._io.annotations import masks_of
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import DictTable, Record
-from hotcoco._protocols import coco as coco_rules
 from hotcoco._protocols import federated
 from hotcoco._stand_ins import _shared
 from hotcoco._stand_ins.faster_coco_eval.mask import segmToRle
@@ -83,8 +82,6 @@ class FasterDialect(Dialect):
                 for field in (federated.NEGATIVE, federated.NOT_EXHAUSTIVE)
             )
             dt.narrow(federated.verified(dt.selection, gt.selection, negative))
-        else:
-            coco_rules.warn_of_federated(truth.imgs)
         for prepared in (gt, dt) if request.iou_type == "segm" else ():
             _read_masks(prepared, keep=evaluator.params.iouType == "segm")
         checks.warn_of_unknown_categories(dt.whole, truth.cats, request.category_ids)

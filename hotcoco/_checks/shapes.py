@@ -1,0 +1,84 @@
+"""Checks of the numbers in either side's shapes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._checks.evidence import Evidence, Side
+
+_LARGEST_NORMALISED = 1.5  # A normalised shape may reach a little beyond its image.
+_SMALLEST_IMAGE = 16  # In pixels. Numbers under 1.5 may be honest in a smaller one.
+
+
+def not_a_number(evidence: Evidence) -> str | None:
+    suspects = [(evidence.dt, "score", evidence.inputs.dt.score, "NaN scores rank last")]
+    for side in (evidence.gt, evidence.dt):
+        suspects.append(
+            (side, evidence.field_of(side), evidence.coordinates(side), "a NaN similarity counts as a match")
+        )
+    for side, field, values, effect in suspects:
+        if values is not None and values.size and np.isnan(values.max()):
+            rows = side.selection.rows()
+            if len(rows := rows[np.isnan(values[rows]).reshape(len(rows), values[0].size).any(axis=1)]):
+                remedy = "Drop such annotations, or fix their source."
+                return f"{side.describe(rows)} has a NaN in its {field}, and {effect}. {remedy}"
+    return None
+
+
+def negative_size(evidence: Evidence) -> str | None:
+    for side in (evidence.dt, evidence.gt):
+        boxes = evidence.boxes(side)
+        if boxes is None or not len(side.rows) or boxes[side.sample, 2:].min() >= 0:
+            continue
+        rows, table = side.sample[(boxes[side.sample, 2:] < 0).any(axis=1)], side.selection.table
+        if table.box_format is not None and len(rows):
+            option = "target_box_format" if side.is_truth else "box_format"
+            question = f"Are the {table.name}s' 'boxes' really {table.box_format}? If not, set {option}."
+            return f"{side.describe(rows)} has a box of negative size. {question}"
+        if 20 * len(rows) >= len(side.sample):  # A model may turn a box inside out now and then.
+            return (
+                f"{side.describe(rows)} has a box of negative size, like {len(rows) / len(side.sample):.0%} of them, "
+                "and such a box matches nothing. A bbox is [x, y, width, height], from its top left corner."
+            )
+    return None
+
+
+def normalised(evidence: Evidence) -> str | None:
+    """Find shapes in units of the image's size, where the other side, or the image, shows that pixels are meant."""
+    dt, gt = (_largest_coordinate(evidence, side) for side in (evidence.dt, evidence.gt))
+    for side, own, other in ((evidence.dt, dt, gt), (evidence.gt, gt, dt)):
+        if 0 < own <= _LARGEST_NORMALISED and (other > _SMALLEST_IMAGE or _is_in_pixels(side)):
+            what = "boxes" if evidence.field_of(side) == "bbox" else "shapes"
+            return (
+                f"{side.describe(side.rows)} and the other {what} look normalised to 0..1. They must be in pixels: "
+                "multiply them by the image's width and height."
+            )
+    return None
+
+
+def _largest_coordinate(evidence: Evidence, side: Side) -> float:
+    values = evidence.coordinates(side)
+    if values is None or not len(side.rows) or not values.size:
+        return 0.0
+    sample: NDArray[np.float64] = values[side.sample]
+    if evidence.field_of(side) == "keypoints":  # Every third value is a visibility.
+        sample = sample.reshape(len(sample), -1, 3)[..., :2]
+    return float(sample.max())
+
+
+def _is_in_pixels(side: Side) -> bool:
+    table = side.selection.table
+    image = side.selection.images().get(table.images.ids[table.images.codes[side.rows[0]]], {})
+    width = image.get("width")
+    return table.box_format is not None or (isinstance(width, int | float) and width > _SMALLEST_IMAGE)
+
+
+def empty_masks(evidence: Evidence) -> str | None:
+    side = evidence.dt
+    if evidence.field_of(side) != "segmentation" or evidence.recall or len(side.rows) < 10:
+        return None
+    if side.selection.table.masks_are_checked and not side.instances.area[side.sample].any():
+        return (
+            f"{side.describe(side.rows)} and the other masks are empty, so nothing matches. Threshold a mask's "
+            "probabilities before you convert it to integers, as in `mask > 0.5`."
+        )
+    return None

@@ -1,0 +1,31 @@
+"""Running the table of checks for the drop-ins, whose `evaluate` may be one batch of a loop."""
+
+import weakref
+from collections.abc import Collection
+from typing import Any
+
+from hotcoco._checks import Checker, labels
+from hotcoco._checks.evidence import Evidence
+from hotcoco._io.table import Table
+from hotcoco._utils.errors import warn
+
+# Kept apart from the evaluators, whose attributes are those of the imitated packages.
+_checkers: weakref.WeakKeyDictionary[object, Checker] = weakref.WeakKeyDictionary()
+
+
+def warn_of_unknown_categories(table: Table, known: Collection[Any], evaluated: Collection[Any] = ()) -> None:
+    """Warn from `_prepare`, which is all that some loops call."""
+    if message := labels.unknown_in(table, known, evaluated):
+        warn(message)
+
+
+def warn_of_pooling(iou_type: str) -> None:
+    warn(labels.pooling(iou_type))
+
+
+def run(evaluator: object, evidence: Evidence) -> None:
+    try:
+        checker = _checkers.setdefault(evaluator, Checker())
+    except TypeError:  # A subclass may not be hashable.
+        checker = Checker()
+    checker.run(evidence, skip=["unknown category"])

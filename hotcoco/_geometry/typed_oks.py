@@ -1,0 +1,83 @@
+"""OKS for poses in NumPy types other than float64 and float32, in whose own arithmetic pycocotools works.
+
+Such poses are rare, so NumPy computes their pairs again, one at a time.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._core.cells import Cells
+from hotcoco._core.instances import Instances
+from hotcoco._io.fields import RowSelector, rows_needing_fallback
+from hotcoco._io.table import Column, Record, Table
+from hotcoco._kernels.io.columns import Kind
+
+_COVERED = (np.float64, np.int64)  # Their arithmetic is that of Python's numbers, on any image.
+
+
+def in_other_types(
+    table: Table, wanted: RowSelector, keypoints: Column, boxes: Column | None = None
+) -> dict[int, Record]:
+    """Copy the fields of the rows that the kernel would not give NumPy's result for. `boxes` is for ground truth."""
+    has_odd_points = keypoints.kinds == int(Kind.NUMERIC)
+    suspect = has_odd_points
+    if boxes is not None:
+        suspect = suspect | (boxes.kinds == int(Kind.NUMERIC)) | (table.column("area").kinds == int(Kind.NUMERIC))
+    found = {}
+    for row in rows_needing_fallback(suspect, wanted):
+        record = table.record(row)
+        given = {"keypoints": np.array(record["keypoints"]) if has_odd_points[row] else _points(keypoints, row)}
+        needs_numpy = given["keypoints"].dtype not in _COVERED
+        if boxes is not None:
+            area, box = record.get("area"), record["bbox"]
+            given |= {"bbox": list(box if isinstance(box, list | tuple) else np.array(box))}
+            if isinstance(area, np.float16 | np.longdouble):
+                given["area"] = area
+            needs_numpy |= "area" in given or not (given["keypoints"][2::3] > 0).any()
+        if needs_numpy:
+            found[row] = given
+    return found
+
+
+def _points(keypoints: Column, row: int) -> NDArray[Any]:
+    return np.array(keypoints.values[row], np.float32 if keypoints.kinds[row] == Kind.FLOAT32 else np.float64)
+
+
+def redo_in_own_types(
+    values: NDArray[np.float64], cells: Cells, gt: Instances, dt: Instances, sigmas: NDArray[Any]
+) -> None:
+    """Replace the similarity of each pair that has such a row."""
+    gt_at, dt_at = cells.members_of(np.arange(len(values)))
+    pairs = zip(cells.gt_rows[gt_at].tolist(), cells.dt_rows[dt_at].tolist(), strict=True)
+    with np.errstate(all="ignore"):
+        for place, (gt_row, dt_row) in enumerate(pairs):
+            if gt_row in gt.shapes.as_given or dt_row in dt.shapes.as_given:
+                person = {"area": gt.area[gt_row]} | _fields(gt, gt_row)
+                values[place] = _oks(person, _fields(dt, dt_row)["keypoints"], (sigmas * 2) ** 2)
+
+
+def _fields(side: Instances, row: int) -> Record:
+    poses = side.shapes
+    if row in poses.as_given:
+        return dict(poses.as_given[row])
+    fields: Record = {"keypoints": _points(Column(poses.keypoints, poses.kinds), row)}
+    if poses.boxes is not None:
+        box = _points(Column(poses.boxes, poses.box_kinds), row)
+        fields["bbox"] = box.tolist() if poses.box_kinds[row] == Kind.FLOAT else list(box)
+    return fields
+
+
+def _oks(person: Record, guess: NDArray[Any], variances: NDArray[Any]) -> Any:
+    labelled, offsets = person["keypoints"][2::3] > 0, []
+    for axis in (0, 1):
+        if labelled.any():
+            offsets.append(guess[axis::3] - person["keypoints"][axis::3])
+        else:  # Only the distance from a region around the box counts.
+            start, size, zeros = person["bbox"][axis], person["bbox"][axis + 2], np.zeros(len(variances))
+            before, after = (start - size) - guess[axis::3], guess[axis::3] - (start + size * 2)
+            offsets.append(np.maximum(zeros, before) + np.maximum(zeros, after))
+    exponents = (offsets[0] ** 2 + offsets[1] ** 2) / variances / (person["area"] + np.spacing(1)) / 2
+    exponents = exponents[labelled] if labelled.any() else exponents
+    return np.exp(-exponents).sum() / len(exponents)
