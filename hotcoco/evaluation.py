@@ -13,8 +13,8 @@ from hotcoco._core.selection import chosen_categories, chosen_images, require_kn
 from hotcoco._core.settings import Settings
 from hotcoco._io import readers
 from hotcoco._io.arrays import BoxFormat
-from hotcoco._io.dataset import Dataset, ReadOptions
-from hotcoco._protocols.settings import settings_for, split_options
+from hotcoco._io.dataset import Dataset
+from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.progress import progress
 from hotcoco.result import Result
 from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
@@ -45,9 +45,10 @@ def evaluate(
     ----------
     gt : path, dict, COCO or list of dict
         The ground truth: a COCO file, its parsed JSON, a `COCO`, or a dict of arrays for each image, as the targets
-        of `StreamingEval.update`.
+        of `StreamingEval.update`. Also any other format that `hotcoco.io.read` takes, or the `Dataset` that it gives.
     dt : path, list of dict or COCO
-        The detections: a file of COCO results, their list, a `COCO`, or a dict of arrays for each image.
+        The detections: a file of COCO results, their list, a `COCO`, or a dict of arrays for each image. Also any
+        other format, or a `Dataset`.
     iou_type : str, default "bbox"
         What to compare: boxes ("bbox"), masks ("segm") or poses ("keypoints").
     protocol : str, default "coco"
@@ -71,7 +72,8 @@ def evaluate(
         How boxes are given in dicts of arrays. COCO's own format is always `xywh`.
     **options
         `target_box_format` and `mask_threshold`, as for `StreamingEval`; `gt_format` and `dt_format`, where an
-        input's format cannot be told from the input; and any option of the geometry.
+        input's format cannot be told from the input; `match_by="name"`, to join images by file name and classes by
+        name; the options of `hotcoco.io.read`, such as `images`, `names` and `split`; and any option of the geometry.
 
     Returns
     -------
@@ -99,11 +101,11 @@ def evaluate(
     given = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS} | options
     scoring, reading = split_options(given)
     settings = settings_for(protocol, iou_type, scoring)
-    read_options = ReadOptions(settings.geometry, settings.protocol.annotation_fields, settings.image_ids, **reading)
     with progress("Evaluating", 3, "stage") as advance:
-        truth = readers.read_ground_truth(gt, read_options)
+        truth = readers.read_ground_truth(gt, read_options(settings, reading))
+        settings = fitted_to(truth, settings, scoring)
         advance()
-        predictions = readers.read_predictions(dt, truth, read_options)
+        predictions = readers.read_predictions(dt, truth, read_options(settings, reading))
         advance()
         data = score(truth, predictions, settings)
         advance()
@@ -116,7 +118,7 @@ _NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "options")
 def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Checker | None = None) -> EvaluationData:
     """Run the engine on two datasets."""
     table = readers.relabelled(predictions.annotations, settings.category_map)
-    truth = readers.with_categories_of(truth, [*table.categories.ids, *(settings.category_ids or ())])
+    truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
     require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
     images = chosen_images(truth, settings.image_ids)
     categories = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)

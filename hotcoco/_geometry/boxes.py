@@ -19,6 +19,7 @@ from hotcoco._kernels.geometry.similarity import box_similarities
 class Boxes(VectorGeometry):
     name, batch_key = "bbox", "boxes"
     field, width, form = "bbox", 4, BOX_FORM
+    is_scale_free = True
 
     def area(self, shapes: Floats) -> Floats:
         return shapes[:, 2] * shapes[:, 3]

@@ -52,6 +52,10 @@ class ArrayTable(Table):
                     np.zeros((len(self), 4) if field == "bbox" else len(self)), Kind.ABSENT
                 )
 
+    def filled_columns(self) -> dict[str, Column]:
+        """Give the fields that some row has, without the image and the category."""
+        return {field: column for field, column in self._columns.items() if column.kinds.any()}
+
     def set_masks(self, masks: Masks, rows: Rows, sizes: SizeLookup) -> list[int]:
         shapes = self.column("segmentation").objects
         if shapes is None:

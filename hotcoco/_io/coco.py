@@ -32,14 +32,31 @@ class CocoReader(Reader):
         if coco_objects.is_coco(source) or coco_objects.is_lvis(source):
             return coco_objects.predictions(source, options)
         name, found = _opened(source, options, is_truth=False)
-        if isinstance(found, Scan) and found.header is not None:
-            found = found.parsed()
+        header = found.header if isinstance(found, Scan) else found
+        if _is_scored_dataset(header, found):
+            images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+            found = found if isinstance(found, Scan) else header["annotations"]
+        else:
+            images, categories = {}, {}
+            found = found.parsed() if isinstance(found, Scan) and header is not None else found
         if not isinstance(found, Scan):
             results.require_list(name, found)
         table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
         table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
-        results.require_known_images(table, gt.images)
-        return Dataset(name, _with_derived_fields(table, found, options) if len(table) else table, {}, {})
+        if gt.has_ids and options.match_by != "name" and not images:
+            results.require_known_images(table, gt.images)  # Of several faults, this is the one to hear of first.
+        table = _with_derived_fields(table, found, options) if len(table) else table
+        return Dataset(name, table, images, categories, has_scores=True)
+
+
+def _is_scored_dataset(header: object, found: Any) -> bool:
+    """Say whether results come as a whole dataset, with images and categories of their own."""
+    if not isinstance(header, dict) or not {"images", "annotations", "categories"} <= header.keys():
+        return False
+    if isinstance(found, Scan):
+        return bool(found.table.column("score").kinds.any())
+    records = header["annotations"]
+    return isinstance(records, list) and all(hasattr(each, "keys") and "score" in each for each in records[:1])
 
 
 def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, Any]:

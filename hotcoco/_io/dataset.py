@@ -5,10 +5,11 @@ import math
 import numbers
 import typing
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hotcoco._io.arrays import BOX_FORMATS, BoxFormat
+from hotcoco._io.files import FilePath
 from hotcoco._io.table import Record, Table
 from hotcoco._utils.errors import InputError
 
@@ -17,17 +18,47 @@ if TYPE_CHECKING:
 
 DATASET_NAME = "the dataset"
 RESULTS_NAME = "the results"
+NOMINAL_SIDE = 1024.0  # A power of two, so that scaling by it changes no IoU.
+MATCH_BY = ("id", "name")
+
+Names: TypeAlias = FilePath | Sequence[str] | Mapping[Any, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Ground truth, or predictions. Those have images and categories only where their source lists its own."""
+    """Ground truth or predictions, from any format. `hotcoco.io.read` and `from_frame` make one.
 
-    name: str  # For messages.
+    Attributes
+    ----------
+    name : str
+        Where it came from, as messages show it.
+    images, categories : dict
+        COCO's records by id. Predictions have them only where their source lists its own.
+    has_scores : bool
+        Whether these are predictions.
+    in_pixels : bool
+        False where the source gives fractions of the image, and the images' sizes are unknown.
+    """
+
+    name: str
     annotations: Table
     images: Mapping[Any, Record]
     categories: Mapping[Any, Record]
     lists_all_categories: bool = True  # False where they are just those that its annotations have.
+    _: KW_ONLY
+    lists_all_images: bool = True  # False where an image without objects may be missing.
+    has_scores: bool = False
+    has_ids: bool = True  # False where images are known by their files' stems, and classes by name or position.
+    in_pixels: bool = True  # Otherwise every image counts as a square of NOMINAL_SIDE.
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # Options that the files state, such as sigmas.
+
+    def __len__(self) -> int:
+        return len(self.annotations)
+
+    def __repr__(self) -> str:
+        images, classes = self.images or self.annotations.images.ids, self.categories or self.annotations.categories.ids
+        rows = "detections" if self.has_scores else "objects"
+        return f"<Dataset {self.name!r}, images: {len(images)}, classes: {len(classes)}, {rows}: {len(self)}>"
 
 
 class ShapeFormat(typing.Protocol):
@@ -35,6 +66,7 @@ class ShapeFormat(typing.Protocol):
 
     name: typing.ClassVar[str]
     batch_key: typing.ClassVar[str]
+    is_scale_free: typing.ClassVar[bool]
 
     def fields(self, *, is_truth: bool) -> Sequence[str]: ...
     def from_batch(self, image: "BatchFields", count: int) -> dict[str, Any]: ...
@@ -47,14 +79,23 @@ class ReadOptions:
     geometry: ShapeFormat
     annotation_fields: Sequence[str] = ("iscrowd",)  # What the protocol reads of an object, besides shape and area.
     image_ids: Sequence[Any] | None = None  # A reader may leave out the annotations of other images.
+    has_category_map: bool = False  # Then the predictions keep their own labels.
     _: KW_ONLY  # What follows are the user's options, by their public names.
     gt_format: str | None = None  # A key of READERS. None is whichever fits.
     dt_format: str | None = None
     box_format: BoxFormat = "xyxy"  # Of arrays.
     target_box_format: BoxFormat | None = None
     mask_threshold: float | None = None
+    images: FilePath | None = None  # A folder of images, for their sizes.
+    names: Names | None = None  # The classes in the order of their numbers.
+    split: str | None = None
+    match_by: str | None = None  # None is by id where both sides have ids.
+    score_second: bool = False  # Of YOLO's predictions.
+    image_labels: FilePath | None = None  # Open Images' verified labels.
 
     def __post_init__(self) -> None:
+        if self.match_by not in (None, *MATCH_BY):
+            raise InputError(f"match_by must be one of {', '.join(MATCH_BY)}, not {self.match_by!r}")
         for name, value in {"box_format": self.box_format, "target_box_format": self.box_format_of(True)}.items():
             if value not in BOX_FORMATS:
                 raise InputError(f"{name} must be one of {', '.join(BOX_FORMATS)}, not {value!r}")
@@ -70,9 +111,13 @@ class ReadOptions:
         own = ["id", "area", *self.annotation_fields] if is_truth else ["id", "area", "score"]
         return ["image_id", "category_id", *own, *self.geometry.fields(is_truth=is_truth)]
 
+    def wants(self, field: str) -> bool:
+        """Say whether the run may read a field, on either side."""
+        return field in self.fields(is_truth=True)
+
 
 class Reader(abc.ABC):
-    """One format. Its tables have COCO's fields, in pixels. It leaves its source unchanged."""
+    """One format. Its tables have COCO's fields. It leaves its source unchanged."""
 
     @abc.abstractmethod
     def accepts(self, source: object, *, is_truth: bool) -> bool:
@@ -84,4 +129,8 @@ class Reader(abc.ABC):
 
     @abc.abstractmethod
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        """Read detections, with the ground truth's ids for their images."""
+        """Read detections. Those with ids or names of their own are joined to the ground truth afterwards."""
+
+    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
+        """Say whether a source that nobody has named a side for has scores."""
+        return False

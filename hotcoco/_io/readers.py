@@ -1,52 +1,116 @@
 """The formats that can be read. Each is one file, and one line here."""
 
 import dataclasses
+import functools
+import importlib
 import numbers
-from collections.abc import Hashable, Mapping, Sequence
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from hotcoco._io.batches import BatchReader
 from hotcoco._io.coco import CocoReader
 from hotcoco._io.dataset import Dataset, Reader, ReadOptions
-from hotcoco._io.results import require_known_images
-from hotcoco._io.table import Table
-from hotcoco._utils.errors import InputError
+from hotcoco._io.joining import joined
+from hotcoco._io.table import Record, Table
+from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError
+
+
+class _OnDemand(Reader):
+    """A reader of `formats`, which is imported only for a source that could be its."""
+
+    def __init__(self, module: str, could_be: Callable[[object], bool]) -> None:
+        self.module, self._could_be = f"hotcoco._io.formats.{module}", could_be
+
+    @functools.cached_property
+    def _reader(self) -> Reader:
+        reader: Reader = importlib.import_module(self.module).READER
+        return reader
+
+    def accepts(self, source: object, *, is_truth: bool) -> bool:
+        return self._could_be(source) and self._reader.accepts(source, is_truth=is_truth)
+
+    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
+        return self._reader.ground_truth(self._checked(source), options)
+
+    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+        return self._reader.predictions(self._checked(source), gt, options)
+
+    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
+        return self._reader.holds_predictions(self._checked(source), options)
+
+    def _checked(self, source: object) -> object:
+        if self._could_be is _is_other_path and not isinstance(source, str | os.PathLike):
+            raise InputTypeError(f"this format is read from a file or a folder, not from a {type(source).__name__}")
+        return source
+
+
+def _is_other_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and not READERS["coco"].accepts(source, is_truth=True)
+
+
+def _has_columns(source: object) -> bool:
+    return hasattr(type(source), "columns")
+
 
 READERS: dict[str, Reader] = {
     "coco": CocoReader(),
+    "yolo": _OnDemand("yolo", _is_other_path),
     "arrays": BatchReader(),
 }
+FILE_FORMATS = [name for name in READERS if name not in ("frame", "arrays")]
 _USUAL = "coco"  # It gets what fits no format, and says what is wrong with it.
 
 
 def read_ground_truth(source: object, options: ReadOptions) -> Dataset:
-    return _reader_for(source, options.gt_format, is_truth=True).ground_truth(source, options)
+    if not isinstance(source, Dataset):
+        source = reader_for(source, options.gt_format, "gt_format", is_truth=True).ground_truth(source, options)
+    elif not source.images and source.has_scores:
+        raise InputMismatchError(f"{source.name} holds predictions, not ground truth: are the two swapped?")
+    if options.images is not None:
+        from hotcoco._io.formats.images import with_image_sizes
+
+        source = with_image_sizes(source, options.images)
+    if not source.in_pixels and not options.geometry.is_scale_free:
+        raise InputError(
+            f"{source.name} gives fractions of the image, and these rules for {options.geometry.name!r} need pixels. "
+            "Name the folder of images with images= (--images)"
+        )
+    return source
 
 
 def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
-    predictions = _reader_for(source, options.dt_format, is_truth=False).predictions(source, gt, options)
-    require_known_images(predictions.annotations, gt.images)
-    return predictions
+    if not isinstance(source, Dataset):
+        source = reader_for(source, options.dt_format, "dt_format", is_truth=False).predictions(source, gt, options)
+    return joined(source, gt, options)
 
 
-def _reader_for(source: object, name: str | None, *, is_truth: bool) -> Reader:
-    option = "gt_format" if is_truth else "dt_format"
+def reader_for(source: object, name: str | None, option: str, *, is_truth: bool) -> Reader:
+    """Find the reader that the user names with `option`, or else the only one that fits."""
     if name is None:
         fitting = [each for each, reader in READERS.items() if reader.accepts(source, is_truth=is_truth)]
         if len(fitting) > 1:
             raise InputError(f"{source} could be read as {' or as '.join(fitting)}: choose one with {option}")
+        if not fitting and isinstance(source, str | os.PathLike) and os.path.isdir(source):
+            raise InputError(
+                f"{source} is a folder, and its files look like none of the formats yolo, voc, dota and open-images. "
+                f"Name the file to read, or name the format with {option}"
+            )
         name = fitting[0] if fitting else _USUAL
     if name not in READERS:
         raise InputError(f"{option} must be one of {', '.join(READERS)}, not {name!r}")
     return READERS[name]
 
 
-def with_categories_of(gt: Dataset, ids: Sequence[Any]) -> Dataset:
-    """Add these categories to ground truth that has no list of its own."""
-    if gt.lists_all_categories:
-        return gt
+def with_labels_of(gt: Dataset, image_ids: Sequence[Any], category_ids: Sequence[Any]) -> Dataset:
+    """Add these images and categories to ground truth that has no full list of its own."""
+
+    def completed(known: Mapping[Any, Record], ids: Sequence[Any], is_complete: bool) -> Mapping[Any, Record]:
+        return known if is_complete else {each: {"id": each} for each in ids if each is not None} | dict(known)
+
+    images = completed(gt.images, image_ids, gt.lists_all_images)
     return dataclasses.replace(
-        gt, categories={each: {"id": each} for each in ids if each is not None} | dict(gt.categories)
+        gt, images=images, categories=completed(gt.categories, category_ids, gt.lists_all_categories)
     )
 
 

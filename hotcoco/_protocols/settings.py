@@ -1,6 +1,7 @@
 """`Settings` from the names and options that a user gives, and from a pickle."""
 
 import dataclasses
+import math
 import operator
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ from hotcoco._core.options import OPTIONS, Option, checked
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import standard_suffixes
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._io.dataset import ReadOptions
+from hotcoco._io.dataset import Dataset, ReadOptions
 from hotcoco._protocols import PROTOCOLS
 from hotcoco._utils.errors import InputError
 
@@ -26,6 +27,23 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     reading = {field.name for field in dataclasses.fields(ReadOptions) if field.kw_only}
     scoring = {name: value for name, value in options.items() if name not in reading}
     return scoring, {name: value for name, value in options.items() if name in reading}
+
+
+def read_options(settings: Settings, reading: Mapping[str, Any]) -> ReadOptions:
+    has_map = settings.category_map is not None
+    return ReadOptions(settings.geometry, settings.protocol.annotation_fields, settings.image_ids, has_map, **reading)
+
+
+def fitted_to(truth: Dataset, settings: Settings, options: Mapping[str, Any]) -> Settings:
+    """Take from the ground truth's files the options that the user has left out. Without pixels, no area is known."""
+    if stated := {name: value for name, value in truth.defaults.items() if options.get(name) is None}:
+        known = all_options().keys()
+        given = {**options, **{name: stated[name] for name in stated.keys() & known}}
+        settings = settings_for(settings.protocol.name, settings.geometry.name, given)
+    if truth.in_pixels:
+        return settings
+    everything, *others = settings.area_ranges
+    return settings._replace(area_ranges=(everything, *[(math.inf, math.inf)] * len(others)))
 
 
 def protocol_named(name: str) -> Protocol:

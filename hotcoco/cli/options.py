@@ -5,17 +5,26 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hotcoco._core.options import CategoryMap, Option
 from hotcoco._geometry import GEOMETRIES
+from hotcoco._io.dataset import MATCH_BY
 from hotcoco._io.files import read_json
+from hotcoco._io.readers import FILE_FORMATS
 from hotcoco._protocols.settings import all_options
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
 
-_FILE_NAME = re.compile(r"-|.*\.(json|gz)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"-|.*\.(json|gz|ya?ml|xml|csv)", re.IGNORECASE)
+_READING = {
+    "images": ("DIR", "the folder of images, for their sizes"),
+    "names": ("FILE", "the classes in the order of their numbers: a name on each line, or a data.yaml"),
+    "split": ("NAME", "which part of a YOLO or VOC dataset to read (default for YOLO: val)"),
+    "score_second": (None, "YOLO predictions have their score after the class, not last"),
+    "image_labels": ("FILE", "Open Images' CSV file of verified labels"),
+}
 
 
 class _File(argparse.Action):
@@ -31,19 +40,26 @@ class _Values(_File):
     """A flag of several values. argparse also hands it the files that follow, as in `--max-dets 300 GT RESULTS`."""
 
     def __call__(self, parser: Any, arguments: argparse.Namespace, words: Any, flag: str | None = None) -> None:
-        count = 1 + len(list(itertools.takewhile(lambda word: not _FILE_NAME.fullmatch(word), words[1:])))
+        count = 1 + len(list(itertools.takewhile(lambda word: not _is_file(word), words[1:])))
         setattr(arguments, self.dest, (getattr(arguments, self.dest) or []) + words[:count])
         for word in words[count:]:
             super().__call__(parser, arguments, word)
 
 
+def _is_file(word: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(word)) or (not word.isdecimal() and os.path.isdir(word))
+
+
 def add_evaluation_arguments(parser: argparse.ArgumentParser, other_iou_types: Sequence[str] = ()) -> None:
     parser.usage = "%(prog)s GT RESULTS [options]"
-    files = {"gt": "the annotations: a .json or .json.gz file, or - for standard input", "results": "the predictions"}
+    files = {"gt": "the annotations: a file, a folder, or - for standard input", "results": "the predictions"}
     for name, summary in files.items():
         parser.add_argument(name, metavar=name.upper(), action=_File, help=summary).required = False
     parser.add_argument(
         "--iou-type", choices=[*GEOMETRIES, *other_iou_types], default="bbox", help="what to compare (default: bbox)"
+    )
+    add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"}).add_argument(
+        "--match-by", choices=MATCH_BY, help="join images and classes by id, or by file name and class name"
     )
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
@@ -54,6 +70,23 @@ def add_evaluation_arguments(parser: argparse.ArgumentParser, other_iou_types: S
             group.add_argument(_flag(name), metavar=option.metavar, help=option.summary, **how)
 
 
+def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str]) -> argparse._ArgumentGroup:
+    """Add the flags of every command that reads a dataset. `formats` has the option that names each file's format."""
+    group = parser.add_argument_group("reading")
+    for name, file in formats.items():
+        group.add_argument(_flag(name), choices=FILE_FORMATS, help=f"the format of {file}, if its files leave it open")
+    for name, (metavar, summary) in _READING.items():
+        how: dict[str, Any] = {"action": "store_true", "default": None} if metavar is None else {"metavar": metavar}
+        group.add_argument(_flag(name), help=summary, **how)
+    return group
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Give the reading flags that were used, as keywords."""
+    names = ["gt_format", "dt_format", "match_by", *_READING]
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
 def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
@@ -62,7 +95,8 @@ def evaluation_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.results is None:
         raise InputError("two files are required: GT, the annotations, and RESULTS, the predictions")
     require_one_standard_input(arguments.gt, arguments.results)
-    return {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}
+    scoring = {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}
+    return scoring | reading_options(arguments)
 
 
 def _parsed(name: str, option: Option, words: Any) -> Any:

@@ -3,17 +3,19 @@
 # The class is defined here because pickles name its module.
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotcoco._checks import Checker
 from hotcoco._io.arrays import BoxFormat
+from hotcoco._io.dataset import Names
+from hotcoco._io.names import names_by_label
 from hotcoco._io.readers import read_ground_truth
-from hotcoco._protocols.settings import settings_for, split_options
+from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.result import Result
 from hotcoco.streaming import _batch, _distributed
-from hotcoco.streaming._config import StreamConfig, names_by_label, require_same
+from hotcoco.streaming._config import StreamConfig, require_same
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key, name_of
 from hotcoco.streaming._result import evaluation_of
@@ -43,8 +45,9 @@ class StreamingEval:
         A predicted mask holds the pixels above this. Without it, masks must be binary.
     protocol : str, default "coco"
         Whose rules to score by, as for `evaluate`.
-    names : sequence of str or dict, optional
-        The classes' names, indexed by category id.
+    names : sequence of str, dict or path, optional
+        The classes' names, indexed by category id, or a file of them. They also number the classes of a `gt` that
+        has only names, such as VOC's.
     keep_shapes : bool, default False
         Whether to keep the boxes, masks or keypoints too, which confusions and error analysis need.
     **options
@@ -68,19 +71,22 @@ class StreamingEval:
         target_box_format: BoxFormat | None = None,
         mask_threshold: float | None = None,
         protocol: str = "coco",
-        names: Mapping[Any, str] | Sequence[str] | None = None,
+        names: Names | None = None,
         keep_shapes: bool = False,
         **options: Any,
     ) -> None:
         scoring, reading = split_options(options)
         reading |= {"box_format": box_format, "target_box_format": target_box_format, "mask_threshold": mask_threshold}
         settings = settings_for(protocol, iou_type, scoring)
-        self._config = StreamConfig(settings, reading, bool(keep_shapes), names_by_label(names))
+        reading["names"] = named = names_by_label(names)
+        truth = None if gt is None else read_ground_truth(gt, read_options(settings, reading))
+        settings = settings if truth is None else fitted_to(truth, settings, scoring)
+        self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
         if gt is None and (needed := settings.protocol.image_fields):
             raise InputError(
                 f"protocol={protocol!r} needs gt: its rules read each image's {needed[0]!r}, which targets lack"
             )
-        self._gt = None if gt is None else KeptGroundTruth.of(read_ground_truth(gt, self._config.reading), settings)
+        self._gt = None if truth is None else KeptGroundTruth.of(truth, settings)
         self._start()
 
     def _start(self) -> None:

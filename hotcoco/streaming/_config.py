@@ -1,14 +1,13 @@
 """An evaluator's settings: checked, copied from the caller's objects, stored, and compared with another's."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from hotcoco._core.settings import Settings
-from hotcoco._io.dataset import ReadOptions
-from hotcoco._protocols.settings import settings_for, settings_from_state, settings_to_state
+from hotcoco._protocols.settings import read_options, settings_for, settings_from_state, settings_to_state
 from hotcoco._utils.errors import InputError
 
 _READING = ("box_format", "target_box_format", "mask_threshold")  # What reading a batch depends on.
@@ -21,9 +20,7 @@ class StreamConfig:
         if not settings.protocol.streamable:
             raise InputError(f"protocol={settings.protocol.name!r} needs all detections at once: use hotcoco.evaluate")
         self.settings, self.keep_shapes, self.names = settings, keep_shapes, names
-        self.reading = ReadOptions(
-            settings.geometry, settings.protocol.annotation_fields, settings.image_ids, **reading
-        )
+        self.reading = read_options(settings, reading)
         self.chosen_images = None if settings.image_ids is None else frozenset(settings.image_ids)
 
     def _batch_options(self) -> dict[str, Any]:
@@ -60,13 +57,6 @@ class StreamConfig:
             "keep_shapes": self.keep_shapes,
             **self._batch_options(),
         }
-
-
-def names_by_label(names: Mapping[Any, str] | Sequence[str] | None) -> dict[Any, str]:
-    if isinstance(names, str):
-        raise InputError(f"names must be a list of class names, or a dict of them by label, not {names!r}")
-    pairs = names.items() if isinstance(names, Mapping) else enumerate(() if names is None else names)
-    return {label: str(name) for label, name in pairs}
 
 
 def require_same(ours: dict[str, Any], theirs: dict[str, Any], context: str) -> None:

@@ -1,0 +1,10 @@
+"""The formats other than COCO's. Each module has a `READER`, and a file format also `files_of`, its writer.
+
+yolo, yolo_layout   label files, and where data.yaml or a folder keeps them
+voc, dota           their labels, and through `class_files` their results, which have a file for each class
+open_images, cvat   one file for a whole dataset
+frames              pandas, Polars and Arrow
+
+lines, xml_files and images read what several formats share. `building` makes a `Dataset` of what they found, and
+`writing` takes one apart again.
+"""

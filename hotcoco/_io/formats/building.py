@@ -1,0 +1,91 @@
+"""From what a reader has found to a `Dataset`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._io.array_table import ArrayTable
+from hotcoco._io.dataset import Dataset, ReadOptions
+from hotcoco._io.names import names_by_label
+from hotcoco._io.table import Categorical, Column, Record, Rows
+from hotcoco._kernels.io.columns import Kind
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def labelled(ids: Iterable[Any]) -> Categorical:
+    """Number the distinct values of each row's image or class."""
+    code_of: dict[Any, int] = {}
+    return Categorical(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
+
+
+def labelled_by_file(files: Rows, ids: Sequence[Any]) -> Categorical:
+    """Give each row the image or class that its file stands for."""
+    used = np.flatnonzero(np.bincount(files, minlength=1))
+    codes = np.zeros(len(ids), np.int32)
+    distinct = labelled(ids[file] for file in used.tolist())
+    codes[used] = distinct.codes
+    return Categorical(codes.take(files), distinct.code_of)
+
+
+def floats(values: Any) -> Column:
+    return Column.of(np.ascontiguousarray(values, np.float64), Kind.FLOAT)
+
+
+def flags(values: Any) -> Column:
+    return Column.of(np.asarray(values, np.float64), Kind.INTEGER)
+
+
+def box_columns(boxes: Floats) -> dict[str, Column]:
+    return {"bbox": floats(boxes), "area": floats(boxes[:, 2] * boxes[:, 3])}
+
+
+def corner_columns(corners: Floats) -> dict[str, Column]:
+    """Make the columns of boxes given as left, top, right and bottom."""
+    return box_columns(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
+
+
+def polygon_columns(points: Floats, counts: NDArray[np.int64], options: ReadOptions) -> dict[str, Column]:
+    """Make the columns of one polygon for each row, which has `counts` of the `points`. Four make an oriented box."""
+    if not len(counts):
+        return box_columns(np.zeros((0, 4)))
+    ends = np.cumsum(counts)
+    starts, following = ends - counts, np.arange(1, len(points) + 1)
+    following[ends - 1] = starts
+    columns = corner_columns(np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)]))
+    cross = points[:, 0] * points[following, 1] - points[following, 0] * points[:, 1]
+    columns["area"] = floats(np.abs(np.add.reduceat(cross, starts)) / 2)
+    if options.wants("obb") and (is_quadrilateral := counts == 4).any():
+        corners = points.take(starts[:, None] + np.arange(4), axis=0, mode="clip").reshape(-1, 8)
+        columns["obb"] = Column(corners, np.where(is_quadrilateral, Kind.FLOAT, Kind.ABSENT).astype(np.uint8))
+    if options.wants("segmentation") and ("obb" not in columns or options.geometry.name != "obb"):
+        flat = points.ravel()
+        spans = zip((2 * starts).tolist(), (2 * ends).tolist(), strict=True)
+        columns["segmentation"] = Column.of_objects([[flat[start:end].tolist()] for start, end in spans])
+    return columns
+
+
+def named_dataset(
+    name: str,
+    images: Mapping[Any, Record],
+    image: Categorical,
+    classes: Categorical,
+    columns: Mapping[str, Column],
+    locate: Callable[[int], str],
+    options: ReadOptions,
+    listed: Sequence[str] | None = None,
+    **properties: Any,
+) -> Dataset:
+    """Make the dataset of a format that names its classes. `listed` is all of them, where the files say.
+
+    A class's id is its name, unless the user's `names` number the classes of the ground truth.
+    """
+    has_scores = "score" in columns
+    id_of = {} if has_scores else {each: label for label, each in names_by_label(options.names).items()}
+    is_complete = listed is not None or (bool(id_of) and id_of.keys() >= set(classes.ids))
+    id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
+    categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
+    table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
+    return Dataset(name, table, images, categories, is_complete, has_scores=has_scores, has_ids=False, **properties)

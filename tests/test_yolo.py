@@ -1,0 +1,225 @@
+"""YOLO's files give the scores of the same annotations in COCO's format, in each layout that tools write."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import hotcoco
+from hotcoco import HotcocoWarning, InputError, StreamingEval, evaluate
+
+pytest.importorskip("yaml")
+Image = pytest.importorskip("PIL.Image")
+pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
+
+NAMES = ["cat", "no", "traffic light"]
+SIZES = {"000000000139": (64, 48), "b_jpg.rf.5f3a": (200, 300), "empty": (32, 32)}
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def line(*fields):
+    return " ".join(map(repr, fields)) + "\n"
+
+
+class Export:
+    """Random objects and detections near them, as YOLO's files and as COCO's dicts."""
+
+    def __init__(self, root, task="bbox", images="valid/images", settings="val: ../valid/images", points=3):
+        rng, self.labels, self.predictions = (
+            np.random.default_rng(5),
+            root / images.replace("images", "labels"),
+            root / "p",
+        )
+        self.gt = {"images": [], "annotations": [], "categories": [{"id": n, "name": c} for n, c in enumerate(NAMES)]}
+        self.dt, self.task, self.points = [], task, points
+        self.yaml = write(
+            root / "data.yaml", f"{settings}\nnames: [{', '.join(NAMES)}]\ndownload: |\n  raise SystemExit\n"
+        )
+        (root / images).mkdir(parents=True)
+        for image_id, (stem, size) in enumerate(SIZES.items()):
+            Image.new("L", size).save(root / images / f"{stem}.jpg")
+            self.gt["images"].append({"id": image_id, "file_name": f"{stem}.jpg", "width": size[0], "height": size[1]})
+            labels = found = ""
+            for label in [0, 1, 2, 0, 1, 2]:
+                box, score = np.append(rng.uniform(0.3, 0.7, 2), rng.uniform(0.2, 0.5, 2)), rng.random()
+                ids = {"image_id": image_id, "category_id": label}
+                if stem != "empty":
+                    fields, record = self.shape(box, size)
+                    labels += line(label, *fields)
+                    self.gt["annotations"].append({"id": len(self.gt["annotations"]) + 1, **ids, **record})
+                fields, record = self.shape(box + rng.normal(0, 0.02, 4), size)
+                found += line(label, *fields, score)
+                self.dt.append({**ids, **record, "score": score})
+            if labels:
+                write(self.labels / f"{stem}.txt", labels)
+            write(self.predictions / f"{stem}.txt", found)
+
+    def shape(self, box, size):
+        points = box[:2] + box[2:] * [[-0.5, -0.5], [0.5, -0.5], [0, 0.5]]
+        record = {"bbox": (np.append(box[:2] - box[2:] / 2, box[2:]) * [*size, *size]).tolist()}
+        if self.task == "segm":
+            return points.ravel().tolist(), record | {"segmentation": [(points * size).ravel().tolist()]}
+        if self.task == "keypoints":
+            record["keypoints"] = np.c_[points * size, [2, 2, 2]].ravel().tolist()
+            return [*box.tolist(), *np.c_[points, [2, 2, 2]][:, : self.points].ravel().tolist()], record
+        return box.tolist(), record
+
+    def ultralytics_json(self, shift, **more):
+        stems = [int(stem) if stem.isdigit() else stem for stem in SIZES]
+        return [
+            each | {"image_id": stems[each["image_id"]], "category_id": each["category_id"] + shift} for each in self.dt
+        ]
+
+
+@pytest.fixture
+def export(tmp_path):
+    return Export(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("images", "settings"),
+    [
+        ("valid/images", "train: ../train/images\nval: ../valid/images\nnc: 3"),
+        ("images/val", "path: ../datasets/moved\nval: images/val\ntest:"),
+        ("images/val", "val: [/content/pets/images/val]"),
+        ("images/val", "path: .\nval: val.txt"),
+    ],
+)
+def test_layouts(tmp_path, images, settings):
+    export = Export(tmp_path, "bbox", images, settings)
+    write(tmp_path / "val.txt", "".join(f"./{images}/{stem}.jpg\r\n" for stem in SIZES))
+    expected = evaluate(export.gt, export.dt)
+    for gt in (export.yaml, tmp_path, export.labels, export.gt):
+        assert evaluate(gt, export.predictions).stats == expected.stats
+    assert 0.2 < expected.stats["AP"] < 0.9
+    assert [row["name"] for row in evaluate(export.yaml, export.predictions).per_class] == NAMES
+
+
+def test_boxes_need_no_images(export, tmp_path):
+    (tmp_path / "valid/images").rename(tmp_path / "elsewhere")
+    expected, stats = evaluate(export.gt, export.dt).stats, evaluate(export.labels, export.predictions).stats
+    assert (stats["AP"], stats["AR100"]) == (expected["AP"], expected["AR100"])
+    assert [stats[key] for key in ("APs", "APm", "APl", "ARs")] == [-1] * 4
+    assert evaluate(export.yaml, export.predictions, images=tmp_path / "elsewhere").stats == expected
+    assert evaluate(export.yaml, export.gt | {"annotations": export.dt}).stats["AP"] == expected["AP"]
+    for dt, iou_type in ((export.ultralytics_json(1), "bbox"), (export.predictions, "segm")):
+        with pytest.raises(InputError, match="--images"):
+            evaluate(export.yaml, dt, iou_type)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_predictions_json(export, tmp_path, shift):
+    path = write(tmp_path / "predictions.json", json.dumps(export.ultralytics_json(shift)))
+    assert evaluate(export.yaml, path).stats == evaluate(export.gt, export.dt).stats
+
+
+def test_polygons(tmp_path):
+    export = Export(tmp_path, "segm")
+    for each in export.dt:
+        size = export.gt["images"][each["image_id"]]
+        each["segmentation"] = hotcoco.mask.frPyObjects(each["segmentation"], size["height"], size["width"])[0]
+    for iou_type in ("segm", "bbox"):
+        expected = evaluate(export.gt, export.dt, iou_type).stats["AP"]
+        assert evaluate(export.yaml, export.predictions, iou_type).stats["AP"] == expected > 0.1
+
+
+@pytest.mark.parametrize(
+    ("points", "stated", "sigmas"), [(3, "kpt_oks_sigmas: [0.05, 0.1, 0.08]", [0.05, 0.1, 0.08]), (2, "", [1 / 3] * 3)]
+)
+def test_poses_take_their_sigmas_from_data_yaml(tmp_path, points, stated, sigmas):
+    export = Export(
+        tmp_path, "keypoints", settings=f"val: valid/images\nkpt_shape: [3, {points}]\n{stated}", points=points
+    )
+    expected = evaluate(export.gt, export.dt, "keypoints", sigmas=sigmas).stats
+    assert evaluate(export.yaml, export.predictions, "keypoints").stats == expected
+    assert evaluate(export.labels, export.predictions, "keypoints", sigmas=sigmas).stats == expected
+    assert evaluate(export.yaml, export.predictions, "keypoints", sigmas=[0.01] * 3).stats["AP"] < expected["AP"]
+    assert evaluate(export.yaml, export.predictions).stats == evaluate(export.gt, export.dt).stats
+
+
+def test_streaming(export):
+    evaluator = pickle.loads(pickle.dumps(StreamingEval(gt=export.yaml, box_format="xywh")))
+    for image_id, stem in enumerate(SIZES):
+        found = [each for each in export.dt if each["image_id"] == image_id]
+        keys = {"boxes": "bbox", "scores": "score", "labels": "category_id"}
+        evaluator.update([{key: [each[field] for each in found] for key, field in keys.items()}], [{"image_id": stem}])
+    assert evaluator.compute().stats == evaluate(export.gt, export.dt).stats
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r").replace(" ", " \t").rstrip(),
+        lambda text: "# made by a script\n\n" + text.replace(" 0.", " +."),
+        lambda text: text.replace("\n", " 7\n"),  # A track's id.
+    ],
+)
+def test_other_spellings(export, change):
+    for path in export.predictions.iterdir():
+        write(path, change(path.read_text()))
+    assert evaluate(export.yaml, export.predictions).stats == evaluate(export.gt, export.dt).stats
+
+
+def test_exif_turns_an_image(export, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", (300, 200)).save(tmp_path / "valid/images/b_jpg.rf.5f3a.jpg", exif=exif)
+    assert evaluate(export.yaml, export.ultralytics_json(1)).stats == evaluate(export.gt, export.dt).stats
+
+
+@pytest.mark.parametrize(
+    ("side", "text", "message"),
+    [
+        ("labels", "0 0.5 0.5 0.1", "4 fields"),
+        ("labels", "0 0.5 0.5 0.1 0.1 0.9", "swapped"),
+        ("labels", "0 0,5 0,5 0,1 0,1", "decimals with a point"),
+        ("labels", "0 0.5 nan 0.1 0.1", "field 3 is 'nan'"),
+        ("labels", "#N/A 0.5 0.5 0.1 0.1", "field 1"),
+        ("labels", "3 0.5 0.5 0.1 0.1", "class 3 is not among the 3"),
+        ("labels", "0.5 0.5 0.5 0.1 0.1", "whole number"),
+        ("labels", "0 0.5 0.5 -0.1 0.1", "negative"),
+        ("predictions", "0 0.5 0.5 0.1 0.1", "save_conf=True"),
+        ("predictions", "0 0.1 0.1 0.5 0.1 0.3 0.4", "save_conf=True"),
+    ],
+)
+def test_a_bad_line_is_named(export, side, text, message):
+    path = getattr(export, side) / "000000000139.txt"
+    write(path, f"{path.read_text()}\n{text}\n")
+    with pytest.raises(InputError, match=f"000000000139.txt, line 8: .*{message}"):
+        evaluate(export.yaml, export.predictions)
+
+
+def test_repeated_lines(export):
+    expected = evaluate(export.gt, export.dt).stats
+    write(path := export.labels / "000000000139.txt", (text := path.read_text()) * 2)
+    with pytest.warns(HotcocoWarning, match="line 7 repeats.*6 dropped"):
+        assert evaluate(export.yaml, export.predictions).stats == expected
+    write(path, text)
+    write(path := export.predictions / "empty.txt", path.read_text() * 2)
+    with pytest.warns(HotcocoWarning, match="line 7 repeats.*second run"):
+        evaluate(export.yaml, export.predictions)
+
+
+def test_detections_for_other_images(export):
+    write(export.predictions / "stray.txt", "0 0.5 0.5 0.1 0.1 0.9")
+    with pytest.raises(InputError, match=r"1 of 4, such as 'stray'.*'000000000139\.jpg'"):
+        evaluate(export.yaml, export.predictions)
+
+
+def test_a_model_that_found_nothing(export, tmp_path):
+    (tmp_path / "nothing").mkdir()
+    assert evaluate(export.yaml, tmp_path / "nothing").stats["AP"] == 0
+
+
+def test_data_yaml_runs_no_code(export, tmp_path):
+    code = f"download: !!python/object/apply:os.mkdir ['{tmp_path / 'ran'}']"
+    write(export.yaml, f"val: valid/images\nnc: 3\n{code}")
+    assert evaluate(export.yaml, export.predictions).stats["AP"] > 0
+    assert not (tmp_path / "ran").exists()
