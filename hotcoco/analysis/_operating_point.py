@@ -53,7 +53,7 @@ class OperatingPoint(Analysis):
         ]
         return "\n".join(
             [
-                f"At score >= {self._short_score()} and IoU {self.iou:g}:",
+                f"At score >= {self.short_score} and IoU {self.iou:g}:",
                 f"{stats['tp']:,} true positives, {stats['fp']:,} false positives "
                 f"({cell(stats['fp_per_image'])} an image), {stats['fn']:,} objects missed",
                 *shares,
@@ -61,9 +61,12 @@ class OperatingPoint(Analysis):
             ]
         )
 
-    def _short_score(self) -> str:
-        """Print the threshold with as few digits as keep the same detections."""
+    @property
+    def short_score(self) -> str:
+        """The threshold as text, with as few digits as keep the same detections."""
         score, scores = self.stats["score"], self.curve["score"]
+        if score is None:
+            return "none"
         count = np.count_nonzero(scores >= score)
         for digits in range(3, 16) if abs(score) < 1e6 else ():
             for short in round(score, digits), math.floor(score * 10**digits) / 10**digits:

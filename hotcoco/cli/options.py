@@ -19,7 +19,7 @@ from hotcoco.cli.common import require_one_standard_input
 
 _FILE_NAME = re.compile(r"-|.*\.(json|gz|ya?ml|xml|csv)", re.IGNORECASE)
 _READING = {
-    "images": ("DIR", "the folder of images, for their sizes"),
+    "images": ("DIR", "the folder of images, for their sizes and for a report"),
     "names": ("FILE", "the classes in the order of their numbers: a name on each line, or a data.yaml"),
     "split": ("NAME", "which part of a YOLO or VOC dataset to read (default for YOLO: val)"),
     "score_second": (None, "YOLO predictions have their score after the class, not last"),
@@ -31,9 +31,15 @@ class _File(argparse.Action):
     """GT and RESULTS, in the order in which they come."""
 
     def __call__(self, parser: Any, arguments: argparse.Namespace, word: Any, flag: str | None = None) -> None:
-        if arguments.results is not None:
-            parser.error(f"unrecognized arguments: {word}")
-        setattr(arguments, "gt" if arguments.gt is None else "results", word)
+        for each in word if isinstance(word, list) else [word]:
+            if arguments.gt is None:
+                arguments.gt = each
+            elif arguments.takes_several:
+                arguments.results = [*(arguments.results or ()), each]
+            elif arguments.results is None:
+                arguments.results = each
+            else:
+                parser.error(f"unrecognized arguments: {each}")
 
 
 class _Values(_File):
@@ -50,11 +56,16 @@ def _is_file(word: str) -> bool:
     return bool(_FILE_NAME.fullmatch(word)) or (not word.isdecimal() and os.path.isdir(word))
 
 
-def add_evaluation_arguments(parser: argparse.ArgumentParser, other_iou_types: Sequence[str] = ()) -> None:
-    parser.usage = "%(prog)s GT RESULTS [options]"
+def add_evaluation_arguments(
+    parser: argparse.ArgumentParser, other_iou_types: Sequence[str] = (), *, several: bool = False
+) -> None:
+    """Add GT, RESULTS and the options of `evaluate`. With `several`, `results` is a list of one or more."""
+    parser.usage = f"%(prog)s GT RESULTS{'...' if several else ''} [options]"
+    parser.set_defaults(takes_several=several)
     files = {"gt": "the annotations: a file, a folder, or - for standard input", "results": "the predictions"}
     for name, summary in files.items():
-        parser.add_argument(name, metavar=name.upper(), action=_File, help=summary).required = False
+        count = "+" if several and name == "results" else None
+        parser.add_argument(name, metavar=name.upper(), nargs=count, action=_File, help=summary).required = False
     parser.add_argument(
         "--iou-type", choices=[*GEOMETRIES, *other_iou_types], default="bbox", help="what to compare (default: bbox)"
     )
@@ -94,7 +105,7 @@ def _flag(name: str) -> str:
 def evaluation_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.results is None:
         raise InputError("two files are required: GT, the annotations, and RESULTS, the predictions")
-    require_one_standard_input(arguments.gt, arguments.results)
+    require_one_standard_input(arguments.gt, *(arguments.results if arguments.takes_several else [arguments.results]))
     scoring = {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}
     return scoring | reading_options(arguments)
 
