@@ -392,3 +392,10 @@ def test_the_command_prints_tables_or_json(capsys):
     assert json.loads(capsys.readouterr().out) == evaluator.to_dict()
     extras = {"version": __version__, "stats": evaluator.stats}
     assert evaluator.to_dict() == json.loads(json.dumps(evaluator.results())) | extras
+
+
+def test_wide_and_long_names_do_not_shift_the_table(capsys):
+    names = ["人", "c" * 200]
+    edit("gt.json", lambda gt: [each.update(name=name) for each, name in zip(gt["categories"], names, strict=False)])
+    assert main(["panoptic", "gt.json", "pred.json", "--per-class"]) == 0
+    assert "\n人        |  50.0" in capsys.readouterr().out

@@ -67,6 +67,7 @@ LAYOUTS = {
     "id,frame,y,x,height,width": lambda f, i, x, y, w, h: (i, f, y, x, h, w),
     ",id,frame_id,track_id,x,y,w,h": lambda f, i, x, y, w, h: (0, 0, f, i, x, y, w, h),
     "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z": lambda *row: (*row, 1, 12.5, 3.5, 0),
+    "frame,id,x,y,w,h,conf,a,b,c,label": lambda *row: (*row, 1, -1, -1, -1, "person"),
     "video,camera,note,frame,id,x,y,w,h": lambda *row: ("a.mp4", "left", "", *row),
 }
 
@@ -92,6 +93,13 @@ def test_a_trackers_confidence_is_not_read(folder, tail):
         rows = [",".join(line.split(",")[:6]) for line in path.read_text().splitlines()]
         path.write_text("\n".join(row + tail.format(["", "0.9", "None"][n % 3]) for n, row in enumerate(rows)))
     assert evaluate(folder).to_dict() == evaluate(EXAMPLE).to_dict()
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", " ", "\t", " \t"])
+@pytest.mark.parametrize("width", [6, 7, 8])
+def test_the_last_two_columns_are_optional(tmp_path, separator, width):
+    (tmp_path / "rows.txt").write_text(separator.join(["1", "1", "10", "10", "20", "40", "1", "1"][:width]))
+    assert tracking.evaluate(tmp_path / "rows.txt", tmp_path / "rows.txt").stats["CLR_TP"] == 1
 
 
 def test_compressed_files(folder):

@@ -20,8 +20,8 @@ def cell(value: Any) -> str:
 
 def text_table(rows: Cells) -> str:
     names, *columns = zip(*([one_line(text) for text in row] for row in rows), strict=True)
-    padded = [[name + gap for name, gap in zip(names, _gaps(names), strict=True)]]
-    padded += [[gap + text for text, gap in zip(column, _gaps(column), strict=True)] for column in columns]
+    padded = [[name + gap for name, gap in zip(names, column_gaps(names), strict=True)]]
+    padded += [[gap + text for text, gap in zip(column, column_gaps(column), strict=True)] for column in columns]
     return "\n".join(map("  ".join, zip(*padded, strict=True)))
 
 
@@ -30,7 +30,7 @@ def one_line(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
-def _gaps(column: Sequence[str]) -> list[str]:
+def column_gaps(column: Sequence[str]) -> list[str]:
     """Give the spaces that make each text as wide on a terminal as its column."""
     widths = [terminal_width(text) for text in column]
     widest = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)

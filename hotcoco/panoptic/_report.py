@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
-from hotcoco._utils.tables import Cells, one_line
+from hotcoco._utils.tables import Cells, column_gaps, one_line
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")
@@ -76,12 +76,13 @@ def class_row(category_id: int, category: Category, counts: Counts) -> ClassRow:
 
 
 def class_table(rows: Iterable[Mapping[str, Any]]) -> str:
-    """The classes that have something to score."""
+    """List the classes that have something to score, in the style of panopticapi's table."""
     scored = [row for row in rows if row["PQ"] is not None]
-    width = max([9, *(len(row["name"]) for row in scored)]) + 1
-    header = f"{'':{width}}| {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'TP':>7} {'FP':>7} {'FN':>7}"
+    names = [" " * 9, *(one_line(row["name"]) for row in scored)]
+    heading, *padded = (name + gap for name, gap in zip(names, column_gaps(names), strict=True))
+    header = f"{heading} | {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'TP':>7} {'FP':>7} {'FN':>7}"
     lines = [header, "-" * len(header)]
-    for row in scored:
+    for label, row in zip(padded, scored, strict=True):
         scores = "  ".join(f"{100 * row[name.upper()]:5.1f}" for name in _SCORES)
-        lines.append(f"{one_line(row['name']):{width}}| {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
+        lines.append(f"{label} | {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
     return "\n".join(lines)

@@ -139,12 +139,13 @@ def count_labels(pair: Pair, ignore_index: int | None) -> LabelPairs:
 
 def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> LabelPairs:
     maps = [label_map(_on_host(gt), "ground-truth"), label_map(_on_host(pred), "predicted")]
-    num_images = len(maps[0]) if maps[0].ndim > 2 else 1
+    num_images = len(maps[0]) if maps[0].ndim > 2 else min(maps[0].size, 1)
     if (rows := count_byte_labels(*maps)) is not None:
         return LabelPairs(rows[0], rows[1], rows[2], num_images)
     is_negative = ignore_index is not None and ignore_index < 0
     if is_negative:
-        maps = [np.where(each == ignore_index, np.full(1, _NEGATIVE_STAND_IN, np.int32), each) for each in maps]
+        stand_in = np.full(1, _NEGATIVE_STAND_IN, np.int32)
+        maps = [each if each.dtype.kind == "u" else np.where(each == ignore_index, stand_in, each) for each in maps]
     overlaps = label_map_overlaps(*maps)
     labels = [overlaps[side].astype(np.int64) for side in ("gt_id", "pred_id")]
     if is_negative:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._kernels.tracking.frames import Overlaps, Tracks
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import InputError, input_error
 from hotcoco._utils.parallel import thread_map
 
 # Values by TrackEval's field names. Those of HOTA are arrays, with one entry for each threshold.
@@ -83,7 +83,10 @@ def _check_matrices(
         )
     matrices = []
     for index, shape in enumerate(zip(gt_sizes, tracker_sizes, strict=True)):
-        matrix = np.asarray(similarities[index], dtype=np.float64)
+        try:
+            matrix = np.asarray(similarities[index], dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise input_error(error, f"similarities[{index}] must be a matrix of numbers: {error}") from None
         if matrix.size == 0 and 0 in shape:
             continue
         if matrix.shape != shape:

@@ -89,7 +89,7 @@ def load_rows(source: Source, length: int | None, *, is_gt: bool, by_class: bool
 
 def _require_classes(rows: Rows, label: str) -> None:
     if len(rows.table) and "class" not in rows.layout.positions:
-        raise InputError(f'{label} has no classes to score by: write them in column 8, or in a column named "class"')
+        raise InputError(f'{label} has no classes to score by: write their numbers in column 8, or under "class"')
     classes = rows.column(CLASS)
     message = f"{rows.heading(CLASS)} holds {{}}, but scoring by class needs a whole number from 0 there"
     rows.refuse(~_are_exact_integers(classes) | (classes < 0), CLASS, message)

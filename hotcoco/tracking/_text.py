@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from hotcoco._io.files import FilePath, name_of, read_utf8
 from hotcoco._kernels.tracking.numbers import plain_numbers
 from hotcoco._utils.errors import InputError
-from hotcoco.tracking._columns import MIN_COLUMNS, Layout, by_name, by_position, is_known
+from hotcoco.tracking._columns import MAX_COLUMNS, MIN_COLUMNS, Layout, by_name, by_position, is_known
 
 Locate: TypeAlias = Callable[[int], str]
 """Names the place of a row, for a message."""
@@ -24,6 +24,8 @@ LARGEST_EXACT = 2**53 - 1  # Above it, two whole numbers may be one float.
 _SEPARATORS = ";,\t"
 _FIELD_BYTES = 32  # the longest spelling of a double that anyone needs has 26
 _OPTIONAL = ("mark", "class")
+_ABSENT = "\x01"  # Fills out a short row. Between spaces, an empty field would vanish.
+_EMPTY_FIELDS = (b"", b" ", _ABSENT.encode())
 _TITLE_LINES = 20  # A header is looked for among so many lines of words.
 _SPREADSHEET_ERROR = re.compile(r"#(?:#+|[¡¿]?[A-Z][A-Z/_0]*[!?]?)")  # #N/A, #DIV/0! and the like, in any language
 
@@ -119,7 +121,7 @@ def _read_fields(lines: list[str], positions: Mapping[str, int], name: str) -> N
     first = next(filter(None, lines))
     separator = _separator(first)
     needed = 1 + max(index for role, index in positions.items() if role not in _OPTIONAL)
-    padding = (separator or ' ""') * (1 + max(positions.values()) - needed)
+    padding = ((separator or " ") + _ABSENT) * (1 + max(positions.values()) - needed)
     first_fields = _fields(first)
     longest = max((len(first_fields[index]) for index in positions.values() if index < len(first_fields)), default=0)
     unread = iter(lines)
@@ -152,10 +154,13 @@ def _to_numbers(
     for index, (role, position) in enumerate(positions.items()):
         unusual = np.flatnonzero(np.isnan(numbers[:, index]))
         texts = fields[unusual, index]
-        if role in _OPTIONAL and len(texts) == len(fields) and (texts == b"").all():
+        has_no_number = role in _OPTIONAL and len(texts) == len(fields)
+        if has_no_number and np.logical_or.reduce([texts == empty for empty in _EMPTY_FIELDS]).all():
             continue
+        if has_no_number and position >= MAX_COLUMNS and not _is_number(texts[0]):
+            continue  # A column of names after MOTChallenge's eight is a note.
         for row, field in zip(unusual.tolist(), texts.tolist(), strict=True):
-            if role in _OPTIONAL and not field:
+            if role in _OPTIONAL and field in _EMPTY_FIELDS:
                 raise InputError(f"{locate(row)}: column {position + 1} is empty, but other rows have a {role} there")
             if len(field) == fields.itemsize or not _is_number(field):  # a full field may have been cut short
                 raise InputError(f"{locate(row)}: {_not_a_number(position, field.decode('latin-1'))}")

@@ -19,7 +19,7 @@ from hotcoco._kernels.panoptic.segment_matching cimport Segment
 
 import numpy as np
 
-from hotcoco._kernels.panoptic.segment_matching import SEGMENT
+from hotcoco._kernels.panoptic.segment_matching import SEGMENT as _SEGMENT
 
 cnp.import_array()
 
@@ -115,7 +115,7 @@ cdef class _Scanner:
         cdef Text end = self.objects(at, ONE_SEGMENT)
         if end == NULL:
             return NULL
-        cdef cnp.ndarray table = np.empty(self.rows.size(), SEGMENT)
+        cdef cnp.ndarray table = np.empty(self.rows.size(), _SEGMENT)
         if self.rows.size():
             memcpy(cnp.PyArray_DATA(table), self.rows.data(), self.rows.size() * sizeof(Segment))
         self.pieces += [self.copied[:at - self.copied], b"%d " % len(self.lists)]

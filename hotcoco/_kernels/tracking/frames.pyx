@@ -4,6 +4,7 @@
 # are kept, and ids are paired only where such a cell joins them, so memory follows the overlaps.
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
@@ -193,6 +194,8 @@ cdef int _group_by_gt_id(Tracks tracks, vector[Sighting]& sightings, vector[Py_s
 
 
 cdef int _check_stop(void* overlaps) except -1 nogil:
+    with gil:  # With one thread allowed, this is the thread that hears Ctrl-C.
+        PyErr_CheckSignals()
     return (<Overlaps>overlaps).check_stop()
 
 
