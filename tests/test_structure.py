@@ -10,6 +10,9 @@ from collections import defaultdict
 
 import pytest
 
+from hotcoco._geometry import GEOMETRIES
+from hotcoco._io.readers import READERS
+from hotcoco._protocols import PROTOCOLS
 from tests.programs import output, python
 from tests.sources import PACKAGE, PUBLIC_MODULES, SOURCES, module_name
 
@@ -94,6 +97,22 @@ def test_parts_form_no_cycle():
         part = part_of(module_name(path))
         graph[part] |= parts_imported_by(path) - {part}
     graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_nothing_under_the_engine_imports_the_compatibility_layer():
+    drop_ins = {"_compat", "coco", "cocoeval", "lvis", "_stand_ins", "_switch"}
+    importers = {part_of(module_name(path)) for path in SOURCES if parts_imported_by(path) & drop_ins}
+    assert importers <= drop_ins | {"hotcoco", "cli", "testing", "torchmetrics"}
+
+
+def test_the_engine_names_no_geometry_protocol_or_format():
+    names = {*GEOMETRIES, *PROTOCOLS, *READERS}
+    for path in (PACKAGE / "_core").glob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        words = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        words |= {getattr(node, "id", getattr(node, "attr", "")).lower() for node in nodes}
+        assert words & names == set(), path.name
+        assert not parts_imported_by(path) & {"_geometry", "_protocols"}
 
 
 def test_only_the_parity_check_imports_a_reference():

@@ -81,4 +81,4 @@ class Checker:
 
     def warn(self, name: str, message: str) -> None:
         """Repeat a check's first message. A mistake recurs in every batch, and Python shows the same text once."""
-        warn(self._first_messages.setdefault(name, message))
+        warn(self._first_messages.setdefault(name, message), name)

@@ -113,7 +113,7 @@ def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArr
 
 
 def area_under_envelope(true_positive: NDArray[np.bool_], num_gt: int) -> float:
-    """Give a ranking's all-point AP: the exact area under its precision envelope."""
+    """Give a ranking's all-point AP: the exact area under its precision envelope, up to a recall of 1."""
     places = np.flatnonzero(true_positive) + 1
     peaks = np.arange(1, len(places) + 1) / places
-    return float(np.maximum.accumulate(peaks[::-1]).sum() / num_gt)
+    return float(np.maximum.accumulate(peaks[::-1])[-num_gt:].sum() / num_gt)

@@ -20,6 +20,7 @@ class HotcocoWarning(UserWarning):
     """The input has a well-defined result, but is probably a mistake."""
 
     __module__ = "hotcoco"
+    _check = ""  # The name of the check that gave it, if one did.
 
 
 class InputError(ValueError):
@@ -112,13 +113,15 @@ def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
         raise
 
 
-def warn(message: str) -> None:
+def warn(message: str, check: str = "") -> None:
     """Give a `HotcocoWarning` that points at the caller's line, however deep in the library we are."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(printable(message), HotcocoWarning, stacklevel=level)
+    warning = HotcocoWarning(printable(message))
+    warning._check = check
+    warnings.warn(warning, stacklevel=level)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

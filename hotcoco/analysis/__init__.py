@@ -1,10 +1,11 @@
 """What lies behind the scores: where to deploy, where the AP goes, and whether a difference is real.
 
-Each function takes a `Result`, and uses only its public interface. Each returns a value with `stats`, a dict of
-fractions and counts in which None means undefined; `to_dict()`, which is strict JSON; and a readable `str()`.
+Each function but `check` takes a `Result`, and uses only its public interface. Each returns a value with `stats`, a
+dict of fractions and counts in which None means undefined; `to_dict()`, which is strict JSON; and a readable `str()`.
 """
 
 from hotcoco.analysis._calibration import Calibration, calibration
+from hotcoco.analysis._check import DataCheck, Finding, check
 from hotcoco.analysis._compare import Comparison, compare
 from hotcoco.analysis._errors import Errors, errors
 from hotcoco.analysis._interval import Interval, interval
@@ -16,11 +17,14 @@ __all__ = [
     "LRP",
     "Calibration",
     "Comparison",
+    "DataCheck",
     "Errors",
+    "Finding",
     "Interval",
     "OperatingPoint",
     "Slices",
     "calibration",
+    "check",
     "compare",
     "errors",
     "interval",

@@ -102,8 +102,10 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def evaluation_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    if arguments.results is None:
+def evaluation_options(arguments: argparse.Namespace, *, needs_results: bool = True) -> dict[str, Any]:
+    if arguments.gt is None and not needs_results:
+        raise InputError("a file is required: GT, the annotations")
+    if arguments.results is None and needs_results:
         raise InputError("two files are required: GT, the annotations, and RESULTS, the predictions")
     require_one_standard_input(arguments.gt, *(arguments.results if arguments.takes_several else [arguments.results]))
     scoring = {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}

@@ -1,0 +1,175 @@
+"""Checks that read every record of a dataset. They are too slow for each evaluation, so `analysis.check` runs them."""
+
+import collections
+import math
+import numbers
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hotcoco import mask
+from hotcoco._io.annotations import to_rle
+from hotcoco._io.table import Record
+from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
+
+_SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.
+
+
+class Document(NamedTuple):
+    """A dataset's records, as they were given."""
+
+    images: Sequence[Record]
+    categories: Sequence[Record]
+    annotations: Sequence[Record]
+
+
+class Rule(NamedTuple):
+    severity: str
+    message: str
+
+
+# An error stops an evaluation, or makes it score something else than the file says.
+RULES = {
+    "missing field": Rule("error", "records lack a field that is needed"),
+    "duplicate id": Rule("error", "records share an id with an earlier one. Give each an id of its own"),
+    "unknown image": Rule("error", "annotations are on an image that is not listed, so they are left out"),
+    "unknown class": Rule("error", "annotations have a category that is not listed, so they are left out"),
+    "broken box": Rule("error", "boxes are not four finite numbers, [x, y, width, height]"),
+    "broken mask": Rule("error", "polygons or RLEs cannot be read"),
+    "mask size": Rule("error", "RLEs have another size than their image"),
+    "empty box": Rule("error", "boxes have no positive width and height, so nothing can match them"),
+    "outside the image": Rule("warning", "boxes reach beyond their image"),
+    "duplicate annotation": Rule("warning", "annotations repeat another, so a model must find the object twice"),
+    "area and mask": Rule("warning", "areas are far from their masks', so the objects count in the wrong range"),
+    "box and mask": Rule("warning", "boxes are far from the boxes around their masks"),
+    "id 0": Rule("warning", "annotations have the id 0, whose match pycocotools and COCOeval lose"),
+    "duplicate name": Rule("warning", "images or categories have the name of another"),
+    "class without objects": Rule("warning", "categories have no object, so their AP is undefined"),
+}
+
+Flaws = Iterator[tuple[str, str]]
+"""The name of a rule, and an example of a record that breaks it."""
+
+
+def flaws_of(document: Document) -> Flaws:
+    for what, records in zip(("image", "category", "annotation"), document, strict=True):
+        yield from _identity_flaws(what, records)
+    images, categories = (
+        {record["id"]: record for record in records if _is_id(record.get("id"))} for records in document[:2]
+    )
+    seen: dict[str, str] = {}
+    for number, annotation in enumerate(document.annotations, 1):
+        name = _name("annotation", annotation, number)
+        for rule, detail in _annotation_flaws(annotation, images, categories):
+            yield rule, f"{name}{detail}"
+        if (first := seen.setdefault(_content(annotation), name)) is not name:
+            yield "duplicate annotation", f"{name} repeats {first}"
+    used = {each.get("category_id") for each in document.annotations if _is_id(each.get("category_id"))}
+    for key, category in categories.items():
+        if key not in used:
+            yield "class without objects", f"category {key!r} ({category.get('name')})"
+
+
+def _is_id(value: object) -> bool:
+    return value is not None and isinstance(value, Hashable)
+
+
+def id_of(record: Record) -> Any:
+    return record["id"] if _is_id(record.get("id")) else None
+
+
+def _name(what: str, record: Record, number: int) -> str:
+    return f"{what} {record['id']!r}" if _is_id(record.get("id")) else f"{what} number {number}"
+
+
+def _content(annotation: Record) -> str:
+    shapes = [annotation.get(field) for field in ("bbox", "obb", "keypoints")]
+    return repr([annotation.get("image_id"), annotation.get("category_id"), shapes, annotation.get("segmentation")])
+
+
+def _identity_flaws(what: str, records: Sequence[Record]) -> Flaws:
+    ids: set[Any] = set()
+    names: set[str] = set()
+    for number, record in enumerate(records, 1):
+        name = record.get("file_name" if what == "image" else "name")
+        if not _is_id(record.get("id")):
+            yield "missing field", f"{what} number {number} has no id"
+        elif record["id"] in ids:
+            yield "duplicate id", f"{what} {record['id']!r}"
+        else:
+            ids.add(record["id"])
+        if what != "annotation" and isinstance(name, str):
+            if name in names:
+                yield "duplicate name", f"{_name(what, record, number)} ({name})"
+            names.add(name)
+    if what == "annotation" and 0 in ids:
+        yield "id 0", "annotation 0"
+
+
+def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categories: Mapping[Any, Record]) -> Flaws:
+    for field, known, rule in (("image_id", images, "unknown image"), ("category_id", categories, "unknown class")):
+        if not _is_id(label := annotation.get(field)):
+            yield "missing field", f" has no {field}"
+        elif label not in known:
+            yield rule, f" has {field} {label!r}"
+    image = images.get(annotation["image_id"], {}) if _is_id(annotation.get("image_id")) else {}
+    size: list[Any] = [image.get("width"), image.get("height")]
+    size = size if all(map(_is_number, size)) and min(size) > 0 else []
+    box = annotation.get("bbox")
+    if not any(annotation.get(field) is not None for field in ("bbox", "segmentation", "keypoints", "obb")):
+        yield "missing field", " has no bbox or other shape"
+    if box is not None:
+        yield from _box_flaws(box, size)
+    shape = annotation.get("segmentation")
+    if shape is not None and shape != [] and (size or isinstance(shape, Mapping)):
+        yield from _mask_flaws(annotation, size, lambda: images)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def _is_box(box: Any) -> bool:
+    return isinstance(box, list | tuple | np.ndarray) and len(box) == 4 and all(map(_is_number, box))
+
+
+def _box_flaws(box: Any, size: list[Any]) -> Flaws:
+    if not _is_box(box):
+        yield "broken box", f" has {box!r:.60}"
+    elif min(box[2:]) <= 0:
+        yield "empty box", f" has {_rounded(box)}"
+    elif size and (min(box[:2]) < -_SLACK or max(box[0] + box[2] - size[0], box[1] + box[3] - size[1]) > _SLACK):
+        yield "outside the image", f" has {_rounded(box)} on {size[0]}x{size[1]}"
+
+
+def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mapping[Any, Record]]) -> Flaws:
+    try:
+        rle = to_rle(annotation, images)
+        pixels, around = int(mask.area(rle)), mask.toBbox(rle)
+    except CONVERSION_ERRORS as error:
+        yield "broken mask", f": {message_of(error)}"
+        return
+    shape, area, box = annotation["segmentation"], annotation.get("area"), annotation.get("bbox")
+    area = None if annotation.get("iscrowd") in (1, "1") else area  # A crowd counts in no range.
+    if isinstance(shape, list) and any(len(part) % 2 for part in shape):
+        yield "broken mask", ": a polygon has an odd number of coordinates"
+    if size and list(rle["size"]) != size[::-1]:
+        yield "mask size", f" has {rle['size'][1]}x{rle['size'][0]} on {size[0]}x{size[1]}"
+    # Drawing an outline gains or loses up to a pixel along it.
+    if _is_number(area) and abs(area - pixels) > 0.1 * pixels + _SLACK * (around[2] + around[3] + _SLACK):
+        yield "area and mask", f" has the area {area:g} and {pixels} pixels"
+    if (
+        pixels
+        and _is_box(box)
+        and (np.abs(np.subtract(box, around)) > 2 * _SLACK + 0.25 * np.tile(around[2:], 2)).any()
+    ):
+        yield "box and mask", f" has {_rounded(box)}, and its mask {_rounded(around)}"
+
+
+def _rounded(box: Any) -> str:
+    return f"[{', '.join(f'{value:.6g}' for value in box)}]"
+
+
+def objects_by(document: Document, field: str) -> collections.Counter[Any]:
+    return collections.Counter(each[field] for each in document.annotations if _is_id(each.get(field)))

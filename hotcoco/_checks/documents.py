@@ -1,0 +1,40 @@
+"""Ground truth as records, for the checks that read each one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hotcoco._checks.dataset import Document
+from hotcoco._io import coco_objects, readers
+from hotcoco._io.coco import require_dataset
+from hotcoco._io.dataset import DATASET_NAME
+from hotcoco._io.files import STANDARD_INPUT, name_of, read_json
+from hotcoco._protocols.settings import read_options, settings_for, split_options
+from hotcoco._utils.errors import InputError
+
+
+def document_of(gt: Any, iou_type: str, options: Mapping[str, Any]) -> tuple[object, Document]:
+    """Give a source that can be read again, and its records. COCO's are taken as they stand, flaws and all."""
+    is_stdin, name = isinstance(gt, str) and gt == STANDARD_INPUT, DATASET_NAME
+    if coco_objects.is_coco(gt) or coco_objects.is_lvis(gt):
+        parsed = gt.dataset
+    elif is_stdin or (
+        options.get("gt_format") in (None, "coco") and readers.READERS["coco"].accepts(gt, is_truth=True)
+    ):
+        name, parsed = name_of(gt), read_json(gt)
+    elif isinstance(gt, dict):
+        parsed = gt
+    else:
+        return gt, _by_reader(gt, iou_type, options)
+    parts = [require_dataset(name, parsed).get(part) for part in Document._fields]
+    for part, records in zip(Document._fields, parts, strict=True):
+        if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
+            raise InputError(f"{name} has no list of objects under {part!r}, so it is not COCO ground truth")
+    return parsed if is_stdin else gt, Document._make(parts)
+
+
+def _by_reader(gt: object, iou_type: str, options: Mapping[str, Any]) -> Document:
+    scoring, reading = split_options(options)
+    settings = settings_for(scoring.pop("protocol", "coco"), iou_type, scoring)
+    truth = readers.read_ground_truth(gt, read_options(settings, reading))
+    annotations = list(map(truth.annotations.record, range(len(truth.annotations))))
+    return Document(list(truth.images.values()), list(truth.categories.values()), annotations)

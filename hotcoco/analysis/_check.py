@@ -1,0 +1,159 @@
+"""All that looks wrong in a dataset, and its statistics. This needs no model, so it reads the inputs themselves."""
+
+import collections
+import dataclasses
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from hotcoco._checks.dataset import RULES, Document, flaws_of, id_of, objects_by
+from hotcoco._checks.documents import document_of
+from hotcoco._utils.errors import HotcocoWarning, InputError
+from hotcoco._utils.tables import one_line
+from hotcoco.analysis._common import Analysis, Row
+from hotcoco.evaluation import evaluate
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One kind of flaw in a dataset.
+
+    Attributes
+    ----------
+    check : str
+        The name of the check that found it.
+    severity : {"error", "warning"}
+        An error stops an evaluation, or makes it score something else than the file says.
+    message : str
+        What was seen.
+    count : int
+        How many records have the flaw. It is 1 for a warning of the evaluation, whose message says more.
+    examples : list of str
+        The first few of those records.
+    """
+
+    __module__ = "hotcoco.analysis"
+
+    check: str
+    severity: str
+    message: str
+    count: int = 1
+    examples: list[str] = dataclasses.field(default_factory=list)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DataCheck(Analysis):
+    """What `check` found.
+
+    Attributes
+    ----------
+    stats : dict
+        The numbers of `errors` and `warnings`; of `images`, `categories`, `objects`, `crowds` and
+        `images_without_objects`; and `most_objects_in_an_image`.
+    findings : list of Finding
+        The errors, and then the warnings.
+    per_class : list of dict
+        Each category's `id`, `name` and number of `objects`.
+    """
+
+    __module__ = "hotcoco.analysis"
+
+    findings: list[Finding]
+    per_class: list[Row]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the attributes as strict JSON.
+
+        Returns
+        -------
+        dict
+            It has `stats`, `findings` and `per_class`.
+        """
+        return super().to_dict() | {"findings": list(map(dataclasses.asdict, self.findings))}
+
+    def __str__(self) -> str:
+        lines = [", ".join(f"{key.replace('_', ' ')}: {count:,}" for key, count in list(self.stats.items())[2:])]
+        for each in self.findings:
+            count = f" ({each.count:,})" if each.examples else ""
+            lines += [f"{each.severity}, {each.check}{count}: {each.message}", *(f"  {text}" for text in each.examples)]
+        return "\n".join(map(one_line, lines if self.findings else [*lines, "Nothing looks wrong."]))
+
+
+def check(gt: object, results: object = None, iou_type: str = "bbox", **options: Any) -> DataCheck:
+    """Look for flaws in ground truth, and report all of them at once.
+
+    Besides reading every record, this runs the checks behind the warnings of `evaluate`.
+
+    Parameters
+    ----------
+    gt : object
+        The ground truth, in any form that `evaluate` takes.
+    results : object, optional
+        Detections, to check that they fit the ground truth.
+    iou_type : str, default "bbox"
+        What is to be compared, as for `evaluate`.
+    **options
+        The other options of `evaluate`.
+
+    Returns
+    -------
+    DataCheck
+        The findings, with counts and examples, and the dataset's statistics.
+
+    Raises
+    ------
+    InputError
+        If `gt` cannot be read as a dataset at all.
+
+    Examples
+    --------
+    >>> import hotcoco
+    >>> hotcoco.analysis.check("examples/instances.json").stats["errors"]
+    0
+    """
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        gt, document = document_of(gt, iou_type, options)
+        findings = _record_findings(document)
+        warnings.simplefilter("always", HotcocoWarning)
+        try:
+            evaluate(gt, [] if results is None else results, iou_type, **options)
+        except InputError as error:
+            findings.append(Finding("evaluation", "error", str(error)))
+    findings += [
+        Finding(getattr(each.message, "_check", "") or "evaluation", "warning", str(each.message)) for each in caught
+    ]
+    findings.sort(key=lambda finding: finding.severity)
+    by_class = objects_by(document, "category_id")
+    per_class = [
+        {"id": each.get("id"), "name": each.get("name"), "objects": by_class[id_of(each)]}
+        for each in document.categories
+    ]
+    return DataCheck(_statistics(document, findings), findings, per_class)
+
+
+def _record_findings(document: Document) -> list[Finding]:
+    examples = collections.defaultdict(list)
+    for rule, example in flaws_of(document):
+        examples[rule].append(example)
+    return [
+        Finding(name, rule.severity, f"{rule.message}.", len(examples[name]), examples[name][:_EXAMPLES])
+        for name, rule in RULES.items()
+        if name in examples
+    ]
+
+
+def _statistics(document: Document, findings: list[Finding]) -> dict[str, int]:
+    by_image, errors = objects_by(document, "image_id"), sum(each.severity == "error" for each in findings)
+    return {
+        "errors": errors,
+        "warnings": len(findings) - errors,
+        "images": len(document.images),
+        "categories": len(document.categories),
+        "objects": len(document.annotations),
+        "crowds": sum(each.get("iscrowd") in (1, "1") for each in document.annotations),
+        "images_without_objects": sum(not by_image[id_of(each)] for each in document.images),
+        "most_objects_in_an_image": max(by_image.values(), default=0),
+    }

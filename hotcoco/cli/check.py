@@ -1,0 +1,30 @@
+"""`hotcoco check`."""
+
+import argparse
+import json
+
+from hotcoco import analysis
+from hotcoco.cli.common import BELOW_FLOOR, Commands, add_command
+from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
+from hotcoco.cli.output import print_output
+
+_EXAMPLES = """\
+  hotcoco check instances_val2017.json
+  hotcoco check instances_val2017.json boxes.json --json
+
+The exit status is 1 if there is an error, and 0 if there are only warnings."""
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "check", "look for flaws in ground truth, and in results for it", _EXAMPLES)
+    add_evaluation_arguments(parser)
+    parser.usage = "%(prog)s GT [RESULTS] [options]"
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = evaluation_options(arguments, needs_results=False)
+    found = analysis.check(arguments.gt, arguments.results, arguments.iou_type, **options)
+    print_output(json.dumps(found.to_dict(), indent=2) if arguments.json else str(found))
+    return BELOW_FLOOR if found.stats["errors"] else 0

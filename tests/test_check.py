@@ -1,0 +1,84 @@
+"""`analysis.check` and `hotcoco check`."""
+
+import json
+
+import pytest
+
+from hotcoco import COCO, InputError, analysis, mask
+from hotcoco.cli import main
+from tests.streams import example
+from tests.test_checks import BOX_MISTAKES, scene, with_boxes
+
+SQUARE = [[10, 10, 40, 10, 40, 40, 10, 40]]
+
+
+def counts(found):
+    return {(finding.check, finding.severity): finding.count for finding in found.findings}
+
+
+def flawed():
+    gt, _ = scene(images=8)
+    small = mask.frPyObjects(SQUARE, 50, 50)[0]
+    square = {"bbox": [10, 10, 30, 30], "area": 900}
+    changes = [
+        {"id": 0},
+        {"id": 3},
+        {},
+        {"image_id": 99},
+        {"category_id": "1"},
+        {"bbox": [1, 2, 3]},
+        {"bbox": [1, 2, 0, 4]},
+        {"bbox": [600, 2, 300, 4]},
+        {"segmentation": [[1, 2, 3, 4]]},
+        square | {"segmentation": small | {"counts": small["counts"].decode()}},
+        square | {"segmentation": SQUARE, "area": 90},
+        {"segmentation": SQUARE, "bbox": [10, 10, 90, 90], "area": 900},
+    ]
+    for annotation, change in zip(gt["annotations"], changes, strict=False):
+        annotation.update(change)
+    gt["annotations"].append(gt["annotations"][-1] | {"id": 100})
+    del gt["annotations"][-3]["category_id"]
+    gt["images"][1]["file_name"] = "1.jpg"
+    return gt
+
+
+def test_all_flaws_are_reported_at_once():
+    errors = ["missing field", "duplicate id", "unknown image", "unknown class", "broken box", "broken mask"]
+    errors += ["mask size", "empty box", "evaluation"]
+    warnings = ["outside the image", "duplicate annotation", "area and mask", "box and mask", "id 0"]
+    warnings += ["duplicate name", "class without objects"]
+    found = analysis.check(flawed())
+    assert counts(found) == {(name, "error"): 1 for name in errors} | {(name, "warning"): 1 for name in warnings}
+    assert "  annotation 4 has image_id 99" in str(found).splitlines()
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["findings"][1]["examples"] == ["annotation 3"]
+
+
+def test_statistics():
+    gt, results = example()
+    found = analysis.check(COCO(gt), results)
+    assert (found.stats["errors"], found.stats["images"], found.stats["objects"]) == (0, 8, len(gt["annotations"]))
+    assert sum(row["objects"] for row in found.per_class) == len(gt["annotations"])
+
+
+def test_the_evaluation_s_checks_run_too():
+    gt, results = scene()
+    assert ("misaligned", "warning") in counts(analysis.check(gt, with_boxes(gt, results, BOX_MISTAKES["corners"][0])))
+    gt["annotations"] = [gt["annotations"][0] | {"id": n, "bbox": [n, 0, 9, 9]} for n in range(1, 151)]
+    assert ("over the limit", "warning") in counts(analysis.check(gt))
+
+
+@pytest.mark.parametrize("name", ["coco/instances_val2014_100.json", "detr/instances.json"])
+def test_real_annotations_have_no_flaw_but_unused_classes(real_data, name):
+    assert set(counts(analysis.check(real_data / name))) == {("class without objects", "warning")}
+
+
+def test_what_is_no_dataset_is_refused():
+    with pytest.raises(InputError, match="no list of objects under 'categories'"):
+        analysis.check({"images": [], "annotations": []})
+
+
+def test_the_command_exits_with_1_on_an_error(tmp_path, capsys):
+    (tmp_path / "gt.json").write_text(json.dumps(flawed()))
+    assert main(["check", str(tmp_path / "gt.json"), "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["stats"]["errors"] == 9
+    assert main(["check", "examples/instances.json", "examples/boxes.json"]) == 0
