@@ -118,8 +118,13 @@ endef
 
 .venv/build.ok: requirements/build.txt
 	$(install)
-.venv/test.ok: requirements/test.txt requirements/references-no-deps.txt
+.venv/test.ok: requirements/test.txt requirements/references-no-deps.txt | .venv/references.ok
 	$(install)
+# Each of these gets a folder of its own, since three are versions of one package.
+.venv/references.ok: requirements/references-apart.txt | .venv/build.ok
+	for each in $$(grep == $<); do \
+		.venv/bin/pip install --quiet --no-deps --no-compile --upgrade --target .venv/references/$$each $$each || exit; done
+	touch $@
 .venv/fuzz.ok: requirements/fuzz.txt
 	$(install)
 .venv/lint.ok: requirements/lint.txt

@@ -1,6 +1,7 @@
 """One call from annotations and results to scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from hotcoco._io import readers
 from hotcoco._io.arrays import BoxFormat
 from hotcoco._io.dataset import Dataset
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
+from hotcoco._utils.errors import warn
 from hotcoco._utils.progress import progress
 from hotcoco.result import Result
 from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
@@ -25,7 +27,7 @@ __all__ = ["evaluate"]
 def evaluate(
     gt: object,
     dt: object,
-    iou_type: str = "bbox",
+    iou_type: str | None = None,
     *,
     protocol: str = "coco",
     max_dets: int | Sequence[int] | None = None,
@@ -37,6 +39,7 @@ def evaluate(
     area_ranges: Mapping[str, tuple[float, float]] | None = None,
     category_map: CategoryMap | None = None,
     box_format: BoxFormat = "xyxy",
+    similarity: Callable[[Any, Any], ArrayLike] | None = None,
     **options: Any,
 ) -> Result:
     """Score detections against ground truth. Nothing is printed, and both inputs are left unchanged.
@@ -49,10 +52,12 @@ def evaluate(
     dt : path, list of dict or COCO
         The detections: a file of COCO results, their list, a `COCO`, or a dict of arrays for each image. Also any
         other format, or a `Dataset`.
-    iou_type : str, default "bbox"
-        What to compare: boxes ("bbox"), masks ("segm") or poses ("keypoints").
+    iou_type : str, optional
+        What to compare: boxes ("bbox"), masks ("segm"), poses ("keypoints") or oriented boxes ("obb"). The default
+        is "bbox", unless the protocol is made for another.
     protocol : str, default "coco"
-        Whose rules to score by: "coco", "voc" or "lvis". The defaults below are COCO's.
+        Whose rules to score by: "coco", "lvis", "voc", "voc07", "dota", "open-images", "ultralytics" or
+        "ultralytics@VERSION". The defaults below are COCO's.
     max_dets : int or sequence of int, optional
         The limits on detections for each image and category. AP uses the largest. The default is 1, 10 and 100,
         or 20 for keypoints.
@@ -70,10 +75,14 @@ def evaluate(
         The category id of each label in the detections. None leaves a label out.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
         How boxes are given in dicts of arrays. COCO's own format is always `xywh`.
+    similarity : callable, optional
+        Compares in place of IoU. `similarity(detections, objects)` gets the shapes of one image and category, and
+        returns a (D, G) matrix in which higher is more alike. `iou_thrs` may then be any numbers.
     **options
         `target_box_format` and `mask_threshold`, as for `StreamingEval`; `gt_format` and `dt_format`, where an
         input's format cannot be told from the input; `match_by="name"`, to join images by file name and classes by
-        name; the options of `hotcoco.io.read`, such as `images`, `names` and `split`; and any option of the geometry.
+        name; the options of `hotcoco.io.read`, such as `images`, `names` and `split`; and any option of the geometry
+        or the protocol, such as `angle_convention` or `hierarchy`.
 
     Returns
     -------
@@ -109,6 +118,9 @@ def evaluate(
         advance()
         data = score(truth, predictions, settings)
         advance()
+    if isinstance(dt, str | os.PathLike):
+        for remark in data.remarks():
+            warn(remark)
     return Result(data)
 
 
@@ -117,6 +129,7 @@ _NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "options")
 
 def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Checker | None = None) -> EvaluationData:
     """Run the engine on two datasets."""
+    truth = settings.protocol.expand(truth, settings)
     table = readers.relabelled(predictions.annotations, settings.category_map)
     truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
     require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)

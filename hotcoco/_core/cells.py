@@ -1,6 +1,6 @@
 """Cells: the (category, image) pairs that hold anything, and which annotations are in each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,15 @@ class Cells(NamedTuple):
         cell = np.searchsorted(self.pair_start, pairs, side="right") - 1
         gt, dt = np.divmod(pairs - self.pair_start[cell], self.dt_start[cell + 1] - self.dt_start[cell])
         return gt + self.gt_start[cell], dt + self.dt_start[cell]
+
+    def fill(self, matrix_of: Callable[[Rows, Rows], NDArray[np.float64]]) -> NDArray[np.float64]:
+        """Make the similarities a cell at a time. `matrix_of(dt_rows, gt_rows)` gives one's (D, G) matrix."""
+        values = np.empty(self.pair_start[-1])
+        gt, dt, pairs = self.gt_start.tolist(), self.dt_start.tolist(), self.pair_start.tolist()
+        for cell in np.flatnonzero(self.paired()).tolist():
+            matrix = matrix_of(self.dt_rows[dt[cell] : dt[cell + 1]], self.gt_rows[gt[cell] : gt[cell + 1]])
+            values[pairs[cell] : pairs[cell + 1]] = matrix.ravel("F")
+        return values
 
     def between(self, first: int, last: int) -> "Cells":
         if (first, last) == (0, len(self.image)):

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from hotcoco._core.settings import Settings
     from hotcoco._core.summary import SummaryRow
     from hotcoco._io.batches import BatchFields
+    from hotcoco._io.dataset import Dataset
     from hotcoco._io.fields import RowSelector
-    from hotcoco._io.table import Column, Rows
+    from hotcoco._io.table import Column, Record, Rows
 
 Shapes = TypeVar("Shapes")
 
@@ -73,6 +74,11 @@ class Geometry(abc.ABC, Generic[Shapes]):
         A pair that cannot reach `floor` may get 0. This runs on several threads, and may end once `stop[0]` is set.
         """
 
+    def plain(self, shapes: Shapes, rows: Rows) -> Any:
+        """Copy some shapes into the form that a user's similarity function gets: an array, or a list of objects."""
+        column = self.columns(shapes, rows)[self.fields(is_truth=False)[0]]
+        return column.values if column.objects is None else column.objects.tolist()
+
     def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:
         """Give the areas of rows that state none."""
         return default_areas(selection.table, rows, selection.images)
@@ -98,9 +104,15 @@ class Matcher(NamedTuple):
 
     rule: MatchRule = MatchRule.COCO_RULE
     is_strict: bool = False  # A similarity must exceed the threshold, not just reach it.
+    threshold_type: type[np.floating[Any]] = np.float64  # Thresholds are rounded to it.
     ties_in_input_order: bool = False  # Otherwise tied scores rank by image first.
     ids_mark_matches: bool = False  # In pycocotools' records 0 means no match, so a match with id 0 is lost.
     caps_thresholds: bool = False  # pycocotools takes any threshold above 1 as 1.
+
+    def least_matching(self, thresholds: Sequence[float]) -> NDArray[np.float64]:
+        """Give the lowest similarity that matches at each threshold."""
+        rounded = np.array(thresholds, self.threshold_type).astype(np.float64)
+        return np.nextafter(rounded, np.inf) if self.is_strict else rounded
 
 
 @dataclass(frozen=True)
@@ -119,5 +131,15 @@ class Protocol:
     annotation_fields: tuple[str, ...] = ("iscrowd",)  # What `prepare` reads of an object, besides shape and area.
     image_fields: tuple[str, ...] = ()  # What it reads of an image. If there are any, streaming needs `gt`.
     geometries: Mapping[str, type[Geometry[Any]]] | None = None  # Those that it allows, by `iou_type`. None is all.
+    default_geometry: str = "bbox"
+    options: Mapping[str, Option] = field(default_factory=dict)  # Its own. Their values are in `Settings.options`.
+    expand: Callable[[Dataset, Settings], Dataset] = lambda truth, settings: truth
+    """Adds to the whole ground truth what it implies, before any images or categories are chosen."""
+    limit: Callable[[Selection, Settings], Selection] = lambda dt, settings: dt
+    """Cuts the detections before `prepare`, where `max_dets` limits more than one image and category."""
+    ramps_down: bool = False  # Past the last detection, `integrate` takes the curve to (1, 0), not straight down.
+    remarks: Callable[[Settings, Instances, Sequence[Record]], list[str]] = lambda settings, dt, images: []
+    """Says why these saved detections may not give the number that the benchmark's own program printed."""
+    of_version: Callable[[str], Protocol] | None = None  # Gives the rules that `NAME@VERSION` stands for.
     has_one_limit: bool = False  # Only the largest of `max_dets` has a meaning.
     streamable: bool = True  # False where one image's matches depend on the other images.

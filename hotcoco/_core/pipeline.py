@@ -33,7 +33,8 @@ class MatchInputs(NamedTuple):
 
 def prepare(gt: Selection, dt: Selection, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
     """Apply the protocol, and group both sides into cells. `shape` is the numbers of images and of categories."""
-    return grouped(*settings.protocol.prepare(gt, dt, settings), settings, shape)
+    protocol = settings.protocol
+    return grouped(*protocol.prepare(gt, protocol.limit(dt, settings), settings), settings, shape)
 
 
 def grouped(truths: Instances, detections: Instances, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
@@ -60,6 +61,8 @@ def comparer(inputs: MatchInputs, floor: float | None = None) -> Comparer:
     lowest = float(np.min([*settings.iou_thrs, _HIGHEST_FLOOR])) if floor is None else floor
     if gt.shapes is None:
         return lambda piece, _: np.full(piece.cells.pair_start[-1], -np.inf)
+    if (own := settings.similarity) is not None:
+        return lambda piece, _: own.compare(settings.geometry, piece.cells, gt, dt)
     return lambda piece, stop: settings.geometry.compare(piece.cells, gt, dt, lowest, stop)
 
 
@@ -106,8 +109,7 @@ def match(inputs: MatchInputs, compare: Comparer | None = None) -> MatchTable:
     settings, gt, dt, cells = inputs
     similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
     detections, objects = _empty_sides(inputs)
-    thresholds, bounds = np.array(settings.iou_thrs, np.float64), np.array(settings.area_ranges, np.float64)
-    thresholds = np.nextafter(thresholds, np.inf) if matcher.is_strict else thresholds
+    thresholds, bounds = matcher.least_matching(settings.iou_thrs), np.array(settings.area_ranges, np.float64)
 
     def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:
         found = []

@@ -7,6 +7,7 @@ import numpy as np
 
 from hotcoco._core.interfaces import Geometry, Protocol
 from hotcoco._core.options import CategoryMap
+from hotcoco._core.user_similarity import UserSimilarity
 from hotcoco._utils.errors import InputError
 
 NO_LIMIT = 2**31 - 1
@@ -28,10 +29,16 @@ class Settings(NamedTuple):
     image_ids: list[Any] | None = None  # None is all.
     category_ids: list[Any] | None = None
     category_map: CategoryMap | None = None
+    options: Mapping[str, Any] = {}  # The protocol's own, where they are set.
+    similarity: UserSimilarity | None = None  # It compares in place of the geometry.
 
     @property
     def num_lanes(self) -> int:
         return len(self.area_ranges) * len(self.iou_thrs)
+
+    @property
+    def similarity_name(self) -> str:
+        return self.geometry.similarity_name if self.similarity is None else "similarity"
 
     def lane(self, area: int, threshold: int) -> int:
         return area * len(self.iou_thrs) + threshold
@@ -61,6 +68,8 @@ class Settings(NamedTuple):
             "max_dets": [None if limit == NO_LIMIT else limit for limit in self.max_dets],
             "area_ranges": dict(zip(self.area_names, self.area_ranges, strict=True)),
             **self.geometry.parameters,
+            **{name: self.options.get(name) for name in self.protocol.options},
+            **({} if self.similarity is None else {"similarity": self.similarity.name}),
             "image_ids": self.image_ids,
             "category_ids": self.category_ids,
             "class_agnostic": self.class_agnostic,

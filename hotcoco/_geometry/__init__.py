@@ -6,9 +6,11 @@ from hotcoco._core.interfaces import Geometry
 from hotcoco._geometry.boxes import Boxes
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._geometry.masks import Segmentations
+from hotcoco._geometry.oriented_boxes import OrientedBoxes
 
 GEOMETRIES: dict[str, type[Geometry[Any]]] = {
     "bbox": Boxes,
     "segm": Segmentations,
     "keypoints": Keypoints,
+    "obb": OrientedBoxes,
 }

@@ -92,6 +92,9 @@ class Keypoints(Geometry[Poses]):
                 columns[field] = column._replace(objects=objects)
         return columns
 
+    def plain(self, shapes: Poses, rows: Rows) -> NDArray[np.float64]:
+        return shapes.keypoints[rows].reshape(len(rows), shapes.keypoints.shape[1] // 3, 3)
+
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
         keypoints = image.read("keypoints", _read_keypoints, count, len(self.sigmas))
         if not image.is_truth:

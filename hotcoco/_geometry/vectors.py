@@ -53,12 +53,12 @@ class VectorGeometry(Geometry[Floats]):
         return shapes
 
 
+def in_cell_order(cells: Cells, gt: Instances, dt: Instances) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """Copy both sides' shapes, and the crowd flags, in the order of `cells.gt_rows` and `cells.dt_rows`."""
+    assert gt.crowd is not None
+    return gt.shapes.take(cells.gt_rows, axis=0), dt.shapes.take(cells.dt_rows, axis=0), gt.crowd[cells.gt_rows]
+
+
 def compare_each_cell(cells: Cells, gt: Instances, dt: Instances, matrix_of: Callable[[Any, Any], Floats]) -> Floats:
     """Fill the similarities without a kernel. `matrix_of(dt_shapes, gt_shapes)` gives one cell's (D, G) matrix."""
-    values = np.empty(cells.pair_start[-1])
-    for cell in np.flatnonzero(cells.paired()).tolist():
-        gt_rows = cells.gt_rows[cells.gt_start[cell] : cells.gt_start[cell + 1]]
-        dt_rows = cells.dt_rows[cells.dt_start[cell] : cells.dt_start[cell + 1]]
-        matrix = matrix_of(dt.shapes[dt_rows], gt.shapes[gt_rows])
-        values[cells.pair_start[cell] : cells.pair_start[cell + 1]] = matrix.ravel("F")
-    return values
+    return cells.fill(lambda dt_rows, gt_rows: matrix_of(dt.shapes[dt_rows], gt.shapes[gt_rows]))

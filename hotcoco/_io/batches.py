@@ -116,7 +116,8 @@ def table_of(
 def _joined(values: Sequence[Any]) -> Column:
     if isinstance(values[0], list):
         return Column.of_objects(list(itertools.chain.from_iterable(values)))
-    return Column.of(np.concatenate(values, dtype=np.float64), Kind.FLOAT)
+    filled = [each for each in values if len(each)] or values[:1]  # An empty array may not know its width.
+    return Column.of(np.concatenate(filled, dtype=np.float64), Kind.FLOAT)
 
 
 class BatchReader(Reader):

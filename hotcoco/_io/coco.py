@@ -111,11 +111,13 @@ def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], opt
 
 def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Table:
     """Give the results their ids and areas, as `loadRes` would, but in columns or in copies of the dicts."""
+    if options.geometry.fields(is_truth=False)[0] not in [kind.value for kind in results.ResultKind]:
+        return results.numbered(table)  # `loadRes` knows no such shapes, so the geometry gives their areas.
     if results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN):
-        field = options.geometry.fields(is_truth=False)[0]
-        if field not in table.record(0) or field in [kind.value for kind in results.ResultKind]:
-            raise InputError(f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score")
-        return results.numbered(table)
+        hint = ' For oriented boxes, use iou_type="obb".' * bool({"obb", "poly"} & table.record(0).keys())
+        raise InputError(
+            f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score{hint and '.' + hint}"
+        )
     if (derived := results.with_derived_columns(table)) is not None:
         return derived
     copies = DictTable(

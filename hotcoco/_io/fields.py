@@ -47,13 +47,16 @@ def numbers(
     column = table.column(field)
     rows, missing = rows_needing_fallback(column.is_unparsed(), wanted), []
     values = column.values.copy() if rows else column.values
+    if rows and defaults is not None and not column.kinds.any():  # No annotation has the field.
+        rows, missing = missing, rows
     for row, kind in zip(rows, column.kinds[rows].tolist(), strict=True) if rows else ():
         if defaults is not None and (kind == Kind.ABSENT or table.record(row)[field] is None):
             missing.append(row)
         else:
             values[row] = _as_number(table, row, field)
     if defaults is not None and missing:
-        values[missing] = list(defaults(missing))
+        found = defaults(missing)
+        values[missing] = found if isinstance(found, np.ndarray) else list(found)
     return values
 
 

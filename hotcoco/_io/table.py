@@ -56,8 +56,8 @@ class Column(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
-        """Concatenate one or more columns of one form."""
-        values, kinds, objects = zip(*parts, strict=True)
+        """Concatenate one or more columns of one form. An empty one may have any width."""
+        values, kinds, objects = zip(*[part for part in parts if len(part.kinds)] or parts[:1], strict=True)
         joined = cls(np.concatenate(values), np.concatenate(kinds))
         if all(each is None for each in objects):
             return joined

@@ -3,10 +3,17 @@
 from hotcoco._core.interfaces import Protocol
 from hotcoco._protocols.coco import COCO
 from hotcoco._protocols.lvis import LVIS
+from hotcoco._protocols.open_images import OPEN_IMAGES
+from hotcoco._protocols.ultralytics import ULTRALYTICS
 from hotcoco._protocols.voc import VOC
+from hotcoco._protocols.voc07 import DOTA, VOC07
 
 PROTOCOLS: dict[str, Protocol] = {
     "coco": COCO,
     "voc": VOC,
     "lvis": LVIS,
+    "voc07": VOC07,
+    "dota": DOTA,
+    "open-images": OPEN_IMAGES,
+    "ultralytics": ULTRALYTICS,
 }

@@ -69,6 +69,13 @@ def best_of_each_image(table: Table, image: Rows, limit: int) -> Rows:
     return group_by_cell((nobody, nobody), (image, one_category), scores, shape, limit).dt_rows
 
 
+def within_image_limit(dt: Selection, settings: Settings) -> Selection:
+    """Keep each image's best. Categories that are not scored use up the limit, but labels that are dropped do not."""
+    labels = dt.table.categories
+    image = np.where(labels.codes == labels.code_of.get(None, -1), np.int32(-1), dt.image)
+    return dt.keeping(best_of_each_image(dt.table, image, settings.max_dets[-1]))
+
+
 def with_area(selection: Selection, settings: Settings) -> Selection:
     """Keep the annotations whose area is positive and finite."""
     area = areas_of(selection, selection.rows, settings)

@@ -16,10 +16,6 @@ from hotcoco._io.table import Record
 from hotcoco._protocols import coco, federated
 
 
-def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
-    return prepare_federated(gt, _within_limit(dt, settings.max_dets[-1]), settings)
-
-
 def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     """Apply all the rules but the limit on detections."""
     images = _images_with_detections(dt)
@@ -27,13 +23,6 @@ def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple
     gt, dt = federated.with_area(gt, settings), federated.with_area(dt, settings)
     truths = federated.truths(gt, settings)
     return truths, federated.detections(federated.verified(dt, gt, negative), settings, not_exhaustive)
-
-
-def _within_limit(dt: Selection, limit: int) -> Selection:
-    """Keep each image's best. Categories that are not scored use up the limit, but labels that are dropped do not."""
-    labels = dt.table.categories
-    image = np.where(labels.codes == labels.code_of.get(None, -1), np.int32(-1), dt.image)
-    return dt.keeping(federated.best_of_each_image(dt.table, image, limit))
 
 
 def _images_with_detections(dt: Selection) -> list[Record]:
@@ -66,7 +55,8 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
 LVIS = dataclasses.replace(
     coco.COCO,
     name="lvis",
-    prepare=_prepare,
+    prepare=prepare_federated,
+    limit=federated.within_image_limit,
     rows=lambda settings: table_rows(settings.max_dets[-1], settings.area_suffixes),
     format=_format,
     defaults={"max_dets": [federated.DETECTIONS_PER_IMAGE]},

@@ -10,6 +10,7 @@ from hotcoco._core.interfaces import Geometry, Protocol
 from hotcoco._core.options import OPTIONS, Option, checked
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import standard_suffixes
+from hotcoco._core.user_similarity import UserSimilarity, any_thresholds
 from hotcoco._geometry import GEOMETRIES, coco_defaults
 from hotcoco._io.dataset import Dataset, ReadOptions
 from hotcoco._protocols import PROTOCOLS
@@ -17,9 +18,10 @@ from hotcoco._utils.errors import InputError
 
 
 def all_options() -> dict[str, Option]:
-    """List the general options, and those of every geometry."""
+    """List the general options, and those of every geometry and protocol."""
     variants = [kind for protocol in PROTOCOLS.values() for kind in (protocol.geometries or {}).values()]
-    return OPTIONS | {name: each for kind in [*GEOMETRIES.values(), *variants] for name, each in kind.options.items()}
+    parts: list[Any] = [*GEOMETRIES.values(), *variants, *PROTOCOLS.values()]
+    return OPTIONS | {name: each for part in parts for name, each in part.options.items()}
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -37,7 +39,7 @@ def read_options(settings: Settings, reading: Mapping[str, Any]) -> ReadOptions:
 def fitted_to(truth: Dataset, settings: Settings, options: Mapping[str, Any]) -> Settings:
     """Take from the ground truth's files the options that the user has left out. Without pixels, no area is known."""
     if stated := {name: value for name, value in truth.defaults.items() if options.get(name) is None}:
-        known = all_options().keys()
+        known = {*OPTIONS, *settings.geometry.options, *settings.protocol.options}
         given = {**options, **{name: stated[name] for name in stated.keys() & known}}
         settings = settings_for(settings.protocol.name, settings.geometry.name, given)
     if truth.in_pixels:
@@ -47,13 +49,24 @@ def fitted_to(truth: Dataset, settings: Settings, options: Mapping[str, Any]) ->
 
 
 def protocol_named(name: str) -> Protocol:
-    if not isinstance(name, str) or name not in PROTOCOLS:
-        raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {name!r}")
-    return PROTOCOLS[name]
+    """Find the protocol that `NAME` or `NAME@VERSION` stands for."""
+    family, at, version = name.partition("@") if isinstance(name, str) else ("", "", "")
+    protocol = PROTOCOLS.get(family)
+    if protocol is not None and not at:
+        return protocol
+    if protocol is None or protocol.of_version is None:
+        raise InputError(f"protocol must be one of {', '.join(protocol_names())}, not {name!r}")
+    return protocol.of_version(version)
 
 
-def geometry_named(name: str, protocol: Protocol) -> type[Geometry[Any]]:
-    allowed = protocol.geometries or GEOMETRIES
+def protocol_names() -> list[str]:
+    return [
+        name + suffix for name, each in PROTOCOLS.items() for suffix in ("", "@VERSION")[: 1 + bool(each.of_version)]
+    ]
+
+
+def geometry_named(name: str | None, protocol: Protocol) -> type[Geometry[Any]]:
+    allowed, name = protocol.geometries or GEOMETRIES, protocol.default_geometry if name is None else name
     if not isinstance(name, str) or name not in allowed:
         rules = "" if protocol.geometries is None else f" under {protocol.name.upper()}'s rules"
         raise InputError(f"iou_type must be one of {', '.join(allowed)}{rules}, not {name!r}")
@@ -66,10 +79,10 @@ def defaults_of(geometry: type[Geometry[Any]], protocol: Protocol) -> dict[str, 
     return {**coco, "area_ranges": coco_defaults.AREA_RANGES, **geometry.defaults, **protocol.defaults}
 
 
-def settings_for(protocol_name: str, iou_type: str, options: Mapping[str, Any]) -> Settings:
+def settings_for(protocol_name: str, iou_type: str | None, options: Mapping[str, Any]) -> Settings:
     """Check the options, and fill in the defaults."""
     protocol = protocol_named(protocol_name)
-    geometry, given = geometry_named(iou_type, protocol), checked(options, all_options())
+    geometry, given = geometry_named(iou_type, protocol), _checked_for(protocol, options)
     values = defaults_of(geometry, protocol) | given
     ranges = {"all": coco_defaults.ALL_AREAS} | values["area_ranges"]
     limits = tuple(min(operator.index(limit), NO_LIMIT) for limit in values["max_dets"])
@@ -83,7 +96,20 @@ def settings_for(protocol_name: str, iou_type: str, options: Mapping[str, Any]) 
         area_names=tuple(ranges),
         area_suffixes=own_suffixes or standard_suffixes(list(ranges)),
         **{name: values[name] for name in _AS_GIVEN if name in values},
+        options={name: values[name] for name in protocol.options if name in values},
+        similarity=values.get("similarity"),
     )
+
+
+def _checked_for(protocol: Protocol, options: Mapping[str, Any]) -> dict[str, Any]:
+    known = all_options() | {"similarity": Option(UserSimilarity.of, "a function, so it has no flag")}
+    if options.get("similarity") is not None:
+        known["iou_thrs"] = known["iou_thrs"]._replace(check=any_thresholds)
+    given = checked(options, known)
+    for other in PROTOCOLS.values():
+        for name in given.keys() & other.options.keys() - protocol.options.keys():
+            raise InputError(f"{name} is an option of protocol={other.name!r}, not of {protocol.name!r}")
+    return given
 
 
 _AS_GIVEN = ("class_agnostic", "image_ids", "category_ids", "category_map")
@@ -94,10 +120,14 @@ _STORED = ("iou_thrs", "max_dets", "area_ranges", "area_names", "area_suffixes",
 def settings_to_state(settings: Settings) -> dict[str, Any]:
     """Give the settings with every default filled in, so that a pickle never depends on one."""
     names = {"protocol": settings.protocol.name, "iou_type": settings.geometry.name}
-    return names | {"geometry": settings.geometry.parameters} | {key: getattr(settings, key) for key in _STORED}
+    own = {"geometry": settings.geometry.parameters, "options": dict(settings.options)}
+    names |= {} if settings.similarity is None else {"similarity": settings.similarity.name}
+    return names | own | {key: getattr(settings, key) for key in _STORED}
 
 
 def settings_from_state(state: Mapping[str, Any]) -> Settings:
     protocol = protocol_named(state["protocol"])
     geometry = geometry_named(state["iou_type"], protocol)(**state["geometry"])
-    return Settings(protocol, geometry, **{key: state[key] for key in _STORED})
+    similarity = UserSimilarity(state["similarity"], state.get("function")) if "similarity" in state else None
+    stored = {key: state[key] for key in _STORED}
+    return Settings(protocol, geometry, **stored, options=state.get("options", {}), similarity=similarity)

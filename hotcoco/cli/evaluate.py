@@ -3,11 +3,10 @@
 import argparse
 import os
 
-from hotcoco._protocols import PROTOCOLS
 from hotcoco._utils.errors import import_extra
 from hotcoco._utils.tables import text_table
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report, write_file
-from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
+from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
 from hotcoco.result._classes import class_cells
 
@@ -21,7 +20,7 @@ EXAMPLES = """\
 def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", "score boxes, masks or keypoints by AP and AR", EXAMPLES)
     add_evaluation_arguments(parser)
-    parser.add_argument("--protocol", choices=list(PROTOCOLS), default="coco", help="whose rules (default: coco)")
+    add_protocol_flag(parser, "--protocol", "whose rules (default: coco)", default="coco")
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--plots", metavar="DIR", help="write four plots into this folder, as PNG files")
     add_report_flags(parser)

@@ -13,7 +13,7 @@ from hotcoco._geometry import GEOMETRIES
 from hotcoco._io.dataset import MATCH_BY
 from hotcoco._io.files import read_json
 from hotcoco._io.readers import FILE_FORMATS
-from hotcoco._protocols.settings import all_options
+from hotcoco._protocols.settings import all_options, protocol_named, protocol_names
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
 
@@ -67,7 +67,9 @@ def add_evaluation_arguments(
         count = "+" if several and name == "results" else None
         parser.add_argument(name, metavar=name.upper(), nargs=count, action=_File, help=summary).required = False
     parser.add_argument(
-        "--iou-type", choices=[*GEOMETRIES, *other_iou_types], default="bbox", help="what to compare (default: bbox)"
+        "--iou-type",
+        choices=[*GEOMETRIES, *other_iou_types],
+        help="what to compare (default: bbox, or the protocol's own)",
     )
     add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"}).add_argument(
         "--match-by", choices=MATCH_BY, help="join images and classes by id, or by file name and class name"
@@ -96,6 +98,19 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Give the reading flags that were used, as keywords."""
     names = ["gt_format", "dt_format", "match_by", *_READING]
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
+def add_protocol_flag(parser: argparse.ArgumentParser, flag: str, summary: str, **how: Any) -> None:
+    parser.add_argument(
+        flag, metavar="PROTOCOL", type=_protocol, help=f"{summary}: {', '.join(protocol_names())}", **how
+    )
+
+
+def _protocol(name: str) -> str:
+    try:
+        return protocol_named(name).name
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _flag(name: str) -> str:

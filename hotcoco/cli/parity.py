@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     from hotcoco.testing._stand_ins import compare_stand_in
 
     [package] = chosen_packages([arguments.package])
-    task = arguments.gt, arguments.results, arguments.iou_type, evaluation_options(arguments)
+    task = arguments.gt, arguments.results, arguments.iou_type or "bbox", evaluation_options(arguments)
     if package == "pycocotools":
         comparison = run_side_by_side(*task)
         difference, report = comparison.difference, _agreement(comparison)

@@ -80,15 +80,17 @@ def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[
 
 def _favouring_own_class(inputs: MatchInputs, gt_class: Rows, dt_class: Rows) -> pipeline.Comparer:
     """Let a crowd excuse only its own class. Of two equally similar objects, that of the detection's class wins."""
-    plain, threshold = pipeline.comparer(inputs), inputs.settings.iou_thrs[0]
-    lowest = np.nextafter(threshold, np.inf) if inputs.settings.protocol.matcher.is_strict else threshold
+    plain, (lowest,) = (
+        pipeline.comparer(inputs),
+        inputs.settings.protocol.matcher.least_matching(inputs.settings.iou_thrs),
+    )
 
     def compare(piece: Piece, stop: bytearray) -> NDArray[np.float64]:
         values = plain(piece, stop)
-        places = np.flatnonzero(values)
+        places = np.flatnonzero(~(values < lowest))
         gt, dt = piece.cells.members_of(places)
         alike = gt_class[gt + piece.first_gt] == dt_class[dt + piece.first_dt]
-        values[places[~alike & inputs.gt.ignore[piece.cells.gt_rows[gt]]]] = 0
+        values[places[~alike & inputs.gt.ignore[piece.cells.gt_rows[gt]]]] = -np.inf
         favoured = places[alike & (values[places] >= lowest)]
         values[favoured] = np.nextafter(values[favoured], np.inf)
         return values

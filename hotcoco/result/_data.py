@@ -62,6 +62,12 @@ class EvaluationData(NamedTuple):
         class_ids = [each["id"] for each in self.classes]
         return image_digests(self.table, self.gt, self.settings, class_ids, len(self.ids.image_ids))
 
+    def remarks(self) -> list[str]:
+        """Say why these detections, if they were saved by the protocol's own program, may not give its number."""
+        if self.dt is None or self.dt.shapes is None:
+            return []
+        return self.settings.protocol.remarks(self.settings, self.dt, self.ids.images)
+
     def class_at(self, category: Any) -> int:
         """Find a class by its id or its name."""
         known = {each["id"]: each for each in self.classes}

@@ -79,7 +79,7 @@ class Result:
     @property
     def similarity_name(self) -> str:
         """What the thresholds for a match measure: "IoU", or "OKS" for poses."""
-        return self._data.settings.geometry.similarity_name
+        return self._data.settings.similarity_name
 
     @property
     def has_shapes(self) -> bool:
@@ -289,9 +289,9 @@ class Result:
         InputError
             If the result was streamed without `keep_shapes`.
         """
-        if not 0 < iou <= 1:
+        if not 0 < iou <= 1 and self._data.settings.similarity is None:
             raise InputError(f"iou must be above 0 and at most 1, not {iou!r}")
-        return _across_classes.confusion_matrix(self._data, _number("score", score), float(iou))
+        return _across_classes.confusion_matrix(self._data, _number("score", score), _number("iou", iou))
 
     def worst_images(self, n: int = 10, score: float = 0.5, iou: float | None = None) -> list[dict[str, Any]]:
         """Find the images with the most misses and false positives.

@@ -33,7 +33,7 @@ class StreamingEval:
 
     Parameters
     ----------
-    iou_type : str, default "bbox"
+    iou_type : str, optional
         What to compare, as for `evaluate`.
     gt : optional
         The ground truth, in any form that `evaluate` takes. Targets then need only their `image_id`.
@@ -64,7 +64,7 @@ class StreamingEval:
 
     def __init__(
         self,
-        iou_type: str = "bbox",
+        iou_type: str | None = None,
         *,
         gt: object = None,
         box_format: BoxFormat = "xyxy",
@@ -86,7 +86,7 @@ class StreamingEval:
             raise InputError(
                 f"protocol={protocol!r} needs gt: its rules read each image's {needed[0]!r}, which targets lack"
             )
-        self._gt = None if truth is None else KeptGroundTruth.of(truth, settings)
+        self._gt = None if truth is None else KeptGroundTruth.of(settings.protocol.expand(truth, settings), settings)
         self._start()
 
     def _start(self) -> None:

@@ -34,7 +34,10 @@ class StreamConfig:
 
     def to_state(self) -> dict[str, Any]:
         own = {"keep_shapes": self.keep_shapes, "names": self.names}
-        return {"scoring": settings_to_state(self.settings), **self._batch_options(), **own}
+        scoring, similarity = settings_to_state(self.settings), self.settings.similarity
+        if similarity is not None:  # Unlike a result, an evaluator has more to compare.
+            scoring["function"] = similarity.function
+        return {"scoring": scoring, **self._batch_options(), **own}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], version: int) -> "StreamConfig":
@@ -60,7 +63,7 @@ class StreamConfig:
 
 
 def require_same(ours: dict[str, Any], theirs: dict[str, Any], context: str) -> None:
-    for name, value in ours.items():
-        if theirs[name] != value:
-            values = f"{reprlib.repr(value)} against {reprlib.repr(theirs[name])}"
+    for name in ours | theirs:
+        if theirs.get(name) != ours.get(name):
+            values = f"{reprlib.repr(ours.get(name))} against {reprlib.repr(theirs.get(name))}"
             raise InputError(f"{context} have different settings, so they cannot merge: {name} is {values}")

@@ -2,7 +2,7 @@
 
     text, counts, polygons -> masks -> runs (rle) -> mask_iou --+
     boxes ------------------------------------------------------+-> iou (one call), similarity (many cells)
-    keypoints (many cells)
+    keypoints, quads, single_precision (many cells)
 
 `masks` holds masks in the form they came in, and gives the runs of one on request. `polygons` and `toggles` draw
 outlines into runs. `bitmaps` converts between runs and pixels, and `mask_ops` measures, merges and compresses them.

@@ -9,6 +9,9 @@ cdef enum:
 cpdef enum MatchRule:
     COCO_RULE = 0  # COCO: a detection takes the best ground truth that is still free.
     VOC_RULE = 1  # Pascal VOC: it looks only at its best ground truth, free or not.
+    FREE_FIRST_RULE = 2  # As COCO's, but of equally good ground truths it takes the first, not the last.
+    BEST_LAST_RULE = 3  # As VOC's, but of equally good ground truths it looks at the last, not the first.
+    GROUP_RULE = 4  # As VOC's, and then among the crowds. A crowd that counts gives one true positive.
 
 
 # One word's worth of lanes. Lane a * T + t is area range a at threshold t.

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 class MatchRule(enum.IntEnum):
     COCO_RULE = 0
     VOC_RULE = 1
+    FREE_FIRST_RULE = 2
+    BEST_LAST_RULE = 3
+    GROUP_RULE = 4
 
 def match(
     rule: MatchRule,

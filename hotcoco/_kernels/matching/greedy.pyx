@@ -13,6 +13,9 @@ from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 
 cdef double NEARLY_ONE = 1 - 1e-10  # So that identical boxes match at 1.0 despite rounding.
 
+cdef enum:
+    ANY = -1
+
 
 cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssize_t num_areas, int word,
                     double highest) noexcept nogil:
@@ -54,25 +57,27 @@ cdef inline int _pair_up(Matcher& matcher, const Lanes* lanes, const Cell* cell,
     return 0
 
 
-cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
+cdef int _take_best_free(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d,
+                         bint first_wins) except -1 nogil:
     cdef const double* row = cell.sim + d * cell.dt_stride
     cdef uint64_t unmatched = lanes.all, ignored, offered, chosen
     cdef Py_ssize_t g, i
     cdef double similarity
     cdef int last_resort
+    cdef int32_t flip = -1 if first_wins else 0  # Flipping a column's bits reverses the order of ties.
     matcher.candidates.clear()
     for g in range(cell.num_gt):
         similarity = row[g * cell.gt_stride]
         if similarity != similarity:
             return _take_past_nan(matcher, lanes, cell, d)
         if similarity >= lanes.lowest and cell.taken[g] != lanes.all:
-            matcher.candidates.push_back(pair[double, int32_t](similarity, g))
+            matcher.candidates.push_back(pair[double, int32_t](similarity, g ^ flip))
     if matcher.candidates.size() > 1:
         sort(matcher.candidates.begin(), matcher.candidates.end())
     for last_resort in range(2):
-        # From the end: the highest similarity, and on a tie the later column.
+        # From the end: the highest similarity, and on a tie the column that wins.
         for i in range(<Py_ssize_t>matcher.candidates.size() - 1, -1, -1):
-            g = matcher.candidates[i].second
+            g = matcher.candidates[i].second ^ flip
             ignored = cell.gt_ignored[g]
             offered = (ignored if last_resort else ~ignored) & ~cell.taken[g] & unmatched
             if offered:
@@ -101,18 +106,45 @@ cdef int _take_past_nan(Matcher& matcher, const Lanes* lanes, const Cell* cell, 
     return 0
 
 
-cdef int _take_best_only(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d) except -1 nogil:
+cdef inline Py_ssize_t _best(const Lanes* lanes, const Cell* cell, Py_ssize_t d, bint last_wins,
+                             int crowd) noexcept nogil:
+    """Find the most similar crowd, or other ground truth, or ANY. It is -1 if none reaches a threshold."""
     cdef const double* row = cell.sim + d * cell.dt_stride
-    cdef Py_ssize_t g, best = 0
-    for g in range(1, cell.num_gt):
-        if row[g * cell.gt_stride] > row[best * cell.gt_stride]:
-            best = g
-    cdef uint64_t available = ~cell.taken[best] | cell.gt_ignored[best]
-    return _pair_up(matcher, lanes, cell, d, best, available & _reached(lanes, row[best * cell.gt_stride]))
+    cdef double similarity, highest = lanes.lowest
+    cdef Py_ssize_t g, best = -1
+    for g in range(cell.num_gt):
+        similarity = row[g * cell.gt_stride]
+        if similarity >= highest and (crowd == ANY or crowd == (cell.crowd[g] != 0)):
+            if best < 0 or last_wins or similarity > highest:
+                best, highest = g, similarity
+    return best
+
+
+cdef inline int _take_if_free(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d, Py_ssize_t g,
+                              uint64_t* chosen) except -1 nogil:
+    chosen[0] = 0
+    if g >= 0:
+        chosen[0] = ((~cell.taken[g] | cell.gt_ignored[g])
+                     & _reached(lanes, cell.sim[d * cell.dt_stride + g * cell.gt_stride]))
+    return _pair_up(matcher, lanes, cell, d, g, chosen[0])
+
+
+cdef int _join_group(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d,
+                     uint64_t unmatched) except -1 nogil:
+    """The first detection on a crowd finds it, and the later ones are ignored."""
+    cdef Py_ssize_t g = _best(lanes, cell, d, False, True)
+    if g < 0:
+        return 0
+    cdef uint64_t chosen = unmatched & _reached(lanes, cell.sim[d * cell.dt_stride + g * cell.gt_stride])
+    _pair_up(matcher, lanes, cell, d, g, chosen)
+    cell.true_positive[d] &= ~(chosen & cell.taken[g])
+    cell.taken[g] |= chosen
+    return 0
 
 
 cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const Cell* cell) except -1 nogil:
     cdef Py_ssize_t d
+    cdef uint64_t chosen
     for d in range(cell.num_dt):
         cell.true_positive[d] = 0
     if cell.num_gt == 0:
@@ -120,10 +152,13 @@ cdef int match_cell(Matcher& matcher, MatchRule rule, const Lanes* lanes, const 
     for d in range(cell.num_dt):
         if cell.stop and cell.stop[0]:
             break
-        if rule == COCO_RULE:
-            _take_best_free(matcher, lanes, cell, d)
+        if rule == COCO_RULE or rule == FREE_FIRST_RULE:
+            _take_best_free(matcher, lanes, cell, d, rule == FREE_FIRST_RULE)
+        elif rule == GROUP_RULE:
+            _take_if_free(matcher, lanes, cell, d, _best(lanes, cell, d, False, False), &chosen)
+            _join_group(matcher, lanes, cell, d, ~chosen)
         else:
-            _take_best_only(matcher, lanes, cell, d)
+            _take_if_free(matcher, lanes, cell, d, _best(lanes, cell, d, rule == BEST_LAST_RULE, ANY), &chosen)
     return 0
 
 

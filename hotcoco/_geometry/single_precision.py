@@ -1,0 +1,110 @@
+"""The geometries as Ultralytics compares them: in float32, with ProbIoU for oriented boxes, and its own OKS."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hotcoco._core.cells import Cells
+from hotcoco._core.instances import Instances
+from hotcoco._core.selection import Selection
+from hotcoco._geometry.boxes import Boxes
+from hotcoco._geometry.keypoints import Keypoints, Poses, person_sigmas
+from hotcoco._geometry.masks import Segmentations
+from hotcoco._geometry.oriented_boxes import OrientedBoxes
+from hotcoco._geometry.vectors import Floats, in_cell_order
+from hotcoco._io.arrays import BoxFormat, as_numbers, read_boxes
+from hotcoco._io.batches import BatchFields
+from hotcoco._io.fields import RowSelector
+from hotcoco._kernels.geometry.quads import enclosing_rectangles
+from hotcoco._kernels.geometry.single_precision import Measure, similarities
+from hotcoco._utils.errors import InputError
+
+Singles = NDArray[np.float32]
+
+_PERSON_KEYPOINTS = 17
+_SHARE_OF_BOX = 0.53  # How much of its box a person fills.
+_TINY = 1e-7
+
+
+class SingleBoxes(Boxes):
+    def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
+        boxes = image.read("boxes", _read_widened, count, image.box_format)
+        if not image.is_truth:
+            return {"bbox": boxes}
+        return {"bbox": boxes, "area": image.read_optional("area", count, lambda: self.area(boxes))}
+
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
+        truths, detections, crowd = in_cell_order(cells, gt, dt)
+        return similarities(Measure.BOX_IOU, cells, _corners(truths), _corners(detections), crowd)
+
+
+def _read_widened(value: Any, count: int, box_format: BoxFormat) -> Floats:
+    """Take widths in float64, so that adding them back gives the very corners that were given."""
+    return read_boxes(as_numbers(value).astype(np.float64), count, box_format)
+
+
+@np.errstate(all="ignore")
+def _corners(boxes: Floats) -> Singles:
+    corners = boxes.astype(np.float32)
+    corners[:, 2], corners[:, 3] = boxes[:, 0] + boxes[:, 2], boxes[:, 1] + boxes[:, 3]
+    return corners
+
+
+class SingleMasks(Segmentations):
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
+        exact = super().compare(cells, gt, dt, floor * (1 - 1e-6), stop)  # A little under the floor may round up to it.
+        return exact.astype(np.float32).astype(np.float64)
+
+
+class GaussianBoxes(OrientedBoxes):
+    similarity_name = "ProbIoU"
+
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
+        truths, detections, crowd = in_cell_order(cells, gt, dt)
+        return similarities(Measure.PROB_IOU, cells, _gaussians(truths), _gaussians(detections), crowd)
+
+
+@np.errstate(all="ignore")
+def _gaussians(quads: Floats) -> Singles:
+    """Give the mean and the covariance of a point that is spread evenly over each enclosing rectangle."""
+    x, y, width, height, cos, sin = enclosing_rectangles(quads).T.astype(np.float32)
+    along, across = width**2 / 12, height**2 / 12
+    spreads = along * cos**2 + across * sin**2, along * sin**2 + across * cos**2, (along - across) * cos * sin
+    return np.stack([x, y, *spreads], axis=1)
+
+
+class SinglePoses(Keypoints):
+    """Without `sigmas`, poses may have any number K of keypoints. Each sigma is then 1/K, unless K is 17."""
+
+    compares_pooled = True
+
+    def __init__(self, sigmas: ArrayLike | None = None) -> None:
+        self.sigmas: Any = None if sigmas is None else np.array(sigmas)
+
+    def _sigmas_for(self, count: int) -> NDArray[Any]:
+        if self.sigmas is not None:
+            return np.asarray(self.sigmas)
+        return person_sigmas() if count in (0, _PERSON_KEYPOINTS) else np.full(count, 1 / count)
+
+    def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Poses:
+        widths = selection.table.column("keypoints").values.shape[1:]
+        return Keypoints(self._sigmas_for(sum(widths) // 3)).read(selection, compared, is_truth=is_truth)
+
+    def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
+        shape = image.read("keypoints", as_numbers).shape
+        return Keypoints(self._sigmas_for(shape[1] if len(shape) == 3 else 0)).from_batch(image, count)
+
+    @np.errstate(all="ignore")
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
+        if not cells.pair_start[-1]:
+            return np.empty(0)
+        truths = gt.shapes.keypoints[cells.gt_rows].astype(np.float32)
+        detections = dt.shapes.keypoints[cells.dt_rows].astype(np.float32)
+        count, found = truths.shape[1] // 3, detections.shape[1] // 3
+        if count != found:
+            raise InputError(f"the ground truth's poses have {count} keypoints, but the detections' have {found}")
+        width, height = gt.shapes.boxes[cells.gt_rows, 2:].astype(np.float32).T[..., None]
+        spreads = (2 * self._sigmas_for(count).astype(np.float32)) ** 2 * (width * height * _SHARE_OF_BOX + _TINY) * 2
+        truths[:, 2::3] = np.where(truths[:, 2::3] != 0, spreads, 0)
+        return similarities(Measure.OKS, cells, truths, detections, np.zeros(len(truths), bool))

@@ -1,0 +1,144 @@
+"""The rules of the Open Images challenge (Kuznetsova et al., 2020): verified labels, groups, and a hierarchy."""
+
+import collections
+import dataclasses
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
+from hotcoco._core.interfaces import Matcher
+from hotcoco._core.options import Option
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
+from hotcoco._geometry.boxes import Boxes
+from hotcoco._io import fields
+from hotcoco._io.dataset import Dataset
+from hotcoco._io.files import name_of, read_json
+from hotcoco._io.table import Categorical, Record, Table, sorted_ids
+from hotcoco._kernels.matching.greedy import MatchRule
+from hotcoco._protocols import federated
+from hotcoco._protocols.voc import VOC
+from hotcoco._utils.errors import InputError, InputTypeError
+
+Relatives: TypeAlias = Mapping[Any, Collection[Any]]
+"""Each class's ancestors, or its descendants."""
+
+_POSITIVE, _NEGATIVE = "pos_category_ids", federated.NEGATIVE
+_GROUP = ("is_group_of", "iscrowd")  # Converters to COCO's format write the second.
+_DETECTIONS_PER_CELL = 10_000
+_DEEPEST = 100
+
+
+def _checked_hierarchy(hierarchy: Any) -> Record:
+    """Read the tree, and copy its names and subcategories. Parts are no subclasses, so they are left out."""
+    is_file = isinstance(hierarchy, str | os.PathLike)
+    source = name_of(hierarchy) if is_file else "hierarchy"
+
+    def copied(node: Any, depth: int) -> Record:
+        children = node.get("Subcategory", []) if isinstance(node, Mapping) else None
+        if not isinstance(children, list | tuple) or (depth and not isinstance(node.get("LabelName"), str | int)):
+            raise InputError(
+                f"{source}: each class must be an object with a 'LabelName', and a list as its 'Subcategory' if it has "
+                f"any, as in Open Images' hierarchy file. One at depth {depth} is not"
+            )
+        if depth > _DEEPEST or not (depth or children):
+            raise InputError(f"{source}: the root must have a 'Subcategory' list, at most {_DEEPEST} levels deep")
+        own = {"Subcategory": [copied(child, depth + 1) for child in children]} if children else {}
+        return {"LabelName": node.get("LabelName"), **own}
+
+    return copied(read_json(hierarchy) if is_file else hierarchy, 0)
+
+
+def _expand(truth: Dataset, settings: Settings) -> Dataset:
+    """Copy boxes and positive labels to their ancestors, and negative labels to their descendants."""
+    if "hierarchy" not in settings.options:
+        return truth
+    ancestors, descendants = _relatives(settings.options["hierarchy"], truth)
+    images = {
+        key: {**image, _POSITIVE: _with(ancestors, image, _POSITIVE), _NEGATIVE: _with(descendants, image, _NEGATIVE)}
+        for key, image in truth.images.items()
+    }
+    table = _with_copies(truth.annotations, ancestors)
+    added = {each: {"id": each} for each in table.categories.ids[len(truth.annotations.categories.ids) :]}
+    return dataclasses.replace(truth, annotations=table, images=images, categories=added | {**truth.categories})
+
+
+def _relatives(root: Record, truth: Dataset) -> tuple[Relatives, Relatives]:
+    """Find them by category id. A class has those of every place where it stands, and the root is no class."""
+    id_of = {category.get("name"): key for key, category in truth.categories.items()}
+    id_of |= {str(key): key for key in truth.categories} | {key: key for key in truth.categories}
+    ancestors, descendants, listed = collections.defaultdict(set), collections.defaultdict(set), set()
+    pending: list[tuple[Record, list[Any]]] = [(node, []) for node in root["Subcategory"]]
+    while pending:
+        node, above = pending.pop()
+        if node["LabelName"] in id_of or not truth.lists_all_categories:
+            listed.add(key := id_of.get(node["LabelName"], node["LabelName"]))
+            for ancestor in set(above) - {key}:
+                ancestors[key].add(ancestor)
+                descendants[ancestor].add(key)
+            above = [*above, key]
+        pending += [(child, above) for child in node.get("Subcategory", ())]
+    if truth.categories and listed.isdisjoint(truth.categories):
+        raise InputError(
+            f"the hierarchy names no class of {truth.name}: a LabelName, such as "
+            f"{root['Subcategory'][0]['LabelName']!r}, must be a category's id or name, such as "
+            f"{next(iter(truth.categories))!r}"
+        )
+    return ancestors, descendants
+
+
+def _labels(image: Record, field: str) -> Collection[Any]:
+    labels = image.get(field)
+    if labels is not None and (not isinstance(labels, Collection) or isinstance(labels, str)):
+        raise InputTypeError(f"image {image['id']!r}, {field}: {labels!r} is not a list of category ids")
+    return () if labels is None else labels
+
+
+def _with(relatives: Relatives, image: Record, field: str) -> list[Any]:
+    labels = _labels(image, field)
+    return sorted_ids(set(labels).union(*(relatives.get(label, ()) for label in labels)))
+
+
+def _with_copies(table: Table, ancestors: Relatives) -> Table:
+    """Follow each annotation by a copy of it, with the same id, for each of its class's ancestors."""
+    code_of = dict(table.categories.code_of)
+    lineages: list[Iterable[Any]] = [[each, *sorted_ids(ancestors.get(each, ()))] for each in table.categories.ids]
+    codes = [[code_of.setdefault(each, len(code_of)) for each in lineage] for lineage in lineages]
+    sizes, own = np.array(list(map(len, codes)), np.intp), table.categories.codes
+    rows = np.arange(len(table), dtype=np.int32).repeat(sizes[own])
+    step = np.arange(len(rows)) - (np.cumsum(sizes[own]) - sizes[own])[rows]
+    flat = np.array([code for lineage in codes for code in lineage], np.int32)
+    return table.take(rows).replaced(
+        category_id=Categorical(flat[(np.cumsum(sizes) - sizes)[own[rows]] + step], code_of)
+    )
+
+
+def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
+    groups = np.logical_or(*(fields.flags(gt.table, field, gt.rows, int) for field in _GROUP))
+    # Any other matcher, as `reconcile` tries them, would let one group give many true positives.
+    ignored = groups & (settings.protocol.matcher.rule != MatchRule.GROUP_RULE)
+    images, labels = dt.images(), dt.table.images
+    verified = {
+        key: [*_labels(images[key], _POSITIVE), *_labels(images[key], _NEGATIVE)] for key in labels.ids if key in images
+    }
+    dt = federated.verified(dt, gt, verified)
+    boxes = fields.boxes(dt.table, dt.rows).values
+    with_extent = dt.keeping((boxes[:, 2] > 0) & (boxes[:, 3] > 0))
+    return ground_truth_instances(gt, settings, ignored, groups), detection_instances(with_extent, settings)
+
+
+OPEN_IMAGES = dataclasses.replace(
+    VOC,
+    name="open-images",
+    prepare=_prepare,
+    matcher=Matcher(MatchRule.GROUP_RULE),
+    defaults={**VOC.defaults, "max_dets": [_DETECTIONS_PER_CELL]},
+    annotation_fields=_GROUP,
+    image_fields=(_POSITIVE, _NEGATIVE),
+    geometries={"bbox": Boxes},
+    options={"hierarchy": Option(_checked_hierarchy, "Open Images' tree of classes, as JSON", "FILE", str, False)},
+    expand=_expand,
+)
