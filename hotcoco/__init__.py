@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hotcoco.coco import COCO
     from hotcoco.cocoeval import COCOeval, Params
     from hotcoco.evaluation import evaluate
+    from hotcoco.reconciliation import reconcile
     from hotcoco.result import Result
     from hotcoco.streaming import StreamingEval
 
@@ -46,6 +47,7 @@ __all__ = [
     "mask",
     "metrics",
     "primitives",
+    "reconcile",
 ]
 
 # Each part loads when it is first used, so that a data loader's worker pays for `mask` alone.
@@ -58,6 +60,7 @@ _MODULE_OF = {
     "evaluate": "evaluation",
     "init_as": "_switch",
     "init_as_pycocotools": "_switch",
+    "reconcile": "reconciliation",
 }
 _MODULES = {
     *_MODULE_OF.values(),

@@ -23,7 +23,7 @@ LAYERS = [
     "hotcoco",
     "plot testing _switch",
     "_stand_ins",
-    "analysis",
+    "analysis reconciliation",
     "coco cocoeval lvis",
     "_compat",
     "evaluation streaming panoptic semantic tracking",

@@ -43,6 +43,7 @@ class Geometry(abc.ABC, Generic[Shapes]):
     defaults: ClassVar[Mapping[str, Any]] = {}  # Of the general options, where this geometry calls for others.
     pairs_per_millisecond: ClassVar[int] = 50_000  # On one core. It decides how the work is shared out.
     is_scale_free: ClassVar[bool] = False  # Whether stretching an axis leaves the similarity as it is.
+    approximates: ClassVar[type | None] = None  # The geometry from which this one differs only by rounding.
     compares_pooled: ClassVar[bool] = True  # False where the reference matches nothing once categories are ignored.
     recall_by_threshold: ClassVar[bool] = False  # Whether the table has AR50 and AR75, not an AR for each limit.
 

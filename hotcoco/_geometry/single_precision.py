@@ -28,6 +28,8 @@ _TINY = 1e-7
 
 
 class SingleBoxes(Boxes):
+    approximates = Boxes
+
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
         boxes = image.read("boxes", _read_widened, count, image.box_format)
         if not image.is_truth:
@@ -52,6 +54,8 @@ def _corners(boxes: Floats) -> Singles:
 
 
 class SingleMasks(Segmentations):
+    approximates = Segmentations
+
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
         exact = super().compare(cells, gt, dt, floor * (1 - 1e-6), stop)  # A little under the floor may round up to it.
         return exact.astype(np.float32).astype(np.float64)

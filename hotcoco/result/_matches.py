@@ -89,7 +89,8 @@ def matches_in(data: EvaluationData, lane: int) -> Matches:
             "Score the same predictions again"
         )
     pairs = table.pairs_in(lane)
-    pairs = pairs[np.argsort(detections.rank[pairs["dt"]], kind="stable")]  # A crowd keeps its last match.
+    is_found = lane_flags(detections.true_positive[:, pairs["dt"]], lane)
+    pairs = pairs[np.lexsort((detections.rank[pairs["dt"]], is_found))]  # A crowd keeps its true positive, or its last.
     gt_index, dt_index = np.full(len(detections.row), -1, np.int64), np.full(len(objects.row), -1, np.int64)
     similarity, gt_id = np.full(len(gt_index), np.nan), np.full(len(gt_index), -1, objects.id.dtype)
     gt_index[pairs["dt"]], similarity[pairs["dt"]] = pairs["gt"], pairs["similarity"]
