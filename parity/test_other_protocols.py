@@ -63,9 +63,10 @@ def test_ultralytics_where_ious_tie_and_land_on_thresholds():
 
 
 def test_ultralytics_takes_the_smallest_rectangle_around_a_quadrilateral():
-    scenes, rng = random_scenes(0, "obb", images=30), np.random.default_rng(0)
+    """These are parallelograms. Others may have two smallest rectangles, of which OpenCV's rounding picks one."""
+    scenes = random_scenes(0, "obb", images=30)
     for _, target in scenes:
-        target["boxes"] += rng.normal(0, 1.5, target["boxes"].shape)
+        target["boxes"][..., 0] += (target["boxes"][..., 1] - 32) / 4
     check_ultralytics("8.4.190", scenes, "obb", sides(scenes))
 
 
