@@ -32,6 +32,7 @@ class COCOeval(Lazy):
 
     evalImgs: Any = deferred()
     ious: Any = deferred()
+    eval: Any = deferred()
     _gts: Any = deferred()
     _dts: Any = deferred()
 
@@ -40,7 +41,7 @@ class COCOeval(Lazy):
             print("iouType not specified. use default iouType segm")
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
         self.evalImgs = defaultdict(list)
-        self.eval: dict[str, Any] = {}
+        self.eval = {}
         self._gts, self._dts = defaultdict(list), defaultdict(list)
         self.params = Params(iouType=iouType)
         self._paramsEval: Any = {}
@@ -118,13 +119,12 @@ class COCOeval(Lazy):
         params = self.params if p is None else p
         if params.useCats != 1:
             params.catIds = [-1]
-        curves, counts = accumulate.curves_of(dialect_of(self), params, self._paramsEval), accumulate.counts_of(params)
-        self.eval = {"params": params, "counts": counts, "date": accumulate.timestamp(), **curves._asdict()}
+        accumulate.set_eval(dialect_of(self), params, self._paramsEval)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
     def summarize(self) -> None:
         """Print the standard table, and keep its numbers in `stats`."""
-        if not self.eval:
+        if not accumulate.has_eval(self):
             raise ValueError("Please run accumulate() first")
         self.stats = _print_rows(self, _standard_rows(self.params))
 
@@ -137,7 +137,7 @@ def _print_rows(evaluator: COCOeval, rows: Iterable[SummaryRow], number_format: 
     """Print these rows of a summary, and return their numbers."""
     params, stats = evaluator.params, []
     for row in rows:
-        values = evaluator.eval["precision" if row.metric == "AP" else "recall"]
+        values = accumulate.array_for(evaluator, row)
         stats.append(accumulate.mean_at(values, params, row.iou, row.area, row.max_det))
         print(format_row(row, params.iouThrs, stats[-1], number_format=number_format))
     return np.array(stats, np.float64)

@@ -1,15 +1,19 @@
 """One call from annotations and results to scores."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hotcoco._checks import Checker
 from hotcoco._checks.evidence import Evidence
 from hotcoco._core import pipeline
+from hotcoco._core.match_table import MatchTable
 from hotcoco._core.options import CategoryMap
+from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select
 from hotcoco._core.settings import Settings
 from hotcoco._io import readers
@@ -40,6 +44,7 @@ def evaluate(
     category_map: CategoryMap | None = None,
     box_format: BoxFormat = "xyxy",
     similarity: Callable[[Any, Any], ArrayLike] | None = None,
+    keep_shapes: bool = True,
     **options: Any,
 ) -> Result:
     """Score detections against ground truth. Nothing is printed, and both inputs are left unchanged.
@@ -78,6 +83,10 @@ def evaluate(
     similarity : callable, optional
         Compares in place of IoU. `similarity(detections, objects)` gets the shapes of one image and category, and
         returns a (D, G) matrix in which higher is more alike. `iou_thrs` may then be any numbers.
+    keep_shapes : bool, default True
+        Keep the boxes, masks or keypoints in the result, for the analyses that match across classes, such as
+        `confusion_matrix`. Without them, millions of detections need less memory. Above four million, the warnings
+        of probable mistakes then come from a sample of the images.
     **options
         `target_box_format` and `mask_threshold`, as for `StreamingEval`; `gt_format` and `dt_format`, where an
         input's format cannot be told from the input; `match_by="name"`, to join images by file name and classes by
@@ -116,19 +125,61 @@ def evaluate(
         advance()
         predictions = readers.read_predictions(dt, truth, read_options(settings, reading))
         advance()
-        data = score(truth, predictions, settings)
+        if keep_shapes or len(predictions.annotations) <= _MANY_DETECTIONS:
+            data = score(truth, predictions, settings)
+            remarks = data.remarks()
+        else:
+            ids, inputs, similarities, remarks = _compared(truth, predictions, settings)
+            del truth, predictions  # The match table takes the place of their columns.
+            data = _with_table(ids, inputs, pipeline.match(inputs, similarities))
         advance()
     if isinstance(dt, str | os.PathLike):
-        for remark in data.remarks():
+        for remark in remarks:
             warn(remark)
-    return Result(data)
+    return Result(data if keep_shapes else data.without_shapes())
 
 
-_NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "options")
+_NOT_OPTIONS = ("gt", "dt", "iou_type", "protocol", "keep_shapes", "options")
+_MANY_DETECTIONS = 4_000_000
+_DETECTIONS_TO_CHECK = 500_000
 
 
 def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Checker | None = None) -> EvaluationData:
     """Run the engine on two datasets."""
+    ids, inputs, evidence_of = _prepared(truth, predictions, settings)
+    matched = pipeline.match(inputs)
+    (checker or Checker()).run(evidence_of(inputs, matched))
+    return _with_table(ids, inputs, matched)
+
+
+def _compared(
+    truth: Dataset, predictions: Dataset, settings: Settings
+) -> tuple[EvaluatedIds, MatchInputs, pipeline.Comparer, list[str]]:
+    """Do all that needs the shapes, and keep only what matching reads. The checks need matches, so some are made."""
+    ids, inputs, evidence_of = _prepared(truth, predictions, settings)
+    similarities = pipeline.compared_beforehand(inputs)
+    step = len(inputs.cells.dt_rows) // _DETECTIONS_TO_CHECK + 1
+    sample = inputs._replace(cells=inputs.cells.where(inputs.cells.image % step == 0))
+    matched = pipeline.match(sample)
+    Checker().run(evidence_of(sample, matched))
+    nobody = np.empty(0, np.int32)
+    detections = inputs.dt._replace(shapes=None, image=nobody, category=nobody)
+    return (
+        ids,
+        inputs._replace(gt=inputs.gt._replace(shapes=None), dt=detections),
+        similarities,
+        _with_table(ids, sample, matched).remarks(),
+    )
+
+
+def _with_table(ids: EvaluatedIds, inputs: MatchInputs, matched: MatchTable) -> EvaluationData:
+    ids = ids._replace(images_without_detections=len(ids.image_ids) - images_with_detections(matched))
+    return EvaluationData(inputs.settings, ids, matched, inputs.gt, inputs.dt)
+
+
+def _prepared(
+    truth: Dataset, predictions: Dataset, settings: Settings
+) -> tuple[EvaluatedIds, MatchInputs, Callable[[MatchInputs, MatchTable], Evidence]]:
     truth = settings.protocol.expand(truth, settings)
     table = readers.relabelled(predictions.annotations, settings.category_map)
     truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
@@ -137,15 +188,13 @@ def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Che
     categories = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
     gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))
     inputs = pipeline.with_shapes(pipeline.prepare(gt, dt, settings, (len(images), len(categories))), gt, dt)
-    matched = pipeline.match(inputs)
     known = truth.categories if truth.lists_all_categories else None
-    (checker or Checker()).run(Evidence(gt, dt, inputs, matched, categories, known))
     ids = EvaluatedIds(
         images,
         [dict(truth.categories[each]) for each in categories],
         len(truth.images),
-        len(images) - images_with_detections(matched),
+        len(images),
         [dict(truth.images[each]) for each in images],
         list(truth.images),
     )
-    return EvaluationData(settings, ids, matched, inputs.gt, inputs.dt)
+    return ids, inputs, functools.partial(Evidence, gt, dt, category_ids=categories, known_categories=known)

@@ -1,5 +1,6 @@
 """The column reader beside `json`. It may decline a text, but what it accepts it reads to the bit."""
 
+import gzip
 import io
 import json
 import math
@@ -123,6 +124,16 @@ def test_a_file_of_results_is_not_kept(tmp_path):
         table = scan.scan_file(path, fields)[1].table
         assert len(table._annotations.outlines.text) < path.stat().st_size / 100
         assert repr(table.records()) == repr(records)
+
+
+def test_gzip_is_scanned_in_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "PIECE_BYTES", 4096)
+    records = [{"image_id": n, "category_id": 1, "bbox": [n / 7] * 4} for n in range(5000)]
+    path = tmp_path / "boxes.json.gz"
+    path.write_bytes(gzip.compress(json.dumps(records).encode()))
+    assert scan.scan_file(path, ["bbox"])[1].records() == records
+    path.write_bytes(gzip.compress(json.dumps([*records, {"bbox": math.inf}]).encode()))
+    assert scan.scan_file(path, ["bbox"])[1] == [*records, {"bbox": math.inf}]
 
 
 def test_a_file_that_changes_before_its_second_scan_is_refused(tmp_path):

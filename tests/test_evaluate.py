@@ -6,7 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from hotcoco import COCO, COCOeval, HotcocoWarning, evaluate
+from hotcoco import COCO, COCOeval, HotcocoWarning, evaluate, evaluation
+from hotcoco._core import cells
 from tests.detections import TASKS, THERE, dataset, detection, example, truth
 
 BOX_KEYS = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl"
@@ -116,3 +117,25 @@ def test_a_bad_option_is_a_value_error_that_names_it(options, message):
 def test_an_option_of_the_wrong_kind_is_a_type_error_that_names_it(options):
     with pytest.raises(TypeError, match=next(iter(options))):
         evaluate(*TASKS["bbox"], **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"iou_thrs": [0, 0.3]}, {"image_ids": [2]}, {"class_agnostic": True}], ids=str)
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+def test_a_result_without_shapes_has_the_same_scores_and_matches(iou_type, options, monkeypatch):
+    monkeypatch.setattr(cells, "PAIRS_IN_A_PIECE", 3)
+    monkeypatch.setattr(evaluation, "_MANY_DETECTIONS", 0)
+    full, lean = (evaluate(*TASKS[iou_type], iou_type, keep_shapes=keep, **options) for keep in (True, False))
+    assert lean.to_dict() == full.to_dict()
+    np.testing.assert_equal(dict(lean.matches().detections), dict(full.matches().detections))
+    with pytest.raises(ValueError, match="keep_shapes"):
+        lean.confusion_matrix()
+
+
+def test_a_large_evaluation_without_shapes_warns_from_a_sample_of_the_images(monkeypatch):
+    monkeypatch.setattr(evaluation, "_MANY_DETECTIONS", 0)
+    monkeypatch.setattr(evaluation, "_DETECTIONS_TO_CHECK", 100)
+    objects = [{"id": n + 1, "image_id": n, "category_id": 1, "bbox": [90, 80, 20, 30]} for n in range(300)]
+    gt = {"images": [{"id": n} for n in range(300)], "categories": [{"id": 1}], "annotations": objects}
+    corners = [each | {"bbox": [90, 80, 110, 110], "score": 1 / each["id"]} for each in objects]
+    with pytest.warns(HotcocoWarning, match="75 of 75 fit"):
+        assert evaluate(gt, corners, keep_shapes=False).stats["AP"] == 0

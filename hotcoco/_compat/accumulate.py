@@ -1,5 +1,6 @@
 """An evaluator's `accumulate` and `summarize`: from the matches if nobody has seen the records, or else from those."""
 
+import copy
 import datetime
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._compat.dialect import Dialect
-from hotcoco._compat.lazy import LazyValue, unmaterialized
+from hotcoco._compat.lazy import LazyValue, defer, unmaterialized
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.stages import Records
 from hotcoco._core.curves import UNDEFINED, Curves, sample_curves, sample_table
 from hotcoco._core.match_table import DetectionFlags
 from hotcoco._core.settings import NO_LIMIT
-from hotcoco._core.summary import mean_of_defined
+from hotcoco._core.summary import SummaryRow, mean_of_defined
 from hotcoco._io.table import Record
 from hotcoco._kernels.compat.record_reader import RecordReader
 
@@ -74,6 +75,54 @@ class Accumulated(LazyValue):
 
     def build(self) -> dict[str, Any]:
         return {"eval": {**self.known, self._key: self._build_entry()}}
+
+
+class LazyCurves(LazyValue):
+    """Builds `COCOeval.eval`. The summary needs a sixth of its numbers, which take 233 MB with 1,200 categories."""
+
+    names = ("eval",)
+
+    def __init__(self, known: dict[str, Any], records: Records, wanted: Wanted, rec_thrs: ArrayLike) -> None:
+        settings = records.snapshot.inputs.settings
+        self._known, self._arguments = known, (records.table, settings, np.array(rec_thrs), wanted.max_dets)
+        self.at_last_limit = sample_table(*self._arguments, last_limit_only=True)
+
+    def build(self) -> dict[str, Any]:
+        return {"eval": {**self._known, **sample_table(*self._arguments, with_scores=True)._asdict()}}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LazyCurves":
+        twin = copy.copy(self)
+        twin._known, twin.values = copy.deepcopy((self._known, self.values), memo)
+        return twin
+
+
+def set_eval(dialect: Dialect, params: CocoParams, evaluated: CocoParams) -> None:
+    """Give the evaluator its `eval` for `params`. It is put off if it comes straight from the matches."""
+    wanted, counts = wanted_of(params, evaluated), counts_of(params)
+    known, records = {"params": params, "counts": counts, "date": timestamp()}, unseen_records(dialect, wanted)
+    thresholds = -1 if records is None else len(records.snapshot.inputs.settings.iou_thrs)
+    found = [thresholds, len(params.recThrs), len(wanted.categories), len(wanted.areas), len(wanted.max_dets)]
+    if records is not None and found == counts and wanted.max_dets:
+        defer(dialect.evaluator, LazyCurves(known, records, wanted, params.recThrs))
+    else:
+        dialect.evaluator.eval = {**known, **curves_of(dialect, params, evaluated)._asdict()}
+
+
+def has_eval(evaluator: Any) -> bool:
+    return unmaterialized(evaluator, "eval", LazyCurves) is not None or bool(evaluator.eval)
+
+
+def array_for(evaluator: Any, row: SummaryRow) -> NDArray[np.float64]:
+    """Give the `precision` or `recall` of `eval`, of which only the part for this row of a summary need be right."""
+    if unseen := unmaterialized(evaluator, "eval", LazyCurves):
+        precision, recall, _ = unseen.at_last_limit
+        limits = [index for index, limit in enumerate(evaluator.params.maxDets) if limit == row.max_det]
+        if row.metric != "AP":
+            return recall
+        if limits == [recall.shape[-1] - 1]:
+            return np.broadcast_to(precision, (*precision.shape[:-1], recall.shape[-1]))
+    values: NDArray[np.float64] = evaluator.eval["precision" if row.metric == "AP" else "recall"]
+    return values
 
 
 def arrays_of(evaluator: Any) -> Mapping[str, Any]:

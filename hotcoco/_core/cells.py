@@ -54,6 +54,20 @@ class Cells(NamedTuple):
             values[pairs[cell] : pairs[cell + 1]] = matrix.ravel("F")
         return values
 
+    def where(self, wanted: NDArray[np.bool_]) -> "Cells":
+        """Keep the flagged cells."""
+        at = np.flatnonzero(wanted)
+        gt, dt, pairs = (
+            np.append(0, np.cumsum(start[at + 1] - start[at]))
+            for start in (self.gt_start, self.dt_start, self.pair_start)
+        )
+        gt_at, dt_at = (
+            np.repeat(old[at] - new[:-1], np.diff(new)) + np.arange(new[-1])
+            for old, new in ((self.gt_start, gt), (self.dt_start, dt))
+        )
+        rows = self.gt_rows[gt_at], self.dt_rows[dt_at]
+        return Cells(self.category[at], self.image[at], gt, dt, pairs, *rows, self.num_categories)
+
     def between(self, first: int, last: int) -> "Cells":
         if (first, last) == (0, len(self.image)):
             return self

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._kernels.matching import curves as kernel
+from hotcoco._utils.memory import zeros
 from hotcoco._utils.parallel import map_ranges
 
 UNDEFINED = -1.0
@@ -68,7 +69,7 @@ def sample_curves(
     points, limits = np.array(rec_thrs, np.float64), np.array(max_dets, np.int64)
     shape = (num_thresholds, len(points), *num_gt.shape, 1 if last_limit_only else len(limits))
     recall = np.empty((num_thresholds, *num_gt.shape, len(limits)))
-    sampled = Curves(np.empty(shape), recall, np.empty(shape) if with_scores else None)
+    sampled = Curves(zeros(shape), recall, zeros(shape) if with_scores else None)
     # Filling a category's part of the arrays costs as much as some detections do.
     work = category_start + np.arange(len(category_start)) * (sampled.precision.size // max(len(num_gt), 1) // 8)
     map_ranges(

@@ -1,7 +1,8 @@
 """The one driver: prepare both sides, compare them, and match them."""
 
+import functools
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,16 @@ from hotcoco._core.match_table import Detections, MatchTable, Objects, word_coun
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._kernels.matching.match_table import PAIR, match_cells
+from hotcoco._utils.memory import zeros
 from hotcoco._utils.parallel import map_ranges
 
 Value = TypeVar("Value")
 Comparer: TypeAlias = Callable[[Piece, bytearray], NDArray[np.float64]]
 """Gives a piece's similarities. The second argument is the flag that asks it to stop."""
+_ClosePairs: TypeAlias = tuple[NDArray[np.integer[Any]], NDArray[np.float64]]
 
 _DETECTIONS_PER_MILLISECOND = 50_000
+_PLACES_TO_CUT = 1 << 14  # The work up to each of millions of cells would take much memory.
 _HIGHEST_FLOOR = 0.99  # Safely under the threshold that stands for 1.
 
 
@@ -66,14 +70,40 @@ def comparer(inputs: MatchInputs, floor: float | None = None) -> Comparer:
     return lambda piece, stop: settings.geometry.compare(piece.cells, gt, dt, lowest, stop)
 
 
+def compared_beforehand(inputs: MatchInputs) -> Comparer:
+    """Compare now, and keep the few similarities that can give a match. The shapes can then go before matching."""
+    compare, floor = comparer(inputs), inputs.settings.protocol.matcher.least_matching(inputs.settings.iou_thrs).min()
+
+    def keep_close_pairs(pieces: Iterator[Piece], stop: bytearray) -> list[tuple[tuple[int, int], _ClosePairs]]:
+        found = []
+        for piece in pieces:
+            values = compare(piece, stop)
+            places = np.flatnonzero(~(values < floor)).astype(np.min_scalar_type(len(values)))
+            found.append(((piece.first_cell, piece.first_rank), (places, values[places])))
+        return found
+
+    return functools.partial(_filled_up, dict(map_pieces(inputs, keep_close_pairs)))
+
+
+def _filled_up(close_pairs: dict[tuple[int, int], _ClosePairs], piece: Piece, _: bytearray) -> NDArray[np.float64]:
+    places, similarities = close_pairs.pop((piece.first_cell, piece.first_rank))
+    values = np.full(piece.cells.pair_start[-1], -np.inf)
+    values[places] = similarities
+    return values
+
+
 def map_pieces(inputs: MatchInputs, function: Callable[[Iterator[Piece], bytearray], list[Value]]) -> list[Value]:
     """Join `function(pieces, stop)` of consecutive runs of pieces, on all cores. A split cell stays in one run."""
     cells, cost = inputs.cells, max(_DETECTIONS_PER_MILLISECOND // inputs.settings.geometry.pairs_per_millisecond, 1)
 
-    def run(first: int, last: int, stop: bytearray) -> list[Value]:
-        return function((piece for piece in pieces_of(cells, first, last) if not stop[0]), stop)
+    step = len(cells.image) // _PLACES_TO_CUT + 1
 
-    work = (cells.pair_start + cells.gt_start) * cost + cells.dt_start * max(cost // 8, 1)
+    def run(first: int, last: int, stop: bytearray) -> list[Value]:
+        pieces = pieces_of(cells, first * step, min(last * step, len(cells.image)))
+        return function((piece for piece in pieces if not stop[0]), stop)
+
+    ends = np.append(np.arange(0, len(cells.image), step), len(cells.image)) if step > 1 else slice(None)
+    work = (cells.pair_start[ends] + cells.gt_start[ends]) * cost + cells.dt_start[ends] * max(cost // 8, 1)
     return [value for values in map_ranges(run, work, _DETECTIONS_PER_MILLISECOND) for value in values]
 
 
@@ -109,6 +139,7 @@ def match(inputs: MatchInputs, compare: Comparer | None = None) -> MatchTable:
     settings, gt, dt, cells = inputs
     similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
     detections, objects = _empty_sides(inputs)
+    dt = dt._replace(id=np.asarray(dt.id, np.float64)) if matcher.ids_mark_matches else dt
     thresholds, bounds = matcher.least_matching(settings.iou_thrs), np.array(settings.area_ranges, np.float64)
 
     def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:
@@ -132,12 +163,9 @@ def _empty_sides(inputs: MatchInputs) -> tuple[Detections, Objects]:
     settings, gt, _, cells = inputs
     assert gt.crowd is not None and gt.given_id is not None
     words, gt_rows, count = word_count(settings.num_lanes), cells.gt_rows, len(cells.dt_rows)
-    (rank, image), (true_positive, false_positive) = (
-        np.empty((2, count), np.int32),
-        np.empty((2, words, count), np.uint64),
-    )
+    (rank, image), (true_positive, false_positive) = zeros((2, count), np.int32), zeros((2, words, count), np.uint64)
     counted, gt_image = np.empty((words, len(gt_rows)), np.uint64), np.empty(len(gt_rows), np.int32)
     return (
-        Detections(rank, np.empty(count), true_positive, false_positive, image, cells.dt_rows),
+        Detections(rank, zeros(count), true_positive, false_positive, image, cells.dt_rows),
         Objects(counted, gt_image, gt_rows, gt.given_id[gt_rows], gt.area[gt_rows], gt.crowd[gt_rows]),
     )

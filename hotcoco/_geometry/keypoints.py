@@ -108,7 +108,7 @@ class Keypoints(Geometry[Poses]):
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
         values = np.empty(cells.pair_start[-1])
-        keypoint_similarities(cells, gt.shapes, dt.shapes, gt.area, self._variances, values, stop)
+        keypoint_similarities(cells, gt.shapes, dt.shapes, gt.area, self._variances, values, stop, floor)
         if gt.shapes.as_given or dt.shapes.as_given:
             redo_in_own_types(values, cells, gt, dt, self.sigmas)
         return values

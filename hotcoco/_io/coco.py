@@ -5,6 +5,8 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from hotcoco._io import coco_objects, results
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions
 from hotcoco._io.scan import Scan, scan_file
@@ -118,7 +120,7 @@ def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Tabl
         raise InputError(
             f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score{hint and '.' + hint}"
         )
-    if (derived := results.with_derived_columns(table)) is not None:
+    if (derived := results.with_derived_columns(table, np.int32)) is not None:
         return derived
     copies = DictTable(
         table.name, found.records() if isinstance(found, Scan) else map(dict, found), unwraps_labels=True

@@ -93,6 +93,14 @@ class ScannedAnnotations:
             records = build_records(outlines, outline_of, rows, self._field_values)
         return self.in_full.records(rows) if records is None else records
 
+    def record(self, row: int) -> Record:
+        """Build one dict, at a fraction of what `records` takes for one."""
+        rows, (text, starts, first_rows) = np.array([range(len(self))[row]], np.int32), self.outlines
+        at = first_rows.searchsorted(rows, "right")[0]
+        outline = json.loads(text[starts[at - 1] : starts[at] - 1].tobytes())
+        records = build_records([outline], np.zeros(1, np.int32), rows, self._field_values)
+        return self.in_full.record(row) if records is None else records[0]
+
     @functools.cached_property
     def _field_values(self) -> list[FieldValues | None]:
         values = {
@@ -134,7 +142,7 @@ class FileTable(Table):
         return np.ascontiguousarray(self.in_whole(own), np.int32)
 
     def record(self, row: int) -> Record:
-        return self.records(np.array([row], np.int32))[0]
+        return self._annotations.record(row if self.origin is None else self.origin[row])
 
     def records(self, rows: Rows | None = None) -> list[Record]:
         """Build new dicts for these rows, or for all, as the file has them."""

@@ -13,7 +13,7 @@ from hotcoco._utils.errors import InputError, InputJSONError
 from hotcoco._utils.gc import collection_paused
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Readable: TypeAlias = io.BufferedIOBase
+Readable: TypeAlias = io.BufferedIOBase | io.RawIOBase
 
 STANDARD_INPUT = "-"
 _PIECE = 8 << 20
@@ -45,10 +45,8 @@ def name_of(path: FilePath) -> str:
 
 def read_bytes(path: FilePath) -> bytes:
     """Read a file, or standard input for "-". Either may be compressed by gzip."""
-    if path == STANDARD_INPUT:
-        return _unpacked(name_of(path), sys.stdin.buffer.read())
-    with open(path, "rb") as file:
-        return _unpacked(name_of(path), file.read())
+    with open_contents(path) as file:
+        return file.read()
 
 
 def can_be_read_again(path: FilePath) -> bool:
@@ -58,13 +56,22 @@ def can_be_read_again(path: FilePath) -> bool:
 
 @contextlib.contextmanager
 def open_contents(path: FilePath) -> Iterator[Readable]:
-    """Open what `read_bytes` gives, to be read in pieces."""
-    if can_be_read_again(path):
-        with open(path, "rb") as file:
-            if not _is_gzip(name_of(path), file.peek(2)):
-                yield file
-                return
-    yield io.BytesIO(read_bytes(path))
+    """Open what `read_bytes` gives, to be read in pieces. It can go back to its start, so a pipe is read whole."""
+    with contextlib.ExitStack() as cleanup:
+        file: io.BufferedIOBase
+        if path == STANDARD_INPUT:
+            file = io.BytesIO(sys.stdin.buffer.read())
+        else:
+            file = cleanup.enter_context(open(path, "rb"))
+            file = file if can_be_read_again(path) else io.BytesIO(file.read())
+        is_gzip = file.read(2) == _GZIP_SIGNATURE or name_of(path).lower().endswith(".gz")
+        file.seek(0)
+        yield _Unpacking(name_of(path), file) if is_gzip else file
+
+
+def as_stored(file: Readable) -> Readable:
+    """Give the file whose size and position say how far the reading of some contents has come."""
+    return file.packed if isinstance(file, _Unpacking) else file
 
 
 def read_utf8(path: FilePath) -> str:
@@ -75,29 +82,34 @@ def read_utf8(path: FilePath) -> str:
         raise InputError(f"{name_of(path)} is not UTF-8 text. Save it as UTF-8") from None
 
 
-def _is_gzip(name: str, contents: bytes) -> bool:
-    return contents.startswith(_GZIP_SIGNATURE) or name.lower().endswith(".gz")
+class _Unpacking(io.RawIOBase):
+    """Undoes gzip. The limit holds for each part read so far, so that a file past it is refused early."""
 
+    def __init__(self, name: str, packed: io.BufferedIOBase) -> None:
+        import gzip
 
-def _unpacked(name: str, contents: bytes) -> bytes:
-    """Undo gzip. The limit holds for each part read so far, so that a file past it is refused early."""
-    if not _is_gzip(name, contents):
-        return contents
-    import gzip
-    import zlib
+        self._name, self.packed, self._gzip = name, packed, gzip.GzipFile(fileobj=packed, mode="rb")
 
-    packed, unpacked = io.BytesIO(contents), io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=packed) as file:
-            while unpacked.write(file.read(_PIECE)):
-                if unpacked.tell() > max(GZIP_ALWAYS_ALLOWED, GZIP_EXPANSION_LIMIT * packed.tell()):
-                    raise InputError(
-                        f"{name}: the gzip data expands more than {GZIP_EXPANSION_LIMIT} times, which is the limit. "
-                        "If you trust the file, unpack it first"
-                    )
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name}: not a whole gzip file: {error}") from None
-    return unpacked.getvalue()
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._gzip.seek(offset, whence)
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(_PIECE), b""))
+
+    def readinto(self, buffer: Any, /) -> int:
+        import gzip
+        import zlib
+
+        try:
+            count = self._gzip.readinto(memoryview(buffer)[:_PIECE])
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{self._name}: not a whole gzip file: {error}") from None
+        if self._gzip.tell() > max(GZIP_ALWAYS_ALLOWED, GZIP_EXPANSION_LIMIT * self.packed.tell()):
+            raise InputError(
+                f"{self._name}: the gzip data expands more than {GZIP_EXPANSION_LIMIT} times, which is the limit. "
+                "If you trust the file, unpack it first"
+            )
+        return count
 
 
 def read_json(path: FilePath) -> Any:

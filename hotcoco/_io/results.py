@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hotcoco._io.fields import BOX_FORM, KEYPOINTS_FORM, is_empty, misshapen
 from hotcoco._io.table import Column, DictTable, Table
@@ -20,6 +20,7 @@ from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.io.derived_fields import DerivedFields, keypoint_boxes
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputMismatchError, InputTypeError, input_error, with_context
 from hotcoco._utils.gc import collection_paused
+from hotcoco._utils.memory import zeros
 from hotcoco._utils.parallel import map_ranges
 
 SomeTable = TypeVar("SomeTable", bound=Table)
@@ -135,21 +136,26 @@ def _measure_masks(table: Table, masks: Masks, quietly: bool = False) -> tuple[N
     return areas, boxes
 
 
-def numbered(table: SomeTable) -> SomeTable:
+def _derived(values: NDArray[Any], kind: Kind) -> Column:
+    """Make a column whose kinds take no memory."""
+    return Column(values, np.ndarray(len(values), np.uint8, bytes([kind]), strides=(0,)))
+
+
+def numbered(table: SomeTable, id_type: DTypeLike = np.float64) -> SomeTable:
     """Number the results from 1, in their order."""
-    return table.replaced(id=Column.of(np.arange(1.0, len(table) + 1), Kind.INTEGER))
+    return table.replaced(id=_derived(np.arange(1, len(table) + 1, dtype=id_type), Kind.INTEGER))
 
 
-def with_derived_columns(table: SomeTable) -> SomeTable | None:
+def with_derived_columns(table: SomeTable, id_type: DTypeLike = np.float64) -> SomeTable | None:
     """Add the derived fields as columns. None unless they come from plain numbers."""
-    table, kind = numbered(table), kind_of(table)
+    table, kind = numbered(table, id_type), kind_of(table)
     derive = {ResultKind.BOX: _from_boxes, ResultKind.MASK: _from_masks, ResultKind.KEYPOINTS: _from_keypoints}
     with np.errstate(all="ignore"):
         columns = derive[kind](table) if kind in derive else None
     if columns is None:
         return None
     if kind is not ResultKind.KEYPOINTS:
-        columns["iscrowd"] = Column.of(np.zeros(len(table)), Kind.INTEGER)
+        columns["iscrowd"] = _derived(zeros(len(table)), Kind.INTEGER)
     table = table.replaced(**columns)
     table.boxes_stand_for_masks, table.masks_are_checked = kind is ResultKind.BOX, kind is ResultKind.MASK
     return table
@@ -157,7 +163,9 @@ def with_derived_columns(table: SomeTable) -> SomeTable | None:
 
 def _from_boxes(table: Table) -> dict[str, Column] | None:
     boxes = table.column("bbox")
-    return {"area": Column.of(boxes.values[:, 2] * boxes.values[:, 3], Kind.FLOAT)} if boxes.is_plain() else None
+    if not boxes.is_plain():
+        return None
+    return {"area": _derived(np.multiply(boxes.values[:, 2], boxes.values[:, 3], out=zeros(len(table))), Kind.FLOAT)}
 
 
 def _from_masks(table: Table) -> dict[str, Column] | None:

@@ -13,8 +13,10 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hotcoco._io.file_table import FileTable, Outlines, ScannedAnnotations
-from hotcoco._io.files import FilePath, Readable, can_be_read_again, name_of, open_contents, parse_json
+from hotcoco._io.files import FilePath, Readable, as_stored, can_be_read_again, name_of, open_contents, parse_json
 from hotcoco._io.table import Column, Record, usual_width
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.coco_json import FIELDS, ColumnBuffer
@@ -77,8 +79,8 @@ def scan(
     name: str, file: Readable, fields: Collection[str] | None = None, scan_again: Callable[[], FileTable] | None = None
 ) -> Scan | None:
     """Scan an open file, or give None for one that only `json` can settle."""
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
+    size = as_stored(file).seek(0, io.SEEK_END)
+    as_stored(file).seek(0)
     try:
         head, (opening, first, first_end, depth) = _read_head(file)
         new_buffer = _buffer_maker(_parsed(name, b"[" + head[first:first_end] + b"]"), fields, depth)
@@ -97,12 +99,15 @@ def scan(
 
 def _read_head(file: Readable) -> tuple[bytes, tuple[int, int, int, int]]:
     """Read until the first annotation is whole."""
-    head = b""
-    while more := file.read(max(PIECE_BYTES // 16, 3 * len(head), 1)):
-        head += more
-        if found := coco_json.find_annotations(head + _PADDING):
-            return head, found
-    raise _Declined
+    head = bytearray()
+    while True:
+        wanted = max(4 * len(head), PIECE_BYTES // 16, 1)
+        while len(head) < wanted and (more := file.read(wanted - len(head))):
+            head += more
+        if found := coco_json.find_annotations(padded := b"".join((head, _PADDING))):
+            return padded[: len(head)], found
+        if len(head) < wanted:
+            raise _Declined
 
 
 def _parsed(name: str, text: bytes) -> Any:
@@ -116,9 +121,9 @@ def _buffer_maker(first_records: list[Any], fields: Collection[str] | None, dept
     keypoint_values = usual_width(first_records, "keypoints", 1)
     if fields is None:
         return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values)
-    # A result without a box takes its area from its mask or its keypoints.
-    has_box = any(isinstance(record, dict) and record.get("bbox") for record in first_records)
-    kept = [field for field in FIELDS if field in fields or field not in _BULKY_FIELDS or not has_box]
+    # Any other annotation takes its area from its mask or its keypoints.
+    has_area = any(isinstance(each, dict) and each.get("bbox" if depth == 1 else "area") for each in first_records)
+    kept = [field for field in FIELDS if field in fields or field not in _BULKY_FIELDS or not has_area]
     keeps_others = not set(fields) <= set(FIELDS)
     return functools.partial(ColumnBuffer, kept, keeps_others, depth, keypoint_values if "keypoints" in kept else 0)
 
@@ -137,12 +142,12 @@ def _scan_text(rows: ColumnBuffer, text: bytes | memoryview, start: int) -> int:
 class _Piece:
     """One thread's piece of the file, and the annotations between `start` and `end` in it."""
 
-    def __init__(self, rows: ColumnBuffer, size: int) -> None:
-        self.rows, self.buffer = rows, memoryview(bytearray(size + len(_PADDING)))
-        self.size = self.start = self.end = 0
+    def __init__(self, rows: ColumnBuffer) -> None:
+        self.rows, self.buffer = rows, np.empty(PIECE_BYTES + len(_PADDING), np.uint8).data
+        self.size = self.start = self.end = self.stored_bytes = 0  # The last counts from the start of the file.
 
     def read(self, file: Readable) -> bool:
-        self.size = file.readinto(self.buffer[: -len(_PADDING)])
+        self.size, self.stored_bytes = file.readinto(self.buffer[: -len(_PADDING)]) or 0, as_stored(file).tell()
         self.buffer[self.size : self.size + len(_PADDING)] = _PADDING
         return self.size > 0
 
@@ -161,13 +166,12 @@ class _ArrayReader:
         self.rows = new_buffer()
         self.after: list[bytes] = []
         self._unfinished = b""  # The text since the last whole annotation.
-        self._bytes_joined = 0
+        self._steps_shown = 0
 
     def read(self, name: str, first_bytes: bytes) -> None:
         self._scan_seam(first_bytes)
-        left = self._size - self._file.tell()
-        count = -(-left // PIECE_BYTES)
-        pieces = [_Piece(self._new_buffer(), min(left, PIECE_BYTES)) for _ in range(min(thread_count(), count))]
+        count = self._size // PIECE_BYTES + 1
+        pieces = [_Piece(self._new_buffer()) for _ in range(min(thread_count(), count))]
         with progress(f"Reading {os.path.basename(name)}", count, "MB") as advance:
             assembly_line(pieces, self._read_piece, _Piece.scan, functools.partial(self._join, advance))
         if not self.after:
@@ -179,14 +183,15 @@ class _ArrayReader:
 
     def _join(self, advance: Callable[[], object], piece: _Piece) -> None:
         text = piece.buffer[: piece.size]
-        self._bytes_joined += piece.size
         self._scan_seam(text[: piece.start + 1])
         if piece.start < piece.size and self._unfinished == b"{":
-            self.rows.extend(piece.rows, 1.25 * self._size / self._bytes_joined)
+            self.rows.extend(piece.rows, 1.25 * max(self._size / piece.stored_bytes, 1))
             self._leave(bytes(text[piece.end :]))
         else:
             self._scan_seam(text[piece.start + 1 :])
-        advance()
+        while self._steps_shown < piece.stored_bytes // PIECE_BYTES:
+            self._steps_shown += 1
+            advance()
 
     def _scan_seam(self, more: bytes | memoryview) -> None:
         """Go on from the last whole annotation."""

@@ -99,7 +99,9 @@ class Column(NamedTuple):
 
     def is_plain(self) -> bool:
         """Say whether every row holds Python's own ints and floats."""
-        return bool(((self.kinds == int(Kind.INTEGER)) | (self.kinds == int(Kind.FLOAT))).all())
+        return not len(self.kinds) or bool(
+            self.kinds.min() >= int(Kind.INTEGER) and self.kinds.max() <= int(Kind.FLOAT)
+        )
 
 
 class Categorical:

@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plots is not None:  # Whatever would stop the plots should do so before the long work.
         import_extra("matplotlib", "plot")
         os.makedirs(arguments.plots, exist_ok=True)
+    options["keep_shapes"] = arguments.plots is not None
     result = evaluate(arguments.gt, arguments.results, arguments.iou_type, protocol=arguments.protocol, **options)
     status = 0
     if arguments.plots is not None:

@@ -68,6 +68,10 @@ class EvaluationData(NamedTuple):
             return []
         return self.settings.protocol.remarks(self.settings, self.dt, self.ids.images)
 
+    def without_shapes(self) -> "EvaluationData":
+        detections = self.table.detections._replace(row=self.input_rows)
+        return self._replace(table=self.table._replace(detections=detections), gt=None, dt=None)
+
     def class_at(self, category: Any) -> int:
         """Find a class by its id or its name."""
         known = {each["id"]: each for each in self.classes}

@@ -11,4 +11,5 @@ def keypoint_similarities(
     variances: NDArray[np.float64],
     out: NDArray[np.float64],
     stop: bytearray,
+    floor: float = ...,
 ) -> None: ...

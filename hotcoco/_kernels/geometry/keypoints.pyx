@@ -9,6 +9,7 @@ from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int32_t, uint8_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.matching.cells cimport Layout, layout_of
 from hotcoco._kernels.io.columns cimport FLOAT32, NUMERIC
 
@@ -18,8 +19,10 @@ cnp.import_array()
 
 cdef enum:
     BATCH = 32768  # Exponents for one call of np.exp: they stay in the cache.
+    LOOK_AHEAD = 8  # Cells visit the poses out of order, so each is requested this long before it is read.
 
 cdef double UNDERFLOW = 746  # exp(-x) gives 0 above this, and takes long to say so.
+cdef double FAR = 3, AT_MOST_IF_FAR = 0.05  # exp(-3) is 0.0498.
 
 
 # A ground truth's labelled keypoints, or, if it has none, the region around its box.
@@ -67,9 +70,22 @@ cdef inline double _outside(double value, double low, double high, bint narrow) 
             + _positive_part(_round(value - _round(high, narrow), narrow)))
 
 
+cdef inline bint _is_out_of_reach(const double* squares, const double* variances, Py_ssize_t count, double area,
+                                  double floor) noexcept nogil:
+    """Whether so many keypoints are far off that the OKS is under `floor`. That spares the divisions and `exp`."""
+    cdef Py_ssize_t k, near = 0, far = 0
+    for k in range(count):
+        far += squares[k] > variances[k] * (2 * FAR * area)
+        near += squares[k] < variances[k] * (2 * FAR * area)
+    return area > 0 and near + far == count and near + AT_MOST_IF_FAR * far < floor * count  # NaN is neither.
+
+
 cdef inline Py_ssize_t _exponents(Target& target, const double* guess, bint is_float32, const double* variances,
-                                  Py_ssize_t count, double* out) noexcept nogil:
-    """Fields given as float32 keep NumPy's float32 arithmetic, for as long as NumPy would."""
+                                  Py_ssize_t count, double floor, double* out) noexcept nogil:
+    """Write them, and give their number: 0 for a pair that cannot reach `floor`.
+
+    Fields given as float32 keep NumPy's float32 arithmetic, for as long as NumPy would.
+    """
     cdef bint narrow = is_float32 and target.keypoints_are_float32
     cdef double dx, dy, area = target.area
     cdef Py_ssize_t k
@@ -85,6 +101,8 @@ cdef inline Py_ssize_t _exponents(Target& target, const double* guess, bint is_f
             dx = _round(guess[target.labelled[k]] - target.x[k], narrow)
             dy = _round(guess[target.labelled[k] + 1] - target.y[k], narrow)
             out[k] = _round(_round(dx * dx, narrow) + _round(dy * dy, narrow), narrow)
+    if floor > 0 and _is_out_of_reach(out, variances, count, area, floor):
+        return 0
     for k in range(count):
         out[k] = out[k] / variances[k] / area / 2
     return count
@@ -137,7 +155,7 @@ cdef class _Exponents:
         for i in range(used):
             values[i] = 0 if vanishes[i] else values[i]
         for i in range(<Py_ssize_t>self.terms.size()):
-            self.out[i] = _numpy_sum(values, self.terms[i]) / self.terms[i]
+            self.out[i] = _numpy_sum(values, self.terms[i]) / self.terms[i] if self.terms[i] else 0
             values += self.terms[i]
         self.out += self.terms.size()
         self.terms.clear()
@@ -145,14 +163,21 @@ cdef class _Exponents:
         return 0
 
 
+cdef inline void _request(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(0, count, 8):
+        prefetch(values + at)
+
+
 def keypoint_similarities(cells, gt, dt, const double[::1] areas, const double[::1] variances,
-                          double[::1] out, const uint8_t[::1] stop):
-    """`gt` and `dt` are `Poses`, with three values for each of `variances`."""
+                          double[::1] out, const uint8_t[::1] stop, double floor=0):
+    """`gt` and `dt` are `Poses`, with three values for each of `variances`. A pair under `floor` may get 0."""
     cdef Layout layout = layout_of(cells)
     cdef const double[:, ::1] truths = gt.keypoints, guesses = dt.keypoints, boxes = gt.boxes
     cdef const uint8_t[::1] truth_kinds = gt.kinds, guess_kinds = dt.kinds, box_kinds = gt.box_kinds
     cdef Py_ssize_t cell, g, d, row, terms, count = variances.shape[0], num_cells = len(cells.image)
     cdef _Exponents batch = _Exponents(min(<Py_ssize_t>BATCH, out.shape[0] * count) + count)
+    cdef Py_ssize_t num_dt = layout.dt_start[num_cells]
     cdef Target target
     batch.out = &out[0]
     with nogil:
@@ -164,9 +189,11 @@ def keypoint_similarities(cells, gt, dt, const double[::1] areas, const double[:
                 _aim(target, &truths[row, 0], &variances[0], count, &boxes[row, 0], box_kinds[row])
                 target.area, target.keypoints_are_float32 = areas[row] + DBL_EPSILON, truth_kinds[row] == FLOAT32
                 for d in range(layout.dt_start[cell], layout.dt_start[cell + 1]):
+                    if g == layout.gt_start[cell]:
+                        _request(&guesses[layout.dt_rows[min(d + LOOK_AHEAD, num_dt - 1)], 0], 3 * count)
                     row = layout.dt_rows[d]
                     terms = _exponents(target, &guesses[row, 0], guess_kinds[row] == FLOAT32, &variances[0], count,
-                                       batch.values + batch.used)
+                                       floor, batch.values + batch.used)
                     batch.terms.push_back(terms)
                     batch.used += terms
                     if batch.used >= BATCH:

@@ -1,7 +1,8 @@
 # Mask IoU, on runs.
 #
 # The ground truths are decoded once and the detections stream past them. Counting shared pixels is
-# the costly step, so cheaper bounds come first: the columns, the areas, then the boxes.
+# the costly step, so cheaper bounds come first: the areas, and then their parts that lie
+# between the other mask's first and last pixel.
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -45,7 +46,7 @@ cdef double pair_iou(Shape& dt, Shape& gt, bint crowd, double floor) noexcept no
         return -1 if _box_overlap(dt, gt) else 0
     if _ends_before(dt, gt) or _ends_before(gt, dt) or _ratio(most, dt, gt, crowd) < floor:
         return 0
-    most = min(most, _box_overlap(dt, gt))
+    most = rle.most_shared_pixels(dt.runs, gt.runs)
     if most == 0 or _ratio(most, dt, gt, crowd) < floor:
         return 0
     return _ratio(rle.shared_pixels(dt.runs, gt.runs), dt, gt, crowd)

@@ -5,7 +5,7 @@
 # is from fine x = 5c + 2 to 5c + 3. So this visits the columns, and finds each one's step.
 
 from libc.math cimport fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from hotcoco._kernels.geometry.rle cimport Runs
 from hotcoco._kernels.geometry.toggles cimport Toggle, Toggles, runs_from_toggles
@@ -40,7 +40,7 @@ cdef inline int64_t _along(int64_t start, double slope, int64_t step) noexcept n
 
 cdef inline int64_t _first_middle_from(int64_t fine, int64_t limit) noexcept nogil:
     """The first column or row, up to `limit`, whose middle is at or past a fine coordinate."""
-    return 0 if fine <= MIDDLE else min(limit, (fine + MIDDLE) // SCALE)
+    return min(limit, <int64_t>(<uint32_t>max(fine + MIDDLE, 0) // SCALE))
 
 
 cdef inline int64_t _flat_crossing(Point start, double slope, int64_t middle) noexcept nogil:
@@ -67,12 +67,20 @@ cdef int _trace(Point start, Point end, const Runs& runs, Toggles& toggles) exce
     cdef bint steep = max(end.x - start.x, start.x - end.x) < max(end.y - start.y, start.y - end.y)
     if (start.y > end.y) if steep else (start.x > end.x):
         start, end = end, start
-    cdef int64_t across = end.x - start.x, down = end.y - start.y, column, middle, y
+    cdef int64_t across = end.x - start.x, down = end.y - start.y, column, y
     cdef double slope = <double>across / down if steep else <double>down / across
-    for column in range(first, stop):
-        middle = SCALE * column + MIDDLE
-        y = _steep_crossing(start, slope, down, middle) if steep else _flat_crossing(start, slope, middle)
-        toggles.found.push_back(Toggle(column, _first_middle_from(y, runs.height)))
+    cdef int64_t height = runs.height
+    cdef size_t known = toggles.found.size()
+    toggles.found.resize(known + stop - first)
+    cdef Toggle* found = toggles.found.data() + known
+    if steep:
+        for column in range(first, stop):
+            y = _steep_crossing(start, slope, down, SCALE * column + MIDDLE)
+            found[column - first] = Toggle(column, _first_middle_from(y, height))
+    else:
+        for column in range(first, stop):
+            y = _flat_crossing(start, slope, SCALE * column + MIDDLE)
+            found[column - first] = Toggle(column, _first_middle_from(y, height))
     return 0
 
 

@@ -47,5 +47,6 @@ cdef dict to_dict(const Runs& runs)
 cdef int pad(Runs& runs) except -1 nogil
 cdef int combine(const Runs& a, const Runs& b, bint intersect, Runs& out) except -1 nogil
 cdef uint64_t pixel_count(const Runs& runs) noexcept nogil
+cdef uint64_t most_shared_pixels(const Runs& a, const Runs& b) noexcept nogil
 cdef uint64_t shared_pixels(const Runs& a, const Runs& b) noexcept nogil
 cdef PixelBox bounding_box(const Runs& runs) noexcept nogil

@@ -9,6 +9,8 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport upper_bound
 
+from hotcoco._kernels.common.cpu cimport dispatch_avx2
+
 
 cdef extern from "geometry/rle_avx2.h" namespace "hotcoco" nogil:
     Py_ssize_t read_wide(const char* text, Py_ssize_t length, bint escaped, uint64_t pixels, uint32_t* ends) noexcept
@@ -176,6 +178,29 @@ cdef uint64_t pixel_count(const Runs& runs) noexcept nogil:
 cdef inline const uint32_t* _first_run_past(const Runs& runs, uint32_t position) noexcept nogil:
     cdef uint32_t* ends = <uint32_t*>runs.ends.const_data()
     return ends + ((upper_bound(ends, ends + runs.count, position) - ends) & ~1)
+
+
+cdef inline uint32_t _pixels_between(const Runs& runs, uint32_t first, uint32_t last) noexcept nogil:
+    cdef const uint32_t* ends = runs.ends.const_data()
+    cdef uint32_t total = 0
+    cdef Py_ssize_t i
+    for i in range(runs.count // 2):
+        total += min(max(ends[2 * i + 1], first), last) - min(max(ends[2 * i], first), last)
+    return total
+
+
+cdef inline void _most_shared_pixels(const Runs* a, const Runs* b, uint64_t* most) noexcept nogil:
+    cdef const uint32_t* p = a.ends.const_data()
+    cdef const uint32_t* q = b.ends.const_data()
+    cdef uint32_t first = max(p[0], q[0]), last = min(p[(a.count & ~1) - 1], q[(b.count & ~1) - 1])
+    most[0] = min(_pixels_between(a[0], first, last), _pixels_between(b[0], first, last))
+
+
+cdef uint64_t most_shared_pixels(const Runs& a, const Runs& b) noexcept nogil:
+    """A bound for two masks that are not empty: the fewer of their pixels in the stretch that both span."""
+    cdef uint64_t most
+    dispatch_avx2(_most_shared_pixels, &a, &b, &most)
+    return most
 
 
 cdef uint64_t shared_pixels(const Runs& a, const Runs& b) noexcept nogil:

@@ -36,6 +36,15 @@ cdef inline Block _block(const Layout* cells, Py_ssize_t cell, const uint8_t* cr
     )
 
 
+cdef inline void _request_boxes(const double* gt, const double* dt, Block block) noexcept nogil:
+    """Cells visit the boxes out of order, so memory is asked for them early."""
+    cdef Py_ssize_t i
+    for i in range(min(block.num_gt, 4 * LOOK_AHEAD) if block.num_dt else 0):
+        prefetch(gt + 4 * <Py_ssize_t>block.gt_rows[i])
+    for i in range(min(block.num_dt, 4 * LOOK_AHEAD) if block.num_gt else 0):
+        prefetch(dt + 4 * <Py_ssize_t>block.dt_rows[i])
+
+
 def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, const uint8_t[::1] crowd,
                      double[::1] out, const uint8_t[::1] stop):
     """`crowd` is in the order of `cells.gt_rows`."""
@@ -46,6 +55,8 @@ def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, co
     with nogil:
         for cell in range(last):
             block = _block(&layout, cell, &crowd[0], &stop[0])
+            if cell + LOOK_AHEAD < last:
+                _request_boxes(&gt[0, 0], &dt[0, 0], _block(&layout, cell + LOOK_AHEAD, &crowd[0], &stop[0]))
             if block.num_dt and block.num_gt and not stop[0]:
                 _gather_boxes(&gt[0, 0], block.gt_rows, block.num_gt, gt_boxes)
                 _gather_boxes(&dt[0, 0], block.dt_rows, block.num_dt, dt_boxes)

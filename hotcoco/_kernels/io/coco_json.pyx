@@ -33,6 +33,8 @@ from hotcoco._kernels.io.mask_text cimport skip_counts_string, skip_numbers, ski
 
 import numpy as np
 
+from hotcoco._utils.memory import zeros
+
 cnp.import_array()
 
 TEXT_PADDING = PADDING
@@ -184,7 +186,7 @@ cdef inline uint8_t* _bytes_of(array) except NULL:
 
 
 cdef object _enlarged(array, Py_ssize_t length, Py_ssize_t used):
-    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger = zeros((length, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
 
