@@ -164,12 +164,7 @@ def _compared(
     Checker().run(evidence_of(sample, matched))
     nobody = np.empty(0, np.int32)
     detections = inputs.dt._replace(shapes=None, image=nobody, category=nobody)
-    return (
-        ids,
-        inputs._replace(gt=inputs.gt._replace(shapes=None), dt=detections),
-        similarities,
-        _with_table(ids, sample, matched).remarks(),
-    )
+    return ids, inputs._replace(dt=detections), similarities, _with_table(ids, sample, matched).remarks()
 
 
 def _with_table(ids: EvaluatedIds, inputs: MatchInputs, matched: MatchTable) -> EvaluationData:

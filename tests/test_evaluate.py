@@ -137,5 +137,5 @@ def test_a_large_evaluation_without_shapes_warns_from_a_sample_of_the_images(mon
     objects = [{"id": n + 1, "image_id": n, "category_id": 1, "bbox": [90, 80, 20, 30]} for n in range(300)]
     gt = {"images": [{"id": n} for n in range(300)], "categories": [{"id": 1}], "annotations": objects}
     corners = [each | {"bbox": [90, 80, 110, 110], "score": 1 / each["id"]} for each in objects]
-    with pytest.warns(HotcocoWarning, match="75 of 75 fit"):
+    with pytest.warns(HotcocoWarning, match="38 of 38 fit"):
         assert evaluate(gt, corners, keep_shapes=False).stats["AP"] == 0

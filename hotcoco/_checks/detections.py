@@ -4,6 +4,7 @@ import numpy as np
 
 from hotcoco._checks.evidence import Evidence
 from hotcoco._core.match_table import lane_flags
+from hotcoco._kernels.io.columns import count_each
 
 _STRETCH = 4096  # Of consecutive detections, which stands for all.
 _FEWEST_MISSING_IMAGES = 8
@@ -28,7 +29,7 @@ def few_images(evidence: Evidence) -> str | None:
     if evidence.recall > 0.75 or not len(evidence.dt.rows):
         return None
     with_objects, dt_image = evidence.table.objects.image[evidence.counted], evidence.dt_selection.image
-    detections = np.bincount(dt_image[dt_image >= 0], minlength=with_objects.max() + 1)
+    detections = count_each(dt_image, max(with_objects.max(), dt_image.max()) + 1)
     objects = np.bincount(with_objects, minlength=len(detections))
     has_results = detections[objects > 0] > 0
     seen, total = int(np.count_nonzero(has_results)), len(has_results)

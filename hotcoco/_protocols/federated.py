@@ -13,6 +13,7 @@ from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._io import fields
 from hotcoco._io.table import Record, Rows, Table, rows_where
+from hotcoco._kernels.io.columns import count_each
 from hotcoco._utils.errors import InputError, InputTypeError, MissingFieldError
 
 CategoryLists: TypeAlias = Mapping[Any, Collection[Any]]
@@ -56,10 +57,10 @@ def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> lis
 
 def best_of_each_image(table: Table, image: Rows, limit: int) -> Rows:
     """Find the rows that the limit keeps, by `image`, where -1 is none. Only an image over the limit is ranked."""
-    counts = np.bincount(image + 1)[1:]
-    crowded = np.append(counts > limit, False)[image]
+    counts = count_each(image, image.max(initial=-1) + 1)
     scores = None
-    if crowded.any():
+    if (counts > limit).any():
+        crowded = np.append(counts > limit, False)[image]
         scores = np.where(crowded, fields.numbers(table, "score", lambda: rows_where(crowded)), 0.0)
     elif len(image) and image[0] >= 0 and (image[:-1] <= image[1:]).all():
         return np.arange(len(image), dtype=np.int32)

@@ -29,7 +29,7 @@ class EvaluatedIds(NamedTuple):
 
 
 class EvaluationData(NamedTuple):
-    """`gt` and `dt` are None where the shapes were not kept. The table's rows are then positions in the input."""
+    """`gt` or `dt` is None where its shapes were not kept. Its rows in the table are then positions in the input."""
 
     settings: Settings
     ids: EvaluatedIds
@@ -69,8 +69,9 @@ class EvaluationData(NamedTuple):
         return self.settings.protocol.remarks(self.settings, self.dt, self.ids.images)
 
     def without_shapes(self) -> "EvaluationData":
+        """Let the detections' shapes go. The objects' are few, and the fingerprint is made from them."""
         detections = self.table.detections._replace(row=self.input_rows)
-        return self._replace(table=self.table._replace(detections=detections), gt=None, dt=None)
+        return self._replace(table=self.table._replace(detections=detections), dt=None)
 
     def class_at(self, category: Any) -> int:
         """Find a class by its id or its name."""

@@ -84,7 +84,7 @@ class Result:
     @property
     def has_shapes(self) -> bool:
         """Whether the boxes, masks or poses were kept. Streaming keeps them only with `keep_shapes`."""
-        return self._data.gt is not None
+        return self._data.dt is not None
 
     @property
     def images(self) -> list[dict[str, Any]]:

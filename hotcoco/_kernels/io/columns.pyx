@@ -1,10 +1,12 @@
 # The kinds of value in a column, for Python to import, and numbering the distinct ids in one.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 import numpy as np
+
+from hotcoco._utils.memory import zeros
 
 
 cdef inline size_t _slot_of(double value, const double* values, const int32_t* slots, size_t mask) noexcept nogil:
@@ -20,7 +22,7 @@ cdef inline size_t _slot_of(double value, const double* values, const int32_t* s
 
 def number_distinct(const double[::1] values):
     """A code for each value, counting up in order of first appearance, and each code's first row."""
-    codes_array = np.empty(values.shape[0], np.int32)
+    codes_array = zeros(values.shape[0], np.int32)
     cdef int32_t[::1] codes = codes_array
     cdef vector[int32_t] slots, first_rows
     cdef Py_ssize_t row, known
@@ -45,9 +47,20 @@ def number_distinct(const double[::1] values):
 
 def translate(const int32_t[:] codes, const int32_t[::1] table):
     """`table[codes]`, and -1 for a code outside it. NumPy would first copy `codes` to 64 bits."""
-    cdef int32_t[::1] values = np.empty(codes.shape[0], np.int32)
+    cdef int32_t[::1] values = zeros(codes.shape[0], np.int32)
     cdef Py_ssize_t row
     with nogil:
         for row in range(codes.shape[0]):
             values[row] = table[codes[row]] if 0 <= codes[row] < table.shape[0] else -1
     return values.base
+
+
+def count_each(const int32_t[:] codes, Py_ssize_t size):
+    """`np.bincount` of the codes in `range(size)`, likewise without a copy."""
+    cdef int64_t[::1] counts = np.zeros(size, np.int64)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(codes.shape[0]):
+            if 0 <= codes[row] < size:
+                counts[codes[row]] += 1
+    return counts.base
