@@ -133,7 +133,7 @@ endef
 	$(install)
 .venv/wheel.ok: requirements/wheel.txt
 	$(install)
-.venv-torch/test.ok: requirements/build.txt tests/integrations/requirements.txt
+.venv-torch/test.ok: requirements/build.txt tests/integrations/requirements.txt tests/integrations/requirements-no-deps.txt
 	$(install)
 .venv-torch/bench.ok: requirements/build.txt benchmarks/requirements-torch.txt
 	$(install)

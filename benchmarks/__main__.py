@@ -1,7 +1,7 @@
 """Race hotcoco against its best peers, and print one Markdown table.
 
 Missing workloads are made first, from $HOTCOCO_DATA. The ratio is the best peer's time over ours. Evaluations give
-the median of their runs, and pycocotools, panopticapi and torchmetrics run once; single calls give their best turn.
+the median of their runs, and the slow peers, such as pycocotools, run once; single calls give their best turn.
 Memory is the main process's peak, beside the least of any peer. The floor is the time to read the row's files and
 touch each byte. The exit status is 1 if any digests differ or an entrant fails.
 """

@@ -128,6 +128,33 @@ def coco_lap(task: Task) -> Lap:
     return Lap(run, arrays, lambda done: done.stats)
 
 
+def faster_coco_lap(task: Task) -> Lap:
+    """From files as Ultralytics does, or else D-FINE's loop. The real package's last bits are not pycocotools'."""
+    api, detections_in = import_module(task.module), by_image(task.load("dt") if task.mode == "batches" else [])
+
+    def run() -> Any:
+        gt = api.COCO(task.path("gt"))
+        if task.mode == "files":
+            evaluator = api.COCOeval_faster(gt, gt.loadRes(task.path("dt")), task.iou_type)
+            evaluator.evaluate()
+        else:
+            evaluator, blocks = api.COCOeval_faster(gt, None, task.iou_type, separate_eval=True), []
+            params, image_ids = evaluator.params, sorted(detections_in)
+            for batch in batched(image_ids):
+                # As in a validation loop, a batch's dicts do not outlive it.
+                evaluator.cocoDt = gt.loadRes([found for image in batch for found in detections_in.pop(image)])
+                params.imgIds = batch
+                evaluator.evaluate()
+                blocks.append(np.array(evaluator._evalImgs_cpp).reshape(-1, len(params.areaRng), len(batch)))
+            evaluator._evalImgs_cpp, params.imgIds = np.concatenate(blocks, axis=2).ravel().tolist(), image_ids
+            evaluator._paramsEval = copy.deepcopy(params)
+        evaluator.accumulate()
+        evaluator.summarize()
+        return evaluator
+
+    return Lap(run, lambda done: [done.eval[key].astype(np.float32) for key in ("precision", "recall", "scores")])
+
+
 def evaluate_lap(task: Task) -> Lap:
     evaluate, protocol = import_module(task.module).evaluate, "lvis" if task.workload == "lvis" else "coco"
     return Lap(
@@ -292,6 +319,8 @@ def prepare(task: Task) -> Lap:
     own_laps = {"streaming": streaming_lap, "evaluate": evaluate_lap, "command": command_lap, "floor": floor_lap}
     if task.mode in own_laps:
         return own_laps[task.mode](task)
+    if "faster_coco_eval" in task.module:
+        return faster_coco_lap(task)
     if task.module == "vernier":
         return vernier_lap(task)
     return {"lvis": lvis_lap, "panoptic": panoptic_lap, "semantic": semantic_lap}.get(task.workload, coco_lap)(task)

@@ -79,6 +79,12 @@ def from_files(workload: str, name: str, track: Track) -> Iterator[Row]:
     yield Row(f"{name}, `files`", by_classes, peers, {label: peers[label] for label in FASTEST}, floor)
 
 
+def faster_coco_eval(workload: str, mode: str, track: Track) -> Iterator[Row]:
+    """The digest is of the curves in float32."""
+    modules = {OURS: "hotcoco._stand_ins.faster_coco_eval.cocoeval", "faster-coco-eval": "faster_coco_eval"}
+    yield track.row(f"as faster-coco-eval, {workload}, `{mode}`", modules, workload, mode)
+
+
 def objects365(track: Track) -> Iterator[Row]:
     """Time should be linear in the size, so a tenth of the images is the yardstick, with its time taken ten times."""
     entrants = [
@@ -173,6 +179,8 @@ RACES = {
     "bbox-records": Race("bbox", partial(coco, "bbox", "records", ["ultrafast"])),
     "bbox-batches": Race("bbox", partial(coco, "bbox", "batches", ["pycocotools"])),
     "bbox-steps": Race("bbox", partial(coco, "bbox", "steps", ["pycocotools"])),
+    **{f"{task}-faster-files": Race(task, partial(faster_coco_eval, task, "files")) for task in IOU_TYPES},
+    "bbox-faster-batches": Race("bbox", partial(faster_coco_eval, "bbox", "batches")),
     "streaming": Race("bbox", streaming),
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),

@@ -1,4 +1,7 @@
-"""An ordinary torchmetrics program. It knows nothing of hotcoco, and pickles what it computes to argv[1]."""
+"""An ordinary torchmetrics program. It knows nothing of hotcoco, and pickles what it computes to argv[1].
+
+argv[2] may name a backend.
+"""
 
 import pickle
 import sys
@@ -36,10 +39,12 @@ def plain(value):
 
 torch.manual_seed(0)
 images = [image(objects, copies) for objects, copies in [(6, 3), (0, 0), (3, 0), (9, 2), (1, 1), (5, 4)]]
-computed = {}
+computed, backend = {}, sys.argv[2] if len(sys.argv) > 2 else "pycocotools"
 for iou_type in ("bbox", "segm", ("bbox", "segm")):
     for average in ("macro", "micro"):
-        metric = MeanAveragePrecision(iou_type=iou_type, class_metrics=True, extended_summary=True, average=average)
+        metric = MeanAveragePrecision(
+            iou_type=iou_type, class_metrics=True, extended_summary=True, average=average, backend=backend
+        )
         for batch in (images[:4], images[4:]):
             metric.update(*map(list, zip(*batch, strict=True)))
         computed[iou_type, average] = plain(metric.compute())
