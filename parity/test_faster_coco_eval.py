@@ -26,12 +26,15 @@ real = SimpleNamespace(**vars(faster_coco_eval.cocoeval), COCO=faster_coco_eval.
 BOXES, MASKS = (f"coco/instances_val2014_fake{kind}100_results.json" for kind in ("bbox", "segm"))
 
 
-def assert_same(scenario):
-    (expected, their_text, _), (found, our_text, _) = (observe(lambda lib=lib: scenario(lib)) for lib in (real, ours))
+def assert_same(scenario, *, may_warn=True):
+    (expected, their_text, _), (found, our_text, warnings) = (
+        observe(lambda lib=lib: scenario(lib)) for lib in (real, ours)
+    )
     difference = first_difference(expected, found, tolerance=1e-12)
     assert difference is None, difference.describe("result", "faster-coco-eval")
     # A last place can decide how a score is rounded for printing.
     assert re.sub(r"= \d\.\d+", "", our_text) == re.sub(r"= \d\.\d+", "", their_text)
+    assert may_warn or warnings == []
     return found
 
 
@@ -115,7 +118,7 @@ def test_real_files(real_data, gt, dt, options):
         evaluator = lib.COCOeval(truth, truth.loadRes(real_data / dt), **options)
         return everything(evaluator), evaluator.extended_metrics if options["iouType"] == "bbox" else None
 
-    assert 0.1 < assert_same(scenario)[0]["stats"][0] < 1
+    assert 0.1 < assert_same(scenario, may_warn=False)[0]["stats"][0] < 1
 
 
 def test_real_lvis(real_data):
@@ -134,7 +137,7 @@ def test_real_lvis(real_data):
         evaluator.run()
         return evaluator.stats_as_dict
 
-    assert 0 < assert_same(scenario)["APf"] < 1
+    assert 0 < assert_same(scenario, may_warn=False)["APf"] < 1
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,13 @@ COUNTS |= {f"keypoints_{field[:-5]}": count for field, count in list(PARTS.items
 CROWDPOSE_SIGMAS = np.repeat([0.79, 0.72, 0.62, 1.07, 0.87, 0.89, 0.79], 2) / 10
 
 
-def assert_same(scenario):
-    (expected, their_text, _), (found, our_text, _) = (observe(lambda lib=lib: scenario(lib)) for lib in (real, ours))
+def assert_same(scenario, *, may_warn=True):
+    (expected, their_text, _), (found, our_text, warnings) = (
+        observe(lambda lib=lib: scenario(lib)) for lib in (real, ours)
+    )
     assert_identical(expected, found)
     assert_identical(their_text, our_text, "printed")
+    assert may_warn or warnings == []
     return found
 
 
@@ -149,5 +152,5 @@ def test_real_files(real_data, files, iou_type, sigmas, use_area, ap):
         gt = lib.COCO(f"{real_data / files}_val.json")
         return everything(lib.COCOeval(gt, gt.loadRes(f"{real_data / files}_preds.json"), iou_type, sigmas, use_area))
 
-    found = assert_same(scenario)["stats"][0]
+    found = assert_same(scenario, may_warn=False)["stats"][0]
     assert found == ap if ap else found > 0

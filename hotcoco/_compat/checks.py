@@ -23,9 +23,9 @@ def warn_of_pooling(iou_type: str) -> None:
     warn(labels.pooling(iou_type))
 
 
-def run(evaluator: object, evidence: Evidence) -> None:
+def run(evaluator: object, evidence: Evidence, skip: Collection[str] = ()) -> None:
     try:
         checker = _checkers.setdefault(evaluator, Checker())
     except TypeError:  # A subclass may not be hashable.
         checker = Checker()
-    checker.run(evidence, skip=["unknown category"])
+    checker.run(evidence, skip=["unknown category", *skip])

@@ -102,6 +102,10 @@ class Dialect:
         )
         return ground_truth_instances(gt, settings, ignore, coco_rules.crowds(gt)), detection_instances(dt, settings)
 
+    def skipped_checks(self) -> Sequence[str]:
+        """Name the checks whose findings are no mistake under this package's rules."""
+        return ()
+
     def match_arguments(self) -> Sequence[Any]:
         """Give what `match_method` takes after the image, the category and the area range."""
         return (self.params.maxDets[-1],)

@@ -141,7 +141,8 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
     table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else _without_nan(compare))
     truth = dialect.datasets[0]
     is_whole = len(request.image_ids) >= min(len(getattr(truth, "imgs", ())), _FEWEST_IMAGES_OF_A_SET)
-    checks.run(evaluator, Evidence(*snapshot[1:], table, request.category_ids, getattr(truth, "cats", ()), is_whole))
+    evidence = Evidence(*snapshot[1:], table, request.category_ids, getattr(truth, "cats", ()), is_whole)
+    checks.run(evaluator, evidence, dialect.skipped_checks())
     return Records(type(dialect), snapshot, table), gt
 
 

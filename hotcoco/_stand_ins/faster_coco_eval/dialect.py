@@ -63,6 +63,10 @@ class FasterDialect(Dialect):
             return settings._replace(geometry=_KeypointsScaledByBox(settings.geometry.sigmas))
         return settings
 
+    def skipped_checks(self) -> Sequence[str]:
+        skipped = {"federated": self.evaluator.lvis_style, "object area": not self.evaluator.use_area}
+        return [name for name, is_skipped in skipped.items() if is_skipped]
+
     def suits_columns(self) -> bool:
         params = self.params
         if not (len(params.iouThrs) and len(params.areaRng) and params.maxDets[0] >= 0):
