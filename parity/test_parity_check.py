@@ -106,7 +106,7 @@ def test_files_that_only_our_reader_opens(case, tmp_path):
 
 
 def test_a_probable_mistake_is_reported_once(case):
-    case.results[0]["score"] = float("nan")
+    case.dataset["annotations"][0]["id"] = 0
     with pytest.warns(hotcoco.HotcocoWarning) as caught:
         assert_parity(case.dataset, case.results)
     assert len(caught) == 1
@@ -117,7 +117,7 @@ def test_id_zero_costs_pycocotools_a_match_and_evaluate_none(case, tmp_path, cap
     case.dataset["annotations"][0]["id"] = 0
     paths = write(tmp_path / "gt.json", case.dataset), write(tmp_path / "dt.json", case.results)
     assert main(["parity", *paths]) == 0
-    assert "An annotation has id 0" in capsys.readouterr().out
+    assert "an annotation has id 0" in capsys.readouterr().err
     assert score(case.evaluator(REFERENCE))["stats"][0] < hotcoco.evaluate(*paths).stats["AP"] == unchanged
 
 

@@ -25,10 +25,6 @@ EXAMPLES = """\
 The exit status is 0 if the results are identical, 1 on a difference, and 2 if the check could not run."""
 
 _KINDS_OF_KEYPOINTS = ("crowd", "wholebody", "foot", "face", "lefthand", "righthand")  # As xtcocotools names them.
-_ID_ZERO = (
-    "An annotation has id 0, whose match pycocotools and COCOeval count as a miss. hotcoco.evaluate does not:\n"
-    "its scores are those that pycocotools gives once that annotation has another id."
-)
 
 
 def register(commands: Commands) -> None:
@@ -79,7 +75,6 @@ def _agreement(comparison: Comparison) -> str:
             f"Identical to pycocotools {version('pycocotools')} "
             f"({params.iouType}; images: {len(params.imgIds):,}; categories: {len(params.catIds):,})",
             *(f"  {name:<10} {amount}" for name, amount in compared.items()),
-            *([_ID_ZERO] if comparison.has_id_zero else []),
             f"pycocotools took {comparison.reference.seconds:.3f} s, hotcoco {comparison.ours.seconds:.3f} s",
         ]
     )

@@ -18,7 +18,7 @@ from hotcoco._geometry.coco_defaults import ALL_AREAS
 from hotcoco._io.files import read_json
 from hotcoco._io.readers import relabel
 from hotcoco._protocols.settings import all_options
-from hotcoco._utils.errors import HotcocoWarning, InputError
+from hotcoco._utils.errors import HotcocoWarning, InputError, warn
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
@@ -53,7 +53,6 @@ class Comparison:
     reference: Run
     ours: Run
     difference: str | None
-    has_id_zero: bool
 
 
 def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) -> Comparison:
@@ -77,7 +76,12 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
     if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
         difference = in_text.describe("the printed summary")
     difference = difference or stats_difference(for_scores.evaluator, result.stats)
-    return Comparison(reference, ours, difference, has_id_zero=renumbered is not None)
+    if renumbered:
+        warn(
+            "an annotation has id 0, whose match pycocotools and COCOeval count as a miss. hotcoco.evaluate does not: "
+            "its scores were compared with those that pycocotools gives once that annotation has another id."
+        )
+    return Comparison(reference, ours, difference)
 
 
 def _without_id_zero(evaluator: Any, gt: Source, dt: Source) -> tuple[Source, Source] | None:
