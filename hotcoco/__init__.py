@@ -65,6 +65,7 @@ _MODULE_OF = {
 _MODULES = {
     *_MODULE_OF.values(),
     "analysis",
+    "io",
     "lvis",
     "mask",
     "metrics",

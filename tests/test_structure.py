@@ -26,7 +26,7 @@ LAYERS = [
     "analysis reconciliation",
     "coco cocoeval lvis",
     "_compat",
-    "evaluation streaming panoptic semantic tracking",
+    "io evaluation streaming panoptic semantic tracking",
     "result",
     "primitives metrics capi",
     "_checks",

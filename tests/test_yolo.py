@@ -66,6 +66,7 @@ class Export:
         if self.task == "segm":
             return points.ravel().tolist(), record | {"segmentation": [(points * size).ravel().tolist()]}
         if self.task == "keypoints":
+            record["area"] = record["bbox"][2] * record["bbox"][3]
             record["keypoints"] = np.c_[points * size, [2, 2, 2]].ravel().tolist()
             return [*box.tolist(), *np.c_[points, [2, 2, 2]][:, : self.points].ravel().tolist()], record
         return box.tolist(), record

@@ -8,10 +8,20 @@ from typing import Any
 import numpy as np
 
 from hotcoco._io import coco_objects, results
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions
+from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions, no_ground_truth
 from hotcoco._io.scan import Scan, scan_file
 from hotcoco._io.table import DictTable, Record, Table
 from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError, warn
+
+_LABEL_STUDIO = "in Label Studio's own format. Export the project as COCO, YOLO or Pascal VOC"
+_OTHER_FORMATS = {
+    ("segments_info",): "for panoptic segmentation. Score it with hotcoco.panoptic (`hotcoco panoptic`)",
+    ("data", "annotations"): _LABEL_STUDIO,
+    ("data", "predictions"): _LABEL_STUDIO,
+    ("annotator", "annotation_id"): _LABEL_STUDIO,
+    ("shapes", "imagePath"): "in LabelMe's format. Convert it to COCO first",
+    ("LabelName", "Subcategory"): "Open Images' hierarchy. Give it as the option hierarchy (--hierarchy)",
+}
 
 
 class CocoReader(Reader):
@@ -21,34 +31,60 @@ class CocoReader(Reader):
     def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
         if coco_objects.is_coco(source):
             return coco_objects.ground_truth(source, options)
-        name, found = _opened(source.dataset if coco_objects.is_lvis(source) else source, options, is_truth=True)
-        if isinstance(found, Scan) and (found.header is None or not has_distinct_ids(found.table)):
-            found = [] if found.header is None else found.parsed()
-        header = require_dataset(name, found.header if isinstance(found, Scan) else found)
-        images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
-        table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
-        warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
-        return Dataset(name, table, images, categories)
+        source = source.dataset if coco_objects.is_lvis(source) else source
+        return _ground_truth(*_opened(source, options, is_truth=True), options)
 
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
         if coco_objects.is_coco(source) or coco_objects.is_lvis(source):
             return coco_objects.predictions(source, options)
-        name, found = _opened(source, options, is_truth=False)
+        return _predictions(*_opened(source, options, is_truth=False), gt, options)
+
+    def read(self, source: Any, options: ReadOptions) -> Dataset:
+        is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
+        name, found = _opened(source.dataset if is_object else source, options, is_truth=True)
         header = found.header if isinstance(found, Scan) else found
-        if _is_scored_dataset(header, found):
-            images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
-            found = found if isinstance(found, Scan) else header["annotations"]
-        else:
-            images, categories = {}, {}
-            found = found.parsed() if isinstance(found, Scan) and header is not None else found
-        if not isinstance(found, Scan):
-            results.require_list(name, found)
-        table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
-        table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
-        if gt.has_ids and options.match_by != "name" and not images:
-            results.require_known_images(table, gt.images)  # Of several faults, this is the one to hear of first.
-        table = _with_derived_fields(table, found, options) if len(table) else table
-        return Dataset(name, table, images, categories, has_scores=True)
+        if header is None or isinstance(header, list) or _is_scored_dataset(header, found):
+            return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, no_ground_truth(), options)
+        return _ground_truth(name, found, options)
+
+
+def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
+    if isinstance(found, Scan) and (found.header is None or not has_distinct_ids(found.table)):
+        found = found.parsed() if found.header is not None else []
+    _refuse_other_formats(name, found)
+    header = require_dataset(name, found.header if isinstance(found, Scan) else found)
+    images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+    table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
+    warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
+    return Dataset(name, table, images, categories)
+
+
+def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+    _refuse_other_formats(name, found)
+    header = found.header if isinstance(found, Scan) else found
+    if _is_scored_dataset(header, found):
+        images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+        found = found if isinstance(found, Scan) else header["annotations"]
+    else:
+        images, categories = {}, {}
+        found = found.parsed() if isinstance(found, Scan) and header is not None else found
+    if not isinstance(found, Scan):
+        results.require_list(name, found)
+    table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
+    table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
+    if gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
+        results.require_known_images(table, gt.images)  # Of several faults, this is the one to hear of first.
+    table = _with_derived_fields(table, found, options) if len(table) else table
+    return Dataset(name, table, images, categories, has_scores=True)
+
+
+def _refuse_other_formats(name: str, found: object) -> None:
+    """Name JSON of another kind by the keys of its first record."""
+    records = found.get("annotations") if isinstance(found, dict) else found
+    first = records[0] if isinstance(records, list) and records else found
+    for keys, what in _OTHER_FORMATS.items() if isinstance(first, dict) and "category_id" not in first else ():
+        if set(keys) <= first.keys():  # type: ignore[attr-defined]
+            raise InputMismatchError(f"{name} is {what}")
 
 
 def _is_scored_dataset(header: object, found: Any) -> bool:
@@ -63,7 +99,7 @@ def _is_scored_dataset(header: object, found: Any) -> bool:
 
 def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, Any]:
     if isinstance(source, str | os.PathLike):
-        return scan_file(source, options.fields(is_truth=is_truth))
+        return scan_file(source, None if options.keeps_everything else options.fields(is_truth=is_truth))
     return DATASET_NAME if is_truth else RESULTS_NAME, source
 
 

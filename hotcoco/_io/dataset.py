@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from hotcoco._io.arrays import BOX_FORMATS, BoxFormat
+from hotcoco._io.arrays import BOX_FORMATS, BoxFormat, read_boxes
 from hotcoco._io.files import FilePath
-from hotcoco._io.table import Record, Table
+from hotcoco._io.table import DictTable, Record, Table
 from hotcoco._utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ class Dataset:
     _: KW_ONLY
     lists_all_images: bool = True  # False where an image without objects may be missing.
     has_scores: bool = False
-    has_ids: bool = True  # False where images are known by their files' stems, and classes by name or position.
+    has_ids: bool = True  # False where images are known only by their files' names.
+    counts_classes: bool = False  # True where a class has no id of its own, only a name or a number from 0.
+    is_joined: bool = False  # True of predictions that have been given their ground truth's images and classes.
     in_pixels: bool = True  # Otherwise every image counts as a square of NOMINAL_SIDE.
     defaults: Mapping[str, Any] = field(default_factory=dict)  # Options that the files state, such as sigmas.
 
@@ -70,6 +72,20 @@ class ShapeFormat(typing.Protocol):
 
     def fields(self, *, is_truth: bool) -> Sequence[str]: ...
     def from_batch(self, image: "BatchFields", count: int) -> dict[str, Any]: ...
+
+
+class AnyShape:
+    """Stands for the geometry where a dataset is read before anyone knows what will be scored."""
+
+    name: typing.ClassVar[str] = "any"
+    batch_key: typing.ClassVar[str] = "boxes"
+    is_scale_free: typing.ClassVar[bool] = True
+
+    def fields(self, *, is_truth: bool) -> Sequence[str]:
+        return ["obb", "bbox", "segmentation"]
+
+    def from_batch(self, image: "BatchFields", count: int) -> dict[str, Any]:
+        return {"bbox": image.read("boxes", read_boxes, count, image.box_format)}
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,10 @@ class ReadOptions:
         own = ["id", "area", *self.annotation_fields] if is_truth else ["id", "area", "score"]
         return ["image_id", "category_id", *own, *self.geometry.fields(is_truth=is_truth)]
 
+    @property
+    def keeps_everything(self) -> bool:
+        return isinstance(self.geometry, AnyShape)
+
     def wants(self, field: str) -> bool:
         """Say whether the run may read a field, on either side."""
         return field in self.fields(is_truth=True)
@@ -134,3 +154,13 @@ class Reader(abc.ABC):
     def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
         """Say whether a source that nobody has named a side for has scores."""
         return False
+
+    def read(self, source: Any, options: ReadOptions) -> Dataset:
+        """Read one dataset by itself: as predictions if it has scores, and otherwise as ground truth."""
+        if self.holds_predictions(source, options):
+            return self.predictions(source, no_ground_truth(), options)
+        return self.ground_truth(source, options)
+
+
+def no_ground_truth() -> Dataset:
+    return Dataset("no ground truth", DictTable("no ground truth", ()), {}, {}, lists_all_images=False)

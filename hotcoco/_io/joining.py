@@ -3,6 +3,7 @@
 import dataclasses
 import numbers
 import os
+import re
 import reprlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hotcoco._io import units
+from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import Dataset, ReadOptions
 from hotcoco._io.names import stem_of
 from hotcoco._io.results import require_known_images
@@ -25,27 +27,34 @@ def joined(dt: Dataset, gt: Dataset, options: ReadOptions) -> Dataset:
     """Give the predictions as the ground truth would name and measure them."""
     if gt.has_ids and dt.has_ids and options.match_by != "name":
         _require_same_ids(dt, gt, options)
-        images = dt.images
+        table, images, by_name = dt.annotations, dt.images, _has_names_for_ids(dt) or _has_names_for_ids(gt)
     else:
-        image_of = _image_ids(dt, gt)
+        image_of, by_name = _image_ids(dt, gt), True
         table = dt.annotations.replaced(image_id=dt.annotations.images.renamed(image_of.__getitem__))
-        if not options.has_category_map:
-            table = table.replaced(category_id=_categories(dt, table, gt))
         images = {image_of[each]: record for each, record in dt.images.items() if each in image_of}
-        dt = dataclasses.replace(dt, annotations=table)
+    if by_name and not options.has_category_map:
+        table = table.replaced(category_id=_categories(dt, table, gt))
+    dt = dataclasses.replace(dt, annotations=table)
     if dt.in_pixels == gt.in_pixels:
         return dt
     sized = {**images, **{each: record for each, record in gt.images.items() if units.size_of(record)}}
     return units.in_pixels(dt, sized) if gt.in_pixels else units.boxes_in_fractions(dt, sized, gt.name)
 
 
+def _has_names_for_ids(dataset: Dataset) -> bool:
+    """Know a data frame that names its classes."""
+    categories = dataset.categories.items()
+    return not dataset.lists_all_categories and any(each == record.get("name") for each, record in categories)
+
+
 def _require_same_ids(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
     conflict = _conflict(dt.images, gt.images, "file_name", "image")
-    if conflict is None and not options.has_category_map:
+    if conflict is None and not (options.has_category_map or _has_names_for_ids(dt) or _has_names_for_ids(gt)):
         conflict = _conflict(dt.categories, gt.categories, "name", "class")
     message = conflict and f"{dt.name} and {gt.name} {conflict}. {_BY_NAME}"
     try:
-        require_known_images(dt.annotations, gt.images)
+        if gt.lists_all_images or gt.images.keys().isdisjoint(dt.annotations.images.ids):
+            require_known_images(dt.annotations, gt.images)
     except InputMismatchError as error:
         raise InputMismatchError(f"{error} {message}" if message else str(error)) from None
     if message and options.match_by is None:
@@ -135,16 +144,18 @@ def _categories(dt: Dataset, table: Table, gt: Dataset) -> Categorical:
     if ours and theirs:
         return _by_class_name(labels, ours, theirs, dt, gt)
     if not all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels.ids):
-        names = {label: label for label in labels.ids if label not in gt.categories}
-        if names and not theirs and not gt.has_ids:
+        names = [label for label in labels.ids if label not in gt.categories]
+        if names and not theirs and gt.counts_classes:
             raise InputError(
                 f"{dt.name} names its classes, such as {_examples(names)}, but {gt.name} only numbers them. "
                 "Give their names with names= (--names)"
             )
-        return _by_class_name(labels, names, theirs, dt, gt) if names and theirs else labels
-    if not dt.has_ids:
+        id_of = {_plain(name): each for each, name in theirs.items()} | {name: each for each, name in theirs.items()}
+        found = {name: id_of.get(name, id_of.get(_plain(str(name)), name)) for name in names}
+        return labels.renamed(lambda label: found.get(label, label))
+    if dt.counts_classes:
         return _by_position(table, gt)
-    if gt.has_ids or not dt.has_scores:  # Arrays have the ground truth's own labels.
+    if not gt.counts_classes or isinstance(table, ArrayTable):  # Arrays and frames have the ground truth's own labels.
         return labels
     return _by_position(table.replaced(category_id=_class_numbers(table, gt)), gt)
 
@@ -153,12 +164,19 @@ def _class_names(dataset: Dataset) -> dict[Any, str]:
     return {each: str(record["name"]) for each, record in dataset.categories.items() if "name" in record}
 
 
+def _plain(name: str) -> str:
+    """Formats that allow no space in a name have `traffic-light` or `traffic_light`."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
 def _by_class_name(
     labels: Categorical, ours: Mapping[Any, str], theirs: Mapping[Any, str], dt: Dataset, gt: Dataset
 ) -> Categorical:
     if ours == theirs:
         return labels
     id_of = {name: each for each, name in theirs.items()}
+    spellings = {_plain(name): name for name in id_of.keys() - set(ours.values())}
+    ours = {label: name if name in id_of else spellings.get(_plain(name), name) for label, name in ours.items()}
     used = {ours[label] for label in labels.ids if label in ours}
     if len(id_of) < len(theirs):
         for name in {name for each, name in theirs.items() if id_of[name] != each} & used:
@@ -175,9 +193,9 @@ def _by_class_name(
 def _by_position(table: Table, gt: Dataset) -> Categorical:
     """Take class numbers as positions among the ground truth's classes."""
     labels = table.categories
-    if (not gt.has_ids or not gt.lists_all_categories) and all(isinstance(each, int) for each in gt.categories):
+    if (gt.counts_classes or not gt.lists_all_categories) and all(isinstance(each, int) for each in gt.categories):
         return labels
-    order = sorted_ids(gt.categories) if gt.has_ids else list(gt.categories)
+    order = list(gt.categories) if gt.counts_classes else sorted_ids(gt.categories)
     for label in labels.ids:
         if not 0 <= label < len(order):
             raise InputError(

@@ -13,6 +13,7 @@ from hotcoco._io.coco import CocoReader
 from hotcoco._io.dataset import Dataset, Reader, ReadOptions
 from hotcoco._io.joining import joined
 from hotcoco._io.table import Record, Table
+from hotcoco._io.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError
 
 
@@ -20,11 +21,11 @@ class _OnDemand(Reader):
     """A reader of `formats`, which is imported only for a source that could be its."""
 
     def __init__(self, module: str, could_be: Callable[[object], bool]) -> None:
-        self.module, self._could_be = f"hotcoco._io.formats.{module}", could_be
+        self._module, self._could_be = f"hotcoco._io.formats.{module}", could_be
 
     @functools.cached_property
     def _reader(self) -> Reader:
-        reader: Reader = importlib.import_module(self.module).READER
+        reader: Reader = importlib.import_module(self._module).READER
         return reader
 
     def accepts(self, source: object, *, is_truth: bool) -> bool:
@@ -36,8 +37,8 @@ class _OnDemand(Reader):
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
         return self._reader.predictions(self._checked(source), gt, options)
 
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        return self._reader.holds_predictions(self._checked(source), options)
+    def read(self, source: Any, options: ReadOptions) -> Dataset:
+        return self._reader.read(self._checked(source), options)
 
     def _checked(self, source: object) -> object:
         if self._could_be is _is_other_path and not isinstance(source, str | os.PathLike):
@@ -56,6 +57,11 @@ def _has_columns(source: object) -> bool:
 READERS: dict[str, Reader] = {
     "coco": CocoReader(),
     "yolo": _OnDemand("yolo", _is_other_path),
+    "voc": _OnDemand("voc", _is_other_path),
+    "dota": _OnDemand("dota", _is_other_path),
+    "open-images": _OnDemand("open_images", _is_other_path),
+    "cvat": _OnDemand("cvat", _is_other_path),
+    "frame": _OnDemand("frames", _has_columns),
     "arrays": BatchReader(),
 }
 FILE_FORMATS = [name for name in READERS if name not in ("frame", "arrays")]
@@ -65,18 +71,24 @@ _USUAL = "coco"  # It gets what fits no format, and says what is wrong with it.
 def read_ground_truth(source: object, options: ReadOptions) -> Dataset:
     if not isinstance(source, Dataset):
         source = reader_for(source, options.gt_format, "gt_format", is_truth=True).ground_truth(source, options)
-    elif not source.images and source.has_scores:
+    elif source.has_scores and (not source.images or source.counts_classes):
         raise InputMismatchError(f"{source.name} holds predictions, not ground truth: are the two swapped?")
-    if options.images is not None:
-        from hotcoco._io.formats.images import with_image_sizes
-
-        source = with_image_sizes(source, options.images)
+    source = with_sizes(source, options)
     if not source.in_pixels and not options.geometry.is_scale_free:
         raise InputError(
             f"{source.name} gives fractions of the image, and these rules for {options.geometry.name!r} need pixels. "
-            "Name the folder of images with images= (--images)"
+            + NAME_THE_IMAGES
         )
     return source
+
+
+def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Take the sizes that a dataset lacks from the folder of images, if the user has named one."""
+    if options.images is None:
+        return dataset
+    from hotcoco._io.formats.images import with_image_sizes
+
+    return with_image_sizes(dataset, options.images)
 
 
 def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
@@ -93,7 +105,7 @@ def reader_for(source: object, name: str | None, option: str, *, is_truth: bool)
             raise InputError(f"{source} could be read as {' or as '.join(fitting)}: choose one with {option}")
         if not fitting and isinstance(source, str | os.PathLike) and os.path.isdir(source):
             raise InputError(
-                f"{source} is a folder, and its files look like none of the formats yolo, voc, dota and open-images. "
+                f"{source} is a folder, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
                 f"Name the file to read, or name the format with {option}"
             )
         name = fitting[0] if fitting else _USUAL

@@ -25,7 +25,7 @@ from hotcoco.cli.output import describe, print_error, print_output, print_traceb
 COMMANDS = {
     "score a model": ["eval", "panoptic", "semantic", "track"],
     "understand the scores": ["reconcile"],
-    "check and convert datasets": ["check"],
+    "check and convert datasets": ["check", "convert"],
     "switch from pycocotools": ["run", "parity"],
 }
 _MODULE_OF = {"eval": "evaluate"}

@@ -71,9 +71,7 @@ def add_evaluation_arguments(
         choices=[*GEOMETRIES, *other_iou_types],
         help="what to compare (default: bbox, or the protocol's own)",
     )
-    add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"}).add_argument(
-        "--match-by", choices=MATCH_BY, help="join images and classes by id, or by file name and class name"
-    )
+    add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"})
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
         if option.metavar is None:
@@ -83,7 +81,7 @@ def add_evaluation_arguments(
             group.add_argument(_flag(name), metavar=option.metavar, help=option.summary, **how)
 
 
-def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str]) -> argparse._ArgumentGroup:
+def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str]) -> None:
     """Add the flags of every command that reads a dataset. `formats` has the option that names each file's format."""
     group = parser.add_argument_group("reading")
     for name, file in formats.items():
@@ -91,7 +89,9 @@ def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str
     for name, (metavar, summary) in _READING.items():
         how: dict[str, Any] = {"action": "store_true", "default": None} if metavar is None else {"metavar": metavar}
         group.add_argument(_flag(name), help=summary, **how)
-    return group
+    group.add_argument(
+        "--match-by", choices=MATCH_BY, help="join images and classes by id, or by file name and class name"
+    )
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:

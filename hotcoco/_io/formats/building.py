@@ -47,16 +47,41 @@ def corner_columns(corners: Floats) -> dict[str, Column]:
     return box_columns(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
 
 
+def columns_of(records: Sequence[Record], fields: Iterable[str]) -> dict[str, Column]:
+    """Make a column of each field that some record has."""
+    columns = {}
+    for field in fields:
+        values = [record.get(field) for record in records]
+        is_there = np.array([value is not None for value in values], bool)
+        if field == "segmentation":
+            column = Column.of_objects(values)
+        else:
+            first = next((value for value in values if value is not None), 0)
+            is_there &= np.array([np.shape(value) == np.shape(first) for value in values], bool)
+            filled = [value if flag else np.zeros_like(first) for value, flag in zip(values, is_there, strict=True)]
+            column = (flags if isinstance(first, int) else floats)(filled)
+        if is_there.any():
+            columns[field] = column._replace(kinds=column.kinds * is_there)
+    return columns
+
+
+def polygon_areas(points: Floats, counts: NDArray[np.int64]) -> Floats:
+    """Give the area of each polygon, which has `counts` of the `points`."""
+    ends, following = np.cumsum(counts), np.arange(1, len(points) + 1)
+    following[ends - 1] = ends - counts
+    x, y = points.T
+    areas: Floats = np.abs(np.add.reduceat(x * y.take(following) - x.take(following) * y, ends - counts)) / 2
+    return areas
+
+
 def polygon_columns(points: Floats, counts: NDArray[np.int64], options: ReadOptions) -> dict[str, Column]:
     """Make the columns of one polygon for each row, which has `counts` of the `points`. Four make an oriented box."""
     if not len(counts):
         return box_columns(np.zeros((0, 4)))
     ends = np.cumsum(counts)
-    starts, following = ends - counts, np.arange(1, len(points) + 1)
-    following[ends - 1] = starts
+    starts = ends - counts
     columns = corner_columns(np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)]))
-    cross = points[:, 0] * points[following, 1] - points[following, 0] * points[:, 1]
-    columns["area"] = floats(np.abs(np.add.reduceat(cross, starts)) / 2)
+    columns["area"] = floats(polygon_areas(points, counts))
     if options.wants("obb") and (is_quadrilateral := counts == 4).any():
         corners = points.take(starts[:, None] + np.arange(4), axis=0, mode="clip").reshape(-1, 8)
         columns["obb"] = Column(corners, np.where(is_quadrilateral, Kind.FLOAT, Kind.ABSENT).astype(np.uint8))
@@ -88,4 +113,5 @@ def named_dataset(
     id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
     categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
     table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
-    return Dataset(name, table, images, categories, is_complete, has_scores=has_scores, has_ids=False, **properties)
+    properties |= {"has_scores": has_scores, "has_ids": False, "counts_classes": True}
+    return Dataset(name, table, images, categories, is_complete, **properties)

@@ -58,10 +58,9 @@ def _size(pillow: Any, path: str) -> tuple[int, int]:
 
 def with_image_sizes(dataset: Dataset, folder: FilePath) -> Dataset:
     """Give the images that state no size that of their file in `folder`, and the coordinates in pixels."""
+    listed = dataset.images or {each: {"id": each} for each in dataset.annotations.images.ids}
     lacking = {
-        each: stem_of(record.get("file_name", each))
-        for each, record in dataset.images.items()
-        if units.size_of(record) is None
+        each: stem_of(record.get("file_name", each)) for each, record in listed.items() if units.size_of(record) is None
     }
     if not lacking:
         return dataset
@@ -69,12 +68,12 @@ def with_image_sizes(dataset: Dataset, folder: FilePath) -> Dataset:
     files = by_stem(path for path in images_in(folder) if stem_of_file(path) in stems)
     if missing := sorted(stems - files.keys()):
         raise InputError(
-            f"{os.fsdecode(folder)} lacks {len(missing)} of the {len(dataset.images)} images of {dataset.name}, "
+            f"{os.fsdecode(folder)} lacks {len(missing)} of the {len(listed)} images of {dataset.name}, "
             f"such as {missing[0]!r}"
         )
     found = image_records({each: files[stem] for each, stem in lacking.items()})
     images = {
         each: found[each] | record | {key: found[each][key] for key in ("width", "height")} if each in found else record
-        for each, record in dataset.images.items()
+        for each, record in listed.items()
     }
     return dataclasses.replace(units.in_pixels(dataset, images), images=images)

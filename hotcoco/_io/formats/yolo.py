@@ -15,6 +15,7 @@ from hotcoco._io.formats import building, yolo_layout
 from hotcoco._io.formats.building import Floats
 from hotcoco._io.formats.images import by_stem, image_records
 from hotcoco._io.formats.lines import Lines, as_number, read_lines, sample_lines
+from hotcoco._io.formats.yolo_writer import files_of as files_of
 from hotcoco._io.names import names_by_label
 from hotcoco._io.table import Categorical, Column, Record
 from hotcoco._kernels.io.columns import Kind
@@ -56,7 +57,7 @@ class YoloReader(Reader):
         shape = _keypoint_shape(layout.settings, name) or _keypoint_shape_of(lines, options)
         columns = _poses(lines, lines.counts, shape) if shape else _outlines(lines, lines.counts, options)
         _check_range(lines, columns["bbox"].values, is_truth=True)
-        names = layout.names if any(layout.names.values()) else names_by_label(options.names) or layout.names
+        names = _names(layout, options)
         table = _table(name, lines, list(labels), columns, names)
         images = image_records(files) or {stem: {"id": stem} for stem in stems}
         dataset = Dataset(
@@ -67,6 +68,7 @@ class YoloReader(Reader):
             bool(names),
             lists_all_images=bool(files or layout.listed),
             has_ids=False,
+            counts_classes=True,
             in_pixels=False,
             defaults=_sigmas(layout.settings, shape, name),
         )
@@ -85,10 +87,19 @@ class YoloReader(Reader):
             columns |= building.box_columns(columns["bbox"].values)
         _check_range(lines, columns["bbox"].values, is_truth=False, hint=not options.score_second)
         _warn_of_second_run(lines, scores, columns["bbox"].values)
-        names = layout.names or names_by_label(options.names)
+        names = _names(layout, options)
         table = _table(name, lines, list(labels), columns | {"score": building.floats(scores)}, names)
         images = {stem: {"id": stem} for stem in labels}
-        return Dataset(name, table, images, _categories(names), has_scores=True, has_ids=False, in_pixels=False)
+        return Dataset(
+            name,
+            table,
+            images,
+            _categories(names),
+            has_scores=True,
+            has_ids=False,
+            counts_classes=True,
+            in_pixels=False,
+        )
 
 
 READER = YoloReader()
@@ -117,6 +128,13 @@ def _with_an_image(labels: dict[str, str], stems: list[str], name: str) -> dict[
             )
         warn(f"{name}: label files without an image are left out: {len(strays)} of {len(labels)}, such as {strays[0]}.")
     return kept
+
+
+def _names(layout: yolo_layout.Layout, options: ReadOptions) -> Mapping[int, str | None]:
+    """Of two sides, the user's names are for the one that has none of its own."""
+    if any(layout.names.values()) and not options.keeps_everything:
+        return layout.names
+    return names_by_label(options.names) or layout.names
 
 
 def _categories(names: Mapping[int, str | None]) -> dict[Any, Record]:
@@ -258,7 +276,8 @@ def _outlines(
         points[starts[is_box, None] + np.arange(4)] = box_corners(_boxes(lines.take(is_box))).reshape(-1, 4, 2)
     if options.geometry.name == "obb":
         lines.refuse(sizes != 4, "an oriented box is the class and four points")
-    return building.polygon_columns(points, sizes, options)
+    columns = building.polygon_columns(points, sizes, options)
+    return {field: column for field, column in columns.items() if field != "obb" or (given == 4).all()}
 
 
 def _check_range(lines: Lines, boxes: Floats, *, is_truth: bool, hint: bool = False) -> None:

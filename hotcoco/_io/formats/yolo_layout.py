@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from hotcoco._io.files import read_utf8
 from hotcoco._io.formats.images import by_stem, images_in
-from hotcoco._io.formats.lines import files_in, stem_of_file
+from hotcoco._io.formats.lines import files_in, sample_lines, stem_of_file
 from hotcoco._io.names import IMAGE_SUFFIXES, YAML_SUFFIXES, names_by_label, names_in, read_yaml
 from hotcoco._utils.errors import InputError
 
 _SPLITS = ("val", "valid", "test", "train")
 _SPELLINGS = {"val": ("val", "valid", "validation"), "valid": ("valid", "val")}
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-_NOT_LABELS = {"classes.txt", "train.txt", "val.txt", "valid.txt", "test.txt"}
+_NOT_LABELS = ("classes.txt", "train.txt", "val.txt", "valid.txt", "test.txt", "README")
 _DARKNET_FOLDERS = {"train": "obj_train_data", "val": "obj_valid_data", "test": "obj_test_data"}
 _MOST_CLASSES = 1_000_000
 
@@ -54,8 +54,13 @@ def label_files(folder: Path, *, recursive: bool = False) -> list[str]:
     return [
         path
         for path in files_in(folder, (".txt",), recursive=recursive)
-        if (name := path.rpartition(os.sep)[2]) not in _NOT_LABELS and not name.startswith("README")
+        if not path.rpartition(os.sep)[2].startswith(_NOT_LABELS) or _has_labels(path)
     ]
+
+
+def _has_labels(path: str) -> bool:
+    """An image may well be called test.jpg."""
+    return any(len(fields) >= 5 and fields[0].isdecimal() for fields in sample_lines([path]))
 
 
 def label_folder(root: Path, split: str | None) -> Path:
