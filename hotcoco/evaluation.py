@@ -58,18 +58,18 @@ def evaluate(
         The detections: a file of COCO results, their list, a `COCO`, or a dict of arrays for each image. Also any
         other format, or a `Dataset`.
     iou_type : str, optional
-        What to compare: boxes ("bbox"), masks ("segm"), poses ("keypoints") or oriented boxes ("obb"). The default
-        is "bbox", unless the protocol is made for another.
+        What to compare: boxes ("bbox"), masks ("segm"), their boundaries ("boundary"), poses ("keypoints") or
+        oriented boxes ("obb"). The default is "bbox", unless the protocol is made for another.
     protocol : str, default "coco"
-        Whose rules to score by: "coco", "lvis", "voc", "voc07", "dota", "open-images", "ultralytics" or
-        "ultralytics@VERSION". The defaults below are COCO's.
+        Whose rules to score by: "coco", "lvis", "lvis-fixed", "crowdpose", "voc", "voc07", "dota", "open-images",
+        "ultralytics" or "ultralytics@VERSION". The defaults below are COCO's.
     max_dets : int or sequence of int, optional
         The limits on detections for each image and category. AP uses the largest. The default is 1, 10 and 100,
         or 20 for keypoints.
     iou_thrs : array_like, optional
         The thresholds for a match. The default is 0.5 to 0.95, in steps of 0.05.
-    sigmas : array_like, optional
-        Each keypoint's tolerance, for another skeleton than COCO's.
+    sigmas : array_like or str, optional
+        Each keypoint's tolerance, for another skeleton than COCO's; or the name "crowdpose" or "wholebody".
     image_ids, category_ids : iterable, optional
         Score only these.
     class_agnostic : bool, default False
@@ -91,7 +91,7 @@ def evaluate(
         `target_box_format` and `mask_threshold`, as for `StreamingEval`; `gt_format` and `dt_format`, where an
         input's format cannot be told from the input; `match_by="name"`, to join images by file name and classes by
         name; the options of `hotcoco.io.read`, such as `images`, `names` and `split`; and any option of the geometry
-        or the protocol, such as `angle_convention` or `hierarchy`.
+        or the protocol, such as `part`, `dilation_ratio`, `angle_convention` or `hierarchy`.
 
     Returns
     -------

@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-from hotcoco._core.curves import sample_table
-from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco.testing._difference import first_difference
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -46,18 +44,12 @@ def fed(evaluator, pairs, batch_size=3):
     return evaluator
 
 
-def all_curves(result):
-    """The curves as `COCOeval.eval` has them."""
-    data = result._data
-    return sample_table(data.table, data.settings, recall_thresholds(), data.settings.max_dets)
-
-
 def assert_same_result(expected, found):
     """The same bits in the curves and in all that follows from them."""
 
     def observed(result):
         classes = [row | {"name": None} for row in result.per_class]  # Only `gt` has the names.
-        return [*all_curves(result)[:2], result.stats, classes, result.worst_images(score=0)]
+        return [*result._curves[:2], result.stats, classes, result.worst_images(score=0)]
 
     difference = first_difference(observed(expected), observed(found))
     assert difference is None, difference.describe("the result")

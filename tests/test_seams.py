@@ -182,7 +182,7 @@ def observed(result):
 @pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 @pytest.mark.parametrize(("protocol", "iou_type"), COMBINATIONS)
 def test_every_geometry_under_every_protocol_through_every_door(protocol, iou_type, tmp_path, capsys):
-    options = {"protocol": protocol, "sigmas": [0.08] * 17}
+    options = {"protocol": protocol, "sigmas": [0.08] * 17, "dilation_ratio": 0.06}
     geometry = (PROTOCOLS[protocol].geometries or GEOMETRIES)[iou_type]()
     field = geometry.fields(is_truth=False)[0]
     gt, results = any_geometry_s_inputs(field)
@@ -215,5 +215,5 @@ def test_every_geometry_under_every_protocol_through_every_door(protocol, iou_ty
         assert difference is None, difference.describe(door)
 
     flags = ["--iou-type", iou_type, "--protocol", protocol, "--sigmas", ",".join(["0.08"] * 17), "--json"]
-    assert main(["eval", *map(str, files), *flags]) == 0
+    assert main(["eval", *map(str, files), *flags, "--dilation-ratio", "0.06"]) == 0
     assert json.loads(capsys.readouterr().out)["stats"] == expected.stats

@@ -13,7 +13,8 @@ from hotcoco._compat.lazy import snapshot
 from hotcoco._core.interfaces import Geometry, Matcher
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._geometry.keypoints import Keypoints, person_sigmas
+from hotcoco._geometry.keypoints import Keypoints
+from hotcoco._geometry.skeletons import person_sigmas
 from hotcoco._protocols.coco import COCO
 from hotcoco._protocols.settings import defaults_of
 

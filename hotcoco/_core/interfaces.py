@@ -75,6 +75,10 @@ class Geometry(abc.ABC, Generic[Shapes]):
         A pair that cannot reach `floor` may get 0. This runs on several threads, and may end once `stop[0]` is set.
         """
 
+    def as_scored(self, dt: Selection) -> Selection:
+        """Change the detections before any protocol sees them, where this kind of shape has rules of its own."""
+        return dt
+
     def plain(self, shapes: Shapes, rows: Rows) -> Any:
         """Copy some shapes into the form that a user's similarity function gets: an array, or a list of objects."""
         column = self.columns(shapes, rows)[self.fields(is_truth=False)[0]]

@@ -19,7 +19,7 @@ class Option(NamedTuple):
     check: Callable[[Any], Any]  # Gives a copy of the value that the caller cannot change, or raises an InputError.
     summary: str
     metavar: str | None = None  # None makes the flag a switch.
-    item_type: type | None = None  # Of each value on the command line. None is an id.
+    item_type: Callable[[str], Any] | None = None  # Of each value on the command line. None is an id.
     is_list: bool = True
 
 

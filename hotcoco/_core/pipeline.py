@@ -37,8 +37,8 @@ class MatchInputs(NamedTuple):
 
 def prepare(gt: Selection, dt: Selection, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
     """Apply the protocol, and group both sides into cells. `shape` is the numbers of images and of categories."""
-    protocol = settings.protocol
-    return grouped(*protocol.prepare(gt, protocol.limit(dt, settings), settings), settings, shape)
+    dt = settings.protocol.limit(settings.geometry.as_scored(dt), settings)
+    return grouped(*settings.protocol.prepare(gt, dt, settings), settings, shape)
 
 
 def grouped(truths: Instances, detections: Instances, settings: Settings, shape: tuple[int, int]) -> MatchInputs:

@@ -21,11 +21,13 @@ class SummaryRow(NamedTuple):
     max_det: int | None = None  # None is the largest limit.
     group: str = "all"  # What the table calls the categories that take part.
     categories: Callable[[Sequence[Record]], list[int]] | None = None  # Finds their positions.
+    images: Callable[[Record], bool] | None = None  # Says whether an image takes part. None is all.
+    mean: Callable[[NDArray[np.float64]], Any] | None = None  # None leaves out what is undefined.
 
 
 def score_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record] = ()) -> float:
     """Average a row's part of the scores. Sampled precisions are added one by one, as the references add them."""
-    return float(mean_of_defined(values_of(row, scores, settings, categories)))
+    return float((row.mean or mean_of_defined)(values_of(row, scores, settings, categories)))
 
 
 def values_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record]) -> NDArray[np.float64]:

@@ -37,7 +37,7 @@ def scores_with_copies(
     table: MatchTable, settings: Settings, classes: Sequence[Record], copies: NDArray[np.int32]
 ) -> tuple[dict[str, Floats], Floats]:
     """Give each row's AP or AR, and each category's AP, for every row of `copies`. An undefined score is NaN."""
-    rows = [row for row in settings.protocol.rows(settings) if row.metric in ("AP", "AR")]
+    rows = [row for row in settings.protocol.rows(settings) if row.metric in ("AP", "AR") and row.images is None]
     integral = settings.protocol.integrate
     if isinstance(integral, OnEnvelope):
         rankings = list(_rankings(table, settings))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hotcoco._core.interfaces import Geometry
+from hotcoco._geometry.boundary import Boundaries
 from hotcoco._geometry.boxes import Boxes
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._geometry.masks import Segmentations
@@ -12,5 +13,6 @@ GEOMETRIES: dict[str, type[Geometry[Any]]] = {
     "bbox": Boxes,
     "segm": Segmentations,
     "keypoints": Keypoints,
+    "boundary": Boundaries,
     "obb": OrientedBoxes,
 }

@@ -12,14 +12,16 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.options import Option, numbers_between
 from hotcoco._core.selection import Selection
+from hotcoco._geometry import skeletons
 from hotcoco._geometry.coco_defaults import AREA_RANGES
 from hotcoco._geometry.typed_oks import in_other_types, redo_in_own_types
 from hotcoco._io import fields
 from hotcoco._io.arrays import as_numbers, read_boxes, require_count
 from hotcoco._io.batches import BatchFields
 from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Column, Record, Rows
+from hotcoco._io.table import Column, Record, Rows, Table
 from hotcoco._kernels.geometry.keypoints import keypoint_similarities
+from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 
 
@@ -33,21 +35,31 @@ class Poses(NamedTuple):
     as_given: Mapping[int, Record] = {}  # The fields of the rows whose types the kernel's arithmetic does not cover.
 
 
-def person_sigmas() -> NDArray[np.float64]:
-    """Give the spread of annotators' clicks for each of COCO's 17 keypoints, from the nose down to the ankles."""
-    nose, pairs = 0.26, (0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89)
-    # Published at ten times their size. Dividing here gives their exact bits.
-    return np.array([nose, *np.repeat(pairs, 2)], np.float64) / 10.0
+def _checked_sigmas(sigmas: ArrayLike) -> NDArray[Any] | str:
+    names = np.ravel(sigmas).tolist()
+    if len(names) == 1 and names[0] in skeletons.SIGMAS:
+        return str(names[0])
+    rule = f"above 0, or one of {', '.join(skeletons.SIGMAS)}"
+    return numbers_between("sigmas", sigmas, rule, sys.float_info.min, sys.float_info.max)
 
 
-def _checked_sigmas(sigmas: ArrayLike) -> NDArray[Any]:
-    return numbers_between("sigmas", sigmas, "above 0", sys.float_info.min, sys.float_info.max)
+def _number_or_name(word: str) -> float | str:
+    return word if word in skeletons.SIGMAS else float(word)
+
+
+def _checked_part(part: object) -> str:
+    if not isinstance(part, str) or part not in skeletons.PARTS:
+        raise InputError(f"part must be one of {', '.join(skeletons.PARTS)}, not {part!r}")
+    return part
 
 
 class Keypoints(Geometry[Poses]):
     name, similarity_name, batch_key = "keypoints", "OKS", "keypoints"
     options: ClassVar[Mapping[str, Option]] = {
-        "sigmas": Option(_checked_sigmas, "each keypoint's tolerance", "SIGMA", float)
+        "sigmas": Option(
+            _checked_sigmas, f"each keypoint's tolerance, or {', '.join(skeletons.SIGMAS)}", "SIGMA", _number_or_name
+        ),
+        "part": Option(_checked_part, f"of COCO-WholeBody: {', '.join(skeletons.PARTS)}", "PART", str, is_list=False),
     }
     defaults: ClassVar[Mapping[str, Any]] = {
         "max_dets": (20,),
@@ -55,13 +67,54 @@ class Keypoints(Geometry[Poses]):
     }
     pairs_per_millisecond = 8_000
     compares_pooled, recall_by_threshold = False, True
+    part: str | None = None
 
-    def __init__(self, sigmas: ArrayLike | None = None) -> None:
-        self.sigmas = person_sigmas() if sigmas is None else np.array(sigmas)
+    def __init__(self, sigmas: ArrayLike | None = None, part: str | None = None) -> None:
+        if isinstance(sigmas, str):
+            sigmas, part = (None, part or sigmas) if sigmas == "wholebody" else (skeletons.SIGMAS[sigmas](), part)
+        usual = skeletons.person_sigmas() if part is None else skeletons.part_sigmas(part)
+        self.sigmas, self.part = usual if sigmas is None else np.array(sigmas), part
+        if part is not None and len(self.sigmas) != len(usual):
+            raise InputError(f"the part {part!r} has {len(usual)} keypoints, but there are {len(self.sigmas)} sigmas")
         self._variances = ((self.sigmas * 2) ** 2).astype(np.float64)
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"sigmas": self.sigmas} | ({} if self.part is None else {"part": self.part})
+
     def fields(self, *, is_truth: bool) -> Sequence[str]:
-        return ["keypoints", "bbox", "num_keypoints"] if is_truth else ["keypoints"]
+        own = ["keypoints", "bbox", "num_keypoints"] if is_truth else ["keypoints"]
+        if self.part is None:
+            return own
+        scores = [] if is_truth else [skeletons.score_field(self.part)]
+        return list(dict.fromkeys([*own, *skeletons.PARTS[self.part], *scores]))
+
+    def as_scored(self, dt: Selection) -> Selection:
+        """Give a part its own score, where a detection has one."""
+        if self.part is None:
+            return dt
+        field, table = skeletons.score_field(self.part), dt.table
+        scores = fields.numbers(
+            table, field, dt.rows, lambda rows: fields.numbers(table, "score", lambda: np.array(rows, np.int32))[rows]
+        )
+        return self.with_points(dt._replace(table=table.replaced(score=Column.of(scores, Kind.FLOAT))))
+
+    def with_points(self, dt: Selection) -> Selection:
+        """Drop the detections that have no confidence in any point, as WholeBody's and CrowdPose's rules do."""
+        return dt.keeping((self._points(dt.table, dt.rows, is_truth=False).values[:, 2::3] > 0).any(axis=1))
+
+    def _points(self, table: Table, wanted: RowSelector, *, is_truth: bool) -> Column:
+        """Read `keypoints` if that has a point for each sigma, and otherwise join the part's fields."""
+        count = len(self.sigmas)
+        if self.part is None or table.column("keypoints").values.shape[1:] == (3 * count,):
+            form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
+            return fields.vectors(table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
+        pieces = []
+        for field in skeletons.PARTS[self.part]:
+            count = skeletons.point_count(field)
+            form = f"COCO-WholeBody has {3 * count} numbers here, [x, y, visibility] for each keypoint"
+            pieces.append(fields.vectors(table, field, 3 * count, wanted, form, may_be_empty=is_truth).values)
+        return Column.of(np.hstack(pieces), Kind.FLOAT)
 
     def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Poses:
         """Read all poses, for matching across classes. A fault in one that is compared with nothing stops no run."""
@@ -71,9 +124,7 @@ class Keypoints(Geometry[Poses]):
             return self._read(selection, compared, is_truth)
 
     def _read(self, selection: Selection, wanted: RowSelector, is_truth: bool) -> Poses:
-        count = len(self.sigmas)
-        form = f"the {count} sigmas call for {3 * count} numbers, [x, y, visibility] for each keypoint"
-        keypoints = fields.vectors(selection.table, "keypoints", 3 * count, wanted, form, may_be_empty=is_truth)
+        keypoints = self._points(selection.table, wanted, is_truth=is_truth)
         if not is_truth:
             return Poses(keypoints.values, keypoints.kinds, as_given=in_other_types(selection.table, wanted, keypoints))
         boxes = fields.boxes(selection.table, wanted)
@@ -115,6 +166,8 @@ class Keypoints(Geometry[Poses]):
 
     def unscorable(self, gt: Selection, wanted: RowSelector) -> NDArray[np.bool_]:
         """Flag the people without labelled keypoints."""
+        if self.part is not None:
+            return np.logical_not((self._points(gt.table, wanted, is_truth=True).values[:, 2::3] > 0).any(axis=1))
         column = gt.table.column("num_keypoints")
         lacking: NDArray[np.bool_] = column.values == 0
         for row in fields.rows_needing_fallback(column.is_unparsed(), wanted):

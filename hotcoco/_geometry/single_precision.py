@@ -9,9 +9,10 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._geometry.boxes import Boxes
-from hotcoco._geometry.keypoints import Keypoints, Poses, person_sigmas
+from hotcoco._geometry.keypoints import Keypoints, Poses
 from hotcoco._geometry.masks import Segmentations
 from hotcoco._geometry.oriented_boxes import OrientedBoxes
+from hotcoco._geometry.skeletons import SIGMAS, person_sigmas
 from hotcoco._geometry.vectors import Floats, in_cell_order
 from hotcoco._io.arrays import BoxFormat, as_numbers, read_boxes
 from hotcoco._io.batches import BatchFields
@@ -83,7 +84,10 @@ class SinglePoses(Keypoints):
 
     compares_pooled = True
 
-    def __init__(self, sigmas: ArrayLike | None = None) -> None:
+    def __init__(self, sigmas: ArrayLike | None = None, part: str | None = None) -> None:
+        if part is not None:
+            raise InputError("Ultralytics scores all of a pose's keypoints, so its rules have no part")
+        sigmas = SIGMAS[sigmas]() if isinstance(sigmas, str) else sigmas
         self.sigmas: Any = None if sigmas is None else np.array(sigmas)
 
     def _sigmas_for(self, count: int) -> NDArray[Any]:

@@ -88,7 +88,7 @@ def add_derived_fields(
 ) -> None:
     """Write the derived fields into the dicts. `quietly` is for results that have had their warnings."""
     kind, completion = kind or kind_of(table), DerivedFields(table.records, with_iscrowd)
-    measures = _measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
+    measures = measure_masks(table, _rles_of(table), quietly) if kind is ResultKind.MASK else None
     try:
         with collection_paused():
             if measures is not None:
@@ -124,7 +124,7 @@ def _rles_of(table: DictTable) -> Masks:
     return masks
 
 
-def _measure_masks(table: Table, masks: Masks, quietly: bool = False) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+def measure_masks(table: Table, masks: Masks, quietly: bool = False) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
     areas, boxes = np.empty(len(table), np.uint32), np.empty((len(table), 4))
     map_ranges(
         lambda first, last, _: mask_ops.measure(masks, first, last, areas, boxes),
@@ -176,7 +176,7 @@ def _from_masks(table: Table) -> dict[str, Column] | None:
             return None
     except CONVERSION_ERRORS:
         return None
-    areas, tight = _measure_masks(table, masks)
+    areas, tight = measure_masks(table, masks)
     given = table.column("bbox")
     absent = given.kinds == int(Kind.ABSENT)
     boxes = Column(

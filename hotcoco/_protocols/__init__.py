@@ -2,7 +2,9 @@
 
 from hotcoco._core.interfaces import Protocol
 from hotcoco._protocols.coco import COCO
+from hotcoco._protocols.crowdpose import CROWDPOSE
 from hotcoco._protocols.lvis import LVIS
+from hotcoco._protocols.lvis_fixed import LVIS_FIXED
 from hotcoco._protocols.open_images import OPEN_IMAGES
 from hotcoco._protocols.ultralytics import ULTRALYTICS
 from hotcoco._protocols.voc import VOC
@@ -12,6 +14,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "coco": COCO,
     "voc": VOC,
     "lvis": LVIS,
+    "lvis-fixed": LVIS_FIXED,
+    "crowdpose": CROWDPOSE,
     "voc07": VOC07,
     "dota": DOTA,
     "open-images": OPEN_IMAGES,

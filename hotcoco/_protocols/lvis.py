@@ -62,6 +62,6 @@ LVIS = dataclasses.replace(
     defaults={"max_dets": [federated.DETECTIONS_PER_IMAGE]},
     annotation_fields=("ignore",),
     image_fields=(federated.NEGATIVE, federated.NOT_EXHAUSTIVE),
-    geometries={name: GEOMETRIES[name] for name in ("bbox", "segm")},
+    geometries={name: GEOMETRIES[name] for name in ("bbox", "segm", "boundary")},
     has_one_limit=True,
 )

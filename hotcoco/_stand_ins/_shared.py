@@ -11,19 +11,13 @@ from hotcoco._compat import accumulate, one_cell, sources
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.stages import matrix_order
 from hotcoco._core import pipeline
-from hotcoco._core.summary import SummaryRow, threshold_rows
-from hotcoco._io import fields
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._protocols.coco import format_row
-from hotcoco._utils.errors import MissingFieldError
+from hotcoco._protocols import crowdpose
 from hotcoco.coco import COCO, _install
 
 Say: TypeAlias = Callable[[str], object]
-
-CROWDING = ("easy", "medium", "hard")
-CROWDING_BOUNDS = (0.2, 0.8)
 
 
 def load_results(
@@ -53,13 +47,6 @@ def filled_in(table: Table, field: str, values: NDArray[np.float64] | float, whe
     return table.replaced(**{field: Column(np.where(where, values, column.values), kinds, column.objects)})
 
 
-def box_areas(table: Table, wanted: fields.RowSelector) -> NDArray[np.float64]:
-    """Estimate people's areas from their boxes."""
-    boxes = fields.boxes(table, wanted).values
-    areas: NDArray[np.float64] = boxes[:, 2] * boxes[:, 3] * 0.53
-    return areas
-
-
 def similarities_in_cell(dialect: Dialect, gts: list[Record], dts: list[Record]) -> NDArray[np.float64] | list[Any]:
     """Compare one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
     if not (gts and dts):
@@ -72,17 +59,11 @@ def similarities_in_cell(dialect: Dialect, gts: list[Record], dts: list[Record])
     return values.reshape(len(gts), -1).T.copy(matrix_order(settings))
 
 
-def crowdpose_rows(max_det: int) -> list[SummaryRow]:
-    return [*threshold_rows("AP", max_det), *threshold_rows("AR", max_det)]
-
-
 def split_by_crowding(images: Iterable[Record], bounds: Sequence[float]) -> tuple[list[Any], ...]:
     """List the ids of the easy, the medium and the hard images."""
     groups: tuple[list[Any], ...] = ([], [], [])
     for image in images:
-        if "crowdIndex" not in image:
-            raise MissingFieldError(f"image {image['id']!r} has no 'crowdIndex', which keypoints_crowd needs")
-        groups[sum(not image["crowdIndex"] < bound for bound in bounds)].append(image["id"])
+        groups[crowdpose.crowding_of(image, bounds)].append(image["id"])
     return groups
 
 
@@ -93,10 +74,10 @@ def ap_by_crowding(evaluator: Any, bounds: Sequence[float]) -> list[np.float64]:
         evaluator.params.imgIds = image_ids
         evaluator.evaluate()
         evaluator.accumulate()
-        scores.append(round(np.mean(accumulate.arrays_of(evaluator)["precision"][:, :, :, 0, :]), 4))
+        scores.append(crowdpose.rounded_mean(accumulate.arrays_of(evaluator)["precision"][:, :, :, 0, :]))
     return scores
 
 
 def crowding_lines(scores: Iterable[float], iou_thrs: Sequence[float], max_det: int) -> list[str]:
-    rows = (SummaryRow(name, "AP", area=name, max_det=max_det) for name in CROWDING)
-    return [format_row(row, iou_thrs, score).replace("area=", "type=") for row, score in zip(rows, scores, strict=True)]
+    levels = zip(crowdpose.CROWDING, scores, strict=True)
+    return [crowdpose.format_level(name, iou_thrs, max_det, score) for name, score in levels]

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import io
-import itertools
 import os
 import warnings
 from collections.abc import Sequence
@@ -24,19 +23,19 @@ from hotcoco._compat.writes import Edit
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._geometry.keypoints import person_sigmas
+from hotcoco._geometry.skeletons import PARTS, person_sigmas, score_field
 from hotcoco._io import fields
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.files import FilePath, read_json
 from hotcoco._io.table import Column, Record, Table
 from hotcoco._kernels.compat.one_cell import match_record
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._protocols import crowdpose
 from hotcoco._stand_ins import _shared
 
 __all__ = ["COCO", "COCOeval", "Params", "maskUtils"]
 
-_PARTS = {part: (f"{part}_kpts",) for part in ("foot", "face", "lefthand", "righthand")}
-_PARTS["wholebody"] = ("keypoints", *itertools.chain.from_iterable(_PARTS.values()))
+_PARTS = {part: names for part, names in PARTS.items() if part != "body"}  # Those with a score of their own.
 
 
 class COCO(coco.COCO):
@@ -126,7 +125,7 @@ class XtDialect(Dialect):
             return super().apply_rules(gt, dt)
         gt.edit(_ignore_rule(self._part))
         if len(gt.rows()):
-            self.evaluator.score_key = f"{self._part}_score" if self._part in _PARTS else "score"
+            self.evaluator.score_key = score_field(self._part) if self._part in _PARTS else "score"
         key = self.evaluator.score_key
         if self._part in _PARTS and _shared.absent(dt.selection.table, key)[dt.rows()].any():
             dt.edit(_default_score(key))
@@ -139,7 +138,8 @@ class XtDialect(Dialect):
         if is_truth:
             from_box = _shared.absent(table, "area") | (not self.evaluator.use_area)
             if from_box.any():
-                table = _shared.filled_in(table, "area", _shared.box_areas(table, selection.rows), from_box)
+                areas = crowdpose.body_areas(fields.boxes(table, selection.rows).values)
+                table = _shared.filled_in(table, "area", areas, from_box)
         elif key != "score":
             scores = fields.numbers(table, key, selection.rows, lambda rows: [0.0] * len(rows))
             table = _shared.filled_in(table, "score", scores, ~_shared.absent(table, key))
@@ -257,8 +257,8 @@ class COCOeval(cocoeval.COCOeval):
             self.stats = cocoeval._print_rows(self, cocoeval._standard_rows(XtDialect(self).params), " .3f")
             return
         *_, limit = Params("keypoints").maxDets
-        overall = cocoeval._print_rows(self, _shared.crowdpose_rows(limit), " .3f")
-        by_crowding = self.get_type_result(*_shared.CROWDING_BOUNDS)
+        overall = cocoeval._print_rows(self, crowdpose.overall_rows(limit), " .3f")
+        by_crowding = self.get_type_result(*crowdpose.CROWDING_BOUNDS)
         print(*_shared.crowding_lines(by_crowding, self.params.iouThrs, limit), sep="\n")
         self.stats = np.append(overall, by_crowding)
 

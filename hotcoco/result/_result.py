@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.curves import UNDEFINED, sample_table
+from hotcoco._core.curves import Curves as SampledCurves
 from hotcoco._core.options import as_ids, distinct_ids
-from hotcoco._core.summary import mean_of_defined, score_of
+from hotcoco._core.summary import SummaryRow, mean_of_defined, score_of
+from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
@@ -53,10 +55,21 @@ class Result:
     def _summarize(self, data: EvaluationData) -> None:
         settings = data.settings
         self._data, self._scores = data, settings.protocol.integrate(data.table, settings)
-        self._summary = [
-            (row, score_of(row, self._scores, settings, data.classes)) for row in settings.protocol.rows(settings)
-        ]
+        self._summary = [(row, self._score_of(row)) for row in settings.protocol.rows(settings)]
         self.stats = {row.key: score for row, score in self._summary}
+
+    def _score_of(self, row: SummaryRow) -> float:
+        data, scores = self._data, self._scores
+        if row.images is not None:
+            table = data.table.with_copies(np.array(list(map(row.images, self.images)), np.intp), data.settings)
+            scores = data.settings.protocol.integrate(table, data.settings)
+        return score_of(row, scores, data.settings, data.classes)
+
+    @property
+    def _curves(self) -> SampledCurves:
+        """The curves at every limit, as `COCOeval.eval` has them. The parity checks compare these."""
+        data = self._data
+        return sample_table(data.table, data.settings, recall_thresholds(), data.settings.max_dets)
 
     @property
     def per_class(self) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from hotcoco._compat.lazy import Lazy, defer, deferred, has_fast_path
 from hotcoco._compat.params import copy_of, sorted_distinct
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._io.table import Record
-from hotcoco._protocols import federated
+from hotcoco._protocols import crowdpose, federated
 from hotcoco._protocols.coco import format_row
 from hotcoco._stand_ins import _shared
 from hotcoco._stand_ins.faster_coco_eval import batches, extras
@@ -230,7 +230,7 @@ class COCOeval_faster(Lazy):
             scores[row] = self._summarize(int(row.metric == "AP"), row.iou, row.area, row.max_det or 0, group)
         stats = [scores[row] for row in rows]
         if params.iouType == "keypoints_crowd":
-            stats[-3:] = self.get_type_result(*_shared.CROWDING_BOUNDS)
+            stats[-3:] = self.get_type_result(*crowdpose.CROWDING_BOUNDS)
             for line in _shared.crowding_lines(stats[-3:], params.iouThrs, params.maxDets[-1]):
                 self.print_function(line)
         beyond_coco = 2 + 3 * self.lvis_style if params.iouType in DETECTION_TYPES else 0
@@ -316,7 +316,7 @@ def _rows(params: Params, lvis_style: bool) -> list[SummaryRow]:
     if params.iouType == "keypoints":
         return [*ap, *area_rows("AP", areas, largest), *ar, *area_rows("AR", areas, largest)]
     if params.iouType == "keypoints_crowd":
-        return [*ap, *ar, *(SummaryRow(f"AP_{name}", "AP") for name in _shared.CROWDING)]
+        return [*ap, *ar, *(SummaryRow(f"AP_{name}", "AP") for name in crowdpose.CROWDING)]
     if for_keypoints:
         raise InputError(f"iouType must be bbox, segm, boundary, keypoints or keypoints_crowd, not {params.iouType!r}")
     names = ["all", "second", "third"] if lvis_style or list(params.maxDets) == [1, 10, 100] else []

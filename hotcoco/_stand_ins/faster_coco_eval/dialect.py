@@ -19,12 +19,12 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._geometry import GEOMETRIES
+from hotcoco._geometry.boundary import Boundaries
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._io.annotations import masks_of
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.table import DictTable, Record
-from hotcoco._protocols import federated
+from hotcoco._protocols import crowdpose, federated
 from hotcoco._stand_ins import _shared
 from hotcoco._stand_ins.faster_coco_eval.mask import segmToRle
 from hotcoco._utils.errors import InputError
@@ -36,8 +36,7 @@ class _KeypointsScaledByBox(Keypoints):
     """OKS with an area from the box. The ranges of area still use the stated one."""
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
-        boxes = gt.shapes.boxes
-        return super().compare(cells, gt._replace(area=boxes[:, 2] * boxes[:, 3] * 0.53), dt, floor, stop)
+        return super().compare(cells, gt._replace(area=crowdpose.body_areas(gt.shapes.boxes)), dt, floor, stop)
 
 
 class FasterDialect(Dialect):
@@ -57,8 +56,7 @@ class FasterDialect(Dialect):
     def settings(self) -> Settings:
         settings, evaluator = super().settings(), self.evaluator
         if evaluator.params.iouType == "boundary":
-            boundary: Any = GEOMETRIES["boundary"]
-            return settings._replace(geometry=boundary(dilation_ratio=evaluator.boundary_dilation_ratio))
+            return settings._replace(geometry=Boundaries(evaluator.boundary_dilation_ratio))
         if isinstance(settings.geometry, Keypoints) and not evaluator.use_area:
             return settings._replace(geometry=_KeypointsScaledByBox(settings.geometry.sigmas))
         return settings
