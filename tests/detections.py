@@ -45,3 +45,23 @@ def crowded(seed):
 
     truths = [truth(**anywhere(), iscrowd=int(rng.random() < 0.15)) for _ in range(rng.randint(0, 18))]
     return dataset(truths), [detection(**anywhere(), score=rng.randint(1, 9) / 10) for _ in range(rng.randint(1, 40))]
+
+
+def with_copied_images(gt, dt, copies):
+    """A dataset and its results with that many copies of each image, in order of id."""
+    originals = sorted(gt["images"], key=lambda image: image["id"])
+    images = [(image, copy) for image, count in zip(originals, copies, strict=True) for copy in range(count)]
+
+    def copied(records):
+        # The first copies of all records come before any second one, which matters where ties follow the file.
+        found = [
+            (copy, at, record | {"image_id": number})
+            for number, (image, copy) in enumerate(images, 1)
+            for at, record in enumerate(records)
+            if record["image_id"] == image["id"]
+        ]
+        return [record for *_, record in sorted(found, key=lambda each: each[:2])]
+
+    annotations = [each | {"id": number} for number, each in enumerate(copied(gt["annotations"]), 1)]
+    renumbered = [image | {"id": number} for number, (image, _) in enumerate(images, 1)]
+    return gt | {"images": renumbered, "annotations": annotations}, copied(dt)

@@ -99,15 +99,17 @@ def parts_by_class(class_index: Ints, count: int) -> list[slice]:
 
 def order_by(*keys: Ints) -> NDArray[np.intp]:
     """Sort stably by whole numbers of at least 0, the first key first. One packed key sorts ten times as fast."""
-    count, sizes = len(keys[0]), [int(key.max(initial=0)) + 1 for key in keys]
-    if math.prod(sizes) * count >= 2**63:
-        return np.lexsort(keys[::-1])
-    packed = np.zeros(count, np.int64)
-    for key, size in zip([*keys, np.arange(count)], [*sizes, count], strict=True):
-        packed *= size
-        packed += key
+    keys = (*keys, np.arange(len(keys[0])))
+    widths = [int(key.max(initial=0)).bit_length() for key in keys]
+    if sum(widths) > 63:
+        return np.lexsort(keys[-2::-1])
+    packed = np.zeros(len(keys[0]), np.int64)
+    for key, width in zip(keys, widths, strict=True):
+        packed <<= width
+        packed |= key
     packed.sort()
-    return (packed % max(count, 1)).astype(np.intp, copy=False)
+    packed &= (1 << widths[-1]) - 1
+    return packed.astype(np.intp, copy=False)
 
 
 def score_ranks(scores: Floats) -> NDArray[np.int64]:

@@ -5,40 +5,51 @@ from typing import NamedTuple
 import numpy as np
 
 from hotcoco._utils.errors import InputError
-from hotcoco.analysis._common import Flags, Floats, Ints, order_by, score_ranks
-from hotcoco.result import Matches, Overlaps, Result
+from hotcoco.analysis._common import Columns, Flags, Floats, Ints, order_by, score_ranks
+from hotcoco.result import Matches, Result
 
 TYPES = ("", "TP", "Cls", "Loc", "Both", "Dupe", "Bkg")
 LEFT_OUT, TP, CLS, LOC, BOTH, DUPE, BKG = range(len(TYPES))
 
 
 class Typed(NamedTuple):
-    """The first six have an entry for each detection of `Matches`, and the others for each object."""
+    """The first four have an entry for each detection of `Matches`, and the others for each object."""
 
     type: Ints  # A position in TYPES.
-    gt_index: Ints  # The object that it matched or aims at, or -1.
+    gt_index: Ints  # The object that it matched or came nearest to, or -1.
     similarity: Floats
     ignored: Flags  # It has a type, but does not count.
-    level: Ints  # Its score's place among the distinct ones, from the highest down.
-    place: Ints  # In the ranking of all detections.
     counted: Flags
     taken: Flags
 
 
 class Pairs(NamedTuple):
+    """Some of the overlaps."""
+
     dt: Ints
     gt: Ints
     similarity: Floats
 
-    def where(self, kept: Flags | Ints) -> "Pairs":
-        return Pairs(self.dt[kept], self.gt[kept], self.similarity[kept])
+    def where(self, kept: Flags) -> "Pairs":
+        return self.take(np.flatnonzero(kept))
 
-    def best(self, count: int) -> tuple[Ints, Floats]:
-        """Give each detection's first object and their similarity, or -1 and 0."""
-        first = self.where(np.diff(self.dt, prepend=-1) != 0)
-        gt, similarity = np.full(count, -1), np.zeros(count)
-        gt[first.dt], similarity[first.dt] = first.gt, first.similarity
-        return gt, similarity
+    def take(self, at: Ints) -> "Pairs":
+        return Pairs(self.dt[at], self.gt[at], self.similarity[at])
+
+    def best(self, gt_place: Ints) -> "Pairs":
+        """Keep each detection's most similar object, and of several the one that is listed first."""
+        return self.take(first_best(self.dt, self.similarity, gt_place[self.gt]))
+
+
+def first_best(group: Ints, value: Floats, place: Ints) -> Ints:
+    """Find the row with the highest value in each group, and of several the one with the lowest place."""
+    highest = np.full(group.max(initial=0) + 1, -np.inf)
+    np.maximum.at(highest, group, value)
+    at = np.flatnonzero(value == highest[group])
+    lowest = np.full(len(highest), np.iinfo(place.dtype).max, place.dtype)
+    np.minimum.at(lowest, group[at], place[at])
+    first: Ints = at[place[at] == lowest[group[at]]]
+    return first
 
 
 def require_shapes(result: Result, what: str) -> None:
@@ -51,64 +62,53 @@ def require_shapes(result: Result, what: str) -> None:
 
 def type_errors(result: Result, matches: Matches, foreground: float, background: float, limit: int) -> Typed:
     """Match each image's `limit` best detections, and give each of the rest the first type that fits."""
-    detections, objects, count = matches.detections, matches.objects, len(matches.detections["score"])
-    level, place = score_ranks(detections["score"]), np.empty(count, np.int64)
-    ranking = order_by(level, result.image_order[detections["image_index"]], detections["row"])
-    place[ranking] = np.arange(count)
-    kept, counted = _best_of_each_image(detections["image_index"], place, limit), ~objects["ignored"]
-    counted &= ~objects["iscrowd"]
-
-    pairs = _best_first(result.overlaps(min_similarity=background), place, objects["place"])
-    pairs = pairs.where(kept[pairs.dt])
-    is_own, is_object = detections["class_index"][pairs.dt] == objects["class_index"][pairs.gt], counted[pairs.gt]
+    detections, objects, overlaps = matches.detections, matches.objects, result.overlaps(min_similarity=background)
+    kept, counted = _best_of_each_image(detections, limit), ~objects["ignored"] & ~objects["iscrowd"]
+    pairs = Pairs(overlaps.dt_index, overlaps.gt_index, overlaps.similarity)
+    is_own = detections["class_index"][pairs.dt] == objects["class_index"][pairs.gt]
+    is_object = counted[pairs.gt] & kept[pairs.dt]
     own, other = pairs.where(is_object & is_own), pairs.where(is_object & ~is_own)
-    candidates = own.where(own.similarity >= foreground)
-    matched = candidates.where(_greedy(candidates))
+    matched = _matched(own.where(own.similarity >= foreground), matches)
+    own, other = own.best(objects["place"]), other.best(objects["place"])
 
-    types, gt_index, similarity = np.full(count, BKG, np.int8), np.full(count, -1), np.full(count, np.nan)
-    (own_gt, own_best), (other_gt, other_best) = own.best(count), other.best(count)
+    types = np.where(kept, np.int8(BKG), np.int8(LEFT_OUT))
+    gt_index, similarity = np.full(len(kept), -1), np.full(len(kept), np.nan)
     # A later rule overrides an earlier one.
-    for kind, fits, gt, best in (
-        (BOTH, other_best > background, other_gt, other_best),
-        (DUPE, own_best > foreground, own_gt, own_best),
-        (CLS, other_best >= foreground, other_gt, other_best),
-        (LOC, (own_gt >= 0) & (own_best <= foreground), own_gt, own_best),
+    for kind, fitting in (
+        (BOTH, other.where(other.similarity > background)),
+        (DUPE, own.where(own.similarity > foreground)),
+        (CLS, other.where(other.similarity >= foreground)),
+        (LOC, own.where(own.similarity <= foreground)),
+        (TP, matched),
     ):
-        at = np.flatnonzero(fits)
-        types[at], gt_index[at], similarity[at] = kind, gt[at], best[at]
-    types[~kept] = LEFT_OUT
-    types[matched.dt], gt_index[matched.dt], similarity[matched.dt] = TP, matched.gt, matched.similarity
+        types[fitting.dt], gt_index[fitting.dt], similarity[fitting.dt] = kind, fitting.gt, fitting.similarity
 
     ignored, taken = _excused(result, matches), np.zeros(len(counted), bool)
     ignored[pairs.dt[is_own & ~is_object & (pairs.similarity > foreground)]] = True
     taken[matched.gt] = True
-    return Typed(types, gt_index, similarity, ignored & (types > TP), level, place, counted, taken)
+    return Typed(types, gt_index, similarity, ignored & (types > TP), counted, taken)
 
 
-def _best_of_each_image(images: Ints, place: Ints, limit: int) -> Flags:
-    sizes, kept = np.bincount(images), np.ones(len(images), bool)
-    if sizes.max(initial=0) > limit:
-        order = order_by(images, place)
-        kept[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < limit
+def _best_of_each_image(detections: Columns, limit: int) -> Flags:
+    images, sizes = detections["image_index"], np.bincount(detections["image_index"])
+    kept = (sizes <= limit)[images]
+    at, sizes = np.flatnonzero(~kept), sizes[sizes > limit]
+    at = at[order_by(images[at], score_ranks(detections["score"][at]), detections["row"][at])]
+    kept[at] = np.arange(len(at)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < limit
     return kept
 
 
-def _best_first(overlaps: Overlaps, place: Ints, gt_place: Ints) -> Pairs:
-    """Order the pairs by the detection's place, then by falling similarity, and then as the objects were listed."""
-    pairs = Pairs(overlaps.dt_index, overlaps.gt_index, overlaps.similarity)
-    pairs = pairs.where(order_by(score_ranks(pairs.similarity), gt_place[pairs.gt]))
-    return pairs.where(order_by(place[pairs.dt]))
-
-
-def _greedy(candidates: Pairs) -> Ints:
-    """Let each detection in turn take its first free object. Gives the positions of the pairs that match."""
-    chosen, taken, last = [], set(), -1
-    for at, (dt, gt) in enumerate(zip(candidates.dt.tolist(), candidates.gt.tolist(), strict=True)):
-        if dt != last and gt not in taken:
+def _matched(candidates: Pairs, matches: Matches) -> Pairs:
+    """Go through the detections from the best down, and through each one's objects from the most similar down."""
+    scores, rows = (matches.detections[key][candidates.dt] for key in ("score", "row"))
+    order = order_by(score_ranks(candidates.similarity), matches.objects["place"][candidates.gt])
+    order = order[order_by(score_ranks(scores)[order], rows[order])]
+    chosen, is_done, is_taken = [], bytearray(len(matches.detections["row"])), bytearray(len(matches.objects["id"]))
+    for at, dt, gt in zip(order.tolist(), candidates.dt[order].tolist(), candidates.gt[order].tolist(), strict=True):
+        if not (is_done[dt] or is_taken[gt]):
+            is_done[dt] = is_taken[gt] = True
             chosen.append(at)
-            taken.add(gt)
-            last = dt
-    return np.array(chosen, np.intp)
+    return candidates.take(np.array(chosen, np.intp))
 
 
 def _excused(result: Result, matches: Matches) -> Flags:

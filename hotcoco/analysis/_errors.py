@@ -7,13 +7,14 @@ import numpy as np
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell, one_line, text_table
 from hotcoco.analysis import _common
-from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Columns, Flags, Ints, Row, order_by
-from hotcoco.analysis._error_types import CLS, LOC, TP, TYPES, Typed, require_shapes, type_errors
+from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Columns, Ints, Row, order_by, score_ranks
+from hotcoco.analysis._error_types import CLS, LEFT_OUT, LOC, TP, TYPES, Typed, first_best, require_shapes, type_errors
 from hotcoco.result import Matches, Result
 
 _DETECTIONS_PER_IMAGE = 100
 _RECALLS = np.arange(101) / 100
 _CONFUSIONS_PRINTED = 5
+_CONFUSION_KEYS = ("gt_category_id", "gt_name", "dt_category_id", "dt_name", "count")
 _MEANINGS = {
     "Cls": "right place, wrong class",
     "Loc": "right class, badly placed",
@@ -122,16 +123,19 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1) 
     typed = type_errors(result, matches, foreground, background, _DETECTIONS_PER_IMAGE)
     detections, objects, rows = matches.detections, matches.objects, _common.class_rows(result, matches)
 
-    correctable = _correctable(typed)
+    correctable = _correctable(matches, typed)
     missed = typed.counted & ~typed.taken
     missed[typed.gt_index[correctable]] = False
     cells = detections["class_index"].astype(np.int64) * len(TYPES) + typed.type
     by_type = np.bincount(cells, minlength=len(rows) * len(TYPES)).reshape(len(rows), len(TYPES))
     counts = {name: by_type[:, kind] for kind, name in enumerate(TYPES) if kind > TP}
-    counts["Miss"] = np.bincount(objects["class_index"][missed], minlength=len(rows))
-    own = {"type": np.array(TYPES)[typed.type], "gt_index": typed.gt_index, "similarity": typed.similarity}
+    num_gt, counts["Miss"], num_taken = (
+        np.bincount(objects["class_index"][flags], minlength=len(rows))
+        for flags in (typed.counted, missed, typed.taken)
+    )
+    own = {"type": np.array(TYPES).take(typed.type), "gt_index": typed.gt_index, "similarity": typed.similarity}
     return Errors(
-        _gains(_Ranking(matches, typed, len(rows)), correctable, missed),
+        _gains(_Ranking(result, matches, typed, correctable), num_gt, counts["Miss"], num_taken),
         {name: int(column.sum()) for name, column in counts.items()},
         [row | {name: int(column[at]) for name, column in counts.items()} for at, row in enumerate(rows)],
         _confusions(matches, typed, rows),
@@ -144,42 +148,55 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1) 
     )
 
 
-def _correctable(typed: Typed) -> Ints:
+def _correctable(matches: Matches, typed: Typed) -> Ints:
     """Find the best of the Loc and Cls errors that aim at each unmatched object."""
-    aiming = np.flatnonzero((typed.type == LOC) | (typed.type == CLS))
-    aiming = aiming[~typed.taken[typed.gt_index[aiming]]]
-    aiming = aiming[np.argsort(typed.place[aiming])]
-    best: Ints = aiming[np.unique(typed.gt_index[aiming], return_index=True)[1]]
+    at = np.flatnonzero((typed.type == LOC) | (typed.type == CLS))
+    at = at[~typed.taken[typed.gt_index[at]]]
+    scores = np.fmax(matches.detections["score"][at], -np.inf)  # NaN comes last.
+    best: Ints = at[first_best(typed.gt_index[at], scores, matches.detections["row"][at])]
     return best
 
 
 class _Ranking:
-    """The errors that count, class by class from the best down. AP follows from where the true positives fall."""
+    """Class by class from the best down: the errors that count, the true positives, and the errors once corrected.
 
-    def __init__(self, matches: Matches, typed: Typed, num_classes: int) -> None:
-        self.typed, self.gt_class = typed, matches.objects["class_index"].astype(np.int64)
-        self.num_classes, self.size = num_classes, len(typed.type) + 1
-        at, classes = np.flatnonzero((typed.type > TP) & ~typed.ignored), matches.detections["class_index"]
-        at = at[order_by(classes[at], typed.place[at])]
-        self.types, base = typed.type[at], classes[at].astype(np.int64) * self.size
-        self.by_place, self.by_level = base + typed.place[at], base + typed.level[at]
-        self.starts = self.by_place.searchsorted(np.arange(num_classes + 1) * self.size)
+    A type of error that has been corrected is negative here, and in the class of its object.
+    """
 
-    def insert(self, at: Ints, *, after_ties: bool = False) -> tuple[Ints, Ints]:
-        """Give the class of these detections' objects, and where among the errors each detection falls."""
-        classes = self.gt_class[self.typed.gt_index[at]]
-        keys = np.sort(classes * self.size + (self.typed.level if after_ties else self.typed.place)[at])
-        return keys // self.size, (self.by_level if after_ties else self.by_place).searchsorted(keys, "right")
+    def __init__(self, result: Result, matches: Matches, typed: Typed, correctable: Ints) -> None:
+        detections, self.num_classes = matches.detections, len(result.categories)
+        at = np.flatnonzero((typed.type != LEFT_OUT) & ~typed.ignored)
+        corrected_class = matches.objects["class_index"][typed.gt_index[correctable]]
+        by_class = order_by(corrected_class)
+        correctable, corrected_class = correctable[by_class], corrected_class[by_class]
+        classes = detections["class_index"][at]
+        places = classes.searchsorted(corrected_class)
+        types = np.insert(typed.type[at], places, -typed.type[correctable])
+        at, self.classes = np.insert(at, places, correctable), np.insert(classes, places, corrected_class)
+        self.starts = self.classes.searchsorted(np.arange(self.num_classes + 1))
 
-    def count(self, objects: Flags) -> Ints:
-        return np.bincount(self.gt_class[objects], minlength=self.num_classes)
+        scores, image_order, rows = detections["score"][at], result.image_order, detections["row"][at]
+        images = image_order[detections["image_index"][at]]
+        self.types, self.tie_ends = np.empty_like(types), np.empty(len(at), np.int64)
+        for own in _common.parts_by_class(self.classes, self.num_classes):  # Small sorts stay in the cache.
+            levels = score_ranks(scores[own])
+            sizes = np.bincount(levels)
+            self.types[own] = types[own][order_by(levels, images[own], rows[own])]
+            self.tie_ends[own] = np.repeat(own.start + np.cumsum(sizes), sizes)
+        self.hits, self.non_errors = np.flatnonzero(self.types == TP), np.flatnonzero(self.types <= TP)
 
-    def mean_ap(self, classes: Ints, places: Ints, num_gt: Ints, without: int | None = None) -> float:
-        """Average AP over the classes that have objects or detections. `without` is a type of error to leave out."""
-        starts = self.starts
-        if without is not None:
-            removed = np.flatnonzero(self.types == without)
-            starts, places = starts - removed.searchsorted(starts), places - removed.searchsorted(places)
+    def mean_ap(self, num_gt: Ints, *, corrected: int | None = None, places: Ints | None = None) -> float:
+        """Average AP over the classes that have objects or detections.
+
+        By default each true positive comes after the errors with its score, as TIDE has it once anything is corrected.
+        """
+        classes, places = self.classes[self.hits], self.tie_ends[self.hits] if places is None else places
+        gaps = [self.non_errors]
+        if corrected is not None:
+            gaps.append(np.flatnonzero(self.types == corrected))
+            added = np.flatnonzero(self.types == -corrected)
+            classes, places = np.sort(np.append(classes, self.classes[added])), np.sort(np.append(places, added))
+        starts, places = (each - sum(gap.searchsorted(each) for gap in gaps) for each in (self.starts, places))
         hits = np.arange(1, len(classes) + 1) - classes.searchsorted(np.arange(self.num_classes))[classes]
         peaks = np.zeros((self.num_classes, len(_RECALLS)))
         reached = _RECALLS.searchsorted(hits / num_gt[classes], "right") - 1
@@ -188,21 +205,13 @@ class _Ranking:
         return float(ap.mean()) if len(ap) else np.nan
 
 
-def _gains(ranking: _Ranking, correctable: Ints, missed: Flags) -> Row:
-    typed, hits = ranking.typed, np.flatnonzero(ranking.typed.type == TP)
-    num_gt = ranking.count(typed.counted)
-    ap = ranking.mean_ap(*ranking.insert(hits), num_gt)
-    classes, places = ranking.insert(hits, after_ties=True)  # As TIDE ranks once anything is corrected.
-    corrected = {}
-    for kind in range(TP + 1, len(TYPES)):
-        added = ranking.insert(correctable[typed.type[correctable] == kind])
-        joined = np.append(classes, added[0]), np.append(places, added[1])
-        order = order_by(*joined)
-        corrected[TYPES[kind]] = ranking.mean_ap(joined[0][order], joined[1][order], num_gt, without=kind)
-    corrected["Miss"] = ranking.mean_ap(classes, places, num_gt - ranking.count(missed))
+def _gains(ranking: _Ranking, num_gt: Ints, num_missed: Ints, num_taken: Ints) -> Row:
+    ap = ranking.mean_ap(num_gt, places=ranking.hits)
+    corrected = {name: ranking.mean_ap(num_gt, corrected=kind) for kind, name in enumerate(TYPES) if kind > TP}
+    corrected["Miss"] = ranking.mean_ap(num_gt - num_missed)
     stats = {"AP": ap} | {name: np.maximum(value - ap, 0.0) for name, value in corrected.items()}
-    stats["FalsePos"] = ranking.mean_ap(classes, ranking.starts[classes], num_gt) - ap
-    stats["FalseNeg"] = ranking.mean_ap(classes, places, ranking.count(typed.taken)) - ap
+    stats["FalsePos"] = ranking.mean_ap(num_gt, places=ranking.starts[ranking.classes[ranking.hits]]) - ap
+    stats["FalseNeg"] = ranking.mean_ap(num_taken) - ap
     return {name: _common.defined(value) for name, value in stats.items()}
 
 
@@ -211,13 +220,9 @@ def _confusions(matches: Matches, typed: Typed, rows: list[Row]) -> list[Row]:
     truths = matches.objects["class_index"][typed.gt_index[at]].astype(np.int64)
     pairs, counts = np.unique(truths * len(rows) + matches.detections["class_index"][at], return_counts=True)
     order = np.argsort(-counts, kind="stable")
+    truths, guesses = np.divmod(pairs[order], max(len(rows), 1))
+    named = [(row["id"], row["name"]) for row in rows]
     return [
-        {
-            "gt_category_id": rows[pair // len(rows)]["id"],
-            "gt_name": rows[pair // len(rows)]["name"],
-            "dt_category_id": rows[pair % len(rows)]["id"],
-            "dt_name": rows[pair % len(rows)]["name"],
-            "count": count,
-        }
-        for pair, count in zip(pairs[order].tolist(), counts[order].tolist(), strict=True)
+        dict(zip(_CONFUSION_KEYS, (*named[truth], *named[guess], count), strict=True))
+        for truth, guess, count in zip(truths.tolist(), guesses.tolist(), counts[order].tolist(), strict=True)
     ]

@@ -6,13 +6,14 @@
 
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.common.cpu cimport dispatch_avx2, lowest_bit
+from hotcoco._kernels.common.cpu cimport dispatch_avx2, lowest_bit, prefetch
 
 cdef enum:
     WIDTH = 16
+    LOOK_AHEAD = 12  # The images come in no order, so their copies are requested this long before they are read.
 
 BLOCK = WIDTH
 
@@ -45,13 +46,15 @@ cdef struct Pass:
     const double* shares[WIDTH]  # For each number of true positives.
 
 
-cdef inline void _add(int32_t* total, Counts counts, int32_t sign) noexcept nogil:
+cdef inline void _add(int32_t* total, const Counts* counts, int32_t sign) noexcept nogil:
+    cdef int32_t sums[WIDTH]  # With a copy the compiler need not fear that the two overlap.
     cdef int b
     for b in range(WIDTH):
-        total[b] += sign * counts.of[b]
+        sums[b] = total[b] + sign * counts.of[b]
+    memcpy(total, sums, sizeof(sums))
 
 
-cdef inline void _add_false(Pass* run, uint64_t thresholds, Counts copies, int32_t sign) noexcept nogil:
+cdef inline void _add_false(Pass* run, uint64_t thresholds, const Counts* copies, int32_t sign) noexcept nogil:
     if thresholds == run.all_thresholds:
         _add(run.always_false.of, copies, sign)
         return
@@ -64,14 +67,15 @@ cdef inline void _count(Pass* run, Py_ssize_t first, Py_ssize_t last) noexcept n
     cdef Py_ssize_t i
     cdef uint64_t hits
     for i in range(first, last):
-        _add_false(run, run.false_positive[i], run.copies[run.image[i]], 1)
+        prefetch(&run.copies[run.image[min(i + LOOK_AHEAD, last - 1)]])
+        _add_false(run, run.false_positive[i], &run.copies[run.image[i]], 1)
         hits = run.true_positive[i]
         while hits:
-            _add(run.found[run.limit[i] * run.num_thresholds + lowest_bit(hits)].of, run.copies[run.image[i]], 1)
+            _add(run.found[run.limit[i] * run.num_thresholds + lowest_bit(hits)].of, &run.copies[run.image[i]], 1)
             hits &= hits - 1
 
 
-cdef inline void _take_off(Pass* run, Py_ssize_t i, Counts copies) noexcept nogil:
+cdef inline void _take_off(Pass* run, Py_ssize_t i, const Counts* copies) noexcept nogil:
     """Step back over a detection's copies. If they are true, their stretch of recall gets the envelope's height."""
     cdef uint64_t hits = run.true_positive[i]
     cdef double share[WIDTH]
@@ -102,16 +106,17 @@ cdef inline void _integrate(Pass* run, Py_ssize_t first, Py_ssize_t last) noexce
     cdef Counts has_copy
     while last > first:
         start = last - 1
+        prefetch(&run.copies[run.image[max(start - LOOK_AHEAD, first)]])
         while run.tied[start]:
             start -= 1
         if start == last - 1:
-            _take_off(run, start, run.copies[run.image[start]])
+            _take_off(run, start, &run.copies[run.image[start]])
         else:
             for copy in range(run.most_copies - 1, -1, -1):
                 for i in range(last - 1, start - 1, -1):
                     for b in range(WIDTH):
                         has_copy.of[b] = run.copies[run.image[i]].of[b] > copy
-                    _take_off(run, i, has_copy)
+                    _take_off(run, i, &has_copy)
         last = start
 
 
@@ -166,7 +171,7 @@ def weighted_scores(ranking, const int32_t[:, ::1] copies, const double[::1] rec
             memset(run.curves, 0, curves.size() * sizeof(Curve))
             memset(run.found, 0, found.size() * sizeof(Counts))
             for i in range(gt_start[k], gt_start[k + 1]):
-                _add(num_gt.of, run.copies[gt_image[i]], 1)
+                _add(num_gt.of, &run.copies[gt_image[i]], 1)
             dispatch_avx2(_count, &run, dt_start[k], dt_start[k + 1])
             for b in range(WIDTH):
                 run.shares[b] = _shares(num_gt.of[b], recalls, weights, shares[b])
