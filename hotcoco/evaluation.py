@@ -14,7 +14,7 @@ from hotcoco._core import pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.options import CategoryMap
 from hotcoco._core.pipeline import MatchInputs
-from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select
+from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select, with_category_ids
 from hotcoco._core.settings import Settings
 from hotcoco._io import readers
 from hotcoco._io.arrays import BoxFormat
@@ -71,13 +71,13 @@ def evaluate(
     sigmas : array_like or str, optional
         Each keypoint's tolerance, for another skeleton than COCO's; or the name "crowdpose" or "wholebody".
     image_ids, category_ids : iterable, optional
-        Score only these.
+        Score only these. A category can be given by its name.
     class_agnostic : bool, default False
         Let any detection match any object.
     area_ranges : dict, optional
         `{name: (low, high)}` in square pixels, in place of small, medium and large.
     category_map : dict or sequence, optional
-        The category id of each label in the detections. None leaves a label out.
+        The category id or name of each label in the detections. None leaves a label out.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
         How boxes are given in dicts of arrays. COCO's own format is always `xywh`.
     similarity : callable, optional
@@ -176,6 +176,7 @@ def _prepared(
     truth: Dataset, predictions: Dataset, settings: Settings
 ) -> tuple[EvaluatedIds, MatchInputs, Callable[[MatchInputs, MatchTable], Evidence]]:
     truth = settings.protocol.expand(truth, settings)
+    settings = with_category_ids(settings, truth.categories)
     table = readers.relabelled(predictions.annotations, settings.category_map)
     truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
     require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)

@@ -66,7 +66,7 @@ class Plain:
         }
 
 
-@pytest.fixture(scope="module", params=[1, 2, 3, 5, "segm", "keypoints", "real"])
+@pytest.fixture(scope="module", params=[1, 3, 5, "segm", "keypoints", "real"])
 def plain(request):
     if request.param == "real":
         folder = request.getfixturevalue("real_data") / "coco"

@@ -101,7 +101,8 @@ def test_each_option_has_a_flag(run, flags, options):
     save("map.json", {1: 1, 3: 1, 18: 3})
     files = TASKS[options.get("iou_type", "bbox")]
     status, out, _ = run("eval --json", *map(str, files), *flags.split())
-    assert (status, json.loads(out)) == (0, evaluate(*files, **options).to_dict())
+    document = {key: value for key, value in json.loads(out).items() if key != "warnings"}
+    assert (status, document) == (0, evaluate(*files, **options).to_dict())
 
 
 @pytest.mark.parametrize(
@@ -270,7 +271,7 @@ def test_plots_makes_the_folder_and_four_pictures(run):
     gt["categories"][0]["name"] = "\U0001f9ff\U0001f9fe\U0001f9fd"  # Emoji that matplotlib's font lacks.
     save("instances.json", gt)
     status, out, (warning,) = run(f"{EVAL} --plots new/plots --json")
-    assert (status, json.loads(out)) == (0, evaluate(gt, "boxes.json").to_dict())
+    assert (status, json.loads(out)["stats"]) == (0, evaluate(gt, "boxes.json").stats)
     assert "font lacks some characters" in warning
     assert [path.read_bytes()[:4] for path in Path("new/plots").glob("*.png")] == [b"\x89PNG"] * 4
 

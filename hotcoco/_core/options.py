@@ -102,7 +102,7 @@ OPTIONS = {
     "max_dets": Option(_limits, "limits on detections for each image and category", "N", int),
     "area_ranges": Option(_area_ranges, "ranges of area, in place of small, medium and large", "NAME=LOW:HIGH"),
     "image_ids": Option(_image_ids, "score only these images; quote a string of digits, as in '\"42\"'", "ID"),
-    "category_ids": Option(distinct_ids, "score only these categories", "ID"),
+    "category_ids": Option(distinct_ids, "score only these categories, by id or name", "ID"),
     "class_agnostic": Option(bool, "let any detection match any object"),
     "category_map": Option(
         _category_map, "the category id of each label: ids in order of label, LABEL=ID pairs, or a JSON file", "ENTRY"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.settings import Settings
 from hotcoco._io.annotations import ImageLookup
 from hotcoco._io.dataset import Dataset
 from hotcoco._io.results import id_type_mismatch_note
@@ -71,6 +72,18 @@ def category_id(given: Any, categories: Mapping[Any, Record]) -> Any:
     if len(named) > 1:
         raise InputError(f"the categories {named[0]!r} and {named[1]!r} are both named {given!r}: give an id")
     return named[0] if named else given
+
+
+def with_category_ids(settings: Settings, categories: Mapping[Any, Record]) -> Settings:
+    """Replace the names of categories in the options by their ids."""
+    chosen, labels = settings.category_ids, settings.category_map
+    if chosen is not None:
+        chosen = list(dict.fromkeys(category_id(each, categories) for each in chosen))
+    if isinstance(labels, Mapping):
+        labels = {label: category_id(each, categories) for label, each in labels.items()}
+    elif labels is not None:
+        labels = [category_id(each, categories) for each in labels]
+    return settings._replace(category_ids=chosen, category_map=labels)
 
 
 def require_known(option: str, chosen: Collection[Any], known: Collection[Any], owner: str) -> None:

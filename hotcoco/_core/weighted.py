@@ -39,7 +39,7 @@ def scores_with_copies(
     """Give each row's AP or AR, and each category's AP, for every row of `copies`. An undefined score is NaN."""
     rows = [row for row in settings.protocol.rows(settings) if row.metric in ("AP", "AR") and row.images is None]
     integral = settings.protocol.integrate
-    if isinstance(integral, OnEnvelope):
+    if isinstance(integral, OnEnvelope) and not settings.protocol.ramps_down:
         rankings = list(_rankings(table, settings))
         parts = thread_map(
             lambda first: _by_kernel(rankings, integral, settings, classes, rows, copies[first : first + BLOCK]),

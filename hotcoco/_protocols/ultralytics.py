@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, Scores
+from hotcoco._core.curves import UNDEFINED, OnEnvelope, Scores
 from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.interfaces import Matcher, Protocol
 from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
@@ -26,6 +26,9 @@ _DROPS_AT_ONCE = (8, 4, 37)  # The first version whose curve does not ramp down.
 _TAKES_BEST_FREE = (8, 4, 176)  # The first version in which a detection may take its second choice.
 _DETECTIONS_PER_IMAGE = 300
 _SCORE_GRID = np.linspace(0, 1, 1000)
+# Where several knots share a recall the last counts, so each sample reads the envelope just past its recall.
+_JUST_PAST_SAMPLES = tuple(np.nextafter(np.linspace(0, 1, 101), 2).tolist())
+_TRAPEZOID = (0.005, *[0.01] * 99, 0.005)
 _SMOOTHED_OVER = 101
 _PRINTED_AS = {"AP": "mAP50-95", "AP50": "mAP50", "AP75": "mAP75"}
 _SAVED_ROUNDING = 1e-5  # Its text files have six digits, as a share of the image's size.
@@ -136,7 +139,7 @@ def _of_version(version: str) -> Protocol:
 ULTRALYTICS = Protocol(
     "ultralytics",
     _prepare,
-    _integrate,
+    OnEnvelope(_integrate, _JUST_PAST_SAMPLES, _TRAPEZOID),
     _rows,
     _format,
     matcher=Matcher(MatchRule.FREE_FIRST_RULE, threshold_type=np.float32),

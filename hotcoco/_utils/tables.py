@@ -18,6 +18,11 @@ def cell(value: Any) -> str:
     return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
+def signed(change: float | None) -> str:
+    """Print a change in a score, which needs its sign and one more place."""
+    return "-" if change is None else f"{change:+.4f}"
+
+
 def text_table(rows: Cells) -> str:
     names, *columns = zip(*([one_line(text) for text in row] for row in rows), strict=True)
     padded = [[name + gap for name, gap in zip(names, column_gaps(names), strict=True)]]

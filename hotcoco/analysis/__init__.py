@@ -9,6 +9,7 @@ from hotcoco.analysis._check import DataCheck, Finding, check
 from hotcoco.analysis._compare import Comparison, compare
 from hotcoco.analysis._errors import Errors, errors
 from hotcoco.analysis._interval import Interval, interval
+from hotcoco.analysis._labels import LabelIssues, label_issues
 from hotcoco.analysis._lrp import LRP, lrp
 from hotcoco.analysis._operating_point import OperatingPoint, operating_point
 from hotcoco.analysis._slices import Slices, slices
@@ -21,6 +22,7 @@ __all__ = [
     "Errors",
     "Finding",
     "Interval",
+    "LabelIssues",
     "OperatingPoint",
     "Slices",
     "calibration",
@@ -28,6 +30,7 @@ __all__ = [
     "compare",
     "errors",
     "interval",
+    "label_issues",
     "lrp",
     "operating_point",
     "slices",

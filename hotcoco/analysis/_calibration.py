@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import cell
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Ints, Row
@@ -92,8 +91,8 @@ def calibration(result: Result, *, min_score: float = 0.0, bins: int = 10, iou: 
     matches = result.matches(iou)
     at, hit = _common.counted(matches)
     scores = matches.detections["score"][at]
-    for score in scores[(scores < 0) | (scores > 1)][:1]:
-        raise InputError(f"calibration has a meaning only for scores from 0 to 1, but one is {score:g}")
+    _common.require_fractions("calibration", "scores", scores)
+    _common.require_fractions("calibration", "similarities", matches.detections["similarity"])
     kept = scores >= min_score
     scores, hit, at = scores[kept], hit[kept], at[kept]
     edges = np.arange(bins + 1) / bins

@@ -92,6 +92,11 @@ def counted(matches: Matches) -> tuple[NDArray[np.intp], Flags]:
     return at, (status == "tp")[at]
 
 
+def require_fractions(what: str, name: str, values: Floats) -> None:
+    for value in values[(values < 0) | (values > 1)][:1]:
+        raise InputError(f"{what} has a meaning only for {name} from 0 to 1, but one is {value:g}")
+
+
 def parts_by_class(class_index: Ints, count: int) -> list[slice]:
     """Cut rows that are in order of class."""
     return [slice(*ends) for ends in itertools.pairwise(class_index.searchsorted(np.arange(count + 1)).tolist())]

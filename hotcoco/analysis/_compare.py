@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.tables import Cells, cell, text_table
+from hotcoco._utils.tables import Cells, cell, signed, text_table
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Row
 from hotcoco.analysis._interval import bounds, method, resampled, score_of
@@ -74,7 +74,10 @@ def moved_heading(comparison: Comparison) -> str:
 
 
 def moved_cells(comparison: Comparison) -> Cells:
-    rows = comparison.moved[:_CLASSES_PRINTED]
+    return class_cells(comparison.moved[:_CLASSES_PRINTED])
+
+
+def class_cells(rows: list[Row]) -> Cells:
     counts = ["objects", *(str(row["num_gt"]) for row in rows)]
     cells = cells_of("class", ((row["name"], row) for row in rows))
     return [[name, count, *rest] for (name, *rest), count in zip(cells, counts, strict=True)]
@@ -84,10 +87,6 @@ def cells_of(first: str, rows: Iterable[tuple[str, Row]]) -> Cells:
     changes = ("difference", "low", "high")
     body = ([name, cell(row["a"]), cell(row["b"]), *(signed(row[key]) for key in changes)] for name, row in rows)
     return [[first, "A", "B", *changes], *body]
-
-
-def signed(value: float | None) -> str:
-    return "-" if value is None else f"{value:+.4f}"
 
 
 def compare(a: Result, b: Result, *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0) -> Comparison:

@@ -68,6 +68,7 @@ def lrp(result: Result, *, iou: float | None = None) -> LRP:
     matches = result.matches(iou)
     if matches.iou >= 1:
         raise InputError("LRP has no meaning at an IoU of 1, since it divides by 1 - IoU")
+    _common.require_fractions("LRP", "similarities", matches.detections["similarity"])
     at, hit = _common.counted(matches)
     scores, similarity, classes = (matches.detections[key][at] for key in ("score", "similarity", "class_index"))
     order, rows = _common.order_by(classes, _common.score_ranks(scores)), _common.class_rows(result, matches)

@@ -3,17 +3,25 @@
 import argparse
 import json
 import math
+import re
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._io.files import STANDARD_INPUT
-from hotcoco._utils.errors import InputError, naming_file
+from hotcoco._utils.errors import HotcocoWarning, InputError, naming_file
 from hotcoco.cli.output import describe, print_error, print_output
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 BELOW_FLOOR, BAD_INPUT = 1, 2
+
+
+class Failure(NamedTuple):
+    """Why a command fails although it has its scores. With the status 0 it is only a note."""
+
+    status: int
+    message: str
 
 
 def add_command(commands: Commands, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
@@ -37,17 +45,25 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", type=_thread_count, help="use N threads (default: one for each core)")
 
 
-def add_report_flags(parser: argparse.ArgumentParser) -> None:
+def add_report_flags(parser: argparse.ArgumentParser, *, markdown: bool = False) -> None:
     """Add the flags of every command that prints scores."""
-    parser.add_argument("--json", action="store_true", help="print the result as JSON, at full precision")
     parser.add_argument(
         "--fail-under",
         metavar="NAME=FLOOR",
-        type=_floors,
+        type=lambda word: named_numbers(word, "NAME=FLOOR, such as AP=0.35"),
         action="extend",
         default=[],
         help="exit with 1 if this score, as a fraction, is below the floor; repeat it, or separate several by commas",
     )
+    add_output_flags(parser, markdown=markdown)
+
+
+def add_output_flags(parser: argparse.ArgumentParser, *, markdown: bool = False) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the result as JSON, at full precision")
+    if markdown:
+        form.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
     add_threads_flag(parser)
 
 
@@ -57,14 +73,16 @@ def _thread_count(word: str) -> int:
     return int(word)
 
 
-def _floors(word: str) -> list[tuple[str, float]]:
+def named_numbers(word: str, form: str) -> list[tuple[str, float]]:
+    """Read NAME=NUMBER pairs with commas between them. A name may have commas and equals signs of its own."""
+    pairs = re.findall(r"(.+?)=([^,=]*)(?:,(?=.)|$)", word)
     try:
-        floors = [(name.strip(), float(floor)) for name, floor in (each.rsplit("=", 1) for each in word.split(","))]
+        numbers = [(name.strip(), float(number)) for name, number in pairs]
     except ValueError:
-        floors = []
-    if not floors or not all(math.isfinite(floor) for _, floor in floors):
-        raise argparse.ArgumentTypeError(f"expected NAME=FLOOR, such as AP=0.35, not {word!r}")
-    return floors
+        numbers = []
+    if not numbers or ",".join(map("=".join, pairs)) != word or not all(math.isfinite(each) for _, each in numbers):
+        raise argparse.ArgumentTypeError(f"expected {form}, not {word!r}")
+    return numbers
 
 
 def require_one_standard_input(*paths: str | None) -> None:
@@ -94,21 +112,40 @@ def report(
     undefined: float | None = -1.0,
 ) -> int:
     """Print the table or the document, and give the exit status. `scores` are what `--fail-under` may name."""
-    print_output(json.dumps(document(), indent=2, allow_nan=False) if arguments.json else table)
-    return max((_check_floor(name, floor, scores, undefined) for name, floor in arguments.fail_under), default=0)
+    failures = [each for name, floor in arguments.fail_under for each in check_floor(name, floor, scores, undefined)]
+    return finish(arguments, table, document, failures)
 
 
-def _check_floor(name: str, floor: float, scores: Mapping[str, float], undefined: float | None) -> int:
+def finish(
+    arguments: argparse.Namespace, text: str, document: Callable[[], dict[str, Any]], failures: Sequence[Failure]
+) -> int:
+    """Print the text or the document, and then the failures. Give the exit status."""
+    if arguments.json:
+        contents, warnings = document(), warnings_of(arguments)
+        text = json.dumps(contents | ({"warnings": warnings} if warnings else {}), indent=2, allow_nan=False)
+    print_output(text)
+    if arguments.strict and warnings_of(arguments):
+        failures = [*failures, Failure(BELOW_FLOOR, "--strict: there are warnings")]
+    for failure in failures:
+        print_error(failure.message)
+    return max((failure.status for failure in failures), default=0)
+
+
+def warnings_of(arguments: argparse.Namespace) -> list[str]:
+    """List the warnings about the input that the command has given so far."""
+    return list(dict.fromkeys(str(each.message) for each in arguments.caught if each.category is HotcocoWarning))
+
+
+def check_floor(name: str, floor: float, scores: Mapping[str, float | None], undefined: float | None) -> list[Failure]:
+    def bad(reason: str) -> list[Failure]:
+        return [Failure(BAD_INPUT, f"--fail-under: {reason}")]
+
     if name not in scores:
-        print_error(f"--fail-under: there is no score named {name!r}, only {', '.join(scores)}")
-        return BAD_INPUT
-    if scores[name] == undefined:
-        print_error(f"--fail-under: {name} is undefined: the ground truth and the settings give it nothing to score")
-        return BAD_INPUT
-    if scores[name] >= floor:
-        return 0
-    if isinstance(scores[name], float) and scores[name] <= 1 < floor:
-        print_error(f"--fail-under: scores are fractions, not percentages: did you mean {name}={floor / 100:g}?")
-        return BAD_INPUT
-    print_error(f"{name} is {scores[name]}, below its floor of {floor}")
-    return BELOW_FLOOR
+        return bad(f"there is no score named {name!r}, only {', '.join(scores)}")
+    if (score := scores[name]) is None or score == undefined:
+        return bad(f"{name} is undefined: the ground truth and the settings give it nothing to score")
+    if score >= floor:
+        return []
+    if isinstance(score, float) and score <= 1 < floor:
+        return bad(f"scores are fractions, not percentages: did you mean {name}={floor / 100:g}?")
+    return [Failure(BELOW_FLOOR, f"{name} is {score}, below its floor of {floor}")]

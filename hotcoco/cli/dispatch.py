@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import HotcocoWarning, InputError
 from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
@@ -24,7 +24,7 @@ from hotcoco.cli.output import describe, print_error, print_output, print_traceb
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {
     "score a model": ["eval", "panoptic", "semantic", "track"],
-    "understand the scores": ["reconcile"],
+    "understand the scores": ["compare", "reconcile"],
     "check and convert datasets": ["check", "convert"],
     "switch from pycocotools": ["run", "parity"],
 }
@@ -42,7 +42,7 @@ examples:
   hotcoco eval --help
   hotcoco run train.py --epochs 3
 
-The exit status is 0 on success, 1 if a score is below its floor, 2 for bad input,
+The exit status is 0 on success, 1 if a score fails its gate, 2 for bad input,
 and {BUG} for a bug in hotcoco."""
 
 
@@ -111,9 +111,12 @@ def _overview(summaries: dict[str, str | None]) -> str:
 def _run(arguments: argparse.Namespace) -> int:
     """Run a command. Warnings wait for its end, where no bar or long table hides them. An error stands alone."""
     with warnings.catch_warnings(record=True) as caught, bars_enabled(), _threads(getattr(arguments, "threads", None)):
+        arguments.caught = caught
+        if getattr(arguments, "strict", False):  # Python's own settings must not open the gate.
+            warnings.simplefilter("always", HotcocoWarning)
         status: int = arguments.run(arguments)
-    for warning in caught:
-        print_error(f"warning: {warning.message}")
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print_error(f"warning: {message}")
     return status
 
 

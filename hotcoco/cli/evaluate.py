@@ -2,18 +2,24 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from typing import Any
 
-from hotcoco._utils.errors import import_extra
-from hotcoco._utils.tables import text_table
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report, write_file
+from hotcoco._utils.errors import InputError, import_extra
+from hotcoco._utils.tables import cell, text_table
+from hotcoco.cli import gate, markdown
+from hotcoco.cli.common import Commands, add_command, add_report_flags, finish, require_one_standard_input, write_file
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
+from hotcoco.result import Result
 from hotcoco.result._classes import class_cells
 
 EXAMPLES = """\
   hotcoco eval instances_val2017.json boxes.json
   hotcoco eval instances_val2017.json masks.json.gz --iou-type segm --json
   hotcoco eval instances_val2017.json boxes.json --per-class --plots plots
+  hotcoco eval instances_val2017.json boxes.json --score 0.5 --errors --slice-by crowding
+  hotcoco eval instances_val2017.json boxes.json --baseline main.json --max-drop AP=0.005
   python predict.py | hotcoco eval instances_val2017.json - --fail-under AP=0.35"""
 
 
@@ -23,21 +29,106 @@ def register(commands: Commands) -> None:
     add_protocol_flag(parser, "--protocol", "whose rules (default: coco)", default="coco")
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--plots", metavar="DIR", help="write four plots into this folder, as PNG files")
-    add_report_flags(parser)
+    add_report_flags(parser, markdown=True)
+    group = parser.add_argument_group("analysis")
+    group.add_argument(
+        "--score",
+        metavar="SCORE",
+        type=_target,
+        nargs="?",
+        const={},
+        help="add the counts at this threshold, at the best F1 if none is given, or for precision=0.9 or recall=0.9",
+    )
+    group.add_argument(
+        "--confidence", metavar="SHARE", type=float, help="of intervals, and of meeting --score's target"
+    )
+    group.add_argument("--errors", action="store_true", help="add the errors by type (TIDE), LRP and calibration")
+    group.add_argument("--interval", action="store_true", help="add an interval for each score")
+    group.add_argument(
+        "--slice-by",
+        metavar="KEY",
+        action="append",
+        default=[],
+        help="add the AP for each value of this key of the images, or by crowding or image_size; repeat it for more",
+    )
+    gate.add_gate_flags(parser)
     parser.set_defaults(run=run)
+
+
+def _target(word: str) -> dict[str, float]:
+    name, _, value = word.rpartition("=")
+    try:
+        if name in ("", "precision", "recall"):
+            return {} if word == "best" else {name or "score": float(value)}
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number, best, precision=SHARE or recall=SHARE, not {word!r}")
 
 
 def run(arguments: argparse.Namespace) -> int:
     options = evaluation_options(arguments)
+    require_one_standard_input(arguments.gt, arguments.results, arguments.baseline)
+    baseline = gate.read_baseline(arguments)
     if arguments.plots is not None:  # Whatever would stop the plots should do so before the long work.
         import_extra("matplotlib", "plot")
         os.makedirs(arguments.plots, exist_ok=True)
-    options["keep_shapes"] = arguments.plots is not None
+    options["keep_shapes"] = arguments.plots is not None or arguments.errors
     result = evaluate(arguments.gt, arguments.results, arguments.iou_type, protocol=arguments.protocol, **options)
     status = 0
     if arguments.plots is not None:
         from hotcoco import plot
 
         status = write_file(lambda: plot.save_all(result, arguments.plots), arguments.plots)
-    table = f"{result}\n\n{text_table(class_cells(result.per_class))}" if arguments.per_class else str(result)
-    return max(status, report(arguments, table, result.to_dict, result.stats))
+    return max(status, _report(arguments, result, baseline))
+
+
+def _report(arguments: argparse.Namespace, result: Result, baseline: gate.Document | None) -> int:
+    if baseline is not None:
+        gate.require_comparable(baseline, result.to_dict(), arguments.baseline)
+    changes = None if baseline is None else gate.changes(baseline["stats"], result.stats)
+    texts, additions = _analyses(arguments, result)
+    failures = gate.failures(arguments, result, baseline)
+    tables = [] if changes is None else [gate.change_cells(changes)]
+    classes = [class_cells(result.per_class)] if arguments.per_class else []
+    if arguments.markdown:
+        stats = [["score", "value"], *([key, cell(gate.defined(score))] for key, score in result.stats.items())]
+        parts = [*map(markdown.table, (tables or [stats]) + classes), *map(markdown.verbatim, texts)]
+        settings, count = result.settings, len(result.images)
+        title = f"{arguments.results}: {settings['protocol'].upper()} {settings['iou_type']} on {count:,} images"
+        text = markdown.summary(arguments, title, failures, parts)
+    else:
+        text = "\n\n".join([str(result), *map(text_table, tables + classes), *texts])
+    additions |= {} if changes is None else {"baseline": changes}
+    return finish(arguments, text, lambda: result.to_dict() | additions, failures)
+
+
+def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str], dict[str, Any]]:
+    """Run the analyses that the flags ask for. Give their texts, and what they add to the JSON."""
+    if arguments.score is None and not (arguments.errors or arguments.interval or arguments.slice_by):
+        return [], {}
+    from hotcoco import analysis
+
+    texts, level = [], {} if arguments.confidence is None else {"confidence": arguments.confidence}
+
+    def shown(value: Any) -> Any:
+        texts.append(str(value))
+        return value.to_dict()
+
+    def where_meaningful(function: Callable[[Result], Any]) -> Any:
+        try:
+            return shown(function(result))
+        except InputError as reason:
+            texts.append(f"Left out: {reason}.")
+            return None
+
+    additions = {}
+    if arguments.interval:
+        additions["interval"] = shown(analysis.interval(result, **level))
+    if arguments.score is not None:
+        additions["operating_point"] = shown(analysis.operating_point(result, **arguments.score, **level))
+    if arguments.errors:
+        additions["errors"] = shown(analysis.errors(result))
+        additions |= {"lrp": where_meaningful(analysis.lrp), "calibration": where_meaningful(analysis.calibration)}
+    if arguments.slice_by:
+        additions["slices"] = {key: shown(analysis.slices(result, key, **level)) for key in arguments.slice_by}
+    return texts, additions

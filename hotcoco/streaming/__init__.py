@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotcoco._checks import Checker
+from hotcoco._core.selection import with_category_ids
 from hotcoco._io.arrays import BoxFormat
 from hotcoco._io.dataset import Names
 from hotcoco._io.names import names_by_label
@@ -81,6 +82,8 @@ class StreamingEval:
         reading["names"] = named = names_by_label(names)
         truth = None if gt is None else read_ground_truth(gt, read_options(settings, reading))
         settings = settings if truth is None else fitted_to(truth, settings, scoring)
+        known = {label: {"name": name} for label, name in named.items()}
+        settings = with_category_ids(settings, known if truth is None else {**known, **truth.categories})
         self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
         if gt is None and (needed := settings.protocol.image_fields):
             raise InputError(
