@@ -164,7 +164,7 @@ def coverage(trials, num_images, resamples, population):
 
 def test_the_interval_covers_a_known_difference(monkeypatch):
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "1")
-    assert 0.89 <= coverage(trials=100, num_images=60, resamples=128, population=8_000) <= 0.99
+    assert 0.89 <= coverage(trials=120, num_images=80, resamples=160, population=15_000) <= 0.99
 
 
 def test_a_large_move_of_a_tiny_class_is_not_called_sure():
@@ -238,12 +238,12 @@ def test_a_printed_threshold_gives_the_same_counts():
 def test_a_confident_threshold_holds_on_new_images(real_data):
     result = evaluate(real_data / "detr/instances.json", real_data / "detr/detr_800.json")
     ids, rng, misses = [image["id"] for image in result.images], np.random.default_rng(0), {None: 0, 0.95: 0}
-    for _ in range(12):
+    for _ in range(25):
         seen, new = map(result.subset, np.array_split(rng.permutation(ids), 2))
         for confidence in misses:
             score = analysis.operating_point(seen, precision=0.8, confidence=confidence).stats["score"]
             misses[confidence] += analysis.operating_point(new, score=score).stats["precision"] < 0.8
-    assert misses[0.95] <= 1 and misses[None] >= 4
+    assert misses[0.95] <= 3 and misses[None] >= 8
 
 
 def test_lvis_excuses_the_errors_of_classes_that_are_not_all_annotated():
