@@ -46,14 +46,14 @@ class Task(NamedTuple):
     mode: str
 
     def path(self, side: str) -> str:
-        return str(self.work / f"{self.workload}_{side}.json")
+        return str(self.work / f"{self.workload.replace('boundary', 'segm')}_{side}.json")
 
     def load(self, side: str) -> Any:
         return json.loads(Path(self.path(side)).read_text())
 
     @property
     def iou_type(self) -> str:
-        return self.workload if self.workload in ("segm", "keypoints") else "bbox"
+        return self.workload if self.workload in ("segm", "boundary", "keypoints") else "bbox"
 
 
 def by_image(records: Iterable[Record]) -> defaultdict[int, list[Record]]:

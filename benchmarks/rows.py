@@ -85,6 +85,17 @@ def faster_coco_eval(workload: str, mode: str, track: Track) -> Iterator[Row]:
     yield track.row(f"as faster-coco-eval, {workload}, `{mode}`", modules, workload, mode)
 
 
+def boundary(track: Track) -> Iterator[Row]:
+    """On the masks' workload. vernier gives only the summary, so the digest is of that."""
+    entrants = [
+        track.entrant(OURS, "hotcoco", "boundary", "evaluate"),
+        *(track.entrant(label, COCO_MODULES[label], "boundary") for label in ("vernier", "ultrafast")),
+        track.entrant("faster-coco-eval", "faster_coco_eval", "boundary"),
+    ]
+    timings = {label: each._replace(digest=each.summary_digest) for label, each in race(entrants, track.runs).items()}
+    yield Row("boundary, `evaluate`", timings.pop(OURS), timings, {"vernier": timings["vernier"]})
+
+
 def objects365(track: Track) -> Iterator[Row]:
     """Time should be linear in the size, so a tenth of the images is the yardstick, with its time taken ten times."""
     entrants = [
@@ -182,6 +193,7 @@ RACES = {
     **{f"{task}-faster-files": Race(task, partial(faster_coco_eval, task, "files")) for task in IOU_TYPES},
     "bbox-faster-batches": Race("bbox", partial(faster_coco_eval, "bbox", "batches")),
     "streaming": Race("bbox", streaming),
+    "boundary": Race("segm", boundary),
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),
     "tracking": Race("mot", tracking),

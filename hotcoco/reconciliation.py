@@ -13,7 +13,14 @@ from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of
 from hotcoco._io import readers
 from hotcoco._io.dataset import Dataset
-from hotcoco._protocols.settings import fitted_to, protocol_named, read_options, settings_for, split_options
+from hotcoco._protocols.settings import (
+    fitted_to,
+    geometry_named,
+    protocol_named,
+    read_options,
+    settings_for,
+    split_options,
+)
 from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
@@ -105,7 +112,7 @@ def reconcile(
     scoring, reading = split_options(options)
     a, b = protocol_named(from_protocol), protocol_named(to_protocol)
     if iou_type is None:  # A protocol that is made for one geometry decides.
-        iou_type = (a if len(a.geometries or ()) == 1 else b).default_geometry
+        iou_type = geometry_named(None, a if len(a.geometries or ()) == 1 else b).name
     ends = [
         (own.name, {name: value for name, value in scoring.items() if name in own.options or name not in other.options})
         for own, other in ((a, b), (b, a))

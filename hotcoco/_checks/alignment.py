@@ -26,9 +26,10 @@ class _Sample:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, (objects, found) = evidence, (evidence.table.objects, evidence.table.detections)
-        with_objects = np.bincount(objects.image[evidence.counted], minlength=found.image.max() + 1)
-        images = np.flatnonzero(with_objects[: found.image.max() + 1].clip(max=1) * np.bincount(found.image))
-        is_chosen = np.zeros(len(with_objects) + 1, bool)
+        count = max(found.image.max(), objects.image.max()) + 1
+        with_objects = np.bincount(objects.image[evidence.counted], minlength=count)
+        images = np.flatnonzero(with_objects.clip(max=1) * np.bincount(found.image, minlength=count))
+        is_chosen = np.zeros(count, bool)
         is_chosen[images[:: len(images) // _IMAGES + 1]] = True
         gt_at, dt_at = (
             np.flatnonzero(is_chosen[objects.image] & evidence.counted),

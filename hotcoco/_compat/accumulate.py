@@ -178,7 +178,7 @@ def counts_of(params: CocoParams) -> list[int]:
 
 
 def wanted_of(params: CocoParams, evaluated: CocoParams) -> Wanted:
-    if isinstance(evaluated, dict):
+    if isinstance(evaluated, dict) and not evaluated:
         raise AttributeError("Please run evaluate() first: there is nothing to accumulate")
     limits = [operator.index(limit) for limit in params.maxDets if limit in evaluated.maxDets]
     if min(limits, default=0) < 0:

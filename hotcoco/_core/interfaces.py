@@ -135,8 +135,7 @@ class Protocol:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # Of the options, in `evaluate`'s spelling.
     annotation_fields: tuple[str, ...] = ("iscrowd",)  # What `prepare` reads of an object, besides shape and area.
     image_fields: tuple[str, ...] = ()  # What it reads of an image. If there are any, streaming needs `gt`.
-    geometries: Mapping[str, type[Geometry[Any]]] | None = None  # Those that it allows, by `iou_type`. None is all.
-    default_geometry: str = "bbox"
+    geometries: Mapping[str, type[Geometry[Any]]] | None = None  # Those that it allows, its default first. None is all.
     options: Mapping[str, Option] = field(default_factory=dict)  # Its own. Their values are in `Settings.options`.
     expand: Callable[[Dataset, Settings], Dataset] = lambda truth, settings: truth
     """Adds to the whole ground truth what it implies, before any images or categories are chosen."""

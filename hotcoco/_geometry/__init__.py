@@ -1,4 +1,4 @@
-"""The kinds of shape that can be scored. Each is one file, and one line here."""
+"""The kinds of shape that can be scored. Each is one file, and one line here. The first is the default."""
 
 from typing import Any
 

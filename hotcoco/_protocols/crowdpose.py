@@ -97,6 +97,5 @@ CROWDPOSE = dataclasses.replace(
     defaults={"sigmas": "crowdpose", "area_ranges": {}},
     image_fields=("crowdIndex",),
     geometries={"keypoints": Keypoints},
-    default_geometry="keypoints",
     has_one_limit=True,
 )

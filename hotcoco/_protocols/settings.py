@@ -66,7 +66,8 @@ def protocol_names() -> list[str]:
 
 
 def geometry_named(name: str | None, protocol: Protocol) -> type[Geometry[Any]]:
-    allowed, name = protocol.geometries or GEOMETRIES, protocol.default_geometry if name is None else name
+    allowed = protocol.geometries or GEOMETRIES
+    name = next(iter(allowed)) if name is None else name
     if not isinstance(name, str) or name not in allowed:
         rules = "" if protocol.geometries is None else f" under {protocol.name.upper()}'s rules"
         raise InputError(f"iou_type must be one of {', '.join(allowed)}{rules}, not {name!r}")

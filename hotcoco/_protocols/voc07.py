@@ -47,4 +47,4 @@ VOC07 = dataclasses.replace(
     matcher=VOC.matcher._replace(is_strict=True),
     geometries=GEOMETRIES | {"bbox": InclusiveBoxes},
 )
-DOTA = dataclasses.replace(VOC07, name="dota", geometries={"obb": GEOMETRIES["obb"]}, default_geometry="obb")
+DOTA = dataclasses.replace(VOC07, name="dota", geometries={"obb": GEOMETRIES["obb"]})
