@@ -137,7 +137,7 @@ endef
 	$(install)
 .venv-torch/bench.ok: requirements/build.txt benchmarks/requirements-torch.txt
 	$(install)
-.venv-bench/peers.ok: requirements/build.txt benchmarks/requirements.txt benchmarks/requirements-no-deps.txt
+.venv-bench/peers.ok: requirements/build.txt benchmarks/requirements.txt benchmarks/requirements-no-deps.txt | .venv/references.ok
 	$(install)
 # PyPI's hotcoco is another library with our import name, so it lives apart.
 .venv-rust/peer.ok: benchmarks/requirements-rust.txt

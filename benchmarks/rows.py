@@ -130,6 +130,24 @@ def semantic(track: Track) -> Iterator[Row]:
         yield track.row(f"mIoU, `{mode}`", dict.fromkeys((OURS, RUST), "hotcoco.semantic"), "semantic", mode)
 
 
+def other_protocol(key: str, name: str, peer: str, track: Track) -> Iterator[Row]:
+    def entrant(label: str, side: str) -> Entrant:
+        arguments = [str(HERE / "lap_protocols.py"), side, str(track.work), key]
+        python = track.rust if label == RUST else sys.executable
+        return Entrant(label, python, arguments, sees_source=label != RUST, is_slow=label == "dotadevkit")
+
+    timings = race([entrant(OURS, "ours"), entrant(peer, "peer")], track.runs)
+    yield Row(name, timings.pop(OURS), timings, timings)
+
+
+_OTHER_PROTOCOLS = {
+    "ultralytics": ("Ultralytics' mAP, from arrays", "Ultralytics"),
+    "dota": ("DOTA, from its text files", "dotadevkit"),
+    "obb": ("oriented boxes, by COCO's rules", RUST),
+    "open-images": ("Open Images, with a hierarchy", RUST),
+}
+
+
 def tracking(track: Track) -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
     arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
@@ -196,6 +214,7 @@ RACES = {
     "boundary": Race("segm", boundary),
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),
+    **{key: Race("protocols", partial(other_protocol, key, *names)) for key, names in _OTHER_PROTOCOLS.items()},
     "tracking": Race("mot", tracking),
     "kernels": Race(None, kernels),
     "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),
