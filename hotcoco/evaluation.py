@@ -127,7 +127,7 @@ def evaluate(
         advance()
         if keep_shapes or len(predictions.annotations) <= _MANY_DETECTIONS:
             data = score(truth, predictions, settings)
-            remarks = data.remarks()
+            remarks = data.remarks() if isinstance(dt, str | os.PathLike) else []
         else:
             ids, inputs, similarities, remarks = _compared(truth, predictions, settings)
             del truth, predictions  # The match table takes the place of their columns.

@@ -20,12 +20,13 @@ class Boxes(VectorGeometry):
     name, batch_key = "bbox", "boxes"
     field, width, form = "bbox", 4, BOX_FORM
     is_scale_free = True
+    widens_first = False  # Whether float32 corners become float64 before their widths are taken.
 
     def area(self, shapes: Floats) -> Floats:
         return shapes[:, 2] * shapes[:, 3]
 
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
-        boxes = image.read("boxes", read_boxes, count, image.box_format)
+        boxes = image.read("boxes", read_boxes, count, image.box_format, self.widens_first)
         if not image.is_truth:
             return {"bbox": boxes}
         return {"bbox": boxes, "area": image.read_optional("area", count, lambda: self.area(boxes))}

@@ -17,7 +17,7 @@ from hotcoco._io.arrays import as_numbers, read_rows
 from hotcoco._io.batches import BatchFields
 from hotcoco._io.fields import RowSelector
 from hotcoco._io.table import Record, Rows, Table
-from hotcoco._kernels.geometry.quads import quad_similarities
+from hotcoco._kernels.geometry.quads import quad_similarities, rectangle_corners
 from hotcoco._utils.errors import InputError, MissingFieldError
 
 # What one unit of each convention's angle is in radians, clockwise on a screen whose y points down.
@@ -83,10 +83,7 @@ class OrientedBoxes(VectorGeometry):
         """Find the corners of five-number boxes."""
         if self.angle_convention is None:
             raise InputError(_NEEDS_CONVENTION)
-        x, y, width, height, angle = boxes.T[..., None]
-        cos, sin = (wave(angle * _RADIANS[self.angle_convention]) for wave in (np.cos, np.sin))
-        along, across = width * [-0.5, 0.5, 0.5, -0.5], height * [-0.5, -0.5, 0.5, 0.5]
-        return np.stack([x + along * cos - across * sin, y + along * sin + across * cos], axis=-1).reshape(-1, 8)
+        return rectangle_corners(np.ascontiguousarray(boxes), _RADIANS[self.angle_convention])
 
     def _corners(self, table: Table, wanted: RowSelector) -> Floats:
         """Take a whole column where there is one, and read the other annotations one by one."""

@@ -14,7 +14,7 @@ from hotcoco._geometry.masks import Segmentations
 from hotcoco._geometry.oriented_boxes import OrientedBoxes
 from hotcoco._geometry.skeletons import SIGMAS, person_sigmas
 from hotcoco._geometry.vectors import Floats, in_cell_order
-from hotcoco._io.arrays import BoxFormat, as_numbers, read_boxes
+from hotcoco._io.arrays import as_numbers
 from hotcoco._io.batches import BatchFields
 from hotcoco._io.fields import RowSelector
 from hotcoco._kernels.geometry.quads import enclosing_rectangles
@@ -30,21 +30,11 @@ _TINY = 1e-7
 
 class SingleBoxes(Boxes):
     approximates = Boxes
-
-    def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
-        boxes = image.read("boxes", _read_widened, count, image.box_format)
-        if not image.is_truth:
-            return {"bbox": boxes}
-        return {"bbox": boxes, "area": image.read_optional("area", count, lambda: self.area(boxes))}
+    widens_first = True  # So that adding a width back gives the very corner that was given.
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
         truths, detections, crowd = in_cell_order(cells, gt, dt)
         return similarities(Measure.BOX_IOU, cells, _corners(truths), _corners(detections), crowd)
-
-
-def _read_widened(value: Any, count: int, box_format: BoxFormat) -> Floats:
-    """Take widths in float64, so that adding them back gives the very corners that were given."""
-    return read_boxes(as_numbers(value).astype(np.float64), count, box_format)
 
 
 @np.errstate(all="ignore")

@@ -98,6 +98,8 @@ def read_id(value: Any) -> int | str:
 
 
 def _as_ids(array: NDArray[Any]) -> list[Any]:
+    if array.dtype.kind == "f" and (whole := batches.whole_numbers(array)) is not None:
+        return whole  # YOLO's classes are floats, and the loop below would take 60% of its evaluation.
     ids: list[Any] = array.tolist()
     if array.dtype.kind in "iuU":
         return ids
@@ -120,9 +122,9 @@ def read_rows(value: Any, count: int, width: int) -> NDArray[np.float64]:
     return _as_rows(value, count, width).astype(np.float64).reshape(count, width)
 
 
-def read_boxes(value: Any, count: int, box_format: BoxFormat) -> NDArray[np.float64]:
+def read_boxes(value: Any, count: int, box_format: BoxFormat, widens_first: bool = False) -> NDArray[np.float64]:
     """Read a box for each object, as `xywh`."""
-    return batches.to_xywh(_as_rows(value, count, 4), box_format)
+    return batches.to_xywh(_as_rows(value, count, 4), box_format, widens_first)
 
 
 def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:

@@ -119,13 +119,16 @@ def _parsed(name: str, text: bytes) -> Any:
 
 def _buffer_maker(first_records: list[Any], fields: Collection[str] | None, depth: int) -> Callable[[], ColumnBuffer]:
     keypoint_values = usual_width(first_records, "keypoints", 1)
+    obb_values = min(usual_width(first_records, "obb", 1), 8)
     if fields is None:
-        return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values)
+        return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values, obb_values)
     # Any other annotation takes its area from its mask or its keypoints.
     has_area = any(isinstance(each, dict) and each.get("bbox" if depth == 1 else "area") for each in first_records)
     kept = [field for field in FIELDS if field in fields or field not in _BULKY_FIELDS or not has_area]
+    kept = [field for field in kept if field != "obb" or field in fields]
     keeps_others = not set(fields) <= set(FIELDS)
-    return functools.partial(ColumnBuffer, kept, keeps_others, depth, keypoint_values if "keypoints" in kept else 0)
+    widths = keypoint_values if "keypoints" in kept else 0, obb_values if "obb" in kept else 0
+    return functools.partial(ColumnBuffer, kept, keeps_others, depth, *widths)
 
 
 def _scan_text(rows: ColumnBuffer, text: bytes | memoryview, start: int) -> int:

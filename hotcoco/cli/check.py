@@ -25,6 +25,6 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = evaluation_options(arguments, needs_results=False)
-    found = analysis.check(arguments.gt, arguments.results, arguments.iou_type, **options)
+    found = analysis.check(arguments.gt, arguments.results, arguments.iou_type or "bbox", **options)
     print_output(json.dumps(found.to_dict(), indent=2) if arguments.json else str(found))
     return BELOW_FLOOR if found.stats["errors"] else 0

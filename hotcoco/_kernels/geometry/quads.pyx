@@ -4,7 +4,7 @@
 # shape. The one that clips must be convex, so any other is taken as two triangles, each with its sign.
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, cos, sin, sqrt
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
@@ -161,20 +161,35 @@ def quad_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, c
     return out.base
 
 
+def rectangle_corners(const double[:, ::1] boxes, double radians_per_unit):
+    """Give the corners of `[cx, cy, width, height, angle]` boxes, which turn from the x axis towards the y axis."""
+    cdef double[:, ::1] out = np.empty((boxes.shape[0], 8))
+    cdef double along, across, c, s
+    cdef Py_ssize_t row, i
+    with nogil:
+        for row in range(boxes.shape[0]):
+            c, s = cos(boxes[row, 4] * radians_per_unit), sin(boxes[row, 4] * radians_per_unit)
+            for i in range(4):
+                along, across = boxes[row, 2] * (0.5 if 0 < i < 3 else -0.5), boxes[row, 3] * (0.5 if i > 1 else -0.5)
+                out[row, 2 * i] = boxes[row, 0] + along * c - across * s
+                out[row, 2 * i + 1] = boxes[row, 1] + along * s + across * c
+    return out.base
+
+
 cdef void _rectangle_along(const Point* corners, Point start, Point end, double* out) noexcept nogil:
     cdef double length = sqrt((end.x - start.x) * (end.x - start.x) + (end.y - start.y) * (end.y - start.y))
-    cdef double cos = (end.x - start.x) / length if length else 1, sin = (end.y - start.y) / length if length else 0
+    cdef double c = (end.x - start.x) / length if length else 1, s = (end.y - start.y) / length if length else 0
     cdef Extent turned = Extent(0, 0, 0, 0)
     cdef double along, across
     cdef int i
     for i in range(4):
-        along = (corners[i].x - start.x) * cos + (corners[i].y - start.y) * sin
-        across = (corners[i].y - start.y) * cos - (corners[i].x - start.x) * sin
+        along = (corners[i].x - start.x) * c + (corners[i].y - start.y) * s
+        across = (corners[i].y - start.y) * c - (corners[i].x - start.x) * s
         turned.left, turned.right = min(turned.left, along), max(turned.right, along)
         turned.top, turned.bottom = min(turned.top, across), max(turned.bottom, across)
     along, across = (turned.left + turned.right) / 2, (turned.top + turned.bottom) / 2
-    out[0], out[1] = start.x + along * cos - across * sin, start.y + along * sin + across * cos
-    out[2], out[3], out[4], out[5] = turned.right - turned.left, turned.bottom - turned.top, cos, sin
+    out[0], out[1] = start.x + along * c - across * s, start.y + along * s + across * c
+    out[2], out[3], out[4], out[5] = turned.right - turned.left, turned.bottom - turned.top, c, s
 
 
 def enclosing_rectangles(const double[:, ::1] quads):

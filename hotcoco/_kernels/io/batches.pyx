@@ -10,9 +10,9 @@ from libcpp.vector cimport vector
 cnp.import_array()
 
 
-def to_xywh(cnp.ndarray boxes not None, str box_format not None):
-    """A float64 copy of (N, 4) boxes, converted by torchvision's steps. float32 is converted before it widens."""
-    cdef bint is_narrow = cnp.PyArray_TYPE(boxes) == cnp.NPY_FLOAT
+def to_xywh(cnp.ndarray boxes not None, str box_format not None, bint widens_first=False):
+    """A float64 copy of (N, 4) boxes, converted by torchvision's steps. By default float32 widens afterwards."""
+    cdef bint is_narrow = cnp.PyArray_TYPE(boxes) == cnp.NPY_FLOAT and not widens_first
     cdef int dtype = cnp.NPY_FLOAT if is_narrow else cnp.NPY_DOUBLE
     boxes = cnp.PyArray_FROM_OTF(boxes, dtype, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
     cdef cnp.npy_intp[2] shape = [cnp.PyArray_SIZE(boxes) // 4, 4]
@@ -38,6 +38,17 @@ cdef void convert(cython.floating* boxes, Py_ssize_t count, bint is_centred, bin
             if not has_sizes:
                 second -= first
             out[at], out[at + 2] = first, second
+
+
+def whole_numbers(cnp.ndarray floats not None):
+    """A list of Python's ints, or None unless all these floats are whole."""
+    floats = cnp.PyArray_FROM_OTF(floats, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+    cdef const double* values = <double*>cnp.PyArray_DATA(floats)
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(floats)
+    for i in range(count):
+        if not (-2.0**53 < values[i] < 2.0**53 and values[i] == <long long>values[i]):
+            return None
+    return [<long long>values[i] for i in range(count)]
 
 
 def code_labels(list labels_by_image not None):

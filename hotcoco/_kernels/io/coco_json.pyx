@@ -52,13 +52,14 @@ cdef enum Field:
     IGNORE
     DIFFICULT
     BBOX
+    OBB
     KEYPOINTS
     SEGMENTATION
     UNKNOWN
 
 FIELDS = (
     "image_id", "category_id", "id", "score", "area", "iscrowd", "num_keypoints", "ignore", "difficult",
-    "bbox", "keypoints", "segmentation",
+    "bbox", "obb", "keypoints", "segmentation",
 )
 
 
@@ -100,6 +101,8 @@ cdef inline Field _known_key(Text at, Text* after) noexcept nogil:
         return IGNORE
     if _is_key(at, b'"difficult"', 11, after):
         return DIFFICULT
+    if _is_key(at, b'"obb"', 5, after):
+        return OBB
     return UNKNOWN
 
 
@@ -201,7 +204,7 @@ cdef class ColumnBuffer:
 
     cdef int depth, wanted, found  # The last two have a bit for each Field.
     cdef readonly Py_ssize_t rows
-    cdef Py_ssize_t capacity, keypoint_values, outline_count, outline_bytes
+    cdef Py_ssize_t capacity, keypoint_values, obb_values, outline_count, outline_bytes
     cdef list value_arrays, kind_arrays
     cdef uint8_t* values[<int>UNKNOWN]
     cdef uint8_t* kinds[<int>UNKNOWN]
@@ -210,10 +213,10 @@ cdef class ColumnBuffer:
     cdef int64_t[::1] outline_starts
     cdef int32_t[::1] outline_rows  # The first row that has each outline.
 
-    def __cinit__(self, fields, bint keeps_others, int depth, Py_ssize_t keypoint_values):
-        self.depth, self.keypoint_values = depth, keypoint_values
+    def __cinit__(self, fields, bint keeps_others, int depth, Py_ssize_t keypoint_values, Py_ssize_t obb_values=0):
+        self.depth, self.keypoint_values, self.obb_values = depth, keypoint_values, obb_values
         self.wanted = sum(1 << FIELDS.index(field) for field in set(fields)) | keeps_others << UNKNOWN
-        shapes = [(0,)] * <int>BBOX + [(0, 4), (0, keypoint_values)]
+        shapes = [(0,)] * <int>BBOX + [(0, 4), (0, obb_values), (0, keypoint_values)]
         self.value_arrays = [*map(np.zeros, shapes), np.zeros((0, sizeof(Span)), np.uint8)]
         self.kind_arrays = [np.zeros(0, np.uint8)] * <int>UNKNOWN
         self.outlines = np.zeros(0, np.uint8)
@@ -384,7 +387,7 @@ cdef class ColumnBuffer:
         return at
 
     cdef inline Text _read_list(self, Field field, Text at, Outline* outline) noexcept nogil:
-        cdef Py_ssize_t count = 4 if field == BBOX else self.keypoint_values
+        cdef Py_ssize_t count = 4 if field == BBOX else self.obb_values if field == OBB else self.keypoint_values
         cdef char* letters = outline.end + 5
         at = _read_numbers(at, <double*>self.values[<int>field] + count * self.rows, count, letters)
         if at == NULL:
