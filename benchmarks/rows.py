@@ -137,7 +137,9 @@ def other_protocol(key: str, name: str, peer: str, track: Track) -> Iterator[Row
         return Entrant(label, python, arguments, sees_source=label != RUST, is_slow=label == "dotadevkit")
 
     timings = race([entrant(OURS, "ours"), entrant(peer, "peer")], track.runs)
-    yield Row(name, timings.pop(OURS), timings, timings)
+    ours = timings.pop(OURS)
+    # Rust hotcoco's Open Images is not the challenge's, as it says itself, so parity/ checks that number.
+    yield Row(name, ours, timings, {} if key == "open-images" else timings)
 
 
 _OTHER_PROTOCOLS = {

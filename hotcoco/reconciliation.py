@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from hotcoco._checks import Checker
+from hotcoco._checks import CHECKS, Checker
 from hotcoco._checks.evidence import Evidence
 from hotcoco._core.curves import UNDEFINED
 from hotcoco._core.settings import Settings
@@ -176,7 +176,7 @@ def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settin
     stages = [(source.protocol.name, source), *stages]
     scores, notes = [], []
     for _, settings in stages:
-        data = score(truth, predictions, settings, None if settings is source else _Silent())
+        data = score(truth, predictions, settings, _Skipping(["federated"] if settings is source else CHECKS))
         scores.append(_ap(data))
         notes += data.remarks() if settings is source or settings is target else []
     changes = [0.0, *(0.0 if UNDEFINED in pair else pair[1] - pair[0] for pair in pairwise(scores))]
@@ -191,8 +191,12 @@ def _ap(data: EvaluationData) -> float:
     return score_of(SummaryRow("AP", "AP"), data.settings.protocol.integrate(data.table, data.settings), data.settings)
 
 
-class _Silent(Checker):
-    """The inputs are checked once, at the start."""
+class _Skipping(Checker):
+    """The inputs are checked once, and whoever compares protocols needs no advice on which to use."""
+
+    def __init__(self, skipped: Collection[str]) -> None:
+        super().__init__()
+        self._skipped = skipped
 
     def run(self, evidence: Evidence, *, skip: Collection[str] = ()) -> None:
-        pass
+        super().run(evidence, skip=self._skipped)

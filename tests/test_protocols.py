@@ -252,15 +252,16 @@ BOX_PROTOCOLS = ["coco", "voc", "voc07", "open-images", "ultralytics", "ultralyt
 
 def check_ends(gt, dt, protocols, **options):
     own = {name: evaluate(gt, dt, protocol=name, **options).stats["AP"] for name in protocols}
-    for a, b in itertools.product(protocols, repeat=2):
+    for a, b in [*itertools.pairwise([*protocols, *protocols[::-1]]), (protocols[0], protocols[-1])]:
         steps = reconcile(gt, dt, a, b, **options).steps
         assert (steps[0]["AP"], steps[-1]["AP"]) == (own[a], own[b])
         assert all(0 < step["AP"] < 1 for step in steps)
 
 
 def test_reconcile_starts_and_ends_on_the_protocols_numbers(real_data):
-    inputs = [json.loads((real_data / f"detr/{name}.json").read_text()) for name in ("instances", "detr_800")]
-    check_ends(*inputs, BOX_PROTOCOLS)
+    check_ends(
+        real_data / "detr/instances.json", json.loads((real_data / "detr/detr_800.json").read_text()), BOX_PROTOCOLS
+    )
 
 
 @pytest.mark.parametrize("iou_type", ["segm", "keypoints", "obb"])

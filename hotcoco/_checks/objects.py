@@ -17,6 +17,11 @@ def looks_federated(evidence: Evidence) -> str | None:
     first = next(iter(evidence.gt_selection.images().values()), {})
     if NEGATIVE not in first:
         return None
+    if "pos_category_ids" in first:
+        return (
+            f"the ground truth looks like Open Images: image {first.get('id')!r} has verified labels. COCO's rules "
+            'count unverified classes as false positives. Use protocol="open-images" (--protocol open-images).'
+        )
     return (
         f"the ground truth looks like LVIS: image {first.get('id')!r} has {NEGATIVE!r}. COCO's rules count objects "
         'that LVIS does not annotate as false positives. Use hotcoco.lvis, or protocol="lvis" (--protocol lvis).'
