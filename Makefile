@@ -6,7 +6,7 @@ ARGS ?=
 # How many compilers test-arm and cross-compile run at once. The default is one for each core.
 export JOBS
 
-.PHONY: demo build test test-integrations test-arm cross-compile wheel lint lint-docstrings sanitize fuzz bench clean
+.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings sanitize fuzz bench clean
 .NOTPARALLEL:
 
 demo: build
@@ -18,6 +18,10 @@ build: .venv/build.ok
 
 test: build .venv/test.ok
 	.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
+
+# Needs Debian's chromium, or the path of another in $CHROMIUM.
+test-browser: build .venv/test.ok .venv/browser.ok
+	.venv/bin/python -m pytest tests/browser $(ARGS)
 
 test-integrations: build .venv-torch/test.ok
 	.venv-torch/bin/python -m pytest tests/integrations $(ARGS)
@@ -125,6 +129,8 @@ endef
 	for each in $$(grep == $<); do \
 		.venv/bin/pip install --quiet --no-deps --no-compile --upgrade --target .venv/references/$$each $$each || exit; done
 	touch $@
+.venv/browser.ok: requirements/browser.txt
+	$(install)
 .venv/fuzz.ok: requirements/fuzz.txt
 	$(install)
 .venv/lint.ok: requirements/lint.txt

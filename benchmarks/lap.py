@@ -175,6 +175,25 @@ def command_lap(task: Task) -> Lap:
     return Lap(run, lambda _: [])
 
 
+def report_lap(task: Task) -> Lap:
+    """The whole command, from the two files to the page. One noisy photograph stands in for each image's file."""
+    main, folder = import_module(f"{task.module}.cli").main, task.work / "report_images"
+    if not folder.exists():
+        pillow, images = import_module("PIL.Image"), task.load("gt")["images"]
+        folder.mkdir()
+        noise = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+        pillow.fromarray(noise).resize((640, 480)).save(folder / "photograph.jpg", quality=90)
+        for image in images:
+            os.link(folder / "photograph.jpg", folder / image["file_name"])
+
+    def run() -> None:
+        files = [task.path("gt"), task.path("dt"), "--images", str(folder), "-o", str(task.work / "report.html")]
+        if status := main(["report", *files]):
+            sys.exit(status)
+
+    return Lap(run, lambda _: [])
+
+
 def floor_lap(task: Task) -> Lap:
     """No evaluation can be faster than reading both files once, on all cores, and touching each byte."""
     cores = len(os.sched_getaffinity(0))
@@ -317,6 +336,7 @@ def streaming_lap(task: Task) -> Lap:
 
 def prepare(task: Task) -> Lap:
     own_laps = {"streaming": streaming_lap, "evaluate": evaluate_lap, "command": command_lap, "floor": floor_lap}
+    own_laps["report"] = report_lap
     if task.mode in own_laps:
         return own_laps[task.mode](task)
     if "faster_coco_eval" in task.module:

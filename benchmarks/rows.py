@@ -109,6 +109,14 @@ def objects365(track: Track) -> Iterator[Row]:
     yield Row(name, ours, {"ours on a tenth, times 10": Timing(10 * tenth.seconds)}, {}, floor)
 
 
+def report(track: Track) -> Iterator[Row]:
+    """The whole page, with its intervals and photographs, beside one plain evaluation by pycocotools."""
+    entrants = [track.entrant(OURS, "hotcoco", "bbox", "report"), track.entrant("pycocotools", "pycocotools", "bbox")]
+    timings = race(entrants, track.runs)
+    size = (track.work / "report.html").stat().st_size
+    yield Row(f"`hotcoco report`, a page of {size / 1e6:.1f} MB", timings.pop(OURS), timings, {})
+
+
 def streaming(track: Track) -> Iterator[Row]:
     modules = {OURS: "hotcoco", "torchmetrics": "torchmetrics.detection"}
     yield track.row("streaming bbox, batches of 8", modules, "bbox", "streaming")
@@ -212,6 +220,7 @@ RACES = {
     "bbox-steps": Race("bbox", partial(coco, "bbox", "steps", ["pycocotools"])),
     **{f"{task}-faster-files": Race(task, partial(faster_coco_eval, task, "files")) for task in IOU_TYPES},
     "bbox-faster-batches": Race("bbox", partial(faster_coco_eval, "bbox", "batches")),
+    "report": Race("bbox", report),
     "streaming": Race("bbox", streaming),
     "boundary": Race("segm", boundary),
     "panoptic": Race("panoptic", panoptic),

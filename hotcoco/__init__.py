@@ -72,6 +72,7 @@ _MODULES = {
     "panoptic",
     "plot",
     "primitives",
+    "report",
     "semantic",
     "testing",
     "tracking",

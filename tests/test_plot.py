@@ -8,8 +8,8 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from hotcoco import HotcocoWarning, StreamingEval, evaluate, plot
-from tests.detections import HERE, TASKS, THERE, dataset, detection, truth
+from hotcoco import HotcocoWarning, StreamingEval, analysis, evaluate, plot
+from tests.detections import HERE, TASKS, THERE, dataset, detection, example, truth
 from tests.programs import output
 from tests.sources import PACKAGE
 
@@ -159,6 +159,23 @@ def test_an_image_is_drawn_on_its_photograph_and_on_no_file_outside_the_folder(t
     assert [[*each.min(axis=0), *np.ptp(each, axis=0)] for each in outlines] == [THERE, HERE]
     with pytest.warns(HotcocoWarning, match="blank frame"):
         assert not plot.image(result, 2, axes(), images=tmp_path / "set").images
+
+
+def test_the_errors_and_the_calibration_are_those_of_the_analyses(result):
+    errors, ax = analysis.errors(result), plot.errors(result, axes())
+    assert [bar.get_width() for bar in ax.patches] == [errors.stats[text.get_text()] for text in ax.get_yticklabels()]
+    assert [text.get_text()[6:] for text in ax.texts] == [f"({count})" for count in errors.counts.values()]
+    bins, ax = analysis.calibration(result, bins=4).bins, plot.calibration({"a": result, "b": result}, axes(), bins=4)
+    assert ax.lines[1].get_xydata().tolist() == [[row["score"], row["precision"]] for row in bins if row["count"]]
+
+
+def test_a_comparison_shows_each_difference_in_its_interval(result):
+    gt, detections = example()
+    worse = evaluate(gt, detections[::2])
+    found, ax = analysis.compare(worse, result, resamples=50), plot.comparison(worse, result, axes(), resamples=50)
+    assert labels(ax)[0].get_text() == "AP"
+    assert ax.lines[0].get_xdata().tolist() == [found.stats["difference"]]
+    assert ax.collections[0].get_segments()[0][:, 0].tolist() == [found.stats["low"], found.stats["high"]]
 
 
 @pytest.mark.parametrize("part", ["plot", "report"])

@@ -21,6 +21,7 @@ LAYERS = [
     "__main__",
     "cli",
     "hotcoco",
+    "report",
     "plot testing _switch",
     "_stand_ins",
     "analysis reconciliation",

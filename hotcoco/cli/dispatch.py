@@ -24,7 +24,7 @@ from hotcoco.cli.output import describe, print_error, print_output, print_traceb
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {
     "score a model": ["eval", "panoptic", "semantic", "track"],
-    "understand the scores": ["compare", "reconcile"],
+    "understand the scores": ["report", "compare", "reconcile"],
     "check and convert datasets": ["check", "convert"],
     "switch from pycocotools": ["run", "parity"],
 }

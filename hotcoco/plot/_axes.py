@@ -20,8 +20,8 @@ _LINE_HEIGHT = 1.25
 _TALLEST_INCHES = 14.0
 
 
-def new_axes(size: tuple[float, float]) -> Axes:
-    axes: Axes = import_extra("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
+def new_axes(size: tuple[float, float], layout: str = "constrained") -> Axes:
+    axes: Axes = import_extra("matplotlib.pyplot", "plot").subplots(figsize=size, layout=layout)[1]
     return axes
 
 

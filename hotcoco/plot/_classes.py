@@ -21,7 +21,7 @@ from hotcoco.plot._axes import (
     write_beside,
 )
 from hotcoco.result import Result
-from hotcoco.result._models import Models, headline, named
+from hotcoco.result._models import Models, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,7 +77,7 @@ def ap_by_class(result: Models, ax: Axes | None = None) -> Axes:
     margin = 0.6 * len(rows) / len(shown)
     ax.set_ylim(len(rows) - 1 + margin, -margin)
     remarks = [f"{len(shown)} of {len(rows):,} named"] if is_dense else []
-    means = [each.stats[headline(each)] for each in results.values()]
+    means = [each.stats["AP"] for each in results.values()]
     if len(results) == 1:
         ax.axvline(means[0], color="lightgrey", linewidth=1, zorder=0.5)
         remarks.insert(0, f"mean {means[0]:.3f}")

@@ -71,12 +71,12 @@ def image(
     InputError
         If the image was not scored, or the result was streamed without `keep_shapes`.
     """
-    from_here = result.subset([image_id])
-    record, categories, matches = from_here.images[0], result.categories, from_here.matches(iou)
-    detections, objects, shapes = matches.detections, matches.objects, from_here.shapes()
+    alone = result.subset([image_id])
+    record, categories, matches = alone.images[0], result.categories, alone.matches(iou)
+    detections, objects, shapes = matches.detections, matches.objects, alone.shapes()
     pixels = _photo(images, record) if pixels is None and images is not None else pixels
-    ax = new_axes(SIZE) if ax is None else ax
-    kept, names, entries = detections["score"] >= score, [label(row["name"]) for row in from_here.per_class], []
+    ax = new_axes(SIZE, "compressed") if ax is None else ax
+    kept, names, entries = detections["score"] >= score, [label(row["name"]) for row in alone.per_class], []
     for style, table, drawn, chosen in (
         (_IGNORED, objects, shapes.objects, objects["ignored"]),
         (_FOUND, detections, shapes.detections, kept & (detections["status"] == "tp")),
@@ -123,8 +123,8 @@ def _draw_shape(ax: Axes, shape: Mapping[str, Any], skeleton: Any, style: _Style
         points = shape["keypoints"].reshape(-1, 3)
         # An object's third number says whether a point was labelled. A model's is its confidence, on any scale.
         shown = points[:, 2] > 0 if style in (_MISSED, _IGNORED) else np.ones(len(points), bool)
-        for ends in limbs(skeleton, len(points)):
-            if shown[ends].all():
+        for ends in limbs(skeleton):
+            if max(ends) < len(points) and shown[ends].all():
                 ax.plot(*points[ends, :2].T, **line)
         ax.plot(*points[shown, :2].T, "o", color=style.colour, markersize=3)
     else:
@@ -132,14 +132,14 @@ def _draw_shape(ax: Axes, shape: Mapping[str, Any], skeleton: Any, style: _Style
         ax.plot(*corners[[0, 1, 2, 3, 0]].T, **line)
 
 
-def limbs(skeleton: Any, num_points: int) -> list[list[int]]:
+def limbs(skeleton: Any) -> list[list[int]]:
     """Give the pairs of keypoints that a category's `skeleton` joins, counted from 0. COCO counts them from 1."""
     try:
         pairs = np.array(skeleton, np.intp).reshape(-1, 2)
     except (TypeError, ValueError, OverflowError):  # The points can be drawn without their limbs.
         return []
     pairs -= pairs.all()
-    joined: list[list[int]] = pairs[((pairs >= 0) & (pairs < num_points)).all(axis=1)].tolist()
+    joined: list[list[int]] = pairs[(pairs >= 0).all(axis=1)].tolist()
     return joined
 
 
@@ -153,7 +153,7 @@ def _draw_mask(ax: Axes, rle: Any, box: NDArray[np.float64], style: _Style) -> N
 
 
 def _write(ax: Axes, box: NDArray[np.float64], text: str, style: _Style) -> None:
-    """Write inside the box, an object's name at its foot, so that a detection's on the same spot leaves it legible."""
-    x, y, side = (box[0], box[1] + box[3], "bottom") if style is _MISSED else (box[0], box[1], "top")
+    """Write a detection's name above it and an object's below, so that both show where they lie on one spot."""
+    x, y, side = (box[0], box[1] + box[3], "top") if style is _MISSED else (box[0], box[1], "bottom")
     plate = {"facecolor": style.colour, "linewidth": 0, "pad": 1, "alpha": 0.9}
-    ax.text(x, y, text, size=7, color="black", va=side, bbox=plate, clip_on=True, in_layout=False, **LITERAL)
+    ax.text(x, y, text, size=7, color="black", va=side, bbox=plate, in_layout=False, **LITERAL)

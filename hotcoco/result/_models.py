@@ -19,8 +19,3 @@ def named(models: Models) -> dict[str, Result]:
     if not results or len(results) < len(models):
         raise InputError("give at least one model, and each with a name of its own")
     return results
-
-
-def headline(result: Result) -> str:
-    """Name the score that stands for the whole result."""
-    return next(iter(result.stats))

@@ -1,0 +1,126 @@
+// Drawing a box, an oriented box, a mask or a pose over a photograph.
+
+const OUTCOMES = { TP: "found", Miss: "missed", Explained: "missed", Found: "other", Ignored: "other" };
+const outcomeOf = (mark) => OUTCOMES[mark.type] ?? "false";
+const isDrawable = (mark) => mark.bbox.every(Number.isFinite);
+const inGroups = (values, size) => Array.from({ length: values.length / size }, (_, at) => values.slice(at * size, (at + 1) * size));
+
+/** The lengths of the runs in COCO's compressed RLE. */
+function runLengths(text) {
+  const runs = [];
+  let [value, weight] = [0, 1];
+  for (const character of text) {
+    const code = character.charCodeAt(0) - 48;
+    value += (code & 31) * weight;
+    weight *= 32;
+    if (code & 32) continue;
+    runs.push(value - (code & 16 ? weight : 0) + (runs.length > 2 ? runs.at(-2) : 0));
+    [value, weight] = [0, 1];
+  }
+  return runs;
+}
+
+/** For each column of a mask, the rows at which it begins and ends in turn. */
+function columnsOf([height, text]) {
+  const columns = new Map();
+  let position = 0;
+  runLengths(text).forEach((length, run) => {
+    const end = position + length;
+    for (let x = Math.floor(position / height); run % 2 && length && x * height < end; x++) {
+      if (!columns.has(x)) columns.set(x, []);
+      columns.get(x).push(Math.max(position - x * height, 0), Math.min(end - x * height, height));
+    }
+    position = end;
+  });
+  return columns;
+}
+
+/** The closed outlines of a mask, along the edges of its pixels. */
+function maskOutlines(rle) {
+  const columns = columnsOf(rle);
+  const neighbours = new Map();
+  const join = (a, b) => [[a, b], [b, a]].forEach(([from, to]) => neighbours.set(from, [...(neighbours.get(from) ?? []), to]));
+  for (const [x, rows] of columns) for (const y of rows) join(`${x} ${y}`, `${x + 1} ${y}`);
+  for (const x of new Set([...columns.keys()].flatMap((x) => [x, x + 1]))) {
+    // Between two columns, an edge runs wherever just one of them is set.
+    const rows = [...(columns.get(x - 1) ?? []), ...(columns.get(x) ?? [])].sort((a, b) => a - b);
+    for (const [top, bottom] of inGroups(rows, 2)) if (top < bottom) join(`${x} ${top}`, `${x} ${bottom}`);
+  }
+  let path = "";
+  for (const [start, first] of neighbours) {
+    while (first.length) {
+      path += `M${start}`;
+      for (let at = start, next; (next = neighbours.get(at).pop()); at = next) {
+        neighbours.get(next).splice(neighbours.get(next).indexOf(at), 1);
+        path += `L${next}`;
+      }
+      path += "Z";
+    }
+  }
+  return path;
+}
+
+function posePaths(mark) {
+  // An object's third number says whether a point was labelled. A model's is its confidence, on any scale.
+  const points = inGroups(mark.keypoints, 3).map(([x, y, seen]) => ("score" in mark || seen > 0 ? [x, y] : null));
+  const limbs = data.classes[mark.class].limbs.map((ends) => ends.map((at) => points[at])).filter((ends) => ends.every(Boolean));
+  const dots = points.filter(Boolean).map(([x, y]) => `M${x} ${y}h0`).join("");
+  return { outline: limbs.length ? limbs.map(pathThrough).join("") : boxPath(mark.bbox), dots };
+}
+
+const boxPath = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}Z`;
+
+function pathsOf(mark) {
+  if (mark.rle) return { outline: maskOutlines(mark.rle) };
+  if (mark.keypoints?.every(Number.isFinite)) return posePaths(mark);
+  return { outline: mark.obb ? `${pathThrough(inGroups(mark.obb, 2))}Z` : boxPath(mark.bbox) };
+}
+
+function drawMark(mark, title) {
+  const { outline, dots } = (mark.paths ??= pathsOf(mark));
+  return svg(
+    "g",
+    { class: outcomeOf(mark) },
+    svg("title", {}, title),
+    svg("path", { class: "rim", d: outline }),
+    svg("path", { class: mark.rle ? "outline filled" : "outline", d: outline }),
+    ...(dots ? [svg("path", { class: "points", d: dots })] : []),
+  );
+}
+
+/** The box around some marks, as left, top, right and bottom. */
+function boundsOf(marks) {
+  const boxes = marks.map((mark) => mark.bbox);
+  const edges = (axis) => boxes.flatMap((box) => [box[axis], box[axis] + box[axis + 2]]);
+  return [Math.min(...edges(0)), Math.min(...edges(1)), Math.max(...edges(0)), Math.max(...edges(1))];
+}
+
+/** An image's size. Where neither its record nor a file gives one, a frame that holds all its shapes. */
+function sizeOf(image) {
+  const marks = () => image.drawings.flatMap((drawing) => drawing.marks).filter(isDrawable);
+  return (image.size ??= boundsOf(marks()).slice(2).map((edge) => Math.max(edge * 1.05, 1)));
+}
+
+/** A square view of some marks, with room around them. It stays inside the image as far as they do. */
+function viewAround(marks, image) {
+  const [left, top, right, bottom] = boundsOf(marks);
+  const [size, extent] = [sizeOf(image), Math.max(right - left, bottom - top)];
+  const side = Math.max(Math.min(extent * 1.6, Math.max(extent * 1.06, Math.min(...size))), Math.max(...size) / 16);
+  const start = (low, high, length) => {
+    const [first, last] = [Math.min(low, 0), Math.max(high, length)];
+    return side > last - first ? (first + last - side) / 2 : Math.max(first, Math.min((low + high - side) / 2, last - side));
+  };
+  return [start(left, right, size[0]), start(top, bottom, size[1]), side, side];
+}
+
+/** An image or a part of it, under some drawn marks. Each photograph enters the page once, however often it shows. */
+function picture(image, drawn, view = [0, 0, ...sizeOf(image)]) {
+  const [width, height] = sizeOf(image);
+  const id = `photo-${image.position}`;
+  if (image.photo && !byId(id)) {
+    byId("photos").append(svg("image", { id, href: image.photo, width, height, preserveAspectRatio: "none" }));
+  }
+  const ground = image.photo ? svg("use", { href: `#${id}` }) : svg("rect", { class: "frame", width, height });
+  return svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": true }, ground, ...drawn);
+}
+
