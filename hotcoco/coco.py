@@ -1,7 +1,6 @@
 """`COCO`, in the shape of `pycocotools.coco`."""
 
 import functools
-import itertools
 import os
 import time
 from collections import defaultdict
@@ -15,7 +14,7 @@ from hotcoco import mask as maskUtils
 from hotcoco._compat import sources
 from hotcoco._compat.errors import as_builtin, raises_builtins
 from hotcoco._compat.index import install_index
-from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin
+from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin, unmaterialized
 from hotcoco._compat.params import as_collection, is_array_like
 from hotcoco._io.annotations import default_area, to_rle
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
@@ -44,7 +43,8 @@ class COCO(Lazy):
 
     `dataset` is the parsed JSON. `anns`, `imgs` and `cats` map ids to its dicts, `imgToAnns` gives each
     image's annotations, and `catToImgs` the image of each annotation of a category. A file's annotation
-    dicts are built when first asked for, and an evaluation does not ask.
+    dicts are built when first asked for, and an evaluation does not ask. `getAnnIds` with images and `loadAnns`
+    build only those that they find.
     """
 
     dataset: Any = deferred()
@@ -88,11 +88,7 @@ class COCO(Lazy):
     def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
         """The ids of the annotations that pass every filter given. `areaRng` excludes both its ends."""
         imgIds, catIds = _as_ids(imgIds), as_collection(catIds)
-        if len(imgIds):
-            by_image = self.imgToAnns
-            found = itertools.chain.from_iterable([by_image[image] for image in imgIds if image in by_image])
-        else:
-            found = self.dataset["annotations"]
+        found = sources.annotations_of(self, imgIds) if len(imgIds) else self.dataset["annotations"]
         anns = [ann for ann in found if ann["category_id"] in catIds] if len(catIds) else found
         if len(areaRng):
             anns = [ann for ann in anns if areaRng[0] < _area_of(self, ann) < areaRng[1]]
@@ -127,7 +123,9 @@ class COCO(Lazy):
     @has_fast_path
     def loadAnns(self, ids: Any = ()) -> Any:
         """The annotations with one id or several, as a list."""
-        return _look_up(self.anns, ids)
+        source = unmaterialized(self, "anns", sources.FileSource)
+        lent = None if source is None else source.with_ids(list(as_collection(ids)))
+        return _look_up(self.anns, ids) if lent is None else lent
 
     def loadCats(self, ids: Any = ()) -> Any:
         """The categories with one id or several, as a list."""

@@ -31,10 +31,12 @@ def index_columns(
     }
 
 
-def index_annotations(dataset: Mapping[str, Any], name: str) -> dict[str, Any]:
+def index_annotations(dataset: Mapping[str, Any], name: str, as_loaded: list[Record] | None = None) -> dict[str, Any]:
+    """Index the annotations under their ids, or under those of their twins in `as_loaded`."""
     records, what = dataset.get("annotations", ()), f"{name}: annotation"
-    image_ids, ids = pluck(records, "image_id", what), pluck(records, "id", what)
-    category_ids = pluck(records, "category_id", what) if "categories" in dataset else None
+    labelled = records if as_loaded is None else as_loaded
+    image_ids, ids = pluck(labelled, "image_id", what), pluck(labelled, "id", what)
+    category_ids = pluck(labelled, "category_id", what) if "categories" in dataset else None
     with collection_paused():
         return index_columns(records, ids, image_ids, category_ids)
 

@@ -62,7 +62,7 @@ class PreparedAnnotations(LazyValue):
 
     def is_untouched(self) -> bool:
         """Tell whether no dict exists that anybody could have edited since."""
-        return self._file is not None and self._file.values is None
+        return self._file is not None and self._file.is_untouched()
 
     def convert_masks(self) -> None:
         """Replace polygons and plain counts by compressed RLEs."""
@@ -104,7 +104,7 @@ class PreparedAnnotations(LazyValue):
         if isinstance(table, DictTable):
             return DictWriter(table.records), rows
         assert self._file is not None
-        return self._file.writer, table.in_whole(rows)
+        return self._file.writer(), table.in_whole(rows)
 
     def _records(self, rows: Rows) -> list[Record]:
         table = self.selection.table

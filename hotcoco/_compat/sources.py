@@ -5,10 +5,14 @@ give an evaluation a table instead.
 """
 
 import abc
+import functools
+import itertools
+import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._compat.index import (
     by_id,
@@ -17,14 +21,26 @@ from hotcoco._compat.index import (
     index_header,
     install_index,
 )
-from hotcoco._compat.lazy import LazyValue, defer, is_overridden, origin_of, set_origin, snapshot, unmaterialized
+from hotcoco._compat.lazy import (
+    LazyValue,
+    building,
+    defer,
+    is_overridden,
+    origin_of,
+    set_origin,
+    snapshot,
+    unmaterialized,
+)
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._io import results
 from hotcoco._io.coco import has_distinct_ids, require_dataset, warn_of_retyped_ids
 from hotcoco._io.file_table import FileTable
 from hotcoco._io.files import FilePath
 from hotcoco._io.scan import Scan, scan_file
-from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Table
+from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Rows, Table
+
+_FEW_ANNOTATIONS = 1000
+_QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.
 
 
 class Source(LazyValue):
@@ -45,35 +61,98 @@ class Source(LazyValue):
 
 
 class FileSource(Source):
-    """Annotations that so far exist only as a file's text."""
+    """Annotations that so far exist only as a file's columns.
+
+    A query by image or id *lends* just the dicts that it asks for, so a data loader's worker pays for the images that
+    it reads. Those dicts are part of the dataset once it is built.
+    """
 
     def __init__(self, scanned: Scan, table: FileTable, header: dict[str, Any]) -> None:
         self.scanned, self._table, self.header = scanned, table, header
         self.image_ids, self.category_ids = table.images.ids, table.categories.ids
-        self.writer: Journal | DictWriter = Journal(len(table))
+        self._writer: Journal | DictWriter = Journal(len(table))
+        self._lent: dict[int, Record] = {}  # By row.
+        self._process = os.getpid()
 
-    def table(self, fields: Iterable[str]) -> FileTable:
-        return self._table
+    def is_untouched(self) -> bool:
+        """Tell whether no dict exists that anybody could have edited."""
+        return self.values is None and not self._lent
+
+    def table(self, fields: Iterable[str]) -> FileTable | None:
+        return self._table if self.is_untouched() else None
+
+    def writer(self) -> Journal | DictWriter:
+        if self._lent:  # A journal cannot hold back what somebody may be looking at.
+            self.materialize()
+        return self._writer
 
     def records(self) -> Any:
         """The dicts in the file's order, whatever has become of `dataset` since."""
         self.materialize()
-        assert isinstance(self.writer, DictWriter)
-        return self.writer.records
+        assert isinstance(self._writer, DictWriter)
+        return self._writer.records
 
-    def _annotations(self, records: list[Record]) -> list[Record]:
-        """Turn the file's dicts into the dataset's annotations."""
-        if self.scanned.header is None:
-            results.add_derived_fields(DictTable(self._table.name, records), quietly=True)
+    def of_images(self, image_ids: Iterable[Any]) -> list[Record] | None:
+        """Lend each image's annotations in turn. None means that the index should answer."""
+        images = self._table.images
+        return self._lend(images.rows_with(images.codes_of(image_ids)).tolist())
+
+    def with_ids(self, ids: list[Any]) -> list[Record] | None:
+        """Lend the annotations with these ids. None means that the index should answer, or raise."""
+        if not len(self._table) or not all(isinstance(each, int | np.integer) and abs(each) < 2**53 for each in ids):
+            return None
+        known, order = self._table.column("id").values, self._by_id
+        rows = order.take(known.searchsorted(np.array(ids, known.dtype), sorter=order), mode="clip")
+        return self._lend(rows.tolist()) if known[rows].tolist() == ids else None
+
+    def prepare_to_lend(self) -> None:
+        """Do the sorting that the first query needs, which each forked worker would otherwise do for itself."""
+        self._table.images.rows_with([])
+        self._table.record(self._by_id[0])
+
+    @functools.cached_property
+    def _by_id(self) -> NDArray[np.intp]:
+        return np.argsort(self._table.column("id").values, kind="stable")
+
+    def _lend(self, rows: list[int]) -> list[Record] | None:
+        with building():
+            lent, new = self._lent, [row for row in dict.fromkeys(rows) if row not in self._lent]
+            # A program that walks the whole dataset is served sooner by building it at once, unless it is a worker.
+            is_many = len(lent) + len(new) > max(_FEW_ANNOTATIONS, len(self._table) // 32)
+            if self.values is not None or (is_many and os.getpid() == self._process):
+                return None
+            if new:
+                lent.update(zip(new, self._built(np.array(new, np.int32)), strict=True))
+            return [lent[row] for row in rows]
+
+    def _built(self, rows: Rows) -> list[Record]:
+        """Build new dicts, with all that `loadRes` and evaluations have written."""
+        records = self.scanned.table.records(rows)
+        self._complete(records, rows)
+        assert isinstance(self._writer, Journal)
+        self._writer.replay(DictWriter(records), rows)
         return records
 
+    def _complete(self, records: list[Record], rows: Rows) -> None:
+        """Give results their derived fields."""
+        if self.scanned.header is None:
+            kind = results.kind_of(self.scanned.table)
+            results.add_derived_fields(DictTable(self._table.name, records), quietly=True, kind=kind)
+            for position in np.flatnonzero(rows != np.arange(len(rows))).tolist():
+                records[position]["id"] = int(rows[position]) + 1
+
+    def _annotations(self, records: list[Record]) -> list[Record]:
+        """Choose the dataset's annotations among the file's dicts, as a new list."""
+        return list(records)
+
     def build(self) -> dict[str, Any]:
-        records = self.scanned.records()
-        dataset, writer = self._dataset(self._annotations(records)), DictWriter(list(records))
-        assert isinstance(self.writer, Journal)
-        self.writer.replay(writer)
-        values = {"dataset": dataset, **index_annotations(dataset, self._table.name)}
-        self.writer = writer
+        records = self._built(np.arange(len(self._table), dtype=np.int32))
+        as_loaded = self._annotations(records)  # The index is under the file's ids, even if a lent dict was edited.
+        for row, record in self._lent.items():
+            records[row] = record
+        dataset = self._dataset(self._annotations(records))
+        values = {"dataset": dataset, **index_annotations(dataset, self._table.name, as_loaded)}
+        self._writer = DictWriter(records)
         return values
 
 
@@ -114,6 +193,16 @@ def unseen_source(coco: Any) -> Source | None:
     return sources.pop() if len(sources) == 1 else None
 
 
+def annotations_of(coco: Any, image_ids: Collection[Any]) -> Iterable[Record]:
+    """Give what `imgToAnns` has for each image in turn, and build no other dicts."""
+    source = unmaterialized(coco, "imgToAnns", FileSource)
+    lent = None if source is None else source.of_images(image_ids)
+    if lent is not None:
+        return lent
+    by_image = coco.imgToAnns
+    return itertools.chain.from_iterable([by_image[image] for image in image_ids if image in by_image])
+
+
 def header_of(coco: Any) -> Mapping[str, Any]:
     """`coco.dataset`, to read anything but the annotations from."""
     source = unmaterialized(coco, "dataset", Source)
@@ -136,6 +225,8 @@ def install_dataset(coco: Any, name: str, dataset: Source | dict[str, Any]) -> N
         tables = index_header(dataset.header, name)
         coco.imgs, coco.cats = tables["imgs"], tables["cats"]
         defer(coco, dataset)
+        if isinstance(dataset, FileSource) and len(dataset.scanned.table) > _QUICKLY_SORTED:
+            dataset.prepare_to_lend()
         warn_of_retyped_ids(name, tables["imgs"], tables["cats"], dataset.image_ids, dataset.category_ids)
     else:
         coco.dataset = dataset

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hotcoco._io.table import Record, Rows, rows_where
 from hotcoco._kernels.geometry.mask_ops import compress
 from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._utils.memory import zeros
 
 Edit: TypeAlias = Callable[[Record], object]
 """Changes one annotation, as an imitated package's `_prepare` does."""
@@ -43,14 +44,14 @@ class Journal:
         self._edits: dict[Edit, int] = {}
         self._latest_edit = np.full(count, _UNWRITTEN, np.int8)
         self._range_ignore = np.full(count, _UNWRITTEN, np.int8)
-        self._has_rle = np.zeros(count, bool)
-        self._rles: list[tuple[Rows, Masks, Rows]] = []
+        self._masks: list[Masks] = []
+        self._rle_at = zeros((count, 2), np.int32)  # Which of `_masks`, counted from 1, and which row of those.
 
     def write_rles(self, rows: Rows, masks: Masks, mask_rows: Rows) -> None:
-        new = ~self._has_rle[rows]
+        new = self._rle_at[rows, 0] == 0
         if new.any():
-            self._has_rle[rows] = True
-            self._rles.append((rows[new], masks, mask_rows[new]))
+            self._masks.append(masks)
+            self._rle_at[rows[new], 0], self._rle_at[rows[new], 1] = len(self._masks), mask_rows[new]
 
     def edit(self, rows: Rows, edit: Edit) -> None:
         self._latest_edit[rows] = self._edits.setdefault(edit, len(self._edits))
@@ -58,13 +59,16 @@ class Journal:
     def write_range_ignore(self, rows: Rows, flags: NDArray[np.bool_]) -> None:
         self._range_ignore[rows] = flags
 
-    def replay(self, writer: DictWriter) -> None:
-        for rows, masks, mask_rows in self._rles:
-            for at in range(len(rows)):
+    def replay(self, writer: DictWriter, rows: Rows) -> None:
+        """Write into the dicts of these rows, which are all that `writer` has."""
+        if self._masks:
+            numbers, mask_rows = self._rle_at[rows].T
+            for at in rows_where(numbers)[:, None]:
                 # The evaluation has refused a broken mask if it mattered. Here it stays as it was given.
                 with contextlib.suppress(ValueError):
-                    writer.write_rles(rows[at : at + 1], masks, mask_rows[at : at + 1])
+                    writer.write_rles(at, self._masks[numbers[at[0]] - 1], mask_rows[at])
         for edit, number in self._edits.items():
-            writer.edit(rows_where(self._latest_edit == number), edit)
-        rows = rows_where(self._range_ignore != _UNWRITTEN)
-        writer.write_range_ignore(rows, self._range_ignore[rows].astype(bool))
+            writer.edit(rows_where(self._latest_edit[rows] == number), edit)
+        flags = self._range_ignore[rows]
+        written = rows_where(flags != _UNWRITTEN)
+        writer.write_range_ignore(written, flags[written].astype(bool))

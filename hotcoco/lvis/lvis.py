@@ -66,10 +66,7 @@ class LVIS(Lazy):
 
         `area_rng` excludes both its ends. With `cat_ids` it defaults to `[0, inf]`, which leaves out empty objects.
         """
-        if img_ids is None:
-            anns = self.dataset["annotations"]
-        else:
-            anns = [ann for image_id in img_ids for ann in self.img_ann_map[image_id]]
+        anns = self.dataset["annotations"] if img_ids is None else sources.annotations_of(self, list(img_ids))
         if cat_ids is not None:
             wanted = set(cat_ids)
             anns = [ann for ann in anns if ann["category_id"] in wanted]
@@ -87,12 +84,17 @@ class LVIS(Lazy):
         """The ids of all images."""
         return list(self.imgs)
 
+    @has_fast_path
     def _load_helper(self, _dict: Mapping[Any, Record], ids: Iterable[Any] | None) -> list[Record]:
         return list(_dict.values()) if ids is None else [_dict[each] for each in ids]
 
     @has_fast_path
     def load_anns(self, ids: Iterable[Any] | None = None) -> list[Record]:
         """The annotations with these ids, or all."""
+        if ids is not None and not is_overridden(self, "_load_helper"):
+            ids = list(ids)
+            if (lent := sources.lend(self, ids)) is not None:
+                return lent
         return self._load_helper(self.anns, ids)
 
     def load_cats(self, ids: Iterable[Any] | None = None) -> list[Record]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hotcoco._compat import sources
 from hotcoco._compat.index import index_annotations, index_header
-from hotcoco._compat.lazy import LazyValue, defer, snapshot, unmaterialized
+from hotcoco._compat.lazy import LazyValue, building, defer, snapshot, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
 from hotcoco._io import results
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
@@ -28,11 +28,12 @@ class FileSource(sources.FileSource):
         super().__init__(scanned, table, header)
         self.kept = kept
 
+    def _complete(self, records: list[Record], rows: Rows) -> None:
+        if self.kept is not None:  # Results are never lent, so these are all rows.
+            _complete(DictTable(self._table.name, self._annotations(records)), quietly=True)
+
     def _annotations(self, records: list[Record]) -> list[Record]:
-        if self.kept is not None:
-            records = list(map(records.__getitem__, self.kept.tolist()))
-            _complete(DictTable(self._table.name, records), quietly=True)
-        return records
+        return list(records if self.kept is None else map(records.__getitem__, self.kept.tolist()))
 
 
 class Index(LazyValue):
@@ -61,6 +62,28 @@ def unseen_index(lvis: Any) -> Index | None:
     return index if index is not None and index.source.values is None else None
 
 
+def annotations_of(lvis: Any, image_ids: list[Any]) -> list[Record]:
+    """Give what `img_ann_map` has for each image in turn, and build no other dicts of a ground truth."""
+    with building():
+        index = unmaterialized(lvis, "img_ann_map", Index)
+        source = _lender(index)
+        if index is not None and source is not None and (lent := source.of_images(image_ids)) is not None:
+            index.visited.update(dict.fromkeys(image_ids))
+            return lent
+    return [annotation for image_id in image_ids for annotation in lvis.img_ann_map[image_id]]
+
+
+def lend(lvis: Any, ids: list[Any]) -> list[Record] | None:
+    """Build just the annotations with these ids. None means that `anns` should answer."""
+    source = _lender(unmaterialized(lvis, "anns", Index))
+    return None if source is None else source.with_ids(ids)
+
+
+def _lender(index: Index | None) -> FileSource | None:
+    source = None if index is None else index.source
+    return source if isinstance(source, FileSource) and source.kept is None else None
+
+
 def create_index(lvis: Any) -> None:
     dataset, name = lvis.dataset, DATASET_NAME
     for attribute, table in _renamed(index_annotations(dataset, name) | index_header(dataset, name)).items():
@@ -77,7 +100,7 @@ def open_dataset(path: Any) -> Source | dict[str, Any]:
     _, dataset = sources.open_dataset(path)
     if not isinstance(dataset, sources.FileSource):
         return dataset
-    return FileSource(dataset.scanned, dataset.table(()), dataset.header)
+    return FileSource(dataset.scanned, dataset.scanned.table, dataset.header)
 
 
 def header_of(lvis: Any) -> dict[str, Any]:

@@ -83,8 +83,7 @@ class COCO(coco.COCO):
     def getAnns(self, imgIds: Any = None, catIds: Any = None) -> list[Record]:
         """List the annotations of these images and categories. An empty filter passes all."""
         images, categories = _distinct(imgIds), _distinct(catIds)
-        anns = [ann for image in images for ann in self.imgToAnns.get(image, ())] if images else None
-        anns = self.dataset["annotations"] if anns is None else anns
+        anns = sources.annotations_of(self, images) if images else self.dataset["annotations"]
         return [ann for ann in anns if not categories or ann["category_id"] in categories]
 
     def getCatIds(self, catNms: Any = None, supNms: Any = None, catIds: Any = None) -> list[Any]:
