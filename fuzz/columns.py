@@ -26,6 +26,9 @@ SEEDS = [
     b'"category_id":1,"note":"\xc3\xa9"} , {"keypoints":[1,2,3],"image_id":1,"category_id":1}\r\n]',
     b'[{"image_id":1,"category_id":1,"bbox":[258.15000915527344,0.30000001192092896,4503599627370497.5,'
     b"0.000244140625000001]}]",
+    b'[{"image_id":1,"category_id":1,"keypoints":[0.012829966843128204,1234567.125,1]},{"image_id":1,"category_id":1,'
+    b'"segmentation":[[180.8, 407.93, 224.41, 0.05, 20, 3.5, 1026.57, 351.92, 0, 345.99]],"ids":[1,2]},'
+    b'{"image_id":1,"category_id":1,"segmentation":{"size":[9,90],"counts":"' + b"1100" * 9 + b'\\\\01"}}]',
 ]
 WORDS = [
     *(f'"{key}":'.encode() for key in (*coco_json.FIELDS, "annotations", "size", "counts")),

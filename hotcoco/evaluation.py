@@ -21,6 +21,7 @@ from hotcoco._io.arrays import BoxFormat
 from hotcoco._io.dataset import Dataset
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import warn
+from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.progress import progress
 from hotcoco.result import Result
 from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
@@ -185,12 +186,14 @@ def _prepared(
     gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))
     inputs = pipeline.with_shapes(pipeline.prepare(gt, dt, settings, (len(images), len(categories))), gt, dt)
     known = truth.categories if truth.lists_all_categories else None
+    with collection_paused():
+        records = [dict(truth.images[each]) for each in images]
     ids = EvaluatedIds(
         images,
         [dict(truth.categories[each]) for each in categories],
         len(truth.images),
         len(images),
-        [dict(truth.images[each]) for each in images],
+        records,
         list(truth.images),
     )
     return ids, inputs, functools.partial(Evidence, gt, dt, category_ids=categories, known_categories=known)

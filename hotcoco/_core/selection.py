@@ -35,6 +35,8 @@ class Selection(NamedTuple):
 
     def keeping(self, wanted: Rows | NDArray[np.bool_]) -> "Selection":
         """Leave out all other rows, without renumbering any."""
+        if wanted.dtype == bool:
+            return self._replace(image=np.where(wanted, self.image, np.int32(-1)))
         image = np.full_like(self.image, -1)
         image[wanted] = self.image[wanted]
         return self._replace(image=image)

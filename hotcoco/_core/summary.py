@@ -45,6 +45,7 @@ def values_of(row: SummaryRow, scores: Scores, settings: Settings, categories: S
 
 
 def mean_of_defined(values: NDArray[Any]) -> Any:
+    values = np.ascontiguousarray(values)  # One pass over a strided view, not two.
     defined = values[values > UNDEFINED]
     return np.mean(defined) if len(defined) else UNDEFINED
 

@@ -13,7 +13,7 @@ from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._io import fields
 from hotcoco._io.table import Record, Rows, Table, rows_where
-from hotcoco._kernels.io.columns import count_each
+from hotcoco._kernels.io.columns import count_each, flag_listed
 from hotcoco._utils.errors import InputError, InputTypeError, MissingFieldError
 
 CategoryLists: TypeAlias = Mapping[Any, Collection[Any]]
@@ -92,7 +92,7 @@ def verified(dt: Selection, gt: Selection, negative: CategoryLists) -> Selection
         for ours, theirs in zip(labels, (dt.table.images, dt.table.categories), strict=True)
     )
     known = np.concatenate([_cell_keys(dt.table, image, category), _listed_keys(dt.table, negative)])
-    return dt.keeping(_rows_among(dt, known))
+    return dt.keeping(_is_among(dt.table, known))
 
 
 def truths(selection: Selection, settings: Settings) -> Instances:
@@ -103,8 +103,7 @@ def truths(selection: Selection, settings: Settings) -> Instances:
 def detections(selection: Selection, settings: Settings, not_exhaustive: CategoryLists) -> Instances:
     """Read the detections. Where a category's objects are not all annotated, one that matches none is no mistake."""
     found = detection_instances(selection, settings)
-    found.ignore[_rows_among(selection, _listed_keys(selection.table, not_exhaustive))] = True
-    return found
+    return found._replace(ignore=_is_among(selection.table, _listed_keys(selection.table, not_exhaustive)))
 
 
 def _cell_keys(table: Table, image: NDArray[Any], category: NDArray[Any]) -> NDArray[np.int64]:
@@ -120,9 +119,10 @@ def _listed_keys(table: Table, lists: CategoryLists) -> NDArray[np.int64]:
     return _cell_keys(table, image, np.array(category, np.int64))
 
 
-def _rows_among(selection: Selection, keys: NDArray[np.int64]) -> Rows:
-    """Find the selected rows whose cell is one of `keys`. A look-up table would hold images times categories."""
-    table, rows, keys = selection.table, selection.rows(), np.sort(np.append(keys, -1))
-    own = _cell_keys(table, table.images.codes[rows], table.categories.codes[rows])
-    found: Rows = rows[keys[np.searchsorted(keys, own, "right") - 1] == own]
-    return found
+def _is_among(table: Table, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Flag the rows whose cell is one of `keys`. A look-up table would hold images times categories."""
+    images, categories, keys = table.images, table.categories, np.sort(keys[keys >= 0])
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    image, category = np.divmod(keys, max(len(categories.ids), 1))
+    starts = image.searchsorted(np.arange(len(images.ids) + 1)).astype(np.int64)
+    return flag_listed(images.codes, categories.codes, starts, category.astype(np.int32), len(categories.ids))

@@ -61,7 +61,8 @@ inline uint64_t load_word(const void* address) {
 }
 
 #if defined(__GNUC__) && defined(__x86_64__)
-#define HOTCOCO_PREFETCH(address) __builtin_prefetch(address)
+// GCC takes a function that only prefetches for one without effect, and drops its calls. The empty `asm` is an effect.
+#define HOTCOCO_PREFETCH(address) __extension__({ __builtin_prefetch(address); __asm__ volatile(""); })
 #define HOTCOCO_AVX2 __attribute__((target("avx2,popcnt,bmi")))
 
 // An emulator or a virtual machine may offer one of the three without the others.

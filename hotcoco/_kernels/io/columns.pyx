@@ -1,6 +1,6 @@
 # The kinds of value in a column, for Python to import, and numbering the distinct ids in one.
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
@@ -64,3 +64,21 @@ def count_each(const int32_t[:] codes, Py_ssize_t size):
             if 0 <= codes[row] < size:
                 counts[codes[row]] += 1
     return counts.base
+
+
+def flag_listed(const int32_t[:] groups, const int32_t[:] members, const int64_t[::1] starts,
+                const int32_t[::1] listed, Py_ssize_t num_members):
+    """For each row, whether its member is in its group's list. That of group g is `listed[starts[g]:starts[g + 1]]`.
+
+    A list is spread out once for each run of rows of its group.
+    """
+    cdef uint8_t[::1] flags = np.empty(groups.shape[0], np.uint8)
+    cdef int32_t[::1] latest_group = np.full(num_members, -1, np.int32)
+    cdef Py_ssize_t row, at
+    with nogil:
+        for row in range(groups.shape[0]):
+            if row == 0 or groups[row] != groups[row - 1]:
+                for at in range(starts[groups[row]], starts[groups[row] + 1]):
+                    latest_group[listed[at]] = groups[row]
+            flags[row] = latest_group[members[row]] == groups[row]
+    return flags.base.view(bool)
