@@ -3,6 +3,7 @@
 import gzip
 import json
 import multiprocessing
+import sys
 from multiprocessing.pool import ThreadPool
 
 import numpy as np
@@ -160,6 +161,8 @@ STAND_IN_RUNS = {
 
 @pytest.mark.parametrize("package", STAND_IN_RUNS)
 def test_the_command_checks_each_stand_in(package, monkeypatch, capsys):
+    if package == "xtcocotools" and sys.version_info >= (3, 12):
+        pytest.skip("xtcocotools cannot be installed on this Python")
     monkeypatch.chdir(HOME)
     monkeypatch.setattr(multiprocessing, "Pool", ThreadPool)
     command = ["parity", *STAND_IN_RUNS[package], "--package", package]

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import assume, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
@@ -25,6 +25,7 @@ CLONES = {"copy": copy.copy, "deepcopy": copy.deepcopy, "pickle": lambda value: 
 
 def pick(items, place):
     items = list(items)
+    assume(items)  # Earlier steps may have removed them all.
     return items[place % len(items)]
 
 
