@@ -65,7 +65,17 @@ class InputMismatchError(InputError, AssertionError):
 
 
 class InputJSONError(InputError, json.JSONDecodeError):
-    """A file is not valid JSON."""
+    """A file is not valid JSON.
+
+    Parameters
+    ----------
+    msg : str
+        The file's name, and what is wrong with it.
+    doc : str
+        The text that was being parsed.
+    pos : int
+        Where in the text parsing failed.
+    """
 
     __module__ = "hotcoco"
 
