@@ -317,7 +317,7 @@ def tensor_batches(task: Task) -> list[tuple[list[Record], list[Record]]]:
 
 def streaming_lap(task: Task) -> Lap:
     api, batches = import_module(task.module), tensor_batches(task)
-    is_torchmetrics = task.module == "torchmetrics.detection"
+    is_torchmetrics = "torchmetrics" in task.module
     # torchmetrics' own defaults are COCO's thresholds rounded to float32, which moves the scores.
     grid = {"iou_thresholds": np.linspace(0.5, 0.95, 10).tolist(), "rec_thresholds": np.linspace(0, 1, 101).tolist()}
     evaluator = api.MeanAveragePrecision(**grid) if is_torchmetrics else api.StreamingEval()

@@ -120,6 +120,8 @@ def report(track: Track) -> Iterator[Row]:
 def streaming(track: Track) -> Iterator[Row]:
     modules = {OURS: "hotcoco", "torchmetrics": "torchmetrics.detection"}
     yield track.row("streaming bbox, batches of 8", modules, "bbox", "streaming")
+    modules[OURS] = "hotcoco.torchmetrics"
+    yield track.row("as torchmetrics' class, batches of 8", modules, "bbox", "streaming")
 
 
 def panoptic(track: Track) -> Iterator[Row]:

@@ -75,6 +75,7 @@ _MODULES = {
     "report",
     "semantic",
     "testing",
+    "torchmetrics",
     "tracking",
 }
 

@@ -1,5 +1,6 @@
 """The package's source files, for the tests of its structure."""
 
+import importlib.util
 from pathlib import Path
 
 import hotcoco
@@ -13,7 +14,9 @@ def module_name(path):
 
 
 def _is_public(name):
-    """Of `hotcoco.cli`, only the package itself is for importing."""
+    """Of `hotcoco.cli`, only the package itself is for importing. `hotcoco.torchmetrics` needs its extra."""
+    if name == "hotcoco.torchmetrics":
+        return importlib.util.find_spec("torchmetrics") is not None
     return "._" not in name and not name.startswith("hotcoco.cli.")
 
 

@@ -23,7 +23,7 @@ LAYERS = [
     "hotcoco",
     "report",
     "plot testing _switch",
-    "_stand_ins",
+    "_stand_ins torchmetrics",
     "analysis reconciliation",
     "coco cocoeval lvis",
     "_compat",

@@ -138,7 +138,7 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
     else:
         compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
     # Also for an override to match, since it finds broken masks.
-    table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else _without_nan(compare))
+    table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else without_nan(compare))
     truth = dialect.datasets[0]
     is_whole = len(request.image_ids) >= min(len(getattr(truth, "imgs", ())), _FEWEST_IMAGES_OF_A_SET)
     evidence = Evidence(*snapshot[1:], table, request.category_ids, getattr(truth, "cats", ()), is_whole)
@@ -146,7 +146,8 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
     return Records(type(dialect), snapshot, table), gt
 
 
-def _without_nan(compare: pipeline.Comparer) -> pipeline.Comparer:
+def without_nan(compare: pipeline.Comparer) -> pipeline.Comparer:
+    """Let a NaN similarity reach no threshold."""
     return lambda piece, stop: np.fmax(compare(piece, stop), -np.inf)
 
 
