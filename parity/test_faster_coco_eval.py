@@ -229,7 +229,7 @@ def test_masks():
         rle = mask.encode(pixels)
         shapes = [[[0, 0, 9, 0, 9, 9]], [], [[0, 0, 3, 3]], {"size": [5, 4], "counts": [3, 4, 13]}, rle]
         as_rles = [mask.segmToRle(shape, 30, 20) for shape in [*shapes, {"size": [5, 4], "counts": "34="}]]
-        return rle, mask.area(rle), mask.area([rle]), mask.decode(rle), as_rles
+        return rle, mask.area(rle), mask.area([rle]), mask.decode(rle), as_rles, mask.rleToBoundary(rle, 0.05)
 
     assert_same(scenario)
 

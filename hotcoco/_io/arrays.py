@@ -5,7 +5,7 @@ The errors here say what is wrong with a value. `BatchFields.read` adds whose it
 
 import reprlib
 import sys
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,7 +124,15 @@ def read_rows(value: Any, count: int, width: int) -> NDArray[np.float64]:
 
 def read_boxes(value: Any, count: int, box_format: BoxFormat, widens_first: bool = False) -> NDArray[np.float64]:
     """Read a box for each object, as `xywh`."""
-    return batches.to_xywh(_as_rows(value, count, 4), box_format, widens_first)
+    return batches.to_xywh(_as_rows(value, count, 4), _format_of(value, box_format), widens_first)
+
+
+def _format_of(boxes: object, default: BoxFormat) -> BoxFormat:
+    """Give the format that torchvision's `BoundingBoxes` carry, or for other boxes the default."""
+    own: Any = getattr(getattr(boxes, "format", None), "name", default)
+    if own.lower() not in BOX_FORMATS:
+        raise ValueError(f"its format is {own}, but boxes must be one of {', '.join(BOX_FORMATS)}")
+    return cast(BoxFormat, own.lower())
 
 
 def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:

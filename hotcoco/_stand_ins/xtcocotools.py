@@ -131,7 +131,7 @@ class XtDialect(Dialect):
             dt.edit(_default_score(key))
             warnings.warn(f"'{key}' not found, use 'score' instead.", stacklevel=2)
         points = self._points(dt.selection.table, dt.rows, is_truth=False).values
-        return dt.narrow(dt.selection.keeping((points[:, 2::3] > 0).any(axis=1)))
+        return dt.narrow(dt.selection.keeping(np.count_nonzero(points[:, 2::3] > 0, axis=1) > 0))
 
     def as_scored(self, selection: Selection, *, is_truth: bool) -> Selection:
         table, key = selection.table, self.evaluator.score_key

@@ -93,10 +93,8 @@ def _without_id_zero(evaluator: Any, gt: Source, dt: Source) -> tuple[Source, So
     def renumbered(source: Source, coco: Any) -> Source:
         if 0 not in coco.anns:
             return source
-        dataset, unused = (
-            read_json(source) if _is_path(source) else getattr(source, "dataset", source),
-            max(coco.anns) + 1,
-        )
+        dataset: Any = read_json(source) if _is_path(source) else getattr(source, "dataset", source)
+        unused = max(coco.anns) + 1
         return dataset | {"annotations": [ann | {"id": ann["id"] or unused} for ann in dataset["annotations"]]}
 
     return renumbered(gt, cocos[0]), renumbered(dt, cocos[1])

@@ -105,3 +105,20 @@ def test_synchronize_on_nccl(tmp_path):
     finally:
         torch.distributed.destroy_process_group()
     assert_same_result(evaluate(*example()), evaluator.compute())
+
+
+@pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh"])
+@pytest.mark.parametrize("protocol", ["coco", "ultralytics"])
+def test_bounding_boxes_say_their_own_format(box_format, protocol):
+    corners, labels = torch.tensor([[30.0, 30, 70, 90]]), torch.tensor([1])
+    boxes = tv_tensors.BoundingBoxes(box_convert(corners, "xyxy", box_format), format=box_format, canvas_size=(99, 99))
+    predictions, targets = [{"boxes": corners, "labels": labels, "scores": [0.9]}], [{"boxes": boxes, "labels": labels}]
+    evaluator = StreamingEval(protocol=protocol)
+    evaluator.update(predictions, targets)
+    assert evaluator.compute().stats["AP"] == evaluate(targets, predictions, protocol=protocol).stats["AP"] > 0.99
+
+
+def test_rotated_bounding_boxes_are_refused():
+    boxes = tv_tensors.BoundingBoxes(torch.tensor([[5.0, 5, 4, 4, 30]]), format="xywhr", canvas_size=(99, 99))
+    with pytest.raises(ValueError, match="XYWHR"):
+        StreamingEval().update([{}], [{"boxes": boxes, "labels": [1]}])

@@ -7,7 +7,8 @@ it along the images and pickle it. So here one object for each image stands in a
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,8 @@ from hotcoco._core.match_table import MatchTable
 from hotcoco._utils.errors import InputError
 
 
-class Batch(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Batch:
     """The matches of one `evaluate()`."""
 
     table: MatchTable
@@ -35,16 +37,17 @@ class Batch(NamedTuple):
         return cls(records.table, inputs.dt.id[inputs.cells.dt_rows], layout, len(keys.image_ids))
 
 
-class ImageEvaluation:
-    """One image of a batch. It is no sequence, so that NumPy keeps it whole."""
+class ImageEvaluation(TypedDict):
+    """One image of a batch. It is no sequence, so NumPy keeps it whole."""
 
-    def __init__(self, batch: Batch, position: int, image_id: object) -> None:
-        self.batch, self.position, self.image_id = batch, position, image_id
+    batch: Batch
+    position: int
+    image_id: object
 
 
 def as_list(records: Records) -> list[ImageEvaluation]:
     batch, (image_ids, *_) = Batch.of(records), records.snapshot.keys
-    images = [ImageEvaluation(batch, position, image_id) for position, image_id in enumerate(image_ids)]
+    images = [ImageEvaluation(batch=batch, position=at, image_id=image_id) for at, image_id in enumerate(image_ids)]
     return images * (batch.layout[0] * batch.layout[1])
 
 
@@ -53,7 +56,7 @@ def gathered(entries: Sequence[ImageEvaluation], params: CocoParams) -> list[tup
     num_thresholds, _, num_categories, num_areas, _ = accumulate.counts_of(params)
     entries, blocks = list(entries), num_categories * num_areas
     images = entries[: len(entries) // max(blocks, 1)]
-    layouts = {image.batch.layout for image in images}
+    layouts = {image["batch"].layout for image in images}
     if entries != images * blocks or layouts - {(num_categories, num_areas, num_thresholds)}:
         raise InputError(
             f"_evalImgs_cpp must list the same images for each of the {num_categories} categories and {num_areas} "
@@ -61,15 +64,15 @@ def gathered(entries: Sequence[ImageEvaluation], params: CocoParams) -> list[tup
         )
     # Some programs drop repeated images from the ids alone. The first of each counts then.
     drops_repeats = len(images) > len(params.imgIds)
-    places: dict[tuple[int, int], tuple[Batch, NDArray[np.intp]]] = {}
+    places: dict[tuple[Batch, int], tuple[Batch, NDArray[np.intp]]] = {}
     seen: Counter[object] = Counter()
     for place, image in enumerate(images):
-        repeats, batch = seen[image.image_id], image.batch
-        seen[image.image_id] += 1
+        repeats, batch = seen[image["image_id"]], image["batch"]
+        seen[image["image_id"]] += 1
         if not (repeats and drops_repeats):
-            if (id(batch), repeats) not in places:
-                places[id(batch), repeats] = batch, np.full(batch.num_images, -1)
-            places[id(batch), repeats][1][image.position] = place
+            if (batch, repeats) not in places:
+                places[batch, repeats] = batch, np.full(batch.num_images, -1)
+            places[batch, repeats][1][image["position"]] = place
     return list(places.values())
 
 
@@ -103,7 +106,8 @@ def _joined(batches: Sequence[tuple[Batch, Any]], num_categories: int) -> MatchT
 def _matched(batches: Sequence[tuple[Batch, NDArray[np.intp] | None]]) -> dict[str, float]:
     """Give the IoU of each pair that matched at any threshold, under "<detection id>_<object id>"."""
     matched: dict[str, float] = {}
-    for (table, dt_ids, _, _), places in batches:
+    for batch, places in batches:
+        table, dt_ids = batch.table, batch.dt_ids
         assert table.pairs is not None
         pairs = table.pairs if places is None else table.pairs[places[table.detections.image[table.pairs["dt"]]] >= 0]
         keys = map("{:.0f}_{}".format, dt_ids[pairs["dt"]].tolist(), table.objects.id[pairs["gt"]].tolist())

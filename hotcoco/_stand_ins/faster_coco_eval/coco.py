@@ -12,10 +12,10 @@ import numpy as np
 
 from hotcoco import coco
 from hotcoco._compat import sources
-from hotcoco._compat.index import install_index, pluck
+from hotcoco._compat.index import install_index
 from hotcoco._compat.lazy import has_fast_path, set_origin, snapshot
 from hotcoco._compat.params import as_collection
-from hotcoco._io.coco import require_dataset
+from hotcoco._io.coco import pluck, require_dataset
 from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._io.files import FilePath, read_json
 from hotcoco._io.scan import Scan

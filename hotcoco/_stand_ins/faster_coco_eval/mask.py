@@ -6,9 +6,12 @@ import numpy as np
 
 from hotcoco import mask
 from hotcoco._io.annotations import to_rle
+from hotcoco._io.table import Record
+from hotcoco._kernels.geometry.boundary import boundaries
+from hotcoco._kernels.geometry.masks import Masks
 from hotcoco.mask import RLE, decode, encode, frPyObjects, iou, merge, toBbox
 
-__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "segmToRle", "toBbox"]
+__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "rleToBoundary", "segmToRle", "toBbox"]
 
 _NUMBERS_IN_A_TRIANGLE = 6
 
@@ -25,3 +28,8 @@ def segmToRle(segm: Any, w: int, h: int) -> RLE:
     rle = to_rle({"segmentation": segm, "image_id": 0}, lambda: {0: {"height": h, "width": w}})
     counts = rle["counts"]
     return {"size": list(rle["size"]), "counts": counts.encode() if isinstance(counts, str) else counts}
+
+
+def rleToBoundary(rle: RLE, dilation_ratio: float = 0.02, backend: str = "mask_api") -> Record:
+    """Keep the pixels of a mask that are near its outline. Every `backend` gives the same."""
+    return boundaries(Masks.of_rles([rle]), dilation_ratio)[0]

@@ -3,10 +3,9 @@
 import importlib.util as _util
 
 from hotcoco._switch.borrowing import borrow as _borrow
+from hotcoco.lvis import LVIS, LVISEval, LVISResults
 
-from .eval import LVISEval
-from .lvis import LVIS
-from .results import LVISResults
+from . import eval, lvis, results  # noqa: F401
 
 _borrow(__name__, on_demand={"LVISVis": "vis"})
 

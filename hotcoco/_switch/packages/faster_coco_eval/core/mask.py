@@ -6,5 +6,5 @@ from hotcoco._switch.borrowing import borrow as _borrow
 _borrow(
     __name__,
     _source,
-    ["area", "decode", "encode", "frPyObjects", "iou", "merge", "segmToRle", "toBbox"],
+    ["area", "decode", "encode", "frPyObjects", "iou", "merge", "rleToBoundary", "segmToRle", "toBbox"],
 )
