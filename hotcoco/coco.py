@@ -45,6 +45,11 @@ class COCO(Lazy):
     image's annotations, and `catToImgs` the image of each annotation of a category. A file's annotation
     dicts are built when first asked for, and an evaluation does not ask. `getAnnIds` with images and `loadAnns`
     build only those that they find.
+
+    Parameters
+    ----------
+    annotation_file : path or dict, optional
+        The JSON file, or its parsed contents. Without it the dataset is empty.
     """
 
     dataset: Any = deferred()
@@ -86,7 +91,22 @@ class COCO(Lazy):
 
     @has_fast_path
     def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
-        """The ids of the annotations that pass every filter given. `areaRng` excludes both its ends."""
+        """List the ids of the annotations that pass every filter given.
+
+        Parameters
+        ----------
+        imgIds, catIds : id or list of ids, optional
+            The images and the categories.
+        areaRng : (float, float), optional
+            The lowest and the highest area, both excluded.
+        iscrowd : bool, optional
+            Only crowds, or none.
+
+        Returns
+        -------
+        list
+            The ids, image by image.
+        """
         imgIds, catIds = _as_ids(imgIds), as_collection(catIds)
         found = sources.annotations_of(self, imgIds) if len(imgIds) else self.dataset["annotations"]
         anns = [ann for ann in found if ann["category_id"] in catIds] if len(catIds) else found
@@ -97,7 +117,20 @@ class COCO(Lazy):
         return [ann["id"] for ann in anns]
 
     def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
-        """The ids of the categories that pass every filter given, in the dataset's order."""
+        """List the ids of the categories that pass every filter given.
+
+        Parameters
+        ----------
+        catNms, supNms : list of str, optional
+            Their names, and those of their supercategories.
+        catIds : id or list of ids, optional
+            Their ids.
+
+        Returns
+        -------
+        list
+            The ids, in the dataset's order.
+        """
         categories = sources.header_of(self)["categories"]
         for field, given in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
             wanted = as_collection(given)
@@ -108,7 +141,20 @@ class COCO(Lazy):
 
     @has_fast_path
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
-        """The ids of the images, among `imgIds` if given, that show all of `catIds`."""
+        """List the ids of the images that pass every filter given.
+
+        Parameters
+        ----------
+        imgIds : id or list of ids, optional
+            The images to choose among.
+        catIds : id or list of ids, optional
+            Categories that an image must all show.
+
+        Returns
+        -------
+        list
+            The ids.
+        """
         imgIds, catIds = _as_ids(imgIds), _as_ids(catIds)
         if not len(imgIds) and not len(catIds):
             return list(self.imgs)
@@ -122,21 +168,67 @@ class COCO(Lazy):
 
     @has_fast_path
     def loadAnns(self, ids: Any = ()) -> Any:
-        """The annotations with one id or several, as a list."""
+        """Look annotations up.
+
+        Parameters
+        ----------
+        ids : id or list of ids
+            Their ids.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         source = unmaterialized(self, "anns", sources.FileSource)
         lent = None if source is None else source.with_ids(list(as_collection(ids)))
         return _look_up(self.anns, ids) if lent is None else lent
 
     def loadCats(self, ids: Any = ()) -> Any:
-        """The categories with one id or several, as a list."""
+        """Look categories up.
+
+        Parameters
+        ----------
+        ids : id or list of ids
+            Their ids.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         return _look_up(self.cats, ids)
 
     def loadImgs(self, ids: Any = ()) -> Any:
-        """The images with one id or several, as a list."""
+        """Look images up.
+
+        Parameters
+        ----------
+        ids : id or list of ids
+            Their ids.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         return _look_up(self.imgs, ids)
 
     def showAnns(self, anns: Sequence[Record], draw_bbox: bool = False) -> int | None:
-        """Draw masks, keypoints and, if asked, boxes on matplotlib's current axes. Captions are printed."""
+        """Draw masks and keypoints on matplotlib's current axes, or print captions.
+
+        Parameters
+        ----------
+        anns : list of dict
+            The annotations.
+        draw_bbox : bool, default False
+            Whether to draw their boxes too.
+
+        Returns
+        -------
+        int or None
+            0 if there are no annotations.
+        """
         if not len(anns):
             return 0
         if "segmentation" in anns[0] or "keypoints" in anns[0]:
@@ -152,9 +244,19 @@ class COCO(Lazy):
 
     @raises_builtins
     def loadRes(self, resFile: FilePath | Sequence[Record] | NDArray[Any]) -> "COCO":
-        """Results on this dataset, from a file, a list of dicts or an `(N, 7)` array.
+        """Load results on this dataset.
 
         The dicts get `id`, `area` and whichever of `bbox`, `segmentation` and `iscrowd` their kind implies.
+
+        Parameters
+        ----------
+        resFile : path, list of dict or ndarray
+            A JSON file, its parsed contents, or rows as for `loadNumpyAnnotations`.
+
+        Returns
+        -------
+        COCO
+            The results, with this dataset's images and categories.
         """
         header = sources.results_header(self)
         print("Loading and preparing results...")
@@ -171,7 +273,20 @@ class COCO(Lazy):
         return results
 
     def download(self, tarDir: FilePath | None = None, imgIds: Any = ()) -> int | None:
-        """Fetch these images, or all, from their `coco_url` into a folder. Files that are there already stay."""
+        """Fetch images from their `coco_url`. Files that are there already stay.
+
+        Parameters
+        ----------
+        tarDir : path
+            The folder to save them in.
+        imgIds : list of ids, optional
+            The images. By default, all.
+
+        Returns
+        -------
+        int or None
+            -1 if no folder was given.
+        """
         from urllib.request import urlretrieve
 
         if tarDir is None:
@@ -187,19 +302,52 @@ class COCO(Lazy):
         return None
 
     def loadNumpyAnnotations(self, data: NDArray[Any]) -> list[Record]:
-        """Result dicts from rows of `[image_id, x, y, width, height, score, category_id]`."""
+        """Turn an array of detections into result dicts.
+
+        Parameters
+        ----------
+        data : ndarray
+            Rows of `[image_id, x, y, width, height, score, category_id]`.
+
+        Returns
+        -------
+        list of dict
+            A result for each row.
+        """
         return _rows_as_results(data, print)
 
     @has_fast_path
     def annToRLE(self, ann: Record) -> maskUtils.RLE:
-        """An annotation's polygons or counts as one compressed RLE."""
+        """Turn an annotation's polygons or counts into one compressed RLE.
+
+        Parameters
+        ----------
+        ann : dict
+            An annotation with a `segmentation`.
+
+        Returns
+        -------
+        dict
+            `size` and `counts`.
+        """
         try:
             return to_rle(ann, functools.partial(getattr, self, "imgs"))
         except CONVERSION_ERRORS as error:
             raise as_builtin(with_context(error, f"{_describe(self, ann)}, segmentation")) from None
 
     def annToMask(self, ann: Record) -> NDArray[np.uint8]:
-        """An annotation's mask, as a `(height, width)` array of 0 and 1."""
+        """Decode an annotation's mask.
+
+        Parameters
+        ----------
+        ann : dict
+            An annotation with a `segmentation`.
+
+        Returns
+        -------
+        ndarray
+            0 and 1, of shape (height, width).
+        """
         rle = self.annToRLE(ann)
         try:
             return maskUtils.decode(rle)

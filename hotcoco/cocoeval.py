@@ -28,6 +28,13 @@ class COCOeval(Lazy):
     After `evaluate`, `ious` maps (image id, category id) to a matrix, and `evalImgs` holds a record
     for each category, area range and image. Both are built when first read. After `accumulate`, `eval`
     holds `precision`, `recall` and `scores`. After `summarize`, `stats` holds the table's numbers.
+
+    Parameters
+    ----------
+    cocoGt, cocoDt : COCO, optional
+        The ground truth and the results.
+    iouType : {"segm", "bbox", "keypoints"}, default "segm"
+        What to compare.
     """
 
     evalImgs: Any = deferred()
@@ -80,7 +87,18 @@ class COCOeval(Lazy):
 
     @has_fast_path
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        """The IoUs of one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
+        """Compare one cell's boxes or masks by IoU.
+
+        Parameters
+        ----------
+        imgId, catId : int
+            The cell's image and category.
+
+        Returns
+        -------
+        ndarray or list
+            A row for each detection, best first, and a column for each ground truth. `[]` if the cell lacks either.
+        """
         params = self.params
         if params.useCats:
             gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
@@ -90,12 +108,38 @@ class COCOeval(Lazy):
 
     @has_fast_path
     def computeOks(self, imgId: Any, catId: Any) -> Any:
-        """The same for keypoints."""
+        """Compare one cell's keypoints by OKS.
+
+        Parameters
+        ----------
+        imgId, catId : int
+            The cell's image and category.
+
+        Returns
+        -------
+        ndarray or list
+            A row for each detection, best first, and a column for each ground truth. `[]` if the cell lacks either.
+        """
         return one_cell.keypoint_similarity(self._gts[imgId, catId], self._dts[imgId, catId], self)
 
     @has_fast_path
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> dict[str, Any] | None:
-        """One cell's record for one area range, matched on `ious`. None if the cell is empty."""
+        """Match one cell on `ious`, for one range of area.
+
+        Parameters
+        ----------
+        imgId, catId : int
+            The cell's image and category.
+        aRng : (float, float)
+            The lowest and the highest area that counts.
+        maxDet : int
+            How many of the best detections take part.
+
+        Returns
+        -------
+        dict or None
+            The cell's entry of `evalImgs`, or None if the cell is empty.
+        """
         params = self.params
         if params.useCats:
             gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
@@ -111,7 +155,13 @@ class COCOeval(Lazy):
             raise
 
     def accumulate(self, p: Params | None = None) -> None:
-        """Turn the matches into precision and recall, in `eval`."""
+        """Turn the matches into precision and recall, in `eval`.
+
+        Parameters
+        ----------
+        p : Params, optional
+            What to accumulate, if not `params`.
+        """
         print("Accumulating evaluation results...")
         started = time.time()
         if not accumulate.has_records(dialect_of(self)):

@@ -44,6 +44,11 @@ class Params:
     `maxDets`: the limits on detections for each image and category.
     `areaRng`, `areaRngLbl`: the ranges of object area, both ends included, and their names.
     `kpt_oks_sigmas`: for keypoints, each one's tolerance.
+
+    Parameters
+    ----------
+    iouType : {"segm", "bbox", "keypoints"}, default "segm"
+        What to compare. It decides the defaults.
     """
 
     __module__ = "hotcoco.cocoeval"

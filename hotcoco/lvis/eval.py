@@ -37,6 +37,11 @@ class Params:
     `area_rng`, `area_rng_lbl`: the ranges of object area, both ends included, and their names.
     `img_count_lbl`: the `frequency` of rare, common and frequent categories.
     `max_dets` only labels the summary. The limit itself is an argument of `LVISResults`.
+
+    Parameters
+    ----------
+    iou_type : {"segm", "bbox"}
+        What to compare.
     """
 
     def __init__(self, iou_type: str) -> None:
@@ -59,6 +64,15 @@ class LVISEval(Lazy):
     After `evaluate`, `ious` maps (image id, category id) to a matrix, and `eval_imgs` holds a record for
     each category, area range and image. After `accumulate`, `eval` holds `precision`, `recall` and
     `dt_pointers`. All are built when first read. After `summarize`, `results` holds the table's numbers.
+
+    Parameters
+    ----------
+    lvis_gt : LVIS, path or dict
+        The ground truth.
+    lvis_dt : LVISResults, path or list of dict
+        The results.
+    iou_type : {"segm", "bbox"}, default "segm"
+        What to compare.
     """
 
     eval_imgs: Any = deferred()
@@ -124,7 +138,18 @@ class LVISEval(Lazy):
 
     @has_fast_path
     def compute_iou(self, img_id: Any, cat_id: Any) -> Any:
-        """The IoUs of one cell's detections, best first, with its ground truths. `[]` if it lacks either."""
+        """Compare one cell's boxes or masks by IoU.
+
+        Parameters
+        ----------
+        img_id, cat_id : int
+            The cell's image and category.
+
+        Returns
+        -------
+        ndarray or list
+            A row for each detection, best first, and a column for each ground truth. `[]` if the cell lacks either.
+        """
         gts, dts = self._get_gt_dt(img_id, cat_id)
         if not (gts and dts):
             return []
@@ -133,7 +158,20 @@ class LVISEval(Lazy):
 
     @has_fast_path
     def evaluate_img(self, img_id: Any, cat_id: Any, area_rng: Any) -> Record | None:
-        """One cell's record for one area range, matched on `ious`. None if the cell is empty."""
+        """Match one cell on `ious`, for one range of area.
+
+        Parameters
+        ----------
+        img_id, cat_id : int
+            The cell's image and category.
+        area_rng : (float, float)
+            The lowest and the highest area that counts.
+
+        Returns
+        -------
+        dict or None
+            The cell's entry of `eval_imgs`, or None if the cell is empty.
+        """
         gts, dts = self._get_gt_dt(img_id, cat_id)
         return LvisDialect(self).match_one_cell(gts, dts, (img_id, cat_id), area_rng) if gts or dts else None
 
@@ -178,7 +216,13 @@ class LVISEval(Lazy):
             print(format_row(_row_for(key, self.params.max_dets), self.params.iou_thrs, value))
 
     def get_results(self) -> OrderedDict[str, Any]:
-        """`results`, by the keys AP, AP50, AP75, APs, APm, APl, APr, APc, APf, AR@300, ARs@300, ARm@300 and ARl@300."""
+        """Give the table's numbers.
+
+        Returns
+        -------
+        OrderedDict
+            `results`, by the keys AP, AP50, AP75, APs, APm, APl, APr, APc, APf, AR@300, ARs@300, ARm@300 and ARl@300.
+        """
         if not self.results:
             self.logger.warning("results is empty. Call run().")
         return self.results

@@ -30,6 +30,11 @@ class LVIS(Lazy):
     `dataset` is the parsed JSON. `anns`, `imgs` and `cats` map ids to its dicts, `img_ann_map` gives each
     image's annotations, and `cat_img_map` the image of each annotation of a category. A file's annotation
     dicts are built when first asked for, and an evaluation does not ask.
+
+    Parameters
+    ----------
+    annotation_path : path or dict
+        The JSON file, or its parsed contents.
     """
 
     dataset: Any = deferred()
@@ -62,9 +67,20 @@ class LVIS(Lazy):
         cat_ids: Iterable[Any] | None = None,
         area_rng: Sequence[float] | None = None,
     ) -> list[Any]:
-        """The ids of the annotations that pass every filter given.
+        """List the ids of the annotations that pass every filter given.
 
-        `area_rng` excludes both its ends. With `cat_ids` it defaults to `[0, inf]`, which leaves out empty objects.
+        Parameters
+        ----------
+        img_ids, cat_ids : list of ids, optional
+            The images and the categories.
+        area_rng : (float, float), optional
+            The lowest and the highest area, both excluded. With `cat_ids` it defaults to `[0, inf]`, which leaves out
+            empty objects.
+
+        Returns
+        -------
+        list
+            The ids, image by image.
         """
         anns = self.dataset["annotations"] if img_ids is None else sources.annotations_of(self, list(img_ids))
         if cat_ids is not None:
@@ -77,11 +93,23 @@ class LVIS(Lazy):
         return [ann["id"] for ann in anns]
 
     def get_cat_ids(self) -> list[Any]:
-        """The ids of all categories."""
+        """List the categories.
+
+        Returns
+        -------
+        list
+            Their ids.
+        """
         return list(self.cats)
 
     def get_img_ids(self) -> list[Any]:
-        """The ids of all images."""
+        """List the images.
+
+        Returns
+        -------
+        list
+            Their ids.
+        """
         return list(self.imgs)
 
     @has_fast_path
@@ -90,7 +118,18 @@ class LVIS(Lazy):
 
     @has_fast_path
     def load_anns(self, ids: Iterable[Any] | None = None) -> list[Record]:
-        """The annotations with these ids, or all."""
+        """Look annotations up.
+
+        Parameters
+        ----------
+        ids : list of ids, optional
+            Their ids. By default, all.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         if ids is not None and not is_overridden(self, "_load_helper"):
             ids = list(ids)
             if (lent := sources.lend(self, ids)) is not None:
@@ -98,15 +137,45 @@ class LVIS(Lazy):
         return self._load_helper(self.anns, ids)
 
     def load_cats(self, ids: Iterable[Any] | None = None) -> list[Record]:
-        """The categories with these ids, or all."""
+        """Look categories up.
+
+        Parameters
+        ----------
+        ids : list of ids, optional
+            Their ids. By default, all.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         return self._load_helper(self.cats, ids)
 
     def load_imgs(self, ids: Iterable[Any] | None = None) -> list[Record]:
-        """The images with these ids, or all."""
+        """Look images up.
+
+        Parameters
+        ----------
+        ids : list of ids, optional
+            Their ids. By default, all.
+
+        Returns
+        -------
+        list of dict
+            The dataset's own dicts.
+        """
         return self._load_helper(self.imgs, ids)
 
     def download(self, save_dir: FilePath, img_ids: Iterable[Any] | None = None) -> None:
-        """Fetch these images, or all, from their `coco_url` into a folder. Files that are there already stay."""
+        """Fetch images from their `coco_url`. Files that are there already stay.
+
+        Parameters
+        ----------
+        save_dir : path
+            The folder to save them in.
+        img_ids : list of ids, optional
+            The images. By default, all.
+        """
         from urllib.request import urlretrieve
 
         images = self.load_imgs(img_ids)
@@ -118,14 +187,36 @@ class LVIS(Lazy):
 
     @has_fast_path
     def ann_to_rle(self, ann: Record) -> mask.RLE:
-        """An annotation's polygons or counts as one compressed RLE."""
+        """Turn an annotation's polygons or counts into one compressed RLE.
+
+        Parameters
+        ----------
+        ann : dict
+            An annotation with a `segmentation`.
+
+        Returns
+        -------
+        dict
+            `size` and `counts`.
+        """
         try:
             return to_rle(ann, lambda: self.imgs)
         except (LookupError, TypeError, ValueError) as error:
             raise as_builtin(with_context(error, f"annotation {ann.get('id')!r}, segmentation")) from None
 
     def ann_to_mask(self, ann: Record) -> NDArray[np.uint8]:
-        """An annotation's mask, as a `(height, width)` array of 0 and 1."""
+        """Decode an annotation's mask.
+
+        Parameters
+        ----------
+        ann : dict
+            An annotation with a `segmentation`.
+
+        Returns
+        -------
+        ndarray
+            0 and 1, of shape (height, width).
+        """
         return mask.decode(self.ann_to_rle(ann))
 
 

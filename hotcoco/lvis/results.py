@@ -20,10 +20,18 @@ __all__ = ["LVISResults"]
 
 
 class LVISResults(LVIS):
-    """Results on a dataset, from a file or a list of dicts.
+    """Results on a dataset.
 
-    Each image keeps its `max_dets` best, or all if that is negative. Those get `id`, `area`, and
-    `segmentation` or `bbox` where they lack it.
+    Those that are kept get `id`, `area`, and `segmentation` or `bbox` where they lack it.
+
+    Parameters
+    ----------
+    lvis_gt : LVIS, path or dict
+        The ground truth.
+    results : path or list of dict
+        A JSON file, or its parsed contents.
+    max_dets : int, default 300
+        How many of its best results each image keeps, or all if it is negative.
     """
 
     @raises_builtins
@@ -39,11 +47,37 @@ class LVISResults(LVIS):
 
     @has_fast_path
     def limit_dets_per_image(self, anns: list[Record], max_dets: int) -> list[Record]:
-        """The results by image. An image with more than `max_dets` keeps that many, from the highest score down."""
+        """Keep each image's best results.
+
+        Parameters
+        ----------
+        anns : list of dict
+            The results.
+        max_dets : int
+            The limit for each image.
+
+        Returns
+        -------
+        list of dict
+            The results by image. Those of an image over the limit are in order of falling score.
+        """
         return sources.within_limit(anns, max_dets)
 
     def get_top_results(self, img_id: Any, score_thrs: float) -> list[Record]:
-        """An image's results with a score above `score_thrs`."""
+        """List an image's confident results.
+
+        Parameters
+        ----------
+        img_id : int
+            The image.
+        score_thrs : float
+            The score that they must exceed.
+
+        Returns
+        -------
+        list of dict
+            The results.
+        """
         return [ann for ann in self.load_anns(self.get_ann_ids(img_ids=[img_id])) if ann["score"] > score_thrs]
 
 
