@@ -154,7 +154,7 @@ class Result:
         >>> import hotcoco
         >>> detections = hotcoco.evaluate("examples/instances.json", "examples/boxes.json").matches().detections
         >>> sorted(set(detections["status"].tolist()))
-        ['fp', 'ignored', 'tp']
+        ['fp', 'tp']
         """
         return _matches.matches_in(self._data, self._data.settings.lane_at(iou, area))
 

@@ -9,7 +9,9 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
-from hotcoco._kernels.common.pyobjects cimport allow_interrupt, id_number, is_dict, items_of, lookup, own_key, prefetch_records
+from hotcoco._kernels.common.pyobjects cimport (
+    allow_interrupt, id_number, is_dict, items_of, lookup, own_key, prefetch_records,
+)
 
 from collections import defaultdict
 
