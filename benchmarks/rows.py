@@ -148,7 +148,7 @@ def other_protocol(key: str, name: str, peer: str, track: Track) -> Iterator[Row
 
     timings = race([entrant(OURS, "ours"), entrant(peer, "peer")], track.runs)
     ours = timings.pop(OURS)
-    # Rust hotcoco's Open Images is not the challenge's, as it says itself, so parity/ checks that number.
+    # Rust hotcoco's AP differs a little from the Open Images evaluator's, with which parity/ compares ours.
     yield Row(name, ours, timings, {} if key == "open-images" else timings)
 
 
