@@ -135,7 +135,7 @@ class MatchTable(NamedTuple):
 
 
 def _taken(columns: Iterable[NDArray[Any]], at: Positions) -> list[NDArray[Any]]:
-    return [np.ascontiguousarray(column[..., at]) for column in columns]
+    return [np.ascontiguousarray(each[..., at]) if isinstance(at, slice) else each.take(at, -1) for each in columns]
 
 
 def _categories(starts: NDArray[np.int64]) -> Rows:

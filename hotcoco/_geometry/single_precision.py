@@ -18,7 +18,7 @@ from hotcoco._io.arrays import as_numbers
 from hotcoco._io.batches import BatchFields
 from hotcoco._io.fields import RowSelector
 from hotcoco._kernels.geometry.quads import enclosing_rectangles
-from hotcoco._kernels.geometry.single_precision import Measure, similarities
+from hotcoco._kernels.geometry.single_precision import Measure, box_similarities, similarities
 from hotcoco._utils.errors import InputError
 
 Singles = NDArray[np.float32]
@@ -33,15 +33,8 @@ class SingleBoxes(Boxes):
     widens_first = True  # So that adding a width back gives the very corner that was given.
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
-        truths, detections, crowd = in_cell_order(cells, gt, dt)
-        return similarities(Measure.BOX_IOU, cells, _corners(truths), _corners(detections), crowd)
-
-
-@np.errstate(all="ignore")
-def _corners(boxes: Floats) -> Singles:
-    corners = boxes.astype(np.float32)
-    corners[:, 2], corners[:, 3] = boxes[:, 0] + boxes[:, 2], boxes[:, 1] + boxes[:, 3]
-    return corners
+        assert gt.crowd is not None
+        return box_similarities(cells, gt.shapes, dt.shapes, gt.crowd)
 
 
 class SingleMasks(Segmentations):
@@ -56,8 +49,8 @@ class GaussianBoxes(OrientedBoxes):
     similarity_name = "ProbIoU"
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
-        truths, detections, crowd = in_cell_order(cells, gt, dt)
-        return similarities(Measure.PROB_IOU, cells, _gaussians(truths), _gaussians(detections), crowd)
+        truths, detections, _ = in_cell_order(cells, gt, dt)
+        return similarities(Measure.PROB_IOU, cells, _gaussians(truths), _gaussians(detections))
 
 
 @np.errstate(all="ignore")
@@ -105,4 +98,4 @@ class SinglePoses(Keypoints):
         width, height = gt.shapes.boxes[cells.gt_rows, 2:].astype(np.float32).T[..., None]
         spreads = (2 * self._sigmas_for(count).astype(np.float32)) ** 2 * (width * height * _SHARE_OF_BOX + _TINY) * 2
         truths[:, 2::3] = np.where(truths[:, 2::3] != 0, spreads, 0)
-        return similarities(Measure.OKS, cells, truths, detections, np.zeros(len(truths), bool))
+        return similarities(Measure.OKS, cells, truths, detections)

@@ -45,6 +45,8 @@ def _widened_array(value: Any) -> NDArray[Any]:
 
 
 def as_array(value: Any) -> NDArray[Any]:
+    if type(value) is np.ndarray and value.itemsize != 2:  # It needs no widening, and batches have many small ones.
+        return value
     if not is_tensor(value):
         return _widened_array(value)
     tensor = widened_tensor(value)

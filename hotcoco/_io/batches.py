@@ -15,6 +15,7 @@ from hotcoco._io.table import Categorical, Column, sorted_ids
 from hotcoco._kernels.io.batches import code_labels
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.gc import collection_paused
 
 Value = TypeVar("Value")
 
@@ -131,6 +132,7 @@ class BatchReader(Reader):
         first = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - {"image_id"}), None)
         return hasattr(first, "keys") and "labels" in first and "category_id" not in first  # type: ignore[operator]
 
+    @collection_paused()
     def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
         targets = as_dicts("targets", source)
         ids = read_image_ids(targets, options, is_truth=True, required=False) or range(len(targets))
@@ -140,6 +142,7 @@ class BatchReader(Reader):
         records = {each: {"id": each} for each in images}
         return Dataset("the targets", table, records, categories, lists_all_categories=False)
 
+    @collection_paused()  # It would walk every list of labels, for 10% of an evaluation's time.
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
         dicts = as_dicts("predictions", source.values() if isinstance(source, Mapping) else source)
         if isinstance(source, Mapping):

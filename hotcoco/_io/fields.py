@@ -45,7 +45,7 @@ def numbers(
 ) -> NDArray[np.float64]:
     """Read a numeric field. `defaults(rows)` stands in where it is absent or null."""
     column = table.column(field)
-    rows, missing = rows_needing_fallback(column.is_unparsed(), wanted), []
+    rows, missing = rows_needing_fallback(column.is_unparsed(), wanted), list[int]()
     values = column.values.copy() if rows else column.values
     if rows and defaults is not None and not column.kinds.any():  # No annotation has the field.
         rows, missing = missing, rows

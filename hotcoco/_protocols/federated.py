@@ -115,8 +115,8 @@ def _cell_keys(table: Table, image: NDArray[Any], category: NDArray[Any]) -> NDA
 
 def _listed_keys(table: Table, lists: CategoryLists) -> NDArray[np.int64]:
     image = np.repeat(np.array(table.images.codes_of(lists), np.int64), list(map(len, lists.values())))
-    category = table.categories.codes_of(itertools.chain.from_iterable(lists.values()))
-    return _cell_keys(table, image, np.array(category, np.int64))
+    category = map(table.categories.code_of.get, itertools.chain.from_iterable(lists.values()), itertools.repeat(-1))
+    return _cell_keys(table, image, np.fromiter(category, np.int64, len(image)))
 
 
 def _is_among(table: Table, keys: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
@@ -87,7 +88,11 @@ def _relatives(root: Record, truth: Dataset) -> tuple[Relatives, Relatives]:
             f"{root['Subcategory'][0]['LabelName']!r}, must be a category's id or name, such as "
             f"{next(iter(truth.categories))!r}"
         )
-    return ancestors, descendants
+    return _in_order(ancestors), _in_order(descendants)
+
+
+def _in_order(relatives: Relatives) -> Relatives:
+    return {key: sorted_ids(own) for key, own in relatives.items()}
 
 
 def _labels(image: Record, field: str) -> Collection[Any]:
@@ -99,13 +104,13 @@ def _labels(image: Record, field: str) -> Collection[Any]:
 
 def _with(relatives: Relatives, image: Record, field: str) -> list[Any]:
     labels = _labels(image, field)
-    return sorted_ids(set(labels).union(*(relatives.get(label, ()) for label in labels)))
+    return [*labels, *itertools.chain.from_iterable(relatives.get(label, ()) for label in labels)]
 
 
 def _with_copies(table: Table, ancestors: Relatives) -> Table:
     """Follow each annotation by a copy of it, with the same id, for each of its class's ancestors."""
     code_of = dict(table.categories.code_of)
-    lineages: list[Iterable[Any]] = [[each, *sorted_ids(ancestors.get(each, ()))] for each in table.categories.ids]
+    lineages: list[Iterable[Any]] = [[each, *ancestors.get(each, ())] for each in table.categories.ids]
     codes = [[code_of.setdefault(each, len(code_of)) for each in lineage] for lineage in lineages]
     sizes, own = np.array(list(map(len, codes)), np.intp), table.categories.codes
     rows = np.arange(len(table), dtype=np.int32).repeat(sizes[own])

@@ -15,9 +15,12 @@ cdef float ZERO = 0, ONE = 1, TWO = 2, FOUR = 4, TINY = 1e-7, FARTHEST = 100
 
 
 cpdef enum Measure:
-    BOX_IOU = 0  # A row is x1, y1, x2, y2.
-    PROB_IOU = 1  # A row is a Gaussian: its centre, its variances in x and in y, and its covariance.
-    OKS = 2  # A row has three values for each keypoint: x, y, and in ground truth its spread, or 0 if it has no label.
+    PROB_IOU = 0  # A row is a Gaussian: its centre, its variances in x and in y, and its covariance.
+    OKS = 1  # A row has three values for each keypoint: x, y, and in ground truth its spread, or 0 if it has no label.
+
+
+cdef inline void _corners(const double* box, float* out) noexcept nogil:
+    out[0], out[1], out[2], out[3] = <float>box[0], <float>box[1], <float>(box[0] + box[2]), <float>(box[1] + box[3])
 
 
 cdef inline float _box_iou(const float* gt, const float* dt, bint crowd) noexcept nogil:
@@ -52,7 +55,27 @@ cdef inline float _oks(const float* gt, const float* dt, Py_ssize_t width) noexc
     return total / (labelled + TINY)
 
 
-def similarities(Measure measure, cells, const float[:, ::1] gt, const float[:, ::1] dt, const uint8_t[::1] crowd):
+def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, const uint8_t[::1] crowd):
+    """Compare all pairs of `[x, y, width, height]` in some cells. The arrays have all rows of their side."""
+    cdef Layout layout = layout_of(cells)
+    cdef Py_ssize_t cell, g, d, at = 0, num_cells = len(cells.image)
+    cdef double[::1] out = np.empty(layout.pair_start[num_cells])
+    cdef float truth[4]
+    cdef float found[4]
+    cdef float value
+    with nogil:
+        for cell in range(num_cells):
+            for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):
+                _corners(&gt[layout.gt_rows[g], 0], truth)
+                for d in range(layout.dt_start[cell], layout.dt_start[cell + 1]):
+                    _corners(&dt[layout.dt_rows[d], 0], found)
+                    value = _box_iou(truth, found, crowd[layout.gt_rows[g]])
+                    out[at] = value if value == value else 0
+                    at += 1
+    return out.base
+
+
+def similarities(Measure measure, cells, const float[:, ::1] gt, const float[:, ::1] dt):
     """Compare all pairs in some cells. The arrays are in the order of `cells.gt_rows` and `cells.dt_rows`."""
     cdef Layout layout = layout_of(cells)
     cdef Py_ssize_t cell, g, d, at = 0, num_cells = len(cells.image)
@@ -62,9 +85,7 @@ def similarities(Measure measure, cells, const float[:, ::1] gt, const float[:, 
         for cell in range(num_cells):
             for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):
                 for d in range(layout.dt_start[cell], layout.dt_start[cell + 1]):
-                    if measure == BOX_IOU:
-                        value = _box_iou(&gt[g, 0], &dt[d, 0], crowd[g])
-                    elif measure == PROB_IOU:
+                    if measure == PROB_IOU:
                         value = _prob_iou(&gt[g, 0], &dt[d, 0])
                     else:
                         value = _oks(&gt[g, 0], &dt[d, 0], gt.shape[1])
