@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import detection, panoptic, protocols, scaling, semantic, tracking
+from benchmarks.workloads import detection, panoptic, protocols, scaling, semantic, tracking, yolo
 
 # Each workload's writer, and the file that it writes last.
 WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str]] = {
@@ -22,6 +22,7 @@ WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str
     "semantic": (semantic.write, "semantic_classes.json"),
     "mot": (tracking.write, f"mot/tracker/walk-{len(tracking.SEQUENCES):02d}.txt"),
     "protocols": (protocols.write, "obb_dt.json"),
+    "yolo": (yolo.write, "yolo.names"),
     "tenfold": (scaling.write_tenfold, "tenfold_dt.json"),
     "categories": (scaling.write_categories, "categories_dt.json"),
     "objects365": (scaling.write_objects365, "objects365_size.json"),

@@ -160,6 +160,16 @@ _OTHER_PROTOCOLS = {
 }
 
 
+def yolo(track: Track) -> Iterator[Row]:
+    """No peer reads these files, so the yardstick is Python reading their bytes."""
+    for side in ("labels", "predictions"):
+        arguments = ["-m", "benchmarks.race_formats", str(track.work / f"yolo_{side}")]
+        flags = {OURS: [], "their bytes in Python": ["--bytes"]}
+        entrants = [Entrant(label, sys.executable, arguments + own, sees_source=True) for label, own in flags.items()]
+        timings = race(entrants, track.runs)
+        yield Row(f"reading YOLO {side}, 100 lines for each image", timings.pop(OURS), timings, {})
+
+
 def tracking(track: Track) -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
     arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
@@ -228,6 +238,7 @@ RACES = {
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),
     **{key: Race("protocols", partial(other_protocol, key, *names)) for key, names in _OTHER_PROTOCOLS.items()},
+    "yolo": Race("yolo", yolo),
     "tracking": Race("mot", tracking),
     "kernels": Race(None, kernels),
     "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),

@@ -1,5 +1,6 @@
 """From what a reader has found to a `Dataset`."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -22,12 +23,10 @@ def labelled(ids: Iterable[Any]) -> Categorical:
 
 
 def labelled_by_file(files: Rows, ids: Sequence[Any]) -> Categorical:
-    """Give each row the image or class that its file stands for."""
-    used = np.flatnonzero(np.bincount(files, minlength=1))
-    codes = np.zeros(len(ids), np.int32)
-    distinct = labelled(ids[file] for file in used.tolist())
-    codes[used] = distinct.codes
-    return Categorical(codes.take(files), distinct.code_of)
+    """Give each row the image or class that its file stands for. The rows are in the order of their files."""
+    counts = np.diff(files.searchsorted(np.arange(len(ids) + 1, dtype=np.int32)))
+    code_of = dict(zip(itertools.compress(ids, counts.tolist()), itertools.count()))
+    return Categorical(np.arange(len(code_of), dtype=np.int32).repeat(counts[counts > 0]), code_of)
 
 
 def floats(values: Any) -> Column:

@@ -1,8 +1,9 @@
 """Results as VOC and DOTA take them: a file for each class, with an image, a score and a shape on each line."""
 
-import os
+import itertools
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,34 +11,34 @@ import numpy as np
 from hotcoco._io.dataset import Dataset, ReadOptions
 from hotcoco._io.formats import building
 from hotcoco._io.formats.building import Floats
-from hotcoco._io.formats.lines import as_number, files_in, read_lines, sample_lines, stem_of_file
+from hotcoco._io.formats.lines import as_number, each_file, read_lines, sample_lines, stem_of_file
 from hotcoco._io.formats.writing import Export, numbers
 from hotcoco._io.names import stem_of
 from hotcoco._utils.errors import InputError
 
 _PREFIX = re.compile(r"^(comp\d_([\w-]*?_)?det_[a-z0-9]+_|Task\d_)")
+_PREFIXES = {4: ("comp3_", "comp4_", "Task2_"), 8: ("Task1_",)}
 _FORMS = {4: "image score xmin ymin xmax ymax", 8: "image score x1 y1 x2 y2 x3 y3 x4 y4"}
 
 
-def text_files(source: Path) -> list[str]:
+def text_files(source: Path) -> Iterator[str]:
     if source.is_dir():
-        return [path for path in files_in(source, (".txt",)) if not os.path.basename(path).startswith("README")]
-    return [str(source)] if source.suffix.lower() == ".txt" else []
+        yield from (path for path in each_file(source, (".txt",)) if not stem_of_file(path).startswith("README"))
+    elif source.suffix.lower() == ".txt":
+        yield str(source)
 
 
 def look_like_results(source: Path, width: int) -> bool:
     """Know the files by their prefix, or by `width` coordinates in pixels after a name and a score."""
-    paths = text_files(source)
-    if any(
-        os.path.basename(path).startswith("Task1_" if width == 8 else ("comp3_", "comp4_", "Task2_")) for path in paths
-    ):
+    if any(stem_of_file(path).startswith(_PREFIXES[width]) for path in itertools.islice(text_files(source), 100)):
         return True
-    samples = [list(map(as_number, fields[1:])) for fields in sample_lines(paths) if len(fields) == width + 2]
+    lines = sample_lines(text_files(source))
+    samples = [list(map(as_number, fields[1:])) for fields in lines if len(fields) == width + 2]
     return any(np.isfinite(values).all() and abs(values[0]) <= 1 and max(values[1:]) > 2 for values in samples)
 
 
 def read_results(source: Path, width: int, options: ReadOptions) -> Dataset:
-    paths = text_files(source) if source.is_dir() else [str(source)]
+    paths = sorted(text_files(source)) if source.is_dir() else [str(source)]
     classes = [_PREFIX.sub("", stem_of_file(path)) for path in paths]
     for name in {name for name in classes if classes.count(name) > 1} if len(set(classes)) < len(classes) else ():
         twins = [path for path, each in zip(paths, classes, strict=True) if each == name]

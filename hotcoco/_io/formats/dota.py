@@ -1,6 +1,7 @@
 """DOTA: a text file of quadrilaterals for each image, and results with a text file for each class."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class DotaReader(Reader):
     def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
         if self.holds_predictions(source, options):
             raise InputError(f"{source} holds DOTA's results, not its labels: are the two inputs swapped?")
-        paths = by_stem(_label_files(Path(source), options.split) if Path(source).is_dir() else [str(source)])
+        paths = by_stem(sorted(_label_files(Path(source), options.split)) if Path(source).is_dir() else [str(source)])
         if not paths:
             raise InputError(f"{source} has no text files, neither itself nor in a folder called labelTxt")
         lines = read_lines(list(paths.values()), _CLASS_COLUMN, (b"#", *map(str.encode, _HEADERS)))
@@ -51,7 +52,7 @@ class DotaReader(Reader):
 READER = DotaReader()
 
 
-def _label_files(source: Path, split: str | None) -> list[str]:
+def _label_files(source: Path, split: str | None) -> Iterator[str]:
     roots = [source / split, source] if split else [source, source / "val", source / "valid"]
     folders = [folder for root in roots for folder in (root / "labelTxt", root / "annfiles") if folder.is_dir()]
     return class_files.text_files(folders[0] if folders else source)
@@ -63,7 +64,7 @@ def _look_like_labels(source: Path) -> bool:
         has_flag = len(fields) == 10 and fields[-1] in ("0", "1", "2") and max(map(as_number, fields[1:5])) > 2
         return len(fields) >= 9 and not any(is_word[:8]) and (is_word[8] or (has_flag and as_number(fields[1]) > 1))
 
-    paths = [path for path in _label_files(source, None) if not Path(path).name.startswith("Task")]
+    paths = (path for path in _label_files(source, None) if not Path(path).name.startswith(("Task1_", "Task2_")))
     return any(fields[0].startswith(_HEADERS) or is_label(fields) for fields in sample_lines(paths))
 
 

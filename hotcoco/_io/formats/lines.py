@@ -2,15 +2,16 @@
 
 import codecs
 import dataclasses
+import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._io.files import FilePath
-from hotcoco._io.table import Categorical, Rows
+from hotcoco._io.table import Categorical, Rows, rows_where
 from hotcoco._kernels.io.text_lines import LineScanner
 from hotcoco._utils.errors import InputError
 
@@ -19,17 +20,28 @@ _PIECE = 1 << 16
 
 
 def files_in(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> list[str]:
-    """List a folder's files by name, without the hidden ones, such as the `._` twins that macOS leaves."""
-    found = []
+    """List what `each_file` gives, by name. In a folder of thousands of files this takes half the time."""
+    names, prefix = os.listdir(folder), os.path.join(folder, "")
+    together, found = f"{'/'.join(names).lower()}/", []
+    if any(f"{suffix}/" in together for suffix in suffixes):
+        found = [prefix + name for name in names if name.lower().endswith(suffixes) and name[0] != "."]
+    if recursive and len(found) < len(names):
+        with os.scandir(folder) as entries:
+            below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name[0] != "."]
+        found += [path for each in below for path in files_in(each, suffixes, recursive=True)]
+    return sorted(found)
+
+
+def each_file(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> Iterator[str]:
+    """Give files as they are found, without the hidden ones, such as the `._` twins that macOS leaves."""
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.startswith("."):
+            if (name := entry.name)[0] == ".":
                 continue
-            if entry.name.lower().endswith(suffixes):
-                found.append(entry.path)
+            if name.lower().endswith(suffixes):
+                yield entry.path
             elif recursive and entry.is_dir(follow_symlinks=False):
-                found += files_in(entry.path, suffixes, recursive=True)
-    return sorted(found)
+                yield from each_file(entry.path, suffixes, recursive=True)
 
 
 def stem_of_file(path: str) -> str:
@@ -37,7 +49,7 @@ def stem_of_file(path: str) -> str:
     return name.rpartition(".")[0] or name
 
 
-def sample_lines(paths: Sequence[str], count: int = 5) -> Iterator[list[str]]:
+def sample_lines(paths: Iterable[str], count: int = 5) -> Iterator[list[str]]:
     """Give the fields of the first line of some files, to tell their format by. Comments are passed over."""
     for path in paths:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
@@ -66,22 +78,31 @@ class Lines:
     files: Rows
     numbers: Rows
     words: Categorical
+    is_repeat: NDArray[np.bool_]  # Of an earlier line of its file. Lines with a word are not compared.
 
     def __len__(self) -> int:
         return len(self.starts)
 
+    @functools.cached_property
+    def width(self) -> int:
+        """The number of fields, if `values` is a matrix with a row for each line, and otherwise 0."""
+        width = int(self.counts[0]) if len(self) else 0
+        return width if len(self.values) == len(self) * width and (self.counts == width).all() else 0
+
     def field(self, at: int | NDArray[np.int64]) -> NDArray[np.float64]:
-        return self.values.take(self.starts + at)
+        return self.block(at, 1)[:, 0].copy() if isinstance(at, int) else self.values.take(self.starts + at)
 
     def block(self, first: int, width: int) -> NDArray[np.float64]:
         """Give some neighbouring fields of each line. Where all lines are alike, nothing is copied."""
-        if len(self) and len(self.values) == len(self) * self.counts[0] and (self.counts == self.counts[0]).all():
+        if self.width:
             return self.values.reshape(len(self), -1)[:, first : first + width]
         return self.values.take(self.starts[:, None] + np.arange(first, first + width))
 
-    def take(self, rows: NDArray[np.bool_] | Rows) -> "Lines":
-        arrays = self.starts[rows], self.counts[rows], self.files[rows], self.numbers[rows]
-        return Lines(self.paths, self.values, *arrays, self.words.take(rows))  # type: ignore[arg-type]
+    def take(self, flags: NDArray[np.bool_]) -> "Lines":
+        rows = rows_where(flags)
+        places = self.starts[rows], self.counts[rows], self.files[rows], self.numbers[rows]
+        words = self.words.take(rows)
+        return Lines(self.paths, self.values, *places, words, self.is_repeat[rows])
 
     def locator(self) -> "Locator":
         return Locator(self.paths, self.files, self.numbers)
@@ -117,7 +138,8 @@ def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes
     values, starts, numbers, codes = scanner.arrays()
     files = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.array([0, *ends])))
     words = Categorical(codes, {}, [word.decode(errors="surrogateescape") for word in scanner.words])
-    lines = Lines(paths, values, starts[:-1], np.diff(starts), files, numbers, words)
+    lines = Lines(paths, values, starts[:-1], np.diff(starts), files, numbers, words, np.zeros(len(files), bool))
+    lines.is_repeat[scanner.repeats] = True
     with np.errstate(all="ignore"):
         if not np.isfinite(values.sum()):
             lines = _without_remarks(lines, remarks)

@@ -31,7 +31,7 @@ class VocReader(Reader):
         return class_files.look_like_results(Path(source), 4)
 
     def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        return not _xml_files(Path(source), options.split) and bool(class_files.text_files(Path(source)))
+        return not _xml_files(Path(source), options.split) and any(class_files.text_files(Path(source)))
 
     def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
         if self.holds_predictions(source, options):

@@ -1,7 +1,7 @@
 """YOLO's text files: one for each image, with a line for each box, polygon, pose or oriented box."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,28 +24,32 @@ from hotcoco._utils.errors import InputError, warn
 
 _SLACK = 0.01  # Ultralytics skips an image that has a coordinate further outside it.
 _PERSON = (17, 3)
+_SCORED_PERSON = 57  # The fields of a class, a box, such a pose and a score.
 _NO_SCORE = "the line has no score. Save predictions with save_conf=True"
 
 
 class YoloReader(Reader):
     def accepts(self, source: Any, *, is_truth: bool) -> bool:
-        path = Path(source)
-        if not path.is_dir():
-            return yolo_layout.is_yaml(path) or (path.suffix == ".txt" and path.is_file() and _look_right([str(path)]))
-        if is_truth and yolo_layout.data_yaml_in(path):
+        if yolo_layout.settings_file(path := Path(source)):
             return True
-        labels = yolo_layout.label_files(path, recursive=not yolo_layout.label_files(path))
-        return _look_right(labels) if labels else not is_truth and _is_empty(path)
+        if not path.is_dir():
+            return path.suffix == ".txt" and path.is_file() and _look_right([str(path)])
+        for recursive in (False, True):
+            if any(yolo_layout.label_files(path, recursive=recursive)):
+                return _look_right(yolo_layout.label_files(path, recursive=recursive))
+        return not is_truth and _is_empty(path)
 
     def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        layout = yolo_layout.layout_of(Path(source), options.split, is_truth=True)
-        counts = {len(fields) for fields in sample_lines(layout.labels, 20)}
-        # A label's line has an odd number of fields, unless it is a pose, which ends in a visibility.
-        ends = {as_number(fields[-1]) for fields in sample_lines(layout.labels, 20)}
-        is_tracked = counts == {7} and all(end % 1 == 0 for end in ends) and max(ends) > 1
+        """A label has an odd number of fields, unless it is a pose, which ends in a visibility."""
+        if yolo_layout.settings_file(path := Path(source)):
+            return False
+        folder = path.is_dir() and yolo_layout.label_folder(path, options.split)
+        samples = list(sample_lines(yolo_layout.label_files(folder, recursive=True) if folder else [str(path)], 20))
+        counts, ends = {len(fields) for fields in samples}, {as_number(fields[-1]) for fields in samples}
+        if counts == {7} and all(end % 1 == 0 for end in ends) and max(ends) > 1:  # A score, and a track's id.
+            return True
         is_pose = min(counts, default=0) > 6 and ends <= {0, 1, 2} and all(count % 3 == 2 for count in counts)
-        is_scored = all(count % 2 == 0 for count in counts) or (len(counts) == 1 and min(counts) == 6 + 3 * _PERSON[0])
-        return not layout.settings and bool(counts) and (is_tracked or (is_scored and not is_pose))
+        return bool(counts) and not is_pose and (all(count % 2 == 0 for count in counts) or counts == {_SCORED_PERSON})
 
     def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
         name, layout = os.fsdecode(source), yolo_layout.layout_of(Path(source), options.split, is_truth=True)
@@ -81,12 +85,14 @@ class YoloReader(Reader):
         shape, counts = _predicted_shape(lines, gt, options)
         if options.score_second:
             lines = _with_score_last(lines, counts)
-        scores = lines.field(counts)
+        scores = lines.field(int(counts[0]) if lines.width else counts)
         columns = _poses(lines, counts, shape) if shape else _outlines(lines, counts, options, is_truth=False)
-        if "obb" not in columns:  # As in COCO's results, a detection's area is that of its box.
+        if (
+            "obb" not in columns and not shape and lines.width != 6
+        ):  # As in COCO's results, a detection's area is that of its box.
             columns |= building.box_columns(columns["bbox"].values)
         _check_range(lines, columns["bbox"].values, is_truth=False, hint=not options.score_second)
-        _warn_of_second_run(lines, scores, columns["bbox"].values)
+        _warn_of_second_run(lines)
         names = _names(layout, options)
         table = _table(name, lines, list(labels), columns | {"score": building.floats(scores)}, names)
         images = {stem: {"id": stem} for stem in labels}
@@ -105,7 +111,7 @@ class YoloReader(Reader):
 READER = YoloReader()
 
 
-def _look_right(paths: list[str]) -> bool:
+def _look_right(paths: Iterable[str]) -> bool:
     """Tell YOLO's fractions from the pixels of VOC's results and DOTA's files. One file that fits is enough."""
     samples = list(sample_lines(paths))
     return not samples or any(
@@ -144,7 +150,7 @@ def _categories(names: Mapping[int, str | None]) -> dict[Any, Record]:
 def _table(
     name: str, lines: Lines, stems: list[str], columns: dict[str, Column], names: Mapping[int, str | None]
 ) -> ArrayTable:
-    numbers = np.ascontiguousarray(lines.block(0, 1)[:, 0])
+    numbers = lines.field(0)
     classes = Categorical.of(Column.of(numbers, Kind.FLOAT))
     for number in classes.ids:
         if number < 0 or number % 1:
@@ -192,7 +198,10 @@ def _predicted_shape(
     lines: Lines, gt: Dataset, options: ReadOptions
 ) -> tuple[tuple[int, int] | None, NDArray[np.int64]]:
     """Give the shape of the keypoints, if there are any, and each line's number of fields before its score."""
-    counts, ends = lines.counts, lines.field(lines.counts - 1)
+    counts = lines.counts
+    if lines.width == 6 and (options.score_second or lines.values[5] % 1):  # The usual case, at a tenth of the cost.
+        return None, counts - 1
+    ends = lines.field(counts - 1)
     ends_in_id = bool(len(lines) and (ends % 1 == 0).all() and ends.max() > 1)
     lines.refuse(counts == 5, _NO_SCORE)
     if (points := _number_of_keypoints(lines, gt, options)) and counts[0] > 7:
@@ -218,7 +227,7 @@ def _number_of_keypoints(lines: Lines, gt: Dataset, options: ReadOptions) -> int
         return 0
     if isinstance(gt.annotations, ArrayTable) and (poses := gt.annotations.filled_columns().get("keypoints")):
         return int(poses.values.shape[1]) // 3
-    return _PERSON[0] if lines.counts[0] == 6 + 3 * _PERSON[0] else 0
+    return _PERSON[0] if lines.counts[0] == _SCORED_PERSON else 0
 
 
 def _with_score_last(lines: Lines, counts: NDArray[np.int64]) -> Lines:
@@ -320,36 +329,19 @@ def _warn_of_score_second(lines: Lines) -> None:
 
 def _without_repeats(lines: Lines) -> Lines:
     """Drop a label that repeats another of its file, as Ultralytics does."""
-    if not len(lines) or lines.counts.min() < 5:
+    if not lines.is_repeat.any():
         return lines
-    keys = lines.block(1, 4) @ np.sqrt([2.0, 3.0, 5.0, 7.0]) + lines.files
-    ordered = np.sort(keys)
-    shared = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(shared):
-        return lines
-    seen: dict[tuple[int, bytes], int] = {}
-    kept = np.ones(len(lines), bool)
-    for row in np.flatnonzero(np.isin(keys, shared)).tolist():
-        fields = lines.values[lines.starts[row] : lines.starts[row] + lines.counts[row]]
-        kept[row] = seen.setdefault((lines.files[row], fields.tobytes()), row) == row
-    if not kept.all():
-        first = lines.locator()(int(kept.argmin()))
-        warn(
-            f"{first} repeats an earlier line. As in Ultralytics, such duplicates count once ({(~kept).sum()} dropped)."
-        )
-    return lines.take(kept)
+    first, count = lines.locator()(int(lines.is_repeat.argmax())), lines.is_repeat.sum()
+    warn(f"{first} repeats an earlier line. As in Ultralytics, such duplicates count once ({count} dropped).")
+    return lines.take(~lines.is_repeat)
 
 
-def _warn_of_second_run(lines: Lines, scores: Floats, boxes: Floats) -> None:
-    """A second `predict` into one folder appends, so that a file's first line comes again."""
-    first = np.flatnonzero(np.diff(lines.files, prepend=-1))
-    lengths = np.diff(first, append=len(lines))
-    again = np.flatnonzero(scores == np.repeat(scores[first], lengths))
-    first = first[first.searchsorted(again, "right") - 1]
-    is_same = (again != first) & (boxes[again] == boxes[first]).all(axis=1)
-    is_same &= lines.values[lines.starts[again]] == lines.values[lines.starts[first]]
-    if is_same.any():
-        warn(
-            f"{lines.locator()(int(again[is_same][0]))} repeats the file's first line, and such duplicates count as "
-            "false positives. A second run into the same folder appends to its files: empty it, and predict again."
-        )
+def _warn_of_second_run(lines: Lines) -> None:
+    """A second `predict` into one folder appends, so that half of a file or more repeats the rest."""
+    if lines.is_repeat.any():
+        is_doubled = 2 * np.bincount(lines.files, lines.is_repeat) >= np.bincount(lines.files)
+        for row in np.flatnonzero(lines.is_repeat & is_doubled[lines.files])[:1]:
+            warn(
+                f"{lines.locator()(row)} repeats an earlier line, and such duplicates count as false positives. "
+                "A second run into the same folder appends to its files: empty it, and predict again."
+            )

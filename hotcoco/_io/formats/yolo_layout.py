@@ -1,19 +1,20 @@
 """Where a YOLO dataset keeps its labels, images and class names, as Ultralytics, Roboflow and Darknet lay them out."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hotcoco._io.files import read_utf8
 from hotcoco._io.formats.images import by_stem, images_in
-from hotcoco._io.formats.lines import files_in, sample_lines, stem_of_file
+from hotcoco._io.formats.lines import each_file, files_in, sample_lines, stem_of_file
 from hotcoco._io.names import IMAGE_SUFFIXES, YAML_SUFFIXES, names_by_label, names_in, read_yaml
 from hotcoco._utils.errors import InputError
 
 _SPLITS = ("val", "valid", "test", "train")
 _SPELLINGS = {"val": ("val", "valid", "validation"), "valid": ("valid", "val")}
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+_SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
 _NOT_LABELS = ("classes.txt", "train.txt", "val.txt", "valid.txt", "test.txt", "README")
 _DARKNET_FOLDERS = {"train": "obj_train_data", "val": "obj_valid_data", "test": "obj_test_data"}
 _MOST_CLASSES = 1_000_000
@@ -27,39 +28,44 @@ class Layout(NamedTuple):
     settings: Mapping[str, Any] = {}  # Those of data.yaml.
 
 
-def is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in YAML_SUFFIXES
-
-
-def data_yaml_in(folder: Path) -> Path | None:
-    return next((path for name in ("data.yaml", "dataset.yaml", "data.yml") if (path := folder / name).is_file()), None)
+def settings_file(source: Path) -> Path | None:
+    """Find the data.yaml that a source is, or that lies at its root."""
+    if not source.is_dir():
+        return source if source.suffix.lower() in YAML_SUFFIXES else None
+    found = next((path for name in _SETTINGS_FILES if (path := source / name).is_file()), None)
+    return None if found is None or any(label_files(source)) else found
 
 
 def layout_of(source: Path, split: str | None, *, is_truth: bool) -> Layout:
     """Find the files of a data.yaml, of a folder, or of one label file."""
-    if not source.is_dir():
-        return _from_yaml(source, split) if is_yaml(source) else Layout([str(source)], [])
-    if is_truth and (settings := data_yaml_in(source)) and not label_files(source):
+    if settings := settings_file(source):
+        if not is_truth:
+            raise InputError(f"{settings} describes ground truth, not predictions: are the two inputs swapped?")
         return _from_yaml(settings, split)
+    if not source.is_dir():
+        return Layout([str(source)], [])
     folder = label_folder(source, split if is_truth else None)
-    labels = label_files(folder, recursive=True)
+    labels = all_label_files(folder)
     if not is_truth:
         return Layout(labels, [], [], _names_near([folder, source]))
-    beside = _swapped(folder.absolute(), "labels", "images")
-    images = images_in(beside) if beside.is_dir() else []
+    beside = _mirrored(folder, "labels", "images")
+    images = images_in(beside) if beside != folder and beside.is_dir() else []
     return Layout(labels, images or images_in(folder), [], _names_near([folder, source, folder.absolute().parent]))
 
 
-def label_files(folder: Path, *, recursive: bool = False) -> list[str]:
-    return [
-        path
-        for path in files_in(folder, (".txt",), recursive=recursive)
-        if not path.rpartition(os.sep)[2].startswith(_NOT_LABELS) or _has_labels(path)
-    ]
+def label_files(folder: Path, *, recursive: bool = False) -> Iterator[str]:
+    """Give label files as they are found, for a look at the first few."""
+    return filter(_is_label_file, each_file(folder, (".txt",), recursive=recursive))
 
 
-def _has_labels(path: str) -> bool:
-    """An image may well be called test.jpg."""
+def all_label_files(folder: Path) -> list[str]:
+    return list(filter(_is_label_file, files_in(folder, (".txt",), recursive=True)))
+
+
+def _is_label_file(path: str) -> bool:
+    """Pass over lists of names and of images. An image may well be called test.jpg, so the contents decide."""
+    if not path.startswith(_NOT_LABELS, path.rfind(os.sep) + 1):
+        return True
     return any(len(fields) >= 5 and fields[0].isdecimal() for fields in sample_lines([path]))
 
 
@@ -72,7 +78,7 @@ def label_folder(root: Path, split: str | None) -> Path:
         for path in (root / _DARKNET_FOLDERS.get(name, name), below / name, root / name / "labels")
         if path.is_dir()
     }
-    if not found or (split is None and label_files(below)):
+    if not found or (split is None and any(label_files(below))):
         return below
     chosen = [found[name] for name in _SPELLINGS.get(split or "val", (split,)) if name in found]
     if not chosen and (split is not None or len(found) > 1):
@@ -80,12 +86,13 @@ def label_folder(root: Path, split: str | None) -> Path:
     return (chosen or list(found.values()))[0]
 
 
-def _swapped(path: Path, old: str, new: str) -> Path:
-    """Replace the last folder of this name."""
-    parts = list(path.parts)
-    if old in parts:
-        parts[len(parts) - 1 - parts[::-1].index(old)] = new
-    return Path(*parts)
+def _mirrored(path: Path, old: str, new: str) -> Path:
+    """Replace the last folder of this name, which may lie above the working one."""
+    for parts in (list(path.parts), list(Path(os.path.abspath(path)).parts)):
+        if old in parts:
+            parts[len(parts) - 1 - parts[::-1].index(old)] = new
+            return Path(*parts)
+    return path
 
 
 def _names_near(folders: Iterable[Path]) -> dict[int, str]:
@@ -115,11 +122,9 @@ def _from_yaml(path: Path, split: str | None) -> Layout:
             labels += filter(os.path.isfile, map(_label_of, named))
         else:
             images += images_in(place) if place.is_dir() else []
-            folder = _swapped(place.absolute(), "images", "labels")
-            folder = next(
-                (each for each in (folder, place / "labels") if each.is_dir() and each != place.absolute()), place
-            )
-            labels += label_files(Path(os.path.relpath(folder)) if not path.is_absolute() else folder, recursive=True)
+            beside = [place / "labels", _mirrored(place, "images", "labels")]
+            folder = next((each for each in beside if each.is_dir()), place)
+            labels += all_label_files(folder)
     return Layout(labels, images, listed, _classes(settings, path), settings)
 
 
@@ -140,7 +145,7 @@ def _located(path: Path, root: str, entry: str, key: str) -> Path:
     places = [base / each for base in roots for each in dict.fromkeys([entry.removeprefix("../"), entry])]
     places += [here.joinpath(*Path(entry).parts[-count:]) for count in (3, 2) if len(Path(entry).parts) > count]
     for place in places:
-        if place.exists() or (place.suffix != ".txt" and _swapped(place.absolute(), "images", "labels").is_dir()):
+        if place.exists() or (place.suffix != ".txt" and _mirrored(place, "images", "labels").is_dir()):
             return place
     raise InputError(f"{path}: {key!r} is {entry!r}, but there is no {places[0]}. Correct it, or the file's 'path'")
 
@@ -159,7 +164,7 @@ def _listed_images(listing: Path) -> list[str]:
 
 
 def _label_of(image: str) -> str:
-    return str(_swapped(Path(image).absolute(), "images", "labels").with_suffix(".txt"))
+    return str(_mirrored(Path(image), "images", "labels").with_suffix(".txt"))
 
 
 def paired(layout: Layout, folder_of_images: Any) -> tuple[dict[str, str], dict[str, str], list[str]]:

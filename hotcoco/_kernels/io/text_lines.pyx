@@ -4,7 +4,7 @@
 
 cimport numpy as cnp
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.vector cimport vector
 
@@ -42,18 +42,20 @@ cdef class LineScanner:
     cdef cnp.ndarray values, starts, numbers, word_codes
     cdef Py_ssize_t value_count, line_count, word_column, expected_files, file_count
     cdef vector[unsigned char] text
+    cdef vector[Py_ssize_t] slots
+    cdef readonly list repeats  # The lines whose numbers an earlier line of their file has too.
     cdef readonly dict words
     cdef bytes last_word
     cdef int32_t last_code
 
     def __cinit__(self, Py_ssize_t word_column, Py_ssize_t expected_files):
         self.word_column, self.expected_files, self.words, self.last_word = word_column, expected_files, {}, b""
-        self.values, self.starts = np.empty(0), np.zeros(1, np.int64)
+        self.values, self.starts, self.repeats = np.empty(0), np.zeros(1, np.int64), []
         self.numbers, self.word_codes = np.empty(0, np.int32), np.empty(0, np.int32)
 
     def add(self, const unsigned char[::1] contents not None):
         """Scan a file, and give the number of lines so far that are not empty."""
-        cdef Py_ssize_t size = contents.shape[0]
+        cdef Py_ssize_t size = contents.shape[0], first_line = self.line_count
         self.file_count += 1
         if size:
             self.text.resize(size + 1 + PADDING)
@@ -64,6 +66,8 @@ cdef class LineScanner:
             self.numbers = self._with_room(self.numbers, self.line_count, size // 2 + 1)
             self.word_codes = self._with_room(self.word_codes, self.line_count, size // 2 + 1)
             self._scan(self.text.data(), self.text.data() + size)
+            if self.word_column < 0:
+                self._find_repeats(first_line)
         return self.line_count
 
     def arrays(self):
@@ -115,6 +119,34 @@ cdef class LineScanner:
                 line += 1
                 starts[line] = count
         self.value_count, self.line_count = count, line
+        return 0
+
+    cdef int _find_repeats(self, Py_ssize_t first_line) except -1:
+        """Hash one file's lines while they are in the cache. Sorting all files' lines took ten times as long."""
+        cdef const double* values = <double*>cnp.PyArray_DATA(self.values)
+        cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(self.starts)
+        cdef Py_ssize_t line, other, at, length
+        cdef uint64_t bits, slot, size = 4
+        while size < <uint64_t>(4 * (self.line_count - first_line)):
+            size *= 2
+        self.slots.assign(size, -1)
+        for line in range(first_line, self.line_count):
+            slot, length = 0, starts[line + 1] - starts[line]
+            for at in range(starts[line], starts[line + 1]):
+                memcpy(&bits, values + at, sizeof(bits))
+                slot = (slot ^ bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL
+            slot >>= 32
+            while True:
+                slot = (slot + 1) & (size - 1)
+                other = self.slots[slot]
+                if other < 0:
+                    self.slots[slot] = line
+                    break
+                if starts[other + 1] - starts[other] == length and not memcmp(
+                    values + starts[other], values + starts[line], length * sizeof(double)
+                ):
+                    self.repeats.append(line)
+                    break
         return 0
 
     cdef int32_t _code_of(self, Text word, Py_ssize_t length) except -1:
