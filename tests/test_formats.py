@@ -131,6 +131,22 @@ def test_other_json_is_named(tmp_path, contents, message):
             evaluate(*sides)
 
 
+@pytest.mark.parametrize("points", [3, 4, 5])
+@pytest.mark.parametrize("area", [{}, {"area": 9}])
+def test_a_polygon_of_pairs(points, area):
+    gt = dataset({"segmentation": [[[n, n * n] for n in range(points)]], **area})
+    with pytest.raises(InputError, match=r"annotation 1, .*\[x, y\] pairs"):
+        evaluate(gt, [], "segm")
+
+
+def test_errors_name_their_file(tmp_path):
+    gt, dt = (write(tmp_path / f"{n}.json", json.dumps(each)) for n, each in zip(("gt", "dt"), scene(), strict=True))
+    with pytest.raises(InputError, match=r"gt\.json: image 10 does not list its 'neg_category_ids'"):
+        evaluate(gt, dt, protocol="lvis")
+    with pytest.raises(InputError, match=r"dt\.json: .*category_map has no entry for the label 5"):
+        evaluate(gt, dt, category_map={3: 3})
+
+
 VOC = """<annotation><filename>before_renaming.jpg</filename><size><width>200</width><height>100</height></size>
 <object><name>cat</name><part><name>head</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox>
 </part><bndbox><ymin>20</ymin><xmin>10.5</xmin><xmax>50</xmax><ymax>70</ymax></bndbox></object>
@@ -142,6 +158,7 @@ def test_voc_devkit(tmp_path):
     for stem in ("000001", "000002"):
         write(tmp_path / f"Annotations/{stem}.xml", VOC)
     write(tmp_path / "ImageSets/Main/test.txt", "000001\n")
+    write(tmp_path / "ImageSets/Main/cat_test.txt", "000001 -1\n")
     write(tmp_path / "results/comp4_det_test_cat.txt", "000001 0.9 10.5 20 50 70\n")
     coco = io.to_coco(io.read(tmp_path, split="test"))
     assert coco["images"] == [{"id": 1, "file_name": "000001.jpg", "width": 200, "height": 100}]

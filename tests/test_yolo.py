@@ -197,6 +197,23 @@ def test_a_bad_line_is_named(export, side, text, message):
         evaluate(export.yaml, export.predictions)
 
 
+def test_pixels_are_refused(tmp_path):
+    write(tmp_path / "a.txt", "0 120 80 30 40")
+    with pytest.raises(InputError, match=r"a\.txt, line 1: these look like pixels"):
+        evaluate(tmp_path, [])
+
+
+def test_oriented_boxes(export):
+    write(export.labels / "empty.txt", "1 0.5 0 1 0.5 0.5 1 0 0.5")
+    for path in [*export.predictions.iterdir(), *export.labels.glob("[0b]*")]:
+        path.unlink()
+    write(export.predictions / "empty.txt", "1 0 0 1 0 1 1 0 1 0.9")
+    as_json = [{"image_id": "empty", "category_id": 2, "poly": [0, 0, 32, 0, 32, 32, 0, 32], "score": 0.9}]
+    for dt in (export.predictions, as_json, hotcoco.io.read(export.predictions)):
+        scores = [evaluate(export.yaml, dt, "obb", iou_thrs=[iou]).stats["AP"] for iou in (0.49, 0.51)]
+        assert scores == pytest.approx([1, 0])
+
+
 def test_repeated_lines(export):
     expected = evaluate(export.gt, export.dt).stats
     write(path := export.labels / "000000000139.txt", (text := path.read_text()) * 2)

@@ -12,10 +12,15 @@ from hotcoco._io.table import Categorical, Record, Rows, Table
 from hotcoco._kernels.geometry.masks import Masks
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.arrays import box_corners
-from hotcoco._utils.errors import CONVERSION_ERRORS, with_context
+from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, input_error, with_context
 
 ImageLookup: TypeAlias = Callable[[], Mapping[Any, Record]]
 """Gives the images by id. It is called only if something needs an image's record."""
+
+_NESTED_POINTS = (
+    "the polygon is a nested list of [x, y] pairs. Flatten it: a polygon is one flat list of numbers, and a "
+    "segmentation is a list of those, [[x1, y1, x2, y2, ...]]"
+)
 
 
 def to_rle(annotation: Record, images: ImageLookup) -> mask.RLE:
@@ -47,7 +52,16 @@ def default_areas(table: Table, rows: list[int], images: ImageLookup) -> Iterato
         try:
             yield default_area(table.record(row), images)
         except CONVERSION_ERRORS as error:
-            raise with_context(error, f"{table.describe(row)}, area") from error
+            raise _mask_error(error, table, row, "area") from error
+
+
+def _mask_error(cause: Exception, table: Table, row: int, field: str) -> InputError:
+    """Name the annotation, and say so if its polygon is a list of points, as shapely and LabelMe have them."""
+    shape, context = table.record(row).get("segmentation"), f"{table.describe(row)}, {field}"
+    part = shape[0] if isinstance(shape, list | tuple) and shape else None
+    if isinstance(part, list | tuple) and part and (isinstance(part[0], list | tuple) or len(part) == 2 < len(shape)):
+        return input_error(cause, f"{context}: {_NESTED_POINTS}")
+    return with_context(cause, context)
 
 
 class _ImageSizes(dict[int, "tuple[Any, Any] | None"]):
@@ -71,14 +85,14 @@ def masks_of(table: Table, rows: Rows, images: ImageLookup) -> Masks:
         if table.boxes_stand_for_masks and len(unusual):
             unusual = _set_boxes(table, masks, unusual, sizes)
     except CONVERSION_ERRORS as error:
-        raise with_context(error, f"{table.describe(masks.last_read)}, segmentation") from error
+        raise _mask_error(error, table, masks.last_read, "segmentation") from error
     for row in unusual.tolist():
         shape = fields.value_of(table, row, "segmentation")
         try:
             rle = to_rle({"segmentation": shape, "image_id": table.images.ids[table.images.codes[row]]}, images)
             masks.set_rle(row, rle, rle is not shape)
         except CONVERSION_ERRORS as error:
-            raise with_context(error, f"{table.describe(row)}, segmentation") from error
+            raise _mask_error(error, table, row, "segmentation") from error
     return masks
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from hotcoco._io import units
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import Dataset, ReadOptions
-from hotcoco._io.names import stem_of
+from hotcoco._io.names import composed, stem_of
 from hotcoco._io.results import require_known_images
 from hotcoco._io.table import Categorical, Record, Table, sorted_ids
 from hotcoco._utils.errors import InputError, InputMismatchError, warn
@@ -166,7 +166,7 @@ def _class_names(dataset: Dataset) -> dict[Any, str]:
 
 def _plain(name: str) -> str:
     """Formats that allow no space in a name have `traffic-light` or `traffic_light`."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", composed(name)).strip().casefold()
 
 
 def _by_class_name(

@@ -1,6 +1,7 @@
 """The names of classes, and of images."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,9 +17,14 @@ YAML_SUFFIXES = (".yaml", ".yml")
 _FORMS = "names must be a list of class names, a dict of them by label, or a file"
 
 
+def composed(name: str) -> str:
+    """Spell an accented letter in one way. macOS writes it as a letter and an accent."""
+    return unicodedata.normalize("NFC", name)
+
+
 def stem_of(file_name: object) -> str:
     """Drop the folders, and an image's suffix. Any other dot stays, as in Roboflow's `cat_jpg.rf.5f3a`."""
-    base = str(file_name).replace("\\", "/").rpartition("/")[2]
+    base = composed(str(file_name)).replace("\\", "/").rpartition("/")[2]
     stem, dot, suffix = base.rpartition(".")
     return stem if stem and (dot + suffix).lower() in IMAGE_SUFFIXES else base
 

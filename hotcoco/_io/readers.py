@@ -65,7 +65,6 @@ READERS: dict[str, Reader] = {
     "arrays": BatchReader(),
 }
 FILE_FORMATS = [name for name in READERS if name not in ("frame", "arrays")]
-_USUAL = "coco"  # It gets what fits no format, and says what is wrong with it.
 
 
 def read_ground_truth(source: object, options: ReadOptions) -> Dataset:
@@ -103,15 +102,22 @@ def reader_for(source: object, name: str | None, option: str, *, is_truth: bool)
         fitting = [each for each, reader in READERS.items() if reader.accepts(source, is_truth=is_truth)]
         if len(fitting) > 1:
             raise InputError(f"{source} could be read as {' or as '.join(fitting)}: choose one with {option}")
-        if not fitting and isinstance(source, str | os.PathLike) and os.path.isdir(source):
-            raise InputError(
-                f"{source} is a folder, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
-                f"Name the file to read, or name the format with {option}"
-            )
-        name = fitting[0] if fitting else _USUAL
+        name = fitting[0] if fitting else _likeliest(source, option)
     if name not in READERS:
         raise InputError(f"{option} must be one of {', '.join(READERS)}, not {name!r}")
     return READERS[name]
+
+
+def _likeliest(source: object, option: str) -> str:
+    """Choose a reader for what fits no format, so that it says what is wrong."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
+        return "coco"
+    if any(name.endswith(".txt") and not name.startswith("README") for name in os.listdir(source)):
+        return "yolo"
+    raise InputError(
+        f"{source} is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
+        f"Name the file to read, or name the format with {option}"
+    )
 
 
 def with_labels_of(gt: Dataset, image_ids: Sequence[Any], category_ids: Sequence[Any]) -> Dataset:

@@ -14,12 +14,16 @@ from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._io.table import Record
 from hotcoco._protocols import coco, federated
+from hotcoco._utils.errors import InputError, with_context
 
 
 def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     """Apply all the rules but the limit on detections."""
     images = _images_with_detections(dt)
-    negative, not_exhaustive = (federated.category_lists(images, field) for field in LVIS.image_fields)
+    try:
+        negative, not_exhaustive = (federated.category_lists(images, field) for field in LVIS.image_fields)
+    except InputError as error:
+        raise with_context(error, gt.table.name) from None
     gt, dt = federated.with_area(gt, settings), federated.with_area(dt, settings)
     truths = federated.truths(gt, settings)
     return truths, federated.detections(federated.verified(dt, gt, negative), settings, not_exhaustive)

@@ -5,7 +5,8 @@ import dataclasses
 import io
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ _TITLE_LINES = 20  # A header is looked for among so many.
 
 @dataclasses.dataclass(frozen=True)
 class Sheet:
-    """Columns by the lower case of their names, and each row's line."""
+    """Columns by their names in lower case, without spaces and underscores, and each row's line."""
 
     name: str
     columns: dict[str, Sequence[str]]
@@ -29,6 +30,10 @@ class Sheet:
 
     def locate(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}"
+
+    def locator(self) -> Callable[[int], str]:
+        """Give a `locate` that does not keep the cells alive."""
+        return dataclasses.replace(self, columns={}).locate
 
     def has(self, column: str) -> bool:
         return column.lower() in self.columns
@@ -74,10 +79,8 @@ def find_header(lines: Iterable[str], column: str) -> tuple[int, str, list[str]]
     """Find the first line that names a column, and give its number, its delimiter and its names."""
     for number, line in enumerate(itertools.islice(lines, _TITLE_LINES), 1):
         for delimiter in _DELIMITERS:
-            names = [
-                name.strip().lower()
-                for name in next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter), [])
-            ]
+            cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter), [])
+            names = [re.sub(r"[\s_]", "", name).lower() for name in cells]
             if column.lower() in names and len(names) > 1:
                 return number, delimiter, names
     return None

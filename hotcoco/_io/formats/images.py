@@ -66,12 +66,12 @@ def with_image_sizes(dataset: Dataset, folder: FilePath) -> Dataset:
         return dataset
     stems = set(lacking.values())
     files = by_stem(path for path in images_in(folder) if stem_of_file(path) in stems)
-    if missing := sorted(stems - files.keys()):
+    if (missing := sorted(stems - files.keys())) and not dataset.in_pixels:
         raise InputError(
             f"{os.fsdecode(folder)} lacks {len(missing)} of the {len(listed)} images of {dataset.name}, "
             f"such as {missing[0]!r}"
         )
-    found = image_records({each: files[stem] for each, stem in lacking.items()})
+    found = image_records({each: files[stem] for each, stem in lacking.items() if stem in files})
     images = {
         each: found[each] | record | {key: found[each][key] for key in ("width", "height")} if each in found else record
         for each, record in listed.items()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._io.files import FilePath
+from hotcoco._io.names import composed
 from hotcoco._io.table import Categorical, Rows, rows_where
 from hotcoco._kernels.io.text_lines import LineScanner
 from hotcoco._utils.errors import InputError
@@ -46,6 +47,7 @@ def each_file(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = 
 
 def stem_of_file(path: str) -> str:
     name = path.rpartition(os.sep)[2]
+    name = name if name.isascii() else composed(name)
     return name.rpartition(".")[0] or name
 
 

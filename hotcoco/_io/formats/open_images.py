@@ -70,12 +70,12 @@ class OpenImagesReader(Reader):
         descriptions = options.names if _is_csv(options.names) else files.get("names")
         if options.names and not _is_csv(options.names) and len(known) == len(classes.ids):
             return building.named_dataset(
-                sheet.name, images, image, classes, columns, boxes.locate, options, in_pixels=False
+                sheet.name, images, image, classes, columns, boxes.locator(), options, in_pixels=False
             )
         names = {} if descriptions is None else _display_names(descriptions)
         return Dataset(
             sheet.name,
-            ArrayTable(sheet.name, image, classes, columns, boxes.locate),
+            ArrayTable(sheet.name, image, classes, columns, boxes.locator()),
             images,
             {each: {"id": each, "name": names.get(each, each)} for each in sorted(known)},
             lists_all_categories=False,
@@ -94,7 +94,7 @@ class OpenImagesReader(Reader):
             building.labelled(sheet.words("LabelName")),
         )
         table = ArrayTable(
-            sheet.name, image, classes, _box_columns(sheet) | {"score": building.floats(scores)}, sheet.locate
+            sheet.name, image, classes, _box_columns(sheet) | {"score": building.floats(scores)}, sheet.locator()
         )
         return Dataset(sheet.name, table, {}, {}, has_scores=True, has_ids=False, in_pixels=False)
 

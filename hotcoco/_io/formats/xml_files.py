@@ -8,6 +8,7 @@ from xml.parsers import expat
 
 from hotcoco._io.files import read_bytes
 from hotcoco._io.formats.lines import as_number
+from hotcoco._io.names import composed
 from hotcoco._utils.errors import InputError
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -28,12 +29,12 @@ class Node(Element):
 
     def word(self, path: str) -> str:
         """Give the text of a child, or "" if there is none."""
-        return (self.findtext(path) or "").strip()
+        return composed(self.findtext(path) or "").strip()
 
     def attribute(self, name: str) -> str:
         if not (value := self.get(name)):
             raise InputError(f"{self.place}: <{self.tag}> has no {name!r}")
-        return value
+        return composed(value)
 
     def number(self, what: str, text: str | None) -> float:
         """Read one of this element's numbers."""

@@ -113,10 +113,10 @@ READER = YoloReader()
 
 def _look_right(paths: Iterable[str]) -> bool:
     """Tell YOLO's fractions from the pixels of VOC's results and DOTA's files. One file that fits is enough."""
-    samples = list(sample_lines(paths))
+    samples = [list(map(as_number, fields)) for fields in sample_lines(paths)]
     return not samples or any(
-        as_number(fields[0]) % 1 == 0 and len(fields) > 1 and all(abs(as_number(each)) <= 2 for each in fields[1:5])
-        for fields in samples
+        len(values) > 2 and values[0] % 1 == 0 and np.isfinite(values).all() and np.abs(values[1:5]).max() <= 2
+        for values in samples
     )
 
 

@@ -1,6 +1,5 @@
 """YOLO's text files, written."""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -61,8 +60,9 @@ def _names_by_number(export: Export) -> list[str]:
 
 
 def _settings(export: Export, names: list[str], split: str, poses: list[list[float]]) -> str:
-    """JSON's strings are YAML's too."""
-    lines = [f"{json.dumps(split)[1:-1] if split.isalnum() else json.dumps(split)}: {json.dumps(f'images/{split}')}"]
+    """Ultralytics asks for both `train` and `val`, whichever is there."""
+    splits = dict.fromkeys(["train", "val", split])
+    lines = [f"{each if each.isalpha() else _quoted(each)}: {_quoted(f'images/{each}')}" for each in splits]
     if poses:
         lines.append(f"kpt_shape: [{(len(poses[0]) - 4) // 3}, 3]")
         if "sigmas" in export.dataset.defaults:
