@@ -108,6 +108,13 @@ def test_match_by_name(tmp_path, form):
     assert "match_by" in str(caught[0].message)
 
 
+def test_ground_truth_with_nominal_scores():
+    gt, dt = scene()
+    gt["annotations"] = [each | {"score": 1, "area": 5} for each in gt["annotations"]]
+    assert [io.read(each).has_scores for each in (gt, dt)] == [False, True]
+    assert evaluate(io.read(gt), dt).stats == evaluate(gt, dt).stats
+
+
 def test_results_may_name_their_files():
     gt, dt = scene()
     named = [each | {"image_id": ["val/0001.png", "b.v2"][each["image_id"] - 10]} for each in dt["annotations"]]

@@ -43,7 +43,8 @@ class CocoReader(Reader):
         is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
         name, found = _opened(source.dataset if is_object else source, options, is_truth=True)
         header = found.header if isinstance(found, Scan) else found
-        if header is None or isinstance(header, list) or _is_scored_dataset(header, found):
+        is_scored = _is_scored_dataset(header, found) and not _has_nominal_scores(found)
+        if header is None or isinstance(header, list) or is_scored:
             return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, no_ground_truth(), options)
         return _ground_truth(name, found, options)
 
@@ -61,7 +62,7 @@ def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
 
 def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Dataset:
     _refuse_other_formats(name, found)
-    header = found.header if isinstance(found, Scan) else found
+    header: Any = found.header if isinstance(found, Scan) else found
     if _is_scored_dataset(header, found):
         images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
         found = found if isinstance(found, Scan) else header["annotations"]
@@ -70,7 +71,7 @@ def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Da
         found = found.parsed() if isinstance(found, Scan) and header is not None else found
     if not isinstance(found, Scan):
         results.require_list(name, found)
-    table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
+    table: Table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
     table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
     if gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
         results.require_known_images(table, gt.images)  # Of several faults, this is the one to hear of first.
@@ -82,9 +83,10 @@ def _refuse_other_formats(name: str, found: object) -> None:
     """Name JSON of another kind by the keys of its first record."""
     records = found.get("annotations") if isinstance(found, dict) else found
     first = records[0] if isinstance(records, list) and records else found
-    for keys, what in _OTHER_FORMATS.items() if isinstance(first, dict) and "category_id" not in first else ():
-        if set(keys) <= first.keys():  # type: ignore[attr-defined]
-            raise InputMismatchError(f"{name} is {what}")
+    if isinstance(first, dict) and "category_id" not in first:
+        for keys, what in _OTHER_FORMATS.items():
+            if set(keys) <= first.keys():
+                raise InputMismatchError(f"{name} is {what}")
 
 
 def _is_scored_dataset(header: object, found: Any) -> bool:
@@ -95,6 +97,15 @@ def _is_scored_dataset(header: object, found: Any) -> bool:
         return bool(found.table.column("score").kinds.any())
     records = header["annotations"]
     return isinstance(records, list) and all(hasattr(each, "keys") and "score" in each for each in records[:1])
+
+
+def _has_nominal_scores(found: Any) -> bool:
+    """Know ground truth that has scores, as some tools write it: they are all 1, or it has crowds."""
+    table = found.table if isinstance(found, Scan) else DictTable(DATASET_NAME, found["annotations"])
+    scores, crowds = table.column("score"), table.column("iscrowd")
+    return bool(
+        (scores.is_unparsed() | (scores.values == 1)).all() or (~crowds.is_unparsed() & (crowds.values != 0)).any()
+    )
 
 
 def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, Any]:

@@ -28,31 +28,44 @@ Names: TypeAlias = FilePath | Sequence[str] | Mapping[Any, str]
 class Dataset:
     """Ground truth or predictions, from any format. `hotcoco.io.read` and `from_frame` make one.
 
-    Attributes
+    Parameters
     ----------
     name : str
         Where it came from, as messages show it.
+    annotations : object
+        The objects or detections, in a private form. `len` counts them, and `hotcoco.io.to_coco` lists them.
     images, categories : dict
         COCO's records by id. Predictions have them only where their source lists its own.
+    lists_all_categories, lists_all_images : bool
+        False where a category or an image without objects may be missing.
     has_scores : bool
         Whether these are predictions.
+    has_ids : bool
+        False where images are known only by their files' names.
+    counts_classes : bool
+        True where a class has no id of its own, only a name or a number from 0.
+    is_joined : bool
+        True of predictions that have been given their ground truth's images and classes.
     in_pixels : bool
-        False where the source gives fractions of the image, and the images' sizes are unknown.
+        False where the source gives fractions of the image, and the sizes are unknown. Every image then counts as a
+        square of 1024 pixels.
+    defaults : dict
+        Options of `hotcoco.evaluate` that the files state, such as `sigmas`.
     """
 
     name: str
     annotations: Table
     images: Mapping[Any, Record]
     categories: Mapping[Any, Record]
-    lists_all_categories: bool = True  # False where they are just those that its annotations have.
+    lists_all_categories: bool = True
     _: KW_ONLY
-    lists_all_images: bool = True  # False where an image without objects may be missing.
+    lists_all_images: bool = True
     has_scores: bool = False
-    has_ids: bool = True  # False where images are known only by their files' names.
-    counts_classes: bool = False  # True where a class has no id of its own, only a name or a number from 0.
-    is_joined: bool = False  # True of predictions that have been given their ground truth's images and classes.
-    in_pixels: bool = True  # Otherwise every image counts as a square of NOMINAL_SIDE.
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # Options that the files state, such as sigmas.
+    has_ids: bool = True
+    counts_classes: bool = False
+    is_joined: bool = False
+    in_pixels: bool = True
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.annotations)

@@ -14,7 +14,7 @@ import numpy as np
 from hotcoco._io import units
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import Dataset, ReadOptions
-from hotcoco._io.names import composed, stem_of
+from hotcoco._io.names import composed, is_whole_number, stem_of
 from hotcoco._io.results import require_known_images
 from hotcoco._io.table import Categorical, Record, Table, sorted_ids
 from hotcoco._utils.errors import InputError, InputMismatchError, warn
@@ -85,7 +85,7 @@ class _ImageIndex:
             name = _file_name(each, record)
             self._by_name[name].append(each)
             self._by_stem[stem := stem_of(name)].append(each)
-            if stem.isdecimal():
+            if is_whole_number(stem):
                 self._by_stem[int(stem)].append(each)
             elif stem == os.path.basename(name) and "file_name" in record:  # A suffix such as .dcm.
                 self._by_stem[stem.rpartition(".")[0]].append(each)
@@ -115,7 +115,8 @@ def _image_names(dt: Dataset) -> dict[Any, Any]:
     if len(table) and "file_name" in table.record(0):
         _, first_rows = np.unique(table.images.codes, return_index=True)
         ids = table.images.of_rows(first_rows.astype(np.int32))
-        return {each: table.record(row).get("file_name", each) for each, row in zip(ids, first_rows, strict=True)}
+        names = (table.record(row).get("file_name") for row in first_rows.tolist())
+        return {each: name if isinstance(name, str) else each for each, name in zip(ids, names, strict=True)}
     return {each: each for each in table.images.ids}
 
 

@@ -22,6 +22,11 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def is_whole_number(word: object) -> bool:
+    """Say whether a name is digits, and few enough to be a number."""
+    return isinstance(word, str) and word.isdecimal() and len(word) <= 100
+
+
 def stem_of(file_name: object) -> str:
     """Drop the folders, and an image's suffix. Any other dot stays, as in Roboflow's `cat_jpg.rf.5f3a`."""
     base = composed(str(file_name)).replace("\\", "/").rpartition("/")[2]
@@ -64,7 +69,7 @@ def names_in(settings: Mapping[str, Any], file: str) -> dict[Any, str]:
         isinstance(name, str) for name in (names.values() if isinstance(names, dict) else names)
     ):
         raise InputError(f"{file}: 'names' must be a list of class names, or a map from class numbers to names")
-    if isinstance(names, dict) and not all(map(str.isdecimal, names)):
+    if isinstance(names, dict) and not all(map(is_whole_number, names)):
         raise InputError(f"{file}: the keys of 'names' must be class numbers, from 0")
     return (
         {int(key): names[key] for key in sorted(names, key=int)} if isinstance(names, dict) else dict(enumerate(names))

@@ -50,13 +50,13 @@ def columns_of(records: Sequence[Record], fields: Iterable[str]) -> dict[str, Co
     """Make a column of each field that some record has."""
     columns = {}
     for field in fields:
-        values = [record.get(field) for record in records]
+        values: list[Any] = [record.get(field) for record in records]
         is_there = np.array([value is not None for value in values], bool)
         if field == "segmentation":
             column = Column.of_objects(values)
         else:
             first = next((value for value in values if value is not None), 0)
-            is_there &= np.array([np.shape(value) == np.shape(first) for value in values], bool)
+            is_there &= np.fromiter((np.shape(value) == np.shape(first) for value in values), bool, len(values))
             filled = [value if flag else np.zeros_like(first) for value, flag in zip(values, is_there, strict=True)]
             column = (flags if isinstance(first, int) else floats)(filled)
         if is_there.any():

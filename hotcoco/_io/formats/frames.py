@@ -140,9 +140,9 @@ def from_frame(
     score_key = frame.first_of(_SCORE)
     has_scores = score_key is not None if has_scores is None else has_scores
     needed = {"'image_id' or 'file_name'": image_key, "'category_id' or 'label'": class_key}
-    for names, key in (needed | ({"'score'": score_key} if has_scores else {})).items():
+    for wanted, key in (needed | ({"'score'": score_key} if has_scores else {})).items():
         if key is None:
-            raise InputError(f"{_NAME} has no column {names}. It has {list(frame.keys.values())}")
+            raise InputError(f"{_NAME} has no column {wanted}. It has {list(frame.keys.values())}")
     assert image_key is not None and class_key is not None
     has_ids, box_keys = image_key in _IMAGE_ID, next((keys for keys in _BOXES if frame.keys.keys() >= set(keys)), ())
     images = _images(frame, image_key, has_size=not {"width", "height"} & set(box_keys))

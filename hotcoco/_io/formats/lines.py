@@ -110,7 +110,7 @@ class Lines:
         return Locator(self.paths, self.files, self.numbers)
 
     def text(self, row: int) -> bytes:
-        return _read(self.paths[self.files[row]]).splitlines()[self.numbers[row] - 1].strip()
+        return _read(self.paths[self.files[row]]).splitlines()[int(self.numbers[row]) - 1].strip()
 
     def refuse(self, flags: NDArray[np.bool_], problem: str | Callable[[int], str]) -> None:
         """Raise an error for the first flagged line, if there is one."""

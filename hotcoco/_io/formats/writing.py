@@ -72,7 +72,8 @@ class Export:
     def __init__(self, dataset: Dataset, format: str, shape: str | None, split: str | None) -> None:
         self.dataset, self.format, self.shape, self.split = dataset, format, shape, split
         self.table, self.records = dataset.annotations, records_of(dataset.annotations)
-        self.images = {**dataset.images} | {each: {} for each in self.table.images.ids if each not in dataset.images}
+        self.images: dict[Any, Record] = dict(dataset.images)
+        self.images |= {each: {} for each in self.table.images.ids if each not in dataset.images}
         unlisted = sorted_ids([each for each in self.table.categories.ids if each not in dataset.categories])
         listed = dataset.categories if dataset.counts_classes else sorted_ids(dataset.categories)
         self.names = {each: str(dataset.categories.get(each, {}).get("name", each)) for each in [*listed, *unlisted]}

@@ -16,7 +16,7 @@ from hotcoco._io.formats.building import Floats
 from hotcoco._io.formats.images import by_stem, image_records
 from hotcoco._io.formats.lines import Lines, as_number, read_lines, sample_lines
 from hotcoco._io.formats.yolo_writer import files_of as files_of
-from hotcoco._io.names import names_by_label
+from hotcoco._io.names import is_whole_number, names_by_label
 from hotcoco._io.table import Categorical, Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.arrays import box_corners
@@ -25,6 +25,7 @@ from hotcoco._utils.errors import InputError, warn
 _SLACK = 0.01  # Ultralytics skips an image that has a coordinate further outside it.
 _PERSON = (17, 3)
 _SCORED_PERSON = 57  # The fields of a class, a box, such a pose and a score.
+_MOST_KEYPOINTS = 100_000
 _NO_SCORE = "the line has no score. Save predictions with save_conf=True"
 
 
@@ -167,8 +168,10 @@ def _table(
 def _keypoint_shape(settings: Mapping[str, Any], name: str) -> tuple[int, int] | None:
     if (shape := settings.get("kpt_shape")) is None:
         return None
-    if not isinstance(shape, list) or len(shape) != 2 or not str(shape[0]).isdecimal() or shape[1] not in ("2", "3"):
+    if not isinstance(shape, list) or len(shape) != 2 or not is_whole_number(shape[0]) or shape[1] not in ("2", "3"):
         raise InputError(f"{name}: 'kpt_shape' must be the number of keypoints and 2 or 3, such as [17, 3]")
+    if not 0 < int(shape[0]) <= _MOST_KEYPOINTS:
+        raise InputError(f"{name}: 'kpt_shape' must have from 1 to {_MOST_KEYPOINTS:,} keypoints")
     return int(shape[0]), int(shape[1])
 
 
@@ -187,7 +190,7 @@ def _keypoint_shape_of(lines: Lines, options: ReadOptions) -> tuple[int, int] | 
 def _sigmas(settings: Mapping[str, Any], shape: tuple[int, int] | None, name: str) -> dict[str, Any]:
     """Give Ultralytics' tolerances: those of data.yaml, or COCO's for its skeleton, or else the same for all."""
     if shape is None or (stated := settings.get("kpt_oks_sigmas")) is None:
-        return {} if shape in (None, _PERSON) else {"sigmas": [1 / shape[0]] * shape[0]}  # type: ignore[index]
+        return {} if shape is None or shape == _PERSON else {"sigmas": [1 / shape[0]] * shape[0]}
     sigmas = [as_number(each) if isinstance(each, str) else 0 for each in stated] if isinstance(stated, list) else []
     if len(sigmas) != shape[0] or not all(0 < sigma < np.inf for sigma in sigmas):
         raise InputError(f"{name}: 'kpt_oks_sigmas' must be {shape[0]} numbers above 0, one for each keypoint")
@@ -299,10 +302,10 @@ def _check_range(lines: Lines, boxes: Floats, *, is_truth: bool, hint: bool = Fa
     corner, size = boxes[:, :2], boxes[:, 2:]
     if np.median(size[:: len(size) // 1000 + 1]) > 2 * NOMINAL_SIDE:
         lines.refuse(
-            (size > limit).any(axis=1), "these look like pixels. YOLO divides x by the width, and y by the height"
+            size.max(axis=1) > limit, "these look like pixels. YOLO divides x by the width, and y by the height"
         )
     if is_truth:
-        lines.refuse((size < 0).any(axis=1), "the box has a negative width or height")
+        lines.refuse(size.min(axis=1) < 0, "the box has a negative width or height")
         centre = corner + size / 2
         if (outside := ((centre < -slack) | (centre > limit) | (size > limit)).any(axis=1)).any():
             warn(

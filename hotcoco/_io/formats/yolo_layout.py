@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hotcoco._io.files import read_utf8
 from hotcoco._io.formats.images import by_stem, images_in
 from hotcoco._io.formats.lines import each_file, files_in, sample_lines, stem_of_file
-from hotcoco._io.names import IMAGE_SUFFIXES, YAML_SUFFIXES, names_by_label, names_in, read_yaml
+from hotcoco._io.names import IMAGE_SUFFIXES, YAML_SUFFIXES, is_whole_number, names_by_label, names_in, read_yaml
 from hotcoco._utils.errors import InputError
 
 _SPLITS = ("val", "valid", "test", "train")
@@ -113,7 +113,9 @@ def _from_yaml(path: Path, split: str | None) -> Layout:
     entries = settings[key] if isinstance(settings[key], list) else [settings[key]]
     if not all(isinstance(entry, str) for entry in [*entries, settings.get("path", "")]):
         raise InputError(f"{path}: 'path' and {key!r} must name folders, or files that list images")
-    labels, images, listed = [], [], []
+    labels: list[str] = []
+    images: list[str] = []
+    listed: list[str] = []
     for place in (_located(path, settings.get("path", ""), entry, key) for entry in entries):
         if place.is_file():
             named = _listed_images(place)
@@ -130,7 +132,7 @@ def _from_yaml(path: Path, split: str | None) -> Layout:
 
 def _classes(settings: Mapping[str, Any], path: Path) -> Mapping[int, str | None]:
     names, count = names_in(settings, str(path)), settings.get("nc")
-    if count is not None and not (isinstance(count, str) and count.isdecimal() and int(count) <= _MOST_CLASSES):
+    if count is not None and not (isinstance(count, str) and is_whole_number(count) and int(count) <= _MOST_CLASSES):
         raise InputError(f"{path}: 'nc' must be the number of classes, at most {_MOST_CLASSES:,}")
     if names and count is not None and int(count) != len(names):
         raise InputError(f"{path}: 'nc' is {count}, but 'names' has {len(names)} classes")

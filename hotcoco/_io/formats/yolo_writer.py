@@ -1,6 +1,6 @@
 """YOLO's text files, written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 import numpy as np
 
@@ -78,7 +78,7 @@ def _quoted(name: str) -> str:
 def _richest_shape(export: Export, rows: list[int]) -> str:
     """Choose what every object has. Polygons replace the boxes, so they must agree with them."""
     records = [export.records[row] for row in rows]
-    if records and all(len(record.get("keypoints", ())) for record in records):
+    if records and all(isinstance(poses := record.get("keypoints"), Sized) and len(poses) for record in records):
         return "keypoints"
     if records and all("obb" in record or "poly" in record for record in records):
         return "obb"
