@@ -14,7 +14,7 @@ PROGRAM = """
     from torchvision.datasets import CocoDetection
 
     def census(batch):
-        annotations = sum(type(each) is dict and "category_id" in each for each in gc.get_objects())
+        annotations = sum(type(each) is dict and each.get("bbox") == [0, 0, 4, 4] for each in gc.get_objects())
         return [each["id"] for each in batch[0][1]], annotations
 
     Image.new("RGB", (8, 8)).save("image.png")
