@@ -131,10 +131,8 @@ def read_boxes(value: Any, count: int, box_format: BoxFormat, widens_first: bool
 
 def _format_of(boxes: object, default: BoxFormat) -> BoxFormat:
     """Give the format that torchvision's `BoundingBoxes` carry, or for other boxes the default."""
-    own: Any = getattr(getattr(boxes, "format", None), "name", default)
-    if own.lower() not in BOX_FORMATS:
-        raise ValueError(f"its format is {own}, but boxes must be one of {', '.join(BOX_FORMATS)}")
-    return cast(BoxFormat, own.lower())
+    own = str(getattr(getattr(boxes, "format", None), "name", "")).lower()
+    return cast(BoxFormat, own) if own in BOX_FORMATS else default
 
 
 def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:

@@ -120,5 +120,5 @@ def test_bounding_boxes_say_their_own_format(box_format, protocol):
 
 def test_rotated_bounding_boxes_are_refused():
     boxes = tv_tensors.BoundingBoxes(torch.tensor([[5.0, 5, 4, 4, 30]]), format="xywhr", canvas_size=(99, 99))
-    with pytest.raises(ValueError, match="XYWHR"):
+    with pytest.raises(ValueError, match=r"\(N, 4\)"):
         StreamingEval().update([{}], [{"boxes": boxes, "labels": [1]}])

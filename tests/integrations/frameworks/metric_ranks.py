@@ -8,6 +8,8 @@ from tests.integrations.test_torchmetrics import assert_same, dataset, fed
 
 torch.distributed.init_process_group("gloo")
 rank, images = torch.distributed.get_rank(), dataset(0, count=9)
+for _, target in images:  # torchmetrics cannot gather given areas, which are floats, beside its integer default.
+    target.pop("area", None)
 options = {"iou_type": ("bbox", "segm"), "class_metrics": True, "extended_summary": True}
 ours, theirs = (
     fed(module.MeanAveragePrecision(**options), images[rank::3])
@@ -15,7 +17,7 @@ ours, theirs = (
 )
 assert_same(theirs.compute(), ours.compute())
 
-# Shards of different sizes, on which torchmetrics' own class hangs. The last is empty.
+# Shards of different sizes, which torchmetrics' own class cannot gather. The last is empty.
 uneven = fed(hotcoco.torchmetrics.MeanAveragePrecision(), [images[:1] + images[2:], images[1:2], []][rank])
 alone = fed(torchmetrics.detection.MeanAveragePrecision(sync_on_compute=False), images)
 assert_same(alone.compute(), uneven.compute())
