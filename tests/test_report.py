@@ -123,8 +123,8 @@ def test_the_findings_of_the_checks_are_among_the_doubts(written):
     gt = dataset([truth(1), truth(1), truth(2), truth(3)])
     check = analysis.check(gt)
     verdict, _, rest = written(evaluate(gt, []), findings=check.findings).text.partition("How good is it?")
-    assert check.findings[0].message[:50] in verdict
-    assert [rest.count(finding.message) for finding in check.findings] == [1] * len(check.findings)
+    assert check.findings[0].message[1:50] in verdict
+    assert [rest.count(finding.message[1:]) for finding in check.findings] == [1] * len(check.findings)
 
 
 def test_a_streamed_result_says_what_is_left_out(written):

@@ -13,6 +13,7 @@ from hotcoco._io.annotations import to_rle
 from hotcoco._io.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
 
+_NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.
 _SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.
 
 
@@ -127,7 +128,7 @@ def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categori
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and math.isfinite(value)
+    return isinstance(value, _NUMBERS) and math.isfinite(value)
 
 
 def _is_box(box: Any) -> bool:
@@ -146,7 +147,7 @@ def _box_flaws(box: Any, size: list[Any]) -> Flaws:
 def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mapping[Any, Record]]) -> Flaws:
     try:
         rle = to_rle(annotation, images)
-        pixels, around = int(mask.area(rle)), mask.toBbox(rle)
+        pixels, around = int(mask.area(rle)), mask.toBbox(rle).tolist()
     except CONVERSION_ERRORS as error:
         yield "broken mask", f": {message_of(error)}"
         return
@@ -162,7 +163,7 @@ def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mappin
     if (
         pixels
         and _is_box(box)
-        and (np.abs(np.subtract(box, around)) > 2 * _SLACK + 0.25 * np.tile(around[2:], 2)).any()
+        and any(abs(box[at] - around[at]) > 2 * _SLACK + 0.25 * around[2 + at % 2] for at in range(4))
     ):
         yield "box and mask", f" has {_rounded(box)}, and its mask {_rounded(around)}"
 

@@ -116,7 +116,7 @@ def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0
         What was drawn on.
     """
     counts = result.confusion_matrix(score, iou)
-    used = np.flatnonzero((counts.any(axis=0) | counts.any(axis=1))[:-1]).tolist()
+    used = np.flatnonzero((counts + counts.T).sum(axis=1)[:-1]).tolist()
     all_names = [row["name"] for row in result.per_class]
     counts, names = counts[np.ix_([*used, -1], [*used, -1])], [label(all_names[at]) for at in used]
     ax = new_axes(matrix_size(result)) if ax is None else ax

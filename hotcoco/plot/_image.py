@@ -72,7 +72,7 @@ def image(
         If the image was not scored, or the result was streamed without `keep_shapes`.
     """
     alone = result.subset([image_id])
-    record, categories, matches = alone.images[0], result.categories, alone.matches(iou)
+    record, limbs, matches = alone.images[0], limbs_of(result), alone.matches(iou)
     detections, objects, shapes = matches.detections, matches.objects, alone.shapes()
     pixels = _photo(images, record) if pixels is None and images is not None else pixels
     ax = new_axes(SIZE, "compressed") if ax is None else ax
@@ -85,7 +85,7 @@ def image(
     ):
         for row in np.flatnonzero(chosen & np.isfinite(drawn["bbox"]).all(axis=1)):
             position, shape = table["class_index"][row], {field: column[row] for field, column in drawn.items()}
-            _draw_shape(ax, shape, categories[position].get("skeleton") or (), style)
+            _draw_shape(ax, shape, limbs[position], style)
             if style is not _IGNORED:
                 text = f"{names[position]} {table['score'][row]:.2f}" if "score" in table else names[position]
                 _write(ax, shape["bbox"], text, style)
@@ -115,7 +115,7 @@ def _draw_frame(ax: Axes, pixels: ArrayLike | None, size: tuple[float, float] | 
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal", xticks=[], yticks=[], facecolor="#30343c")
 
 
-def _draw_shape(ax: Axes, shape: Mapping[str, Any], skeleton: Any, style: _Style) -> None:
+def _draw_shape(ax: Axes, shape: Mapping[str, Any], limbs: list[list[int]], style: _Style) -> None:
     line: dict[str, Any] = {"color": style.colour, "linestyle": style.dashes, "linewidth": 1.8}
     if "segmentation" in shape:
         _draw_mask(ax, shape["segmentation"], shape["bbox"], style)
@@ -123,7 +123,7 @@ def _draw_shape(ax: Axes, shape: Mapping[str, Any], skeleton: Any, style: _Style
         points = shape["keypoints"].reshape(-1, 3)
         # An object's third number says whether a point was labelled. A model's is its confidence, on any scale.
         shown = points[:, 2] > 0 if style in (_MISSED, _IGNORED) else np.ones(len(points), bool)
-        for ends in limbs(skeleton):
+        for ends in limbs:
             if max(ends) < len(points) and shown[ends].all():
                 ax.plot(*points[ends, :2].T, **line)
         ax.plot(*points[shown, :2].T, "o", color=style.colour, markersize=3)
@@ -132,8 +132,14 @@ def _draw_shape(ax: Axes, shape: Mapping[str, Any], skeleton: Any, style: _Style
         ax.plot(*corners[[0, 1, 2, 3, 0]].T, **line)
 
 
-def limbs(skeleton: Any) -> list[list[int]]:
-    """Give the pairs of keypoints that a category's `skeleton` joins, counted from 0. COCO counts them from 1."""
+def limbs_of(result: Result) -> list[list[list[int]]]:
+    """Give, for each class, the pairs of keypoints that its `skeleton` joins. That fits no face, hand or foot."""
+    is_body = result.settings.get("part") in (None, "body", "wholebody")
+    return [_limbs(category.get("skeleton", ()) if is_body else ()) for category in result.categories]
+
+
+def _limbs(skeleton: Any) -> list[list[int]]:
+    """Count the keypoints from 0. COCO counts them from 1."""
     try:
         pairs = np.array(skeleton, np.intp).reshape(-1, 2)
     except (TypeError, ValueError, OverflowError):  # The points can be drawn without their limbs.

@@ -133,7 +133,7 @@ def _object(model: Model, row: int) -> Record:
 
 
 def _shape(shapes: dict[str, NDArray[Any]], at: int) -> Record:
-    shape = {field: shapes[field][at].round(2).tolist() for field in ("bbox", "obb", "keypoints") if field in shapes}
+    shape: Record = {key: shapes[key][at].round(2).tolist() for key in ("bbox", "obb", "keypoints") if key in shapes}
     if "segmentation" in shapes:
         rle = shapes["segmentation"][at]
         counts = rle["counts"]

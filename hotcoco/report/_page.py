@@ -7,6 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from hotcoco import analysis
 from hotcoco._io import photos
 from hotcoco._io.files import FilePath
@@ -14,7 +16,7 @@ from hotcoco._utils.errors import InputError, import_extra, naming_file
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line, strict_json
 from hotcoco._version import __version__
-from hotcoco.plot._image import limbs
+from hotcoco.plot._image import limbs_of
 from hotcoco.report import _gallery, _text
 from hotcoco.report._model import Choices, Model, chart_data, study
 from hotcoco.result import Result
@@ -121,6 +123,7 @@ def _environment(jinja2: ModuleType) -> Any:
     environment.filters.update(_text.FILTERS)
     environment.globals.update(version=__version__, few=_FEW_OBJECTS, error_types=_text.ERROR_TYPES, axis=_text.Axis)
     environment.globals.update(image_of=_gallery.image_of, issues_shown=_gallery.LABEL_ISSUES_SHOWN)
+    environment.globals["static"] = lambda name: environment.loader.get_source(environment, f"static/{name}")[0]
     return environment
 
 
@@ -137,6 +140,7 @@ def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
             models.append(study(name or "The model", result, choices))
             advance()
     records, classes = first.images, first.per_class
+    errors = [model.errors for model in models if isinstance(model.errors, analysis.Errors)]
     return {
         "models": models,
         "comparisons": comparisons,
@@ -146,7 +150,8 @@ def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
         "num_objects": sum(row["num_gt"] for row in classes),
         "image_names": [_gallery.name_of(record) for record in records],
         "worst": [_worst_images(model) for model in models],
-        "costs": [model.errors.stats[kind] for model in models if model.errors for kind in model.errors.counts],
+        "costs": [each.stats[kind] for each in errors for kind in each.counts],
+        "num_with_errors": np.count_nonzero(sum(map(_gallery.errors_by_image, models))),
         "chose_score": choices.score is not None,
     }
 
@@ -160,8 +165,8 @@ def _worst_images(model: Model) -> list[dict[str, Any]]:
 def _script_data(models: list[Model], gallery: dict[int, Any]) -> Any:
     result = models[0].result
     classes = [
-        {"name": one_line(row["name"]), "objects": row["num_gt"], "limbs": limbs(record.get("skeleton") or ())}
-        for row, record in zip(result.per_class, result.categories, strict=True)
+        {"name": one_line(row["name"]), "objects": row["num_gt"], "limbs": limbs}
+        for row, limbs in zip(result.per_class, limbs_of(result), strict=True)
     ]
     return strict_json(
         {

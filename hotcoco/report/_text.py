@@ -14,7 +14,7 @@ class ErrorType(NamedTuple):
 ERROR_TYPES = {
     "Cls": ErrorType("Wrong class", "On an object, but with another class"),
     "Loc": ErrorType("Badly placed", "The right class, but too little overlap"),
-    "Both": ErrorType("Class and place", "Both wrong: only near an object of another class"),
+    "Both": ErrorType("Class and place", "Only near an object of another class"),
     "Dupe": ErrorType("Duplicate", "A second detection of one object"),
     "Bkg": ErrorType("Background", "Where no object is labelled"),
     "Miss": ErrorType("Missed", "An object without a detection"),

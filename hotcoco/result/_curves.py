@@ -53,7 +53,8 @@ class Curves:
     def f1(self) -> NDArray[np.float64]:
         """Each class's F1 at each score threshold."""
         num_gt = np.where(self.num_gt, self.num_gt, np.nan)
-        return 2 * self.tp / (self.tp + self.fp + num_gt[:, None])
+        f1: NDArray[np.float64] = 2 * self.tp / (self.tp + self.fp + num_gt[:, None])
+        return f1
 
     @property
     def best(self) -> tuple[float, float] | None:

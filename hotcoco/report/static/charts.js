@@ -71,7 +71,8 @@ class Chart {
   }
 
   path(points, style) {
-    return svg("path", { class: style, d: pathThrough(points.map((point) => this.place(point).map((n) => n.toFixed(1)))) });
+    const pixels = points.map((point) => this.place(point).map((value) => value.toFixed(1)));
+    return svg("path", { class: style, d: pathThrough(pixels) });
   }
 
   dot(point, style = "") {
@@ -100,7 +101,7 @@ class Chart {
     event.preventDefault();
     if (!this.pointed) return this.point({ line: 0, index: this.lines[0].points.length >> 1 });
     const line = (this.pointed.line + move[0] + this.lines.length) % this.lines.length;
-    this.point({ line, index: Math.max(0, Math.min(this.pointed.index + move[1], this.lines[line].points.length - 1)) });
+    this.point({ line, index: clamp(this.pointed.index + move[1], 0, this.lines[line].points.length - 1) });
   }
 
   point(pointed) {
@@ -120,4 +121,3 @@ class Chart {
 }
 
 const modelStyle = (at) => `model-${at % 4} dashes-${(at + (at >> 2)) % 4}`;
-

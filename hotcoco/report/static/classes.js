@@ -61,10 +61,10 @@ const classChart = new Chart("class-chart", "Recall", "Precision", () => {
 for (const button of all(".sort", classTable)) {
   button.addEventListener("click", () => {
     const column = button.parentElement.cellIndex;
-    Object.assign(classOrder, { column, isDescending: column === classOrder.column ? !classOrder.isDescending : column > 0 });
+    classOrder.isDescending = column === classOrder.column ? !classOrder.isDescending : column > 0;
+    classOrder.column = column;
     sortClasses();
   });
 }
 byId("class-filter").addEventListener("input", filterClasses);
 byId("class-enough").addEventListener("change", filterClasses);
-

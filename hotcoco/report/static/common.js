@@ -8,6 +8,7 @@ const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const currentModel = () => data.models[state.model];
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 const asScore = (value, digits = 3) => (Number.isFinite(value) ? value.toFixed(digits) : UNDEFINED);
 const asCount = (value) => value.toLocaleString("en");
@@ -38,7 +39,8 @@ function countsAt(step, classes) {
   const model = currentModel();
   const [tp, fp] = [model.tp, model.fp].map((counts) => sum(classes.map((at) => counts[at][step])));
   const objects = sum(classes.map((at) => data.classes[at].objects));
-  return { tp, fp, fn: objects - tp, precision: tp / (tp + fp), recall: tp / objects, f1: (2 * tp) / (tp + fp + objects) };
+  const shares = { precision: tp / (tp + fp), recall: tp / objects, f1: (2 * tp) / (tp + fp + objects) };
+  return { tp, fp, fn: objects - tp, ...shares };
 }
 
 /** Writes counts into the elements that ask for them with `data-count`. */
@@ -49,4 +51,3 @@ function showCounts(root, counts) {
     element.dataset.value = Number.isFinite(counts[key]) ? counts[key] : "";
   }
 }
-

@@ -3,6 +3,7 @@
 const IMAGES_AT_FIRST = 3;
 const IMAGES_ADDED = 10;
 const LAYERS = ["other", "found", "missed", "false"];
+const MARK_NAMES = { ...data.errorNames, TP: "Found", Explained: "Missed", Found: "Object", Ignored: "Ignored" };
 const narrowScreen = matchMedia("(max-width: 600px)");
 let imagesShown = IMAGES_AT_FIRST;
 
@@ -17,14 +18,13 @@ function partsOf(mark, image) {
 /** An image's errors that involve a class and have a type. An empty string is any. */
 function errorsIn(image, classIndex = "", type = "") {
   const involves = (mark) => partsOf(mark, image).some((part) => String(part.class) === classIndex);
-  return drawingOf(image).marks.filter(
-    (mark) => mark.type in data.errorNames && isDrawable(mark) && (!type || mark.type === type) && (!classIndex || involves(mark)),
-  );
+  const errors = drawingOf(image).marks.filter((mark) => mark.type in data.errorNames && isDrawable(mark));
+  return errors.filter((mark) => (!type || mark.type === type) && (!classIndex || involves(mark)));
 }
 
 function captionOf(mark, image) {
   const aim = drawingOf(image).marks[mark.aim];
-  const kind = data.errorNames[mark.type] ?? { TP: "Found", Explained: "Missed", Found: "Object" }[mark.type] ?? mark.type;
+  const kind = MARK_NAMES[mark.type];
   const subject = aim && aim.class !== mark.class ? `${className(aim)} as ${className(mark)}` : className(mark);
   const facts = [
     "score" in mark && `score ${asScore(mark.score, 2)}`,
@@ -50,7 +50,11 @@ function closeUp(mark, image) {
 
 function crop(mark, image, click) {
   const { kind, subject, facts, text } = captionOf(mark, image);
-  const lines = [html("strong", {}, kind), html("span", { dir: "auto" }, subject), html("span", { class: "facts" }, facts)];
+  const lines = [
+    html("strong", {}, kind),
+    html("span", { dir: "auto" }, subject),
+    html("span", { class: "facts" }, facts),
+  ];
   return html("button", { class: "crop", "data-error": mark.type, title: text, click }, closeUp(mark, image), ...lines);
 }
 
@@ -96,7 +100,9 @@ function showGallery(count = IMAGES_AT_FIRST) {
   byId("gallery-more").hidden = scenes.length <= count;
   const hidden = matching.length - scenes.length;
   byId("gallery-status").textContent = [
-    scenes.length ? `Showing ${Math.min(count, scenes.length)} of ${counted(scenes.length, "image")}.` : "No image here has such an error.",
+    scenes.length
+      ? `Showing ${Math.min(count, scenes.length)} of ${counted(scenes.length, "image")}.`
+      : "No image here has such an error.",
     hidden ? `${asCount(hidden)} more without a photograph ${hidden === 1 ? "is" : "are"} hidden.` : "",
   ].join(" ");
 }
@@ -105,7 +111,8 @@ function showGallery(count = IMAGES_AT_FIRST) {
 function filterGallery(classIndex, type) {
   byId("gallery-class").value = classIndex;
   byId("gallery-type").value = type;
-  if (!data.images.some((image) => image.photo && errorsIn(image, classIndex, type).length)) byId("gallery-photos").checked = false;
+  const hasPhoto = data.images.some((image) => image.photo && errorsIn(image, classIndex, type).length);
+  byId("gallery-photos").checked &&= hasPhoto;
   showGallery();
 }
 
@@ -135,19 +142,22 @@ function startGallery() {
   byId("gallery-type").append(new Option("All errors", ""), ...errors.map(([type, name]) => new Option(name, type)));
   byId("gallery-photos").checked = data.images.some((image) => image.photo);
 
-  for (const id of ["gallery-class", "gallery-type", "gallery-photos"]) byId(id).addEventListener("change", () => showGallery());
+  for (const filter of all("#images .controls :is(select, input)")) {
+    filter.addEventListener("change", () => showGallery());
+  }
   narrowScreen.addEventListener("change", () => showGallery(imagesShown));
   byId("gallery-more").addEventListener("click", () => {
     const first = imagesShown;
     showGallery(imagesShown + IMAGES_ADDED);
     byId("gallery").children[first].querySelector("button").focus();
   });
-  for (const link of all("a[data-type]")) link.addEventListener("click", () => filterGallery(link.dataset.class, link.dataset.type));
+  for (const link of all("a[data-type]")) {
+    link.addEventListener("click", () => filterGallery(link.dataset.class, link.dataset.type));
+  }
   for (const link of all("[data-image]")) {
     const image = data.images.find(({ position }) => String(position) === link.dataset.image);
     const isMeant = (mark) => String(mark.row) === link.dataset.detection;
     link.addEventListener("click", () => openViewer(image, errorsIn(image).find(isMeant)));
   }
-  byId("viewer-shapes").addEventListener("change", ({ target }) => byId("viewer").classList.toggle("bare", !target.checked));
+  byId("viewer-shapes").addEventListener("change", () => byId("viewer").classList.toggle("bare"));
 }
-

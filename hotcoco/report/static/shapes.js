@@ -3,7 +3,8 @@
 const OUTCOMES = { TP: "found", Miss: "missed", Explained: "missed", Found: "other", Ignored: "other" };
 const outcomeOf = (mark) => OUTCOMES[mark.type] ?? "false";
 const isDrawable = (mark) => mark.bbox.every(Number.isFinite);
-const inGroups = (values, size) => Array.from({ length: values.length / size }, (_, at) => values.slice(at * size, (at + 1) * size));
+const inGroups = (values, size) =>
+  Array.from({ length: values.length / size }, (_, at) => values.slice(at * size, (at + 1) * size));
 
 /** The lengths of the runs in COCO's compressed RLE. */
 function runLengths(text) {
@@ -39,7 +40,10 @@ function columnsOf([height, text]) {
 function maskOutlines(rle) {
   const columns = columnsOf(rle);
   const neighbours = new Map();
-  const join = (a, b) => [[a, b], [b, a]].forEach(([from, to]) => neighbours.set(from, [...(neighbours.get(from) ?? []), to]));
+  function join(a, b) {
+    neighbours.set(a, [...(neighbours.get(a) ?? []), b]);
+    neighbours.set(b, [...(neighbours.get(b) ?? []), a]);
+  }
   for (const [x, rows] of columns) for (const y of rows) join(`${x} ${y}`, `${x + 1} ${y}`);
   for (const x of new Set([...columns.keys()].flatMap((x) => [x, x + 1]))) {
     // Between two columns, an edge runs wherever just one of them is set.
@@ -63,7 +67,9 @@ function maskOutlines(rle) {
 function posePaths(mark) {
   // An object's third number says whether a point was labelled. A model's is its confidence, on any scale.
   const points = inGroups(mark.keypoints, 3).map(([x, y, seen]) => ("score" in mark || seen > 0 ? [x, y] : null));
-  const limbs = data.classes[mark.class].limbs.map((ends) => ends.map((at) => points[at])).filter((ends) => ends.every(Boolean));
+  const limbs = data.classes[mark.class].limbs
+    .map((ends) => ends.map((at) => points[at]))
+    .filter((ends) => ends.every(Boolean));
   const dots = points.filter(Boolean).map(([x, y]) => `M${x} ${y}h0`).join("");
   return { outline: limbs.length ? limbs.map(pathThrough).join("") : boxPath(mark.bbox), dots };
 }
@@ -105,10 +111,10 @@ function sizeOf(image) {
 function viewAround(marks, image) {
   const [left, top, right, bottom] = boundsOf(marks);
   const [size, extent] = [sizeOf(image), Math.max(right - left, bottom - top)];
-  const side = Math.max(Math.min(extent * 1.6, Math.max(extent * 1.06, Math.min(...size))), Math.max(...size) / 16);
+  const side = Math.max(Math.min(extent * 1.6, Math.max(extent * 1.06, Math.min(...size))), Math.max(...size) / 20);
   const start = (low, high, length) => {
     const [first, last] = [Math.min(low, 0), Math.max(high, length)];
-    return side > last - first ? (first + last - side) / 2 : Math.max(first, Math.min((low + high - side) / 2, last - side));
+    return side > last - first ? (first + last - side) / 2 : clamp((low + high - side) / 2, first, last - side);
   };
   return [start(left, right, size[0]), start(top, bottom, size[1]), side, side];
 }
@@ -123,4 +129,3 @@ function picture(image, drawn, view = [0, 0, ...sizeOf(image)]) {
   const ground = image.photo ? svg("use", { href: `#${id}` }) : svg("rect", { class: "frame", width, height });
   return svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": true }, ground, ...drawn);
 }
-

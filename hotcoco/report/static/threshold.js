@@ -32,7 +32,11 @@ const thresholdChart = new Chart("threshold-chart", "Score threshold", "Share", 
   return {
     x: [steps[0], steps.at(-1)],
     guides: [[[chosenScore, 0], [chosenScore, 1]]],
-    lines: [line("Precision", "precision", own), line("Recall", "recall", `${own} dashes-1`), line("F1", "f1", "ink dashes-2")],
+    lines: [
+      line("Precision", "precision", own),
+      line("Recall", "recall", `${own} dashes-1`),
+      line("F1", "f1", "ink dashes-2"),
+    ],
   };
 });
 
@@ -44,7 +48,8 @@ const calibrationChart = new Chart("calibration-chart", "Score", "Precision", ()
       const { count, score, precision } = bins[index];
       return `${counted(count, "detection")} with a mean score of ${asScore(score)}. Precision ${asScore(precision)}.`;
     };
-    return { name, points: bins.map((bin) => [bin.score, bin.precision]), style: modelStyle(at), hasDots: true, detail };
+    const points = bins.map((bin) => [bin.score, bin.precision]);
+    return { name, points, style: modelStyle(at), hasDots: true, detail };
   }),
 }));
 
@@ -54,4 +59,3 @@ slider.addEventListener("input", () => {
   showThreshold(step, steps[step], steps[step].toFixed(2));
 });
 byId("score-reset").addEventListener("click", resetSlider);
-
