@@ -9,6 +9,7 @@ import pickle
 import numpy as np
 import pytest
 
+import hotcoco
 from hotcoco import HotcocoWarning, InputError, StreamingEval, evaluate, reconcile
 from hotcoco.cli import main
 from hotcoco.primitives import bbox_iou, polygon_iou
@@ -175,6 +176,13 @@ def test_every_form_of_an_oriented_box(shape, convention, in_files, tmp_path):
                 evaluate(*inputs, "obb")
 
 
+def test_a_file_keeps_its_oriented_boxes_of_any_form(tmp_path):
+    forms = [[0, 0.5, 4, 0, 4, 4, 0, 4], [1.5] * 8, [1, 2, 3, 4, 5], [[0, 0]] * 4, [], None]
+    for first in range(len(forms)):
+        gt = dataset([*(truth(1, obb=form) for form in forms[first:] + forms[:first]), truth(1)])
+        assert json.dumps(hotcoco.COCO(written(tmp_path, gt)[0]).dataset) == json.dumps(gt)
+
+
 def test_five_numbers_in_an_array_need_their_convention():
     targets = [{"labels": [1], "boxes": [TURNED]}]
     predictions = [{"labels": [1], "scores": [1], "boxes": [[30, 30, 40, 10, -30]]}]
@@ -217,6 +225,8 @@ def test_distances_as_similarity_at_every_door():
     assert result.stats["AP"] == pytest.approx(0.25)
     assert result.matches(-4).detections["similarity"][0] == -3
     assert result.confusion_matrix(iou=-4)[:2, 0].tolist() == [1, 1]
+    with pytest.raises(InputError, match="only for similarities from 0 to 1"):
+        hotcoco.analysis.errors(result)
     evaluator = copy.deepcopy(StreamingEval(gt=gt, **options))
     boxes = [[3, 0, 13, 10], [30, 30, 40, 40]]
     evaluator.update([{"boxes": boxes, "labels": [1, 1], "scores": [0.9, 0.6]}], [{"image_id": 1}])
@@ -268,6 +278,12 @@ def test_reconcile_starts_and_ends_on_the_protocols_numbers(real_data):
 def test_reconcile_other_geometries(iou_type):
     scenes = random_scenes(0, iou_type)
     check_ends(*sides(scenes), ["coco", "dota" if iou_type == "obb" else "voc", "ultralytics"], iou_type=iou_type)
+
+
+def test_reconcile_poses_of_another_skeleton():
+    gt, dt = as_coco(random_scenes(0, "keypoints", keypoints=14))
+    gt["images"] = [{"id": image["id"], "crowdIndex": 0.5} for image in gt["images"]]
+    check_ends(gt, dt, ["ultralytics", "crowdpose"], iou_type="keypoints")
 
 
 def test_reconcile_charges_each_difference_to_its_rule():

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
-from hotcoco._core.selection import Selection
 from hotcoco._geometry.boxes import Boxes
-from hotcoco._geometry.keypoints import Keypoints, Poses
+from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._geometry.masks import Segmentations
 from hotcoco._geometry.oriented_boxes import OrientedBoxes
 from hotcoco._geometry.skeletons import SIGMAS, person_sigmas
@@ -17,6 +16,7 @@ from hotcoco._geometry.vectors import Floats, in_cell_order
 from hotcoco._io.arrays import as_numbers
 from hotcoco._io.batches import BatchFields
 from hotcoco._io.fields import RowSelector
+from hotcoco._io.table import Column, Table
 from hotcoco._kernels.geometry.quads import enclosing_rectangles
 from hotcoco._kernels.geometry.single_precision import Measure, box_similarities, similarities
 from hotcoco._utils.errors import InputError
@@ -78,9 +78,9 @@ class SinglePoses(Keypoints):
             return np.asarray(self.sigmas)
         return person_sigmas() if count in (0, _PERSON_KEYPOINTS) else np.full(count, 1 / count)
 
-    def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Poses:
-        widths = selection.table.column("keypoints").values.shape[1:]
-        return Keypoints(self._sigmas_for(sum(widths) // 3)).read(selection, compared, is_truth=is_truth)
+    def _points(self, table: Table, wanted: RowSelector, *, is_truth: bool) -> Column:
+        widths = table.column("keypoints").values.shape[1:]
+        return Keypoints(self._sigmas_for(sum(widths) // 3))._points(table, wanted, is_truth=is_truth)
 
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
         shape = image.read("keypoints", as_numbers).shape

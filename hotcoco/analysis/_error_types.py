@@ -53,6 +53,8 @@ def first_best(group: Ints, value: Floats, place: Ints) -> Ints:
 
 
 def require_shapes(result: Result, what: str) -> None:
+    if not all(0 <= each <= 1 for each in result.settings["iou_thrs"]):
+        raise InputError(f"{what} has a meaning only for similarities from 0 to 1, and the thresholds are outside that")
     if not result.has_shapes:
         raise InputError(
             f"{what} compares detections with objects of other classes, which needs the boxes, masks or keypoints. "
