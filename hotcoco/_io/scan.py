@@ -27,6 +27,7 @@ from hotcoco._utils.progress import progress
 PIECE_BYTES = 1 << 20
 _LONGEST_ANNOTATION = 16 << 20  # Past this, the text is more likely broken, and `json` should say how.
 _PADDING = bytes(coco_json.TEXT_PADDING)
+_KEY = b'"annotations"'
 _PLACEHOLDER = "\0the annotations"
 _BULKY_FIELDS = ("segmentation", "keypoints")
 
@@ -85,8 +86,8 @@ def scan(
         head, (opening, first, first_end, depth) = _read_head(file)
         new_buffer = _buffer_maker(_parsed(name, b"[" + head[first:first_end] + b"]"), fields, depth)
         array = _ArrayReader(file, size, new_buffer)
-        array.read(name, head[first:])
-        header = _parse_header(name, head[:opening], b"".join(array.after))
+        array.read(name, bytes(head[first:]))
+        header = _parse_header(name, [head[:opening], json.dumps(_PLACEHOLDER).encode(), *array.after])
     except _Declined:
         return None
     columns = {field: Column(*arrays) for field, arrays in array.rows.columns().items()}
@@ -97,17 +98,26 @@ def scan(
     return None if annotations is None else Scan(header, FileTable(annotations))
 
 
-def _read_head(file: Readable) -> tuple[bytes, tuple[int, int, int, int]]:
-    """Read until the first annotation is whole."""
-    head = bytearray()
+def _read_head(file: Readable) -> tuple[bytearray, tuple[int, int, int, int]]:
+    """Read until the first annotation is whole, and little further: one thread scans what this has read.
+
+    Each try starts from the first byte, so a later one waits for the key, and then for a quarter more text.
+    """
+    head, next_try, saw_key = bytearray(), 0, False
     while True:
-        wanted = max(4 * len(head), PIECE_BYTES // 16, 1)
-        while len(head) < wanted and (more := file.read(wanted - len(head))):
-            head += more
-        if found := coco_json.find_annotations(padded := b"".join((head, _PADDING))):
-            return padded[: len(head)], found
-        if len(head) < wanted:
+        head += (more := file.read(max(PIECE_BYTES // 16, 1)) or b"")
+        is_first_key = not saw_key and _KEY in head[-len(more) - len(_KEY) :]
+        saw_key |= is_first_key
+        if more and not is_first_key and (len(head) < next_try or (next_try and not saw_key and head[:1] == b"{")):
+            continue
+        head += _PADDING
+        found = coco_json.find_annotations(head)
+        del head[-len(_PADDING) :]
+        if found:
+            return head, found
+        if not more:
             raise _Declined
+        next_try = len(head) + len(head) // 4
 
 
 def _parsed(name: str, text: bytes) -> Any:
@@ -212,8 +222,8 @@ class _ArrayReader:
             raise _Declined
 
 
-def _parse_header(name: str, before: bytes, after: bytes) -> dict[str, Any] | None:
-    header = _parsed(name, before + json.dumps(_PLACEHOLDER).encode() + after)
+def _parse_header(name: str, parts: list[bytes | bytearray]) -> dict[str, Any] | None:
+    header = _parsed(name, b"".join(parts))
     if header == _PLACEHOLDER:
         return None
     if header["annotations"] != _PLACEHOLDER:  # A later key of the same name replaces the annotations.
