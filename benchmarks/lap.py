@@ -334,7 +334,57 @@ def streaming_lap(task: Task) -> Lap:
     return Lap(run, scores)
 
 
+def evaluated(task: Task, detections: Any) -> Any:
+    """What a library's analyses start from: our result, or Rust hotcoco's evaluator."""
+    library = import_module(task.module)
+    if hasattr(library, "analysis"):
+        return library.evaluate(task.path("gt"), detections)
+    gt = library.COCO(task.path("gt"))
+    evaluator = library.COCOeval(gt, gt.loadRes(detections), "bbox")
+    evaluator.evaluate()
+    return evaluator
+
+
+def errors_lap(task: Task) -> Lap:
+    """TIDE's errors, with the files already read. tidecv sums in another order, so the digest has nine places."""
+    library = import_module(task.module)
+    if task.module != "tidecv":
+        result = evaluated(task, task.path("dt"))
+        if hasattr(result, "tide_errors"):
+            return Lap(result.tide_errors, lambda _: [])
+        return Lap(lambda: library.analysis.errors(result), lambda found: [np.round([*found.stats.values()], 9)])
+    gt, truths, dataset = task.load("gt"), library.Data("gt"), library.datasets.COCOResult(task.path("dt"))
+    for image in gt["images"]:
+        truths.add_image(image["id"], "")
+    for each in gt["annotations"]:
+        add = truths.add_ignore_region if each["iscrowd"] else truths.add_ground_truth
+        add(each["image_id"], each["category_id"], each["bbox"])
+    tide = library.TIDE()
+
+    def run() -> list[float]:
+        done = tide.evaluate(truths, dataset)
+        return [done.ap, *done.fix_main_errors().values(), *done.fix_special_errors().values()]
+
+    return Lap(run, lambda percents: [np.round(np.divide(percents, 100), 9)])
+
+
+def compare_lap(task: Task) -> Lap:
+    """A paired bootstrap of two evaluations. The mode is `compare:RESAMPLES`, and B is A with disturbed scores."""
+    library, resamples, detections = import_module(task.module), int(task.mode.partition(":")[2]), task.load("dt")
+    a = evaluated(task, task.path("dt"))
+    for each, factor in zip(
+        detections, np.random.default_rng(0).uniform(0.8, 1, len(detections)).tolist(), strict=True
+    ):
+        each["score"] *= factor
+    b = evaluated(task, detections)
+    if hasattr(library, "analysis"):
+        return Lap(lambda: library.analysis.compare(a, b, resamples=resamples), lambda _: [])
+    return Lap(lambda: library.compare(a, b, n_bootstrap=resamples), lambda _: [])
+
+
 def prepare(task: Task) -> Lap:
+    if task.mode.startswith(("errors", "compare:")):
+        return errors_lap(task) if task.mode == "errors" else compare_lap(task)
     own_laps = {"streaming": streaming_lap, "evaluate": evaluate_lap, "command": command_lap, "floor": floor_lap}
     own_laps["report"] = report_lap
     if task.mode in own_laps:

@@ -53,7 +53,13 @@ class Entrant(NamedTuple):
 
 def lap_entrant(label: str, python: str, module: str, work: Path, workload: str, mode: str) -> Entrant:
     arguments = [str(HERE / "lap.py"), module, str(work), workload, mode]
-    is_slow = module in ("pycocotools", "faster_coco_eval", "panopticapi.evaluation", "torchmetrics.detection")
+    is_slow = module in (
+        "pycocotools",
+        "faster_coco_eval",
+        "panopticapi.evaluation",
+        "torchmetrics.detection",
+        "tidecv",
+    )
     return Entrant(label, python, arguments, sees_source=label == OURS, is_slow=is_slow)
 
 

@@ -170,6 +170,22 @@ def yolo(track: Track) -> Iterator[Row]:
         yield Row(f"reading YOLO {side}, 100 lines for each image", timings.pop(OURS), timings, {})
 
 
+def errors(track: Track) -> Iterator[Row]:
+    modules = {OURS: "hotcoco", "tidecv": "tidecv", RUST: "hotcoco"}
+    timings = race([track.entrant(label, module, "bbox", "errors") for label, module in modules.items()], track.runs)
+    for peer in ("tidecv", RUST):
+        yield Row(f"`errors`, against {peer}", timings[OURS], {peer: timings[peer]}, {"tidecv": timings["tidecv"]})
+
+
+def compare(track: Track) -> Iterator[Row]:
+    """Rust hotcoco takes minutes, in proportion to the resamples, so it draws a tenth of them."""
+    entrants = [track.entrant(OURS, "hotcoco", "bbox", "compare:1000")]
+    entrants.append(track.entrant(RUST, "hotcoco", "bbox", "compare:100")._replace(is_slow=True))
+    ours, tenth = race(entrants, track.runs).values()
+    peers = {f"{RUST} on 100, times 10": tenth._replace(seconds=10 * tenth.seconds)}
+    yield Row("`compare`, 1,000 resamples", ours, peers, {})
+
+
 def tracking(track: Track) -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
     arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
@@ -235,6 +251,8 @@ RACES = {
     "report": Race("bbox", report),
     "streaming": Race("bbox", streaming),
     "boundary": Race("segm", boundary),
+    "errors": Race("bbox", errors),
+    "compare": Race("bbox", compare),
     "panoptic": Race("panoptic", panoptic),
     "semantic": Race("semantic", semantic),
     **{key: Race("protocols", partial(other_protocol, key, *names)) for key, names in _OTHER_PROTOCOLS.items()},

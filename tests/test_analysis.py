@@ -112,9 +112,9 @@ def test_a_streamed_result_has_the_same_analyses(keep_shapes):
 )
 def test_a_weight_is_that_many_copies_of_the_image(options):
     for seed in range(5):
-        (gt, dt), weights = anywhere(seed), np.random.default_rng(seed).integers(0, 4, (18, 3))
+        (gt, dt), weights = anywhere(seed), np.random.default_rng(seed).integers(0, 4, (34, 3))
         weighted = evaluate(gt, dt, "bbox", **options).weighted(weights)
-        for at in (0, 1, 17):
+        for at in (0, 17, 33):
             copied = evaluate(*with_copied_images(gt, dt, weights[at]), "bbox", **options)
             found = [*(scores[at] for scores in weighted.stats.values()), *weighted.class_ap[at]]
             expected = [*map(copied.stats.get, weighted.stats), *(row["AP"] for row in copied.per_class)]
@@ -291,7 +291,7 @@ def test_bad_weights_are_refused(weights):
         evaluate(*crowded(1)).weighted(weights)
 
 
-@pytest.mark.parametrize("highest", [5, 2**40])
+@pytest.mark.parametrize("highest", [5, 2**40, 2**60])
 def test_sorting_by_packed_keys_is_a_stable_sort(highest):
     keys = np.random.default_rng(0).choice([0, 3, highest], (3, 200))
     assert order_by(*keys).tolist() == sorted(range(200), key=lambda at: tuple(keys[:, at]))

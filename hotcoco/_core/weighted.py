@@ -67,7 +67,7 @@ def _by_kernel(
     rows: list[SummaryRow],
     copies: NDArray[np.int32],
 ) -> tuple[Floats, Floats]:
-    block = np.zeros((copies.shape[1], BLOCK), np.int32)
+    block = np.zeros((copies.shape[1], BLOCK), np.uint16)
     block[:, : len(copies)] = copies.T
     # The datasets lie along the second axis, which a row's part of the scores keeps.
     shape = len(settings.iou_thrs), BLOCK, len(classes), len(settings.area_ranges)

@@ -104,12 +104,15 @@ def parts_by_class(class_index: Ints, count: int) -> list[slice]:
 
 def order_by(*keys: Ints) -> NDArray[np.intp]:
     """Sort stably by whole numbers of at least 0, the first key first. One packed key sorts ten times as fast."""
-    keys = (*keys, np.arange(len(keys[0])))
-    widths = [int(key.max(initial=0)).bit_length() for key in keys]
+    columns = (*keys, np.arange(len(keys[0])))
+    widths = [int(key.max(initial=0)).bit_length() for key in columns]
     if sum(widths) > 63:
-        return np.lexsort(keys[-2::-1])
+        if len(keys) == 1:
+            return np.argsort(keys[0], kind="stable")
+        order = order_by(*keys[1:])
+        return order[order_by(keys[0][order])]
     packed = np.zeros(len(keys[0]), np.int64)
-    for key, width in zip(keys, widths, strict=True):
+    for key, width in zip(columns, widths, strict=True):
         packed <<= width
         packed |= key
     packed.sort()

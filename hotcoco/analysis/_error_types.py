@@ -101,16 +101,21 @@ def _best_of_each_image(detections: Columns, limit: int) -> Flags:
 
 
 def _matched(candidates: Pairs, matches: Matches) -> Pairs:
-    """Go through the detections from the best down, and through each one's objects from the most similar down."""
-    scores, rows = (matches.detections[key][candidates.dt] for key in ("score", "row"))
-    order = order_by(score_ranks(candidates.similarity), matches.objects["place"][candidates.gt])
-    order = order[order_by(score_ranks(scores)[order], rows[order])]
-    chosen, is_done, is_taken = [], bytearray(len(matches.detections["row"])), bytearray(len(matches.objects["id"]))
-    for at, dt, gt in zip(order.tolist(), candidates.dt[order].tolist(), candidates.gt[order].tolist(), strict=True):
-        if not (is_done[dt] or is_taken[gt]):
-            is_done[dt] = is_taken[gt] = True
-            chosen.append(at)
-    return candidates.take(np.array(chosen, np.intp))
+    """Let the detections, from the best down, each take the most similar object that is free.
+
+    Where an object is its best candidate's first choice, nothing can come between them. All such pairs match at once.
+    """
+    scores, rows = np.fmax(matches.detections["score"], -np.inf), matches.detections["row"]  # NaN comes last.
+    is_done, is_taken = np.zeros(len(rows), bool), np.zeros(len(matches.objects["id"]), bool)
+    found = [candidates.take(np.empty(0, np.intp))]
+    while len(candidates.dt):
+        is_choice = np.zeros(len(candidates.dt), bool)
+        is_choice[first_best(candidates.dt, candidates.similarity, matches.objects["place"][candidates.gt])] = True
+        best = first_best(candidates.gt, scores[candidates.dt], rows[candidates.dt])
+        found.append(pairs := candidates.take(best[is_choice[best]]))
+        is_done[pairs.dt] = is_taken[pairs.gt] = True
+        candidates = candidates.where(~is_done[candidates.dt] & ~is_taken[candidates.gt])
+    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _excused(result: Result, matches: Matches) -> Flags:

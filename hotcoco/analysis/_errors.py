@@ -183,7 +183,7 @@ class _Ranking:
             sizes = np.bincount(levels)
             self.types[own] = types[own][order_by(levels, images[own], rows[own])]
             self.tie_ends[own] = np.repeat(own.start + np.cumsum(sizes), sizes)
-        self.hits, self.non_errors = np.flatnonzero(self.types == TP), np.flatnonzero(self.types <= TP)
+        self.hits, self.errors_before = np.flatnonzero(self.types == TP), np.append(0, np.cumsum(self.types > TP))
 
     def mean_ap(self, num_gt: Ints, *, corrected: int | None = None, places: Ints | None = None) -> float:
         """Average AP over the classes that have objects or detections.
@@ -191,12 +191,12 @@ class _Ranking:
         By default each true positive comes after the errors with its score, as TIDE has it once anything is corrected.
         """
         classes, places = self.classes[self.hits], self.tie_ends[self.hits] if places is None else places
-        gaps = [self.non_errors]
+        removed = np.empty(0, np.intp)
         if corrected is not None:
-            gaps.append(np.flatnonzero(self.types == corrected))
-            added = np.flatnonzero(self.types == -corrected)
-            classes, places = np.sort(np.append(classes, self.classes[added])), np.sort(np.append(places, added))
-        starts, places = (each - sum(gap.searchsorted(each) for gap in gaps) for each in (self.starts, places))
+            removed, added = np.flatnonzero(self.types == corrected), np.flatnonzero(self.types == -corrected)
+            before = places.searchsorted(added, "right")
+            classes, places = np.insert(classes, before, self.classes[added]), np.insert(places, before, added)
+        starts, places = (self.errors_before[each] - removed.searchsorted(each) for each in (self.starts, places))
         hits = np.arange(1, len(classes) + 1) - classes.searchsorted(np.arange(self.num_classes))[classes]
         peaks = np.zeros((self.num_classes, len(_RECALLS)))
         reached = _RECALLS.searchsorted(hits / num_gt[classes], "right") - 1

@@ -55,8 +55,13 @@ def overlaps(data: EvaluationData, min_similarity: float, *, across_classes: boo
 
     nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
     dt, gt, values = map(np.concatenate, zip(nothing, *pipeline.map_pieces(inputs, find), strict=True))
-    order = np.argsort(dt * len(gt_at) + gt)
-    return Overlaps(dt[order], gt[order], values[order])
+    # A detection's objects are in order already. Sorting packed values in place is twice as fast as `argsort`.
+    dt <<= 32
+    dt |= np.arange(len(dt))
+    dt.sort()
+    order = dt & 0xFFFFFFFF
+    dt >>= 32
+    return Overlaps(dt, gt[order], values[order])
 
 
 def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[np.int64]:

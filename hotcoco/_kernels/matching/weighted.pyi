@@ -7,7 +7,7 @@ BLOCK: int
 
 def weighted_scores(
     ranking: Any,
-    copies: NDArray[np.int32],
+    copies: NDArray[np.uint16],
     recalls: NDArray[np.float64],
     weights: NDArray[np.float64],
     ap: NDArray[np.float64],

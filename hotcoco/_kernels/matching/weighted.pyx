@@ -5,14 +5,14 @@
 # carries the precision envelope with it. Most detections are false at every threshold, and share one counter.
 
 from libc.float cimport DBL_EPSILON
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport dispatch_avx2, lowest_bit, prefetch
 
 cdef enum:
-    WIDTH = 16
+    WIDTH = 32  # GCC unrolls a loop of 16 before it can vectorise it.
     LOOK_AHEAD = 12  # The images come in no order, so their copies are requested this long before they are read.
 
 BLOCK = WIDTH
@@ -30,13 +30,17 @@ cdef struct Counts:
     int32_t of[WIDTH]
 
 
+cdef struct Copies:  # Of one image. They fill one line of the cache.
+    uint16_t of[WIDTH]
+
+
 cdef struct Pass:
     const int32_t* image
     const int32_t* limit
     const uint64_t* true_positive
     const uint64_t* false_positive
     const uint8_t* tied
-    const Counts* copies  # Of each image.
+    const Copies* copies  # Of each image.
     int32_t most_copies
     uint64_t all_thresholds
     Py_ssize_t num_thresholds
@@ -46,15 +50,13 @@ cdef struct Pass:
     const double* shares[WIDTH]  # For each number of true positives.
 
 
-cdef inline void _add(int32_t* total, const Counts* counts, int32_t sign) noexcept nogil:
-    cdef int32_t sums[WIDTH]  # With a copy the compiler need not fear that the two overlap.
+cdef inline void _add(int32_t* total, const Copies* counts, int32_t sign) noexcept nogil:
     cdef int b
     for b in range(WIDTH):
-        sums[b] = total[b] + sign * counts.of[b]
-    memcpy(total, sums, sizeof(sums))
+        total[b] += sign * counts.of[b]
 
 
-cdef inline void _add_false(Pass* run, uint64_t thresholds, const Counts* copies, int32_t sign) noexcept nogil:
+cdef inline void _add_false(Pass* run, uint64_t thresholds, const Copies* copies, int32_t sign) noexcept nogil:
     if thresholds == run.all_thresholds:
         _add(run.always_false.of, copies, sign)
         return
@@ -75,7 +77,7 @@ cdef inline void _count(Pass* run, Py_ssize_t first, Py_ssize_t last) noexcept n
             hits &= hits - 1
 
 
-cdef inline void _take_off(Pass* run, Py_ssize_t i, const Counts* copies) noexcept nogil:
+cdef inline void _take_off(Pass* run, Py_ssize_t i, const Copies* copies) noexcept nogil:
     """Step back over a detection's copies. If they are true, their stretch of recall gets the envelope's height."""
     cdef uint64_t hits = run.true_positive[i]
     cdef double share[WIDTH]
@@ -103,7 +105,7 @@ cdef inline void _integrate(Pass* run, Py_ssize_t first, Py_ssize_t last) noexce
     """Go back up the ranking. Among tied detections, each one's first copy comes before any second copy."""
     cdef Py_ssize_t i, start
     cdef int32_t copy, b
-    cdef Counts has_copy
+    cdef Copies has_copy
     while last > first:
         start = last - 1
         prefetch(&run.copies[run.image[max(start - LOOK_AHEAD, first)]])
@@ -136,7 +138,7 @@ cdef const double* _shares(int32_t num_gt, const double[::1] recalls, const doub
     return shares.data()
 
 
-def weighted_scores(ranking, const int32_t[:, ::1] copies, const double[::1] recalls, const double[::1] weights,
+def weighted_scores(ranking, const uint16_t[:, ::1] copies, const double[::1] recalls, const double[::1] weights,
                     double[:, :, :] ap, double[:, :, :, :] recall):
     """Fill `ap` (T, BLOCK, K) and `recall` (T, BLOCK, K, M) for `copies` (images, BLOCK), but not where no object is.
 
@@ -156,13 +158,13 @@ def weighted_scores(ranking, const int32_t[:, ::1] copies, const double[::1] rec
         shares.resize(WIDTH)
         curves.resize(num_thresholds)
         found.resize(num_limits * num_thresholds)
-        run.image, run.limit, run.tied, run.copies = &image[0], &limit[0], &tied[0], <const Counts*>&copies[0, 0]
+        run.image, run.limit, run.tied, run.copies = &image[0], &limit[0], &tied[0], <const Copies*>&copies[0, 0]
         run.true_positive, run.false_positive = &true_positive[0], &false_positive[0]
         run.num_thresholds, run.all_thresholds = num_thresholds, <uint64_t>-1 >> (64 - num_thresholds)
         run.curves, run.found, run.most_copies = curves.data(), found.data(), 0
         for i in range(copies.shape[0]):
             for b in range(WIDTH):
-                run.most_copies = max(run.most_copies, copies[i, b])
+                run.most_copies = max(run.most_copies, <int32_t>copies[i, b])
         for k in range(ap.shape[2]):
             if gt_start[k] == gt_start[k + 1]:
                 continue
