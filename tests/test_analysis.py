@@ -40,6 +40,19 @@ def anywhere(seed):
     return gt, dt
 
 
+def turned():
+    gt, dt = crowded(1)
+    for each in [*gt["annotations"], *dt]:
+        x, y, width, height = each.pop("bbox")
+        each["obb"] = [x + 2, y, x + width, y + 2, x + width - 2, y + height, x, y + height - 2]
+    return gt, dt
+
+
+def crowd_poses():
+    gt, dt = example("keypoints")
+    return gt | {"images": [image | {"crowdIndex": 0.1} for image in gt["images"]]}, dt
+
+
 def takes_boxes(name):
     return PROTOCOLS[name].geometries is None or "bbox" in PROTOCOLS[name].geometries
 
@@ -69,6 +82,11 @@ def test_the_analyses_use_only_the_public_interface():
             for name in BOX_PROTOCOLS
         ),
         *(pytest.param(lambda kind=kind: evaluate(*example(kind), kind), id=kind) for kind in ("segm", "keypoints")),
+        pytest.param(lambda: evaluate(*example("segm"), "boundary"), id="boundary"),
+        pytest.param(lambda: evaluate(*turned(), protocol="dota"), id="dota"),
+        pytest.param(
+            lambda: evaluate(*crowd_poses(), "keypoints", protocol="crowdpose", sigmas="coco"), id="crowdpose"
+        ),
         pytest.param(lambda: evaluate(*crowded(1), class_agnostic=True), id="class-agnostic"),
         pytest.param(lambda: evaluate(*example("keypoints"), "keypoints", class_agnostic=True), id="agnostic poses"),
         pytest.param(lambda: evaluate(crowded(1)[0], []), id="no detections"),

@@ -182,6 +182,13 @@ def test_the_fingerprint_follows_whatever_can_change_a_score():
     assert len({evaluate(each, []).fingerprint for each in (gt, *changed)}) == 8
 
 
+def test_the_fingerprint_of_poses_follows_the_area_that_scales_oks():
+    gt, dt = example("keypoints")
+    before = evaluate(gt, dt, "keypoints").fingerprint
+    gt["annotations"][0]["area"] += 2
+    assert evaluate(gt, dt, "keypoints").fingerprint != before
+
+
 def test_classes_can_be_named_wherever_their_ids_can():
     gt, dt = example()
     (dog,) = (each["id"] for each in gt["categories"] if each["name"] == "dog")

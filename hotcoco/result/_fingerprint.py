@@ -18,6 +18,7 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._io.table import Column
+from hotcoco._kernels.io.columns import Kind
 
 Digests = NDArray[np.uint64]
 
@@ -32,7 +33,10 @@ def image_digests(
     objects = table.objects
     classes = np.array([_id_digest(each) for each in class_ids], np.uint64)[table.gt_category]
     flags = [lane_flags(objects.counted, settings.lane(area, 0)) for area in range(len(settings.area_ranges))]
-    shapes = () if gt.shapes is None else settings.geometry.columns(gt.shapes, objects.row).values()
+    shapes = [] if gt.shapes is None else list(settings.geometry.columns(gt.shapes, objects.row).values())
+    if settings.geometry.needs_area_of_ignored():  # The similarity depends on it.
+        with np.errstate(over="ignore"):
+            shapes.append(Column.of(np.rint(objects.area.astype(np.float32)), Kind.FLOAT))
     words = np.column_stack([classes, objects.crowd, *flags, *map(_words, shapes)])
     of_objects = _mixed((_mixed(words + np.arange(words.shape[1], dtype=np.uint64) * _ODD)).sum(axis=1))
     digests = np.zeros(num_images, np.uint64)
@@ -56,7 +60,7 @@ def _id_digest(key: Any) -> int:
 
 
 def _words(column: Column) -> Digests:
-    if column.objects is not None:
+    if column.objects is not None and column.values.ndim == 1:  # The values are not the shapes.
         return np.array([zlib.crc32(_as_bytes(each)) for each in column.objects], np.uint64)
     with np.errstate(over="ignore"):
         steps: NDArray[np.float64] = np.rint(column.values.astype(np.float64) * _STEPS_IN_A_PIXEL) + 0.0
