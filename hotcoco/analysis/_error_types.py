@@ -1,13 +1,16 @@
 """Matching by TIDE's rules, and the type of each detection that is left over."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.parallel import thread_map
 from hotcoco.analysis._common import Columns, Flags, Floats, Ints, order_by, score_ranks
-from hotcoco.result import Matches, Result
+from hotcoco.result import Matches, Overlaps, Result
 
+_DETECTIONS_PER_IMAGE = 100
 TYPES = ("", "TP", "Cls", "Loc", "Both", "Dupe", "Bkg")
 LEFT_OUT, TP, CLS, LOC, BOTH, DUPE, BKG = range(len(TYPES))
 
@@ -62,16 +65,19 @@ def require_shapes(result: Result, what: str) -> None:
         )
 
 
-def type_errors(result: Result, matches: Matches, foreground: float, background: float, limit: int) -> Typed:
-    """Match each image's `limit` best detections, and give each of the rest the first type that fits."""
-    detections, objects, overlaps = matches.detections, matches.objects, result.overlaps(min_similarity=background)
-    kept, counted = _best_of_each_image(detections, limit), ~objects["ignored"] & ~objects["iscrowd"]
+def type_errors(result: Result, matches: Matches, overlaps: Overlaps, foreground: float, background: float) -> Typed:
+    """Match each image's best detections, and give each of the rest the first type that fits."""
+    detections, objects = matches.detections, matches.objects
+    kept, counted = _best_of_each_image(detections, _DETECTIONS_PER_IMAGE), ~objects["ignored"] & ~objects["iscrowd"]
     pairs = Pairs(overlaps.dt_index, overlaps.gt_index, overlaps.similarity)
     is_own = detections["class_index"][pairs.dt] == objects["class_index"][pairs.gt]
     is_object = counted[pairs.gt] & kept[pairs.dt]
-    own, other = pairs.where(is_object & is_own), pairs.where(is_object & ~is_own)
-    matched = _matched(own.where(own.similarity >= foreground), matches)
-    own, other = own.best(objects["place"]), other.best(objects["place"])
+    steps: list[Callable[[], Pairs]] = [
+        lambda: _matched(pairs.where(is_object & is_own & (pairs.similarity >= foreground)), matches),
+        lambda: pairs.where(is_object & is_own).best(objects["place"]),
+        lambda: pairs.where(is_object & ~is_own).best(objects["place"]),
+    ]
+    matched, own, other = thread_map(lambda step: step(), steps)
 
     types = np.where(kept, np.int8(BKG), np.int8(LEFT_OUT))
     gt_index, similarity = np.full(len(kept), -1), np.full(len(kept), np.nan)

@@ -215,7 +215,7 @@ def _earlier_in_image(images: Ints, hit: Flags) -> tuple[Ints, Ints]:
     """Count, for each detection, the true positives and all the detections before it in its image."""
     order, sizes = _common.order_by(images), np.bincount(images)
     first = np.repeat(np.cumsum(sizes) - sizes, sizes)
-    hits_before = np.cumsum(hit[order]) - hit[order]
+    hits_before: Ints = np.cumsum(hit[order]) - hit[order]
     hits, detections = np.empty((2, len(order)), np.int64)
     hits[order], detections[order] = hits_before - hits_before[first], np.arange(len(order)) - first
     return hits, detections

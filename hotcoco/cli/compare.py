@@ -37,7 +37,8 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if len(arguments.results or ()) != 2:
         raise InputError("three files are required: GT, the annotations, and the predictions of A and of B")
-    options, gt = evaluation_options(arguments) | {"keep_shapes": False}, arguments.gt
+    options, gt = evaluation_options(arguments), arguments.gt
+    options["keep_shapes"] = False
     if gt == "-" or (os.path.exists(gt) and not os.path.isfile(gt) and not os.path.isdir(gt)):
         gt = read_json(gt)  # A pipe can be read only once.
     a, b = (

@@ -51,7 +51,7 @@ def fingerprint_of(image_ids: Sequence[Any], digests: Digests) -> str:
 
 def _plain(key: Any) -> int | str:
     """Let 1, 1.0 and NumPy's 1 be one id."""
-    return int(key) if isinstance(key, int | float | np.number) and key % 1 == 0 else str(key)
+    return int(key) if isinstance(key, int | float | np.integer | np.floating) and key % 1 == 0 else str(key)
 
 
 @functools.lru_cache(4096)
