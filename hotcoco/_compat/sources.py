@@ -99,7 +99,9 @@ class FileSource(Source):
 
     def with_ids(self, ids: list[Any]) -> list[Record] | None:
         """Lend the annotations with these ids. None means that the index should answer, or raise."""
-        if not len(self._table) or not all(isinstance(each, int | np.integer) and abs(each) < 2**53 for each in ids):
+        if not len(self._table) or not all(
+            isinstance(each, int | np.integer) and abs(int(each)) < 2**53 for each in ids
+        ):
             return None
         known, order = self._table.column("id").values, self._by_id
         rows = order.take(known.searchsorted(np.array(ids, known.dtype), sorter=order), mode="clip")
