@@ -6,7 +6,7 @@ ARGS ?=
 # How many compilers test-arm and cross-compile run at once. The default is one for each core.
 export JOBS
 
-.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings sanitize fuzz bench clean
+.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings docs sanitize fuzz bench clean
 .NOTPARALLEL:
 
 demo: build
@@ -36,6 +36,11 @@ lint: build .venv/lint.ok lint-docstrings
 
 lint-docstrings: build .venv/lint.ok
 	.venv/bin/python -m tests.check_docstrings $(ARGS)
+
+# A warning or a broken link fails it. The site starts at build/site/index.html.
+docs: build .venv/docs.ok
+	.venv/bin/zensical build --strict --clean
+	.venv/bin/python -m tests.check_site build/site
 
 # Needs micromamba, and Debian's g++-aarch64-linux-gnu and qemu-user.
 ARM_PYTHON := build/cross/linux-aarch64/python
@@ -134,6 +139,8 @@ endef
 .venv/fuzz.ok: requirements/fuzz.txt
 	$(install)
 .venv/lint.ok: requirements/lint.txt
+	$(install)
+.venv/docs.ok: requirements/docs.txt
 	$(install)
 .venv/cross.ok: requirements/cross.txt
 	$(install)

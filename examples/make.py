@@ -45,9 +45,11 @@ def annotation(number: int, image: int, category: int, box: NDArray[np.float64])
     return {"id": number, "image_id": image, "category_id": category, "iscrowd": 0, **shape}
 
 
-def guesses(image: int, category: int, box: NDArray[np.float64]) -> list[tuple[dict[str, Any], NDArray[np.float64]]]:
+def guesses(
+    image: int, category: int, box: NDArray[np.float64], noise: float = 0.05
+) -> list[tuple[dict[str, Any], NDArray[np.float64]]]:
     """Usually one near the object, sometimes of the wrong class, and sometimes another anywhere."""
-    near = box + random.normal(0, 0.05, 4) * np.tile(box[2:], 2)
+    near = box + random.normal(0, noise, 4) * np.tile(box[2:], 2)
     label = category if random.random() < 0.9 else int(random.choice(list(CATEGORIES)))
     found = [(label, random.uniform(0.45, 1), near)] if random.random() < 0.9 else []
     found += [(category, random.uniform(0.05, 0.65), random_box())] if random.random() < 0.3 else []
@@ -88,11 +90,13 @@ def main() -> None:
         if each["category_id"] == 1
     ]
     results = [guess for each in objects for guess in guesses(*each)]
+    tighter = [guess for each in objects for guess in guesses(*each, noise=0.02)]
     texts = {
         "instances": dataset(categories, annotations),
         "lvis": federated(categories, annotations),
         "people": dataset(categories[:1], people),
         "boxes": lines([{**head, "bbox": rounded(box)} for head, box in results]),
+        "boxes_v2": lines([{**head, "bbox": rounded(box)} for head, box in tighter]),
         "masks": lines([{**head, "segmentation": rle_of(box)} for head, box in results]),
         "poses": lines([{**head, "keypoints": pose(box)} for head, box in results if head["category_id"] == 1]),
     }

@@ -53,6 +53,14 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
 
 
+def test_every_page_is_in_the_navigation_and_in_the_index():
+    manual = ROOT / "docs"
+    pages = {page.relative_to(manual).as_posix() for page in manual.rglob("*.md")}
+    assert set(re.findall(r"- (\S+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)) == pages
+    linked = set(re.findall(r"\]\(([^)#]+)", prose_of(manual / "index.md")))
+    assert {page.name for page in manual.glob("*.md")} - linked == {"index.md"}
+
+
 @pytest.mark.parametrize("name", PUBLIC_MODULES)
 def test_docstring_examples(name, monkeypatch):
     monkeypatch.chdir(ROOT)
