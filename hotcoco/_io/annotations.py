@@ -57,7 +57,8 @@ def default_areas(table: Table, rows: list[int], images: ImageLookup) -> Iterato
 
 def _mask_error(cause: Exception, table: Table, row: int, field: str) -> InputError:
     """Name the annotation, and say so if its polygon is a list of points, as shapely and LabelMe have them."""
-    shape, context = table.record(row).get("segmentation"), f"{table.describe(row)}, {field}"
+    shape: Any = table.record(row).get("segmentation")
+    context = f"{table.describe(row)}, {field}"
     part = shape[0] if isinstance(shape, list | tuple) and shape else None
     if isinstance(part, list | tuple) and part and (isinstance(part[0], list | tuple) or len(part) == 2 < len(shape)):
         return input_error(cause, f"{context}: {_NESTED_POINTS}")

@@ -57,12 +57,17 @@ def _is_file(word: str) -> bool:
 
 
 def add_evaluation_arguments(
-    parser: argparse.ArgumentParser, other_iou_types: Sequence[str] = (), *, several: bool = False
+    parser: argparse.ArgumentParser,
+    other_iou_types: Sequence[str] = (),
+    *,
+    several: bool = False,
+    only_coco: bool = False,
 ) -> None:
     """Add GT, RESULTS and the options of `evaluate`. With `several`, `results` is a list of one or more."""
     parser.usage = f"%(prog)s GT RESULTS{'...' if several else ''} [options]"
     parser.set_defaults(takes_several=several)
-    files = {"gt": "the annotations: a file, a folder, or - for standard input", "results": "the predictions"}
+    forms = "a .json or .json.gz file" if only_coco else "a file, a folder"
+    files = {"gt": f"the annotations: {forms}, or - for standard input", "results": "the predictions"}
     for name, summary in files.items():
         count = "+" if several and name == "results" else None
         parser.add_argument(name, metavar=name.upper(), nargs=count, action=_File, help=summary).required = False
@@ -71,7 +76,8 @@ def add_evaluation_arguments(
         choices=[*GEOMETRIES, *other_iou_types],
         help="what to compare (default: bbox, or the protocol's own)",
     )
-    add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"})
+    if not only_coco:
+        add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"})
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
         if option.metavar is None:

@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "parity", summary, EXAMPLES)
     packages = ", ".join(STAND_INS)
     parser.add_argument("--package", default="pycocotools", help=f"one of {packages} (default: pycocotools)")
-    add_evaluation_arguments(parser, [f"keypoints_{kind}" for kind in _KINDS_OF_KEYPOINTS])
+    add_evaluation_arguments(parser, [f"keypoints_{kind}" for kind in _KINDS_OF_KEYPOINTS], only_coco=True)
     add_threads_flag(parser)
     parser.set_defaults(run=run)
 

@@ -118,7 +118,8 @@ class Lines:
             row = int(flags.argmax())
             shown = self.text(row).decode(errors="replace")
             said = problem if isinstance(problem, str) else problem(row)
-            raise InputError(f"{self.locator()(row)}: {said}. The line is {shown[:80] + '...' * (len(shown) > 80)!r}")
+            said += "" if said.endswith("?") else "."
+            raise InputError(f"{self.locator()(row)}: {said} The line is {shown[:80] + '...' * (len(shown) > 80)!r}")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,6 +26,7 @@ _SLACK = 0.01  # Ultralytics skips an image that has a coordinate further outsid
 _PERSON = (17, 3)
 _SCORED_PERSON = 57  # The fields of a class, a box, such a pose and a score.
 _MOST_KEYPOINTS = 100_000
+_PIECE = 8192
 _NO_SCORE = "the line has no score. Save predictions with save_conf=True"
 
 
@@ -203,7 +204,7 @@ def _predicted_shape(
     """Give the shape of the keypoints, if there are any, and each line's number of fields before its score."""
     counts = lines.counts
     if lines.width == 6 and (options.score_second or lines.values[5] % 1):  # The usual case, at a tenth of the cost.
-        return None, counts - 1
+        return None, np.broadcast_to(np.int64(5), len(lines))
     ends = lines.field(counts - 1)
     ends_in_id = bool(len(lines) and (ends % 1 == 0).all() and ends.max() > 1)
     lines.refuse(counts == 5, _NO_SCORE)
@@ -243,9 +244,12 @@ def _with_score_last(lines: Lines, counts: NDArray[np.int64]) -> Lines:
 
 
 def _boxes(lines: Lines) -> Floats:
-    boxes = lines.block(1, 4) * NOMINAL_SIDE
-    boxes[:, 0] -= boxes[:, 2] / 2
-    boxes[:, 1] -= boxes[:, 3] / 2
+    """Work in pieces that fit the cache, since fresh memory costs more than the arithmetic."""
+    given, boxes = lines.block(1, 4), np.empty((len(lines), 4))
+    for start in range(0, len(boxes), _PIECE):
+        piece = np.multiply(given[start : start + _PIECE], NOMINAL_SIDE, out=boxes[start : start + _PIECE])
+        piece[:, 0] -= piece[:, 2] / 2
+        piece[:, 1] -= piece[:, 3] / 2
     return boxes
 
 
