@@ -93,7 +93,7 @@ def counted(matches: Matches) -> tuple[NDArray[np.intp], Flags]:
 
 
 def require_fractions(what: str, name: str, values: Floats) -> None:
-    for value in values[(values < 0) | (values > 1)][:1]:
+    for value in values[(values < 0) | (values > 1 + 1e-6)][:1]:  # The IoU of equal boxes can round to just above 1.
         raise InputError(f"{what} has a meaning only for {name} from 0 to 1, but one is {value:g}")
 
 

@@ -65,6 +65,8 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
         raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
     params_for(options)  # Refuses an option that `Params` cannot express.
     result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
+    settings = result._data.settings  # It has ids where the options name categories.
+    options = {**options, "category_ids": settings.category_ids, "category_map": settings.category_map}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
