@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+import warnings
 import weakref
 
 import pytest
@@ -93,6 +94,23 @@ def test_a_cycle_through_anything_that_the_caller_gets_is_freed(iou_type):
     canaries = list(tie_cycles())
     gc.collect()
     assert [canary() for canary in canaries] == [None] * len(canaries)
+
+
+def test_many_records_start_no_collection_that_the_program_has_turned_off():
+    images = [{"id": image} for image in range(1100)]
+    truth = COCO({"images": images, "categories": [{"id": 1}], "annotations": []})
+    results = [{"image_id": image["id"], "category_id": 1, "bbox": [0, 0, 9, 9], "score": 1} for image in images]
+    evaluator = COCOeval(truth, truth.loadRes(results), "bbox")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hotcoco.HotcocoWarning)
+        evaluator.evaluate()
+    gc.disable()
+    try:
+        before = gc.get_stats()
+        assert len(evaluator.evalImgs) == 4400
+        assert gc.get_stats() == before
+    finally:
+        gc.enable()
 
 
 def collects_after_a_fork():

@@ -11,6 +11,8 @@ from hotcoco._kernels.common.pyobjects cimport allow_interrupt
 
 import numpy as np
 
+from hotcoco._utils.gc import collect_young
+
 cnp.import_array()
 
 
@@ -28,6 +30,7 @@ cdef bint DEFAULT_INT_IS_INTP = np.dtype(np.int_) == np.intp  # It is int32 on W
 
 cdef enum:
     BLOCK_SIZE = 1 << 15
+    CELLS_IN_CACHE = 1024
 
 # All threads share the block, so this module needs the GIL.
 cdef cnp.ndarray block = None
@@ -145,9 +148,9 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
     cdef const Pair* pair = <Pair*>cnp.PyArray_DATA(pairs)
     cdef const Pair* pairs_end = pair + len(pairs)
     cdef list records = [None] * (len(categories) * len(areas) * len(images))
-    cdef Py_ssize_t cell, area, g, d, g_end, d_end
+    cdef Py_ssize_t cell, area, g, d, g_end, d_end, num_cells = len(cells.image)
     cdef Outcome outcome
-    for cell in range(len(cells.image)):
+    for cell in range(num_cells):
         allow_interrupt(cell)
         g, g_end = layout.gt_start[cell], layout.gt_start[cell + 1]
         d, d_end = layout.dt_start[cell], layout.dt_start[cell + 1]
@@ -161,4 +164,6 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
                 &outcome, area, images[layout.image[cell]], categories[layout.category[cell]], areas[area], max_det,
                 dt_objects[d:d_end], scores[d:d_end], gt_objects[g:g_end],
             )
+        if cell >= CELLS_IN_CACHE and (cell % CELLS_IN_CACHE == 0 or cell == num_cells - 1):
+            collect_young()
     return records
