@@ -1,4 +1,4 @@
-"""A fast drop-in for pycocotools that gives the same bits."""
+"""A fast drop-in for pycocotools that gives identical results."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -59,7 +59,13 @@ class Keypoints(Geometry[Poses]):
         "sigmas": Option(
             _checked_sigmas, f"each keypoint's tolerance, or {', '.join(skeletons.SIGMAS)}", "SIGMA", _number_or_name
         ),
-        "part": Option(_checked_part, f"of COCO-WholeBody: {', '.join(skeletons.PARTS)}", "PART", str, is_list=False),
+        "part": Option(
+            _checked_part,
+            f"the part of COCO-WholeBody to score: {', '.join(skeletons.PARTS)}",
+            "PART",
+            str,
+            is_list=False,
+        ),
     }
     defaults: ClassVar[Mapping[str, Any]] = {
         "max_dets": (20,),

@@ -41,7 +41,11 @@ class OrientedBoxes(VectorGeometry):
     field, width, form = "obb", 8, _FORM
     options: ClassVar[Mapping[str, Option]] = {
         "angle_convention": Option(
-            _checked_convention, f"whose angle a five-number box has: {', '.join(_RADIANS)}", "NAME", str, is_list=False
+            _checked_convention,
+            f"how to read the angle of a five-number box: {', '.join(_RADIANS)}",
+            "NAME",
+            str,
+            is_list=False,
         )
     }
     pairs_per_millisecond = 20_000

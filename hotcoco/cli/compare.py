@@ -22,14 +22,16 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "compare", "say whether model B is really better than model A", EXAMPLES)
     add_evaluation_arguments(parser, several=True)
     parser.usage = "%(prog)s GT A B [options]"
-    add_protocol_flag(parser, "--protocol", "whose rules (default: coco)", default="coco")
-    parser.add_argument("--resamples", metavar="N", type=int, default=1000, help="of the images (default: 1000)")
+    add_protocol_flag(parser, "--protocol", "the rules to score by (default: coco)", default="coco")
     parser.add_argument(
-        "--confidence", metavar="SHARE", type=float, default=0.95, help="of the intervals (default: 0.95)"
+        "--resamples", metavar="N", type=int, default=1000, help="resample the images N times (default: 1000)"
     )
-    parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the resamples (default: 0)")
+    parser.add_argument(
+        "--confidence", metavar="SHARE", type=float, default=0.95, help="the intervals' confidence (default: 0.95)"
+    )
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="the seed for resampling (default: 0)")
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
-    parser.add_argument("--fail-on-regression", action="store_true", help="exit with 1 if B is worse beyond the noise")
+    parser.add_argument("--fail-on-regression", action="store_true", help="exit with 1 if B is significantly worse")
     add_output_flags(parser, markdown=True)
     parser.set_defaults(run=run)
 

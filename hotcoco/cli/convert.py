@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         "target", metavar="TARGET", help="a file for coco, cvat and open-images, and otherwise a folder"
     )
     parser.add_argument(
-        "--from", dest="format", choices=FILE_FORMATS, help="the format of SOURCE, if its files leave it open"
+        "--from", dest="format", choices=FILE_FORMATS, help="the format of SOURCE, if it cannot be detected"
     )
     parser.add_argument(
         "--to", choices=FILE_FORMATS, help="the format of TARGET, unless it ends in .json, .xml or .csv"

@@ -26,7 +26,7 @@ EXAMPLES = """\
 def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", "score boxes, masks or keypoints by AP and AR", EXAMPLES)
     add_evaluation_arguments(parser)
-    add_protocol_flag(parser, "--protocol", "whose rules (default: coco)", default="coco")
+    add_protocol_flag(parser, "--protocol", "the rules to score by (default: coco)", default="coco")
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--plots", metavar="DIR", help="write four plots into this folder, as PNG files")
     add_report_flags(parser, markdown=True)
@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
         help="add the counts at this threshold, at the best F1 if none is given, or for precision=0.9 or recall=0.9",
     )
     group.add_argument(
-        "--confidence", metavar="SHARE", type=float, help="of intervals, and of meeting --score's target"
+        "--confidence", metavar="SHARE", type=float, help="the confidence of the intervals, and of --score's target"
     )
     group.add_argument("--errors", action="store_true", help="add the errors by type (TIDE), LRP and calibration")
     group.add_argument("--interval", action="store_true", help="add an interval for each score")

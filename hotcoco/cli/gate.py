@@ -29,7 +29,7 @@ def add_gate_flags(parser: argparse.ArgumentParser) -> None:
         type=lambda word: named_numbers(word, "NAME=AMOUNT, such as AP=0.005"),
         action="extend",
         default=[],
-        help="exit with 1 if this score is further below the baseline's than this fraction",
+        help="exit with 1 if this score has dropped from the baseline's by more than AMOUNT",
     )
     group.add_argument(
         "--min-objects",

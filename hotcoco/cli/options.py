@@ -67,7 +67,8 @@ def add_evaluation_arguments(
     parser.usage = f"%(prog)s GT RESULTS{'...' if several else ''} [options]"
     parser.set_defaults(takes_several=several)
     forms = "a .json or .json.gz file" if only_coco else "a file, a folder"
-    files = {"gt": f"the annotations: {forms}, or - for standard input", "results": "the predictions"}
+    results = "the predictions: a file or a folder for each model" if several else "the predictions"
+    files = {"gt": f"the annotations: {forms}, or - for standard input", "results": results}
     for name, summary in files.items():
         count = "+" if several and name == "results" else None
         parser.add_argument(name, metavar=name.upper(), nargs=count, action=_File, help=summary).required = False
@@ -91,7 +92,7 @@ def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str
     """Add the flags of every command that reads a dataset. `formats` has the option that names each file's format."""
     group = parser.add_argument_group("reading")
     for name, file in formats.items():
-        group.add_argument(_flag(name), choices=FILE_FORMATS, help=f"the format of {file}, if its files leave it open")
+        group.add_argument(_flag(name), choices=FILE_FORMATS, help=f"the format of {file}, if it cannot be detected")
     for name, (metavar, summary) in _READING.items():
         how: dict[str, Any] = {"action": "store_true", "default": None} if metavar is None else {"metavar": metavar}
         group.add_argument(_flag(name), help=summary, **how)

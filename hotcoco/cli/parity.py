@@ -28,7 +28,7 @@ _KINDS_OF_KEYPOINTS = ("crowd", "wholebody", "foot", "face", "lefthand", "righth
 
 
 def register(commands: Commands) -> None:
-    summary = "check on your files that hotcoco gives the results of pycocotools or its kin"
+    summary = "check on your files that hotcoco agrees with pycocotools or a similar package"
     parser = add_command(commands, "parity", summary, EXAMPLES)
     packages = ", ".join(STAND_INS)
     parser.add_argument("--package", default="pycocotools", help=f"one of {packages} (default: pycocotools)")

@@ -22,17 +22,25 @@ EXAMPLES = """\
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "report", "write an HTML page on one model or several, with the images", EXAMPLES)
-    parser.add_argument("-o", "--output", metavar="FILE", default="report.html", help="(default: report.html)")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", default="report.html", help="where to write (default: report.html)"
+    )
     add_evaluation_arguments(parser, several=True)
-    add_protocol_flag(parser, "--protocol", "whose rules (default: coco)", default="coco")
+    add_protocol_flag(parser, "--protocol", "the rules to score by (default: coco)", default="coco")
     group = parser.add_argument_group("the page")
-    group.add_argument("--title", help="its heading")
+    group.add_argument("--title", help="the heading of the page")
     group.add_argument("--model-names", metavar="A,B", help="what to call the models (default: their files' names)")
     group.add_argument("--score", type=float, help="count and draw the errors at this threshold (default: best F1)")
-    group.add_argument("--slice-by", metavar="KEY", action="append", default=[], help="a key of the image records")
-    group.add_argument("--max-images", metavar="N", type=int, help="how many the gallery holds (default: 120)")
-    group.add_argument("--resamples", metavar="N", type=int, help="for the intervals (default: 1000)")
-    group.add_argument("--seed", metavar="N", type=int, help="that of the resamples (default: 0)")
+    group.add_argument(
+        "--slice-by",
+        metavar="KEY",
+        action="append",
+        default=[],
+        help="add the AP for each value of this key of the images",
+    )
+    group.add_argument("--max-images", metavar="N", type=int, help="how many images the gallery holds (default: 120)")
+    group.add_argument("--resamples", metavar="N", type=int, help="resample the images N times (default: 1000)")
+    group.add_argument("--seed", metavar="N", type=int, help="the seed for resampling (default: 0)")
     add_threads_flag(parser)
     parser.set_defaults(run=run)
 

@@ -1,4 +1,4 @@
-"""`hotcoco run`: an unmodified program, with hotcoco in the place of pycocotools and its kin.
+"""`hotcoco run`: an unmodified program, with hotcoco in the place of pycocotools and similar packages.
 
 The program gets a Python of its own, switched from the start. So `__main__`, `sys.argv`,
 `sys.path`, tracebacks, signals and the exit status are Python's, with nothing to imitate.
@@ -29,7 +29,7 @@ It stands in for {packages}.
 
 
 def register(commands: Commands) -> None:
-    summary = "run a Python program with hotcoco in the place of pycocotools and its kin"
+    summary = "run a Python program with hotcoco in the place of pycocotools and similar packages"
     parser = add_command(commands, "run", summary, EXAMPLES.format(packages=", ".join(STAND_INS)))
     parser.usage = "%(prog)s [--only PACKAGE,...] (SCRIPT | -m MODULE) [ARGS ...]"
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="...", help="what you would give to `python`")
