@@ -33,7 +33,7 @@ __all__ = ["Reconciliation", "reconcile"]
 class Reconciliation:
     """The way from one protocol's AP to another's. `str()` gives it as a table.
 
-    Parameters
+    Attributes
     ----------
     from_protocol, to_protocol : str
         The two protocols' names.

@@ -3,11 +3,13 @@
 python -m tests.check_docstrings [PREFIX ...]      such as hotcoco.mask, to check only those names
 """
 
+import dataclasses
 import importlib
 import inspect
 import sys
 from collections.abc import Iterator
 
+from numpydoc.docscrape import NumpyDocString
 from numpydoc.validate import validate
 
 from tests.sources import PUBLIC_MODULES
@@ -38,14 +40,21 @@ def members_of(kind: type) -> Iterator[tuple[str, object]]:
             yield name, member
 
 
+def faults_of(name: str, value: object) -> list[str]:
+    """A dataclass is returned to users and not made by them, so it lists its fields as Attributes, not Parameters."""
+    faults = [(code, message) for code, message in validate(name)["errors"] if code in CHECKS]
+    if dataclasses.is_dataclass(value):
+        attributes = NumpyDocString(inspect.getdoc(value) or "")["Attributes"]
+        described = {each.strip() for attribute in attributes for each in attribute.name.split(",")}
+        missing = [field.name for field in dataclasses.fields(value) if field.name not in described]
+        faults = [fault for fault in faults if fault[0] != "PR01"]
+        faults += [("PR01", f"Attribute {each} not documented") for each in missing if not each.startswith("_")]
+    return [f"{name}: {code} {message}" for code, message in faults]
+
+
 def main(prefixes: tuple[str, ...]) -> int:
-    names = {id(value): name for name, value in reversed([*public_objects()]) if name.startswith(prefixes)}
-    faults = [
-        f"{name}: {code} {message}"
-        for name in sorted(names.values())
-        for code, message in validate(name)["errors"]
-        if code in CHECKS
-    ]
+    names = {id(value): (name, value) for name, value in reversed([*public_objects()]) if name.startswith(prefixes)}
+    faults = sorted(fault for name, value in names.values() for fault in faults_of(name, value))
     print(*faults, f"{len(faults)} faults in the docstrings of {len(names)} names", sep="\n")
     return 1 if faults or not names else 0
 

@@ -28,7 +28,7 @@ Names: TypeAlias = FilePath | Sequence[str] | Mapping[Any, str]
 class Dataset:
     """Ground truth or predictions, from any format. `hotcoco.io.read` and `from_frame` make one.
 
-    Parameters
+    Attributes
     ----------
     name : str
         Where it came from, as messages show it.

@@ -32,6 +32,11 @@ class Result:
     `evaluate` and `StreamingEval.compute` make these. Everything but `stats` is computed when it is asked for, from
     the inputs as they were when they were scored.
 
+    Parameters
+    ----------
+    data : EvaluationData
+        What an evaluation found. Its type is private, so do not make a `Result` yourself.
+
     Attributes
     ----------
     stats : dict of str to float
