@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import itertools
 import re
 
 import pytest
@@ -12,12 +13,22 @@ from tests.sources import PUBLIC_MODULES
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+def shown_output(page):
+    """The lines of each `text` block that directly follows a block that runs, apart from "..." and times."""
+    blocks = blocks_of(page)
+    for code, output in itertools.pairwise(blocks):
+        is_next = output.line - code.line - code.code.count("\n") <= 3
+        if code.label in ("python", "sh") and output.label == "text" and is_next:
+            yield from (line for line in output.code.splitlines() if line != "..." and " took " not in line)
+
+
 @each_page
 def test_snippets_run(page, tmp_path):
     if any(re.search("parity|import pycocotools", block.code) for block in blocks_of(page)):
         pytest.importorskip("pycocotools")
     finished = run_page(page, tmp_path)
     assert finished.returncode == 0, finished.stderr
+    assert [line for line in shown_output(page) if line not in finished.stdout + finished.stderr] == []
 
 
 @pytest.mark.parametrize("failure", ["```python\nassert value == 2\n```", "  ```sh\n  false\n  true\n  ```"])
