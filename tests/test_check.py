@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotcoco import COCO, InputError, analysis, mask
+from hotcoco import COCO, InputError, analysis, evaluate, mask
 from hotcoco.cli import main
 from tests.streams import example
 from tests.test_checks import BOX_MISTAKES, scene, with_boxes
@@ -82,3 +82,12 @@ def test_the_command_exits_with_1_on_an_error(tmp_path, capsys):
     assert main(["check", str(tmp_path / "gt.json"), "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["stats"]["errors"] == 9
     assert main(["check", "examples/instances.json", "examples/boxes.json"]) == 0
+
+
+def test_results_bring_the_labels_that_they_doubt():
+    gt, results = example()
+    found, expected = analysis.check(gt, results), analysis.label_issues(evaluate(gt, results))
+    assert expected.issues
+    assert found.to_dict()["label_issues"] == expected.to_dict()
+    assert str(found).endswith(str(expected))
+    assert "label_issues" not in analysis.check(gt).to_dict()

@@ -4,7 +4,7 @@ import collections
 import math
 import numbers
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -127,11 +127,11 @@ def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categori
         yield from _mask_flaws(annotation, size, lambda: images)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: Any) -> TypeGuard[float]:
     return isinstance(value, _NUMBERS) and math.isfinite(value)
 
 
-def _is_box(box: Any) -> bool:
+def _is_box(box: Any) -> TypeGuard[Sequence[float]]:
     return isinstance(box, list | tuple | np.ndarray) and len(box) == 4 and all(map(_is_number, box))
 
 

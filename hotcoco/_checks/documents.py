@@ -12,7 +12,7 @@ from hotcoco._protocols.settings import read_options, settings_for, split_option
 from hotcoco._utils.errors import InputError
 
 
-def document_of(gt: Any, iou_type: str, options: Mapping[str, Any]) -> tuple[object, Document]:
+def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tuple[object, Document]:
     """Give a source that can be read again, and its records. COCO's are taken as they stand, flaws and all."""
     is_stdin, name = isinstance(gt, str) and gt == STANDARD_INPUT, DATASET_NAME
     if coco_objects.is_coco(gt) or coco_objects.is_lvis(gt):
@@ -32,7 +32,7 @@ def document_of(gt: Any, iou_type: str, options: Mapping[str, Any]) -> tuple[obj
     return parsed if is_stdin else gt, Document._make(parts)
 
 
-def _by_reader(gt: object, iou_type: str, options: Mapping[str, Any]) -> Document:
+def _by_reader(gt: object, iou_type: str | None, options: Mapping[str, Any]) -> Document:
     scoring, reading = split_options(options)
     settings = settings_for(scoring.pop("protocol", "coco"), iou_type, scoring)
     truth = readers.read_ground_truth(gt, read_options(settings, reading))

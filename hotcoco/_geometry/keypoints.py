@@ -107,7 +107,7 @@ class Keypoints(Geometry[Poses]):
 
     def with_points(self, dt: Selection) -> Selection:
         """Drop the detections that have no confidence in any point, as WholeBody's and CrowdPose's rules do."""
-        return dt.keeping((self._points(dt.table, dt.rows, is_truth=False).values[:, 2::3] > 0).any(axis=1))
+        return dt.keeping(_has_any(self._points(dt.table, dt.rows, is_truth=False)))
 
     def _points(self, table: Table, wanted: RowSelector, *, is_truth: bool) -> Column:
         """Read `keypoints` if that has a point for each sigma, and otherwise join the part's fields."""
@@ -173,7 +173,7 @@ class Keypoints(Geometry[Poses]):
     def unscorable(self, gt: Selection, wanted: RowSelector) -> NDArray[np.bool_]:
         """Flag the people without labelled keypoints."""
         if self.part is not None:
-            return np.logical_not((self._points(gt.table, wanted, is_truth=True).values[:, 2::3] > 0).any(axis=1))
+            return ~_has_any(self._points(gt.table, wanted, is_truth=True))
         column = gt.table.column("num_keypoints")
         lacking: NDArray[np.bool_] = column.values == 0
         for row in fields.rows_needing_fallback(column.is_unparsed(), wanted):
@@ -188,6 +188,10 @@ class Keypoints(Geometry[Poses]):
 
     def coordinates(self, shapes: Poses) -> NDArray[np.float64]:
         return shapes.keypoints
+
+
+def _has_any(points: Column) -> NDArray[np.bool_]:
+    return np.asarray((points.values[:, 2::3] > 0).any(axis=1))
 
 
 def labelled_keypoints(annotation: Record) -> Any:

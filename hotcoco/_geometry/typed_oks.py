@@ -28,7 +28,8 @@ def in_other_types(
     found = {}
     for row in rows_needing_fallback(suspect, wanted):
         record = table.record(row)
-        given = {"keypoints": np.array(record["keypoints"]) if has_odd_points[row] else _points(keypoints, row)}
+        points = np.array(record["keypoints"]) if has_odd_points[row] else _points(keypoints, row)
+        given: Record = {"keypoints": points}
         needs_numpy = given["keypoints"].dtype not in _COVERED
         if boxes is not None:
             area, box = record.get("area"), record["bbox"]

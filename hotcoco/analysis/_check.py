@@ -10,8 +10,10 @@ from hotcoco._checks.dataset import RULES, Document, flaws_of, id_of, objects_by
 from hotcoco._checks.documents import document_of
 from hotcoco._utils.errors import HotcocoWarning, InputError
 from hotcoco._utils.tables import one_line
-from hotcoco.analysis._common import Analysis, Row
+from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Row
+from hotcoco.analysis._labels import LabelIssues, label_issues
 from hotcoco.evaluation import evaluate
+from hotcoco.result import Result
 
 _EXAMPLES = 3
 
@@ -56,12 +58,15 @@ class DataCheck(Analysis):
         The errors, and then the warnings.
     per_class : list of dict
         Each category's `id`, `name` and number of `objects`.
+    label_issues : LabelIssues or None
+        The labels that the results cast doubt on, for a person to review. None without results.
     """
 
     __module__ = "hotcoco.analysis"
 
     findings: list[Finding]
     per_class: list[Row]
+    label_issues: LabelIssues | None = dataclasses.field(default=None, metadata=NOT_IN_JSON)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the attributes as strict JSON.
@@ -69,19 +74,21 @@ class DataCheck(Analysis):
         Returns
         -------
         dict
-            It has `stats`, `findings` and `per_class`.
+            It has `stats`, `findings` and `per_class`, and with results also `label_issues`.
         """
-        return super().to_dict() | {"findings": list(map(dataclasses.asdict, self.findings))}
+        doubts = {} if self.label_issues is None else {"label_issues": self.label_issues.to_dict()}
+        return super().to_dict() | {"findings": list(map(dataclasses.asdict, self.findings))} | doubts
 
     def __str__(self) -> str:
         lines = [", ".join(f"{key.replace('_', ' ')}: {count:,}" for key, count in list(self.stats.items())[2:])]
         for each in self.findings:
             count = f" ({each.count:,})" if each.examples else ""
             lines += [f"{each.severity}, {each.check}{count}: {each.message}", *(f"  {text}" for text in each.examples)]
-        return "\n".join(map(one_line, lines if self.findings else [*lines, "Nothing looks wrong."]))
+        text = "\n".join(map(one_line, lines if self.findings else [*lines, "Nothing looks wrong."]))
+        return text if self.label_issues is None else f"{text}\n\n{self.label_issues}"
 
 
-def check(gt: object, results: object = None, iou_type: str = "bbox", **options: Any) -> DataCheck:
+def check(gt: object, results: object = None, iou_type: str | None = None, **options: Any) -> DataCheck:
     """Look for flaws in ground truth, and report all of them at once.
 
     Besides reading every record, this runs the checks behind the warnings of `evaluate`.
@@ -91,8 +98,8 @@ def check(gt: object, results: object = None, iou_type: str = "bbox", **options:
     gt : object
         The ground truth, in any form that `evaluate` takes.
     results : object, optional
-        Detections, to check that they fit the ground truth.
-    iou_type : str, default "bbox"
+        Detections, to check that they fit the ground truth, and to look for wrong labels.
+    iou_type : str, optional
         What is to be compared, as for `evaluate`.
     **options
         The other options of `evaluate`.
@@ -119,8 +126,9 @@ def check(gt: object, results: object = None, iou_type: str = "bbox", **options:
         findings = _record_findings(document)
         warnings.simplefilter("always", HotcocoWarning)
         try:
-            evaluate(gt, [] if results is None else results, iou_type, **options)
+            result = evaluate(gt, [] if results is None else results, iou_type, **options)
         except InputError as error:
+            result = None
             findings.append(Finding("evaluation", "error", str(error)))
     findings += [
         Finding(getattr(each.message, "_check", "") or "evaluation", "warning", str(each.message)) for each in caught
@@ -131,7 +139,14 @@ def check(gt: object, results: object = None, iou_type: str = "bbox", **options:
         {"id": each.get("id"), "name": each.get("name"), "objects": by_class[id_of(each)]}
         for each in document.categories
     ]
-    return DataCheck(_statistics(document, findings), findings, per_class)
+    return DataCheck(_statistics(document, findings), findings, per_class, None if results is None else _doubts(result))
+
+
+def _doubts(result: Result | None) -> LabelIssues | None:
+    try:
+        return None if result is None else label_issues(result)
+    except InputError:  # It has no meaning under these options.
+        return None
 
 
 def _record_findings(document: Document) -> list[Finding]:

@@ -20,11 +20,12 @@ def register(commands: Commands) -> None:
     add_evaluation_arguments(parser)
     parser.usage = "%(prog)s GT [RESULTS] [options]"
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning too")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     options = evaluation_options(arguments, needs_results=False)
-    found = analysis.check(arguments.gt, arguments.results, arguments.iou_type or "bbox", **options)
+    found = analysis.check(arguments.gt, arguments.results, arguments.iou_type, **options)
     print_output(json.dumps(found.to_dict(), indent=2) if arguments.json else str(found))
-    return BELOW_FLOOR if found.stats["errors"] else 0
+    return BELOW_FLOOR if found.stats["errors"] or (arguments.strict and found.findings) else 0
