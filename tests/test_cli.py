@@ -114,8 +114,8 @@ def test_each_option_has_a_flag(run, flags, options):
     ],
 )
 def test_flags_may_come_before_the_files(run, command):
-    save("map.json", {1: 1, 3: 1, 18: 3})
-    expected = evaluate(*example(), max_dets=[1, 2], category_map={1: 1, 3: 1, 18: 3})
+    save("map.json", {1: 1, 3: None, 18: 18})
+    expected = evaluate(*example(), max_dets=[1, 2], category_map={1: 1, 3: None, 18: 18})
     assert run(f"eval {command}") == (0, f"{expected}\n", [])
 
 

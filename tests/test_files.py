@@ -42,7 +42,9 @@ def test_large_gzip_within_the_limit_is_read(tmp_path, monkeypatch):
     assert files.read_bytes(path) == contents
 
 
-@pytest.mark.parametrize("contents", [b"[]", gzip.compress(b"[]")[:-5], gzip.compress(b"[]")[:10] + b"\xff" * 20])
+@pytest.mark.parametrize(
+    "contents", [b"[]", gzip.compress(b"[]", mtime=0)[:-5], gzip.compress(b"[]", mtime=0)[:10] + b"\xff" * 20]
+)
 def test_broken_gzip(tmp_path, contents):
     (tmp_path / "cut.gz").write_bytes(contents)
     with pytest.raises(hotcoco.InputError, match=r"cut\.gz: not a whole gzip file"):

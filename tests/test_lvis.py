@@ -195,7 +195,7 @@ def test_other_ground_truth_is_refused(part, field, value, message):
 
 
 def test_keypoints_are_refused():
-    with pytest.raises(ValueError, match="bbox, segm under LVIS's rules"):
+    with pytest.raises(ValueError, match="bbox, segm, boundary under LVIS's rules"):
         hotcoco.evaluate(GT, BOXES, "keypoints", protocol="lvis")
 
 

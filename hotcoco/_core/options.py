@@ -53,7 +53,7 @@ def distinct_ids(ids: Any) -> list[Any]:
 
 def _image_ids(image_ids: Any) -> list[Any]:
     given = as_ids(image_ids)
-    distinct = list(dict.fromkeys(given))
+    distinct = distinct_ids(given)
     if len(distinct) < len(given):
         warn(
             f"image_ids repeats {len(given) - len(distinct):,} of its ids, and each image counts once. "

@@ -112,10 +112,11 @@ def _likeliest(source: object, option: str) -> str:
     """Choose a reader for what fits no format, so that it says what is wrong."""
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
         return "coco"
-    if any(name.endswith(".txt") and not name.startswith("README") for name in os.listdir(source)):
+    _, folders, names = next(os.walk(source), ("", [], []))
+    if not folders and any(name.endswith(".txt") and not name.startswith("README") for name in names):
         return "yolo"
     raise InputError(
-        f"{source} is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
+        f"{source}: it is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
         f"Name the file to read, or name the format with {option}"
     )
 

@@ -135,7 +135,7 @@ def _suspects(result: Result, matches: Matches, min_score: float) -> tuple[Pairs
     new = np.flatnonzero(is_suspect)
     nothing = Pairs(new, np.full(len(new), -1), np.full(len(new), np.nan))
     return (
-        Pairs._make(map(np.append, doubted, nothing)),
+        Pairs(*map(np.append, doubted, nothing)),
         np.append(kinds, np.full(len(new), _MISSING)),
         np.append(score[doubted.dt] * (1 - trust[doubted.gt]), score[new]),
     )

@@ -29,8 +29,8 @@ def _regrouped(data: EvaluationData, what: str, kept: NDArray[np.bool_] | None, 
     """Group the objects and the `kept` detections of the match table into cells again."""
     if data.gt is None or data.dt is None:
         raise InputError(
-            f"this result has no {what}: matching across classes needs the boxes, masks or keypoints, which streaming "
-            "does not keep. Use StreamingEval(keep_shapes=True), or hotcoco.evaluate with its default keep_shapes=True"
+            f"this result has no {what}: matching across classes needs the boxes, masks or keypoints, which a streamed "
+            "result by default does not keep. Give keep_shapes=True to StreamingEval, or to hotcoco.evaluate"
         )
     table, shape = data.table, (len(data.ids.image_ids), len(data.classes))
     dt_image = table.detections.image if kept is None else np.where(kept, table.detections.image, np.int32(-1))
