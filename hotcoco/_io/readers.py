@@ -112,7 +112,7 @@ def _likeliest(source: object, option: str) -> str:
     """Choose a reader for what fits no format, so that it says what is wrong."""
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
         return "coco"
-    _, folders, names = next(os.walk(source), ("", [], []))
+    _, folders, names = next(os.walk(os.fsdecode(source)), ("", [], []))
     if not folders and any(name.endswith(".txt") and not name.startswith("README") for name in names):
         return "yolo"
     raise InputError(

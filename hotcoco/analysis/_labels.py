@@ -133,9 +133,13 @@ def _suspects(result: Result, matches: Matches, min_score: float) -> tuple[Pairs
     doubted, kinds = pairs.where(doubts), np.where(is_own[doubts], _MISPLACED, _WRONG_CLASS)
     is_suspect[pairs.dt[is_on | (is_own & (pairs.similarity >= _PART))]] = False
     new = np.flatnonzero(is_suspect)
-    nothing = Pairs(new, np.full(len(new), -1), np.full(len(new), np.nan))
+    no_object = np.full(len(new), -1)
     return (
-        Pairs(*map(np.append, doubted, nothing)),
+        Pairs(
+            np.append(doubted.dt, new),
+            np.append(doubted.gt, no_object),
+            np.append(doubted.similarity, no_object * np.nan),
+        ),
         np.append(kinds, np.full(len(new), _MISSING)),
         np.append(score[doubted.dt] * (1 - trust[doubted.gt]), score[new]),
     )
