@@ -127,7 +127,8 @@ def evaluate(
         predictions = readers.read_predictions(dt, truth, read_options(settings, reading))
         advance()
         if keep_shapes or len(predictions.annotations) <= _MANY_DETECTIONS:
-            data = score(truth, predictions, settings)
+            data = score(truth, predictions, settings, keeps_shapes=keep_shapes)
+            del truth, predictions  # The curves take the place of the columns that the result does not keep.
             remarks = data.remarks() if isinstance(dt, str | os.PathLike) else []
         else:
             ids, inputs, similarities, remarks = _compared(truth, predictions, settings)
@@ -145,10 +146,17 @@ _MANY_DETECTIONS = 4_000_000
 _DETECTIONS_TO_CHECK = 500_000
 
 
-def score(truth: Dataset, predictions: Dataset, settings: Settings, checker: Checker | None = None) -> EvaluationData:
+def score(
+    truth: Dataset,
+    predictions: Dataset,
+    settings: Settings,
+    checker: Checker | None = None,
+    *,
+    keeps_shapes: bool = True,
+) -> EvaluationData:
     """Run the engine on two datasets."""
     ids, inputs, evidence_of = _prepared(truth, predictions, settings)
-    matched = pipeline.match(inputs)
+    matched = pipeline.match(inputs, may_repeat=keeps_shapes)
     (checker or Checker()).run(evidence_of(inputs, matched))
     return _with_table(ids, inputs, matched)
 

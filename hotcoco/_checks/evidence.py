@@ -72,10 +72,9 @@ class Evidence:
     @functools.cached_property
     def recall(self) -> float:
         """The share of all objects that were found in `lane`. It is 1 where none counts."""
-        pairs, objects = self.table.pairs, int(np.count_nonzero(self.counted))
-        assert pairs is not None
-        in_lane = (pairs["lanes"] >> np.uint64(self.lane % 64) & np.uint64(1) != 0) & (pairs["word"] == self.lane // 64)
-        return np.count_nonzero(self.counted[pairs["gt"][in_lane]]) / objects if objects else 1.0
+        objects = int(np.count_nonzero(self.counted))
+        found = int(np.count_nonzero(lane_flags(self.table.detections.true_positive, self.lane)))
+        return found / objects if objects else 1.0
 
     def field_of(self, side: Side) -> str:
         return self.settings.geometry.fields(is_truth=side.is_truth)[0]

@@ -164,13 +164,13 @@ class ListSource(Source):
     def __init__(self, given: list[Record], table: DictTable, header: dict[str, Any]) -> None:
         self._given, self._table, self.header = given, table.unread(), header
         self.image_ids, self.category_ids = table.images.ids, table.categories.ids
-        self._labels = {field: table.column(field) for field in LABEL_FIELDS}
+        self._labels = {field: table.as_labelled(field) for field in LABEL_FIELDS}
 
     def table(self, fields: Iterable[str]) -> Table | None:
         table = self._table.unread()
         table.load(fields)
         ids_hold = np.array_equal(table.column("id").values, np.arange(1, len(table) + 1))
-        labels_hold = all(table.column(field).equals(column) for field, column in self._labels.items())
+        labels_hold = all(table.as_labelled(field).equals(labels) for field, labels in self._labels.items())
         return table if ids_hold and labels_hold else None
 
     def build(self) -> dict[str, Any]:

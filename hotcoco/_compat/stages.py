@@ -79,7 +79,7 @@ class Records(LazyValue):
         keys, gt_selection, dt_selection, (settings, gt, dt, cells) = self.snapshot
         gt_ids = fields.as_given(gt_selection.table, "id", cells.gt_rows)
         dt_ids, scores = (fields.as_given(dt_selection.table, field, cells.dt_rows) for field in ("id", "score"))
-        detections, _, objects, _, pairs = self.table
+        detections, objects, pairs = self.table.detections, self.table.objects, self.table.pairs
         assert pairs is not None
         records = build_records(
             cells,
@@ -138,7 +138,9 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
     else:
         compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
     # Also for an override to match, since it finds broken masks.
-    table = pipeline.match(snapshot.inputs, compare if dialect.nan_matches else without_nan(compare))
+    table = pipeline.match(
+        snapshot.inputs, compare if dialect.nan_matches else without_nan(compare), may_repeat=compares
+    )
     truth = dialect.datasets[0]
     is_whole = len(request.image_ids) >= min(len(getattr(truth, "imgs", ())), _FEWEST_IMAGES_OF_A_SET)
     evidence = Evidence(*snapshot[1:], table, request.category_ids, getattr(truth, "cats", ()), is_whole)

@@ -4,7 +4,7 @@ A lane is one combination of area range and threshold: with T thresholds, lane `
 of row `lane // 64` in an array of words.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -76,9 +76,12 @@ class MatchTable(NamedTuple):
     dt_start: NDArray[np.int64]  # Category k's detections are dt_start[k]:dt_start[k + 1].
     objects: Objects
     gt_start: NDArray[np.int64]
-    pairs: (
-        NDArray[Any] | None
-    )  # The kernel's `PAIR`s: who took whom, in which lanes. None where an old pickle lacks them.
+    given_pairs: NDArray[Any] | Callable[[], NDArray[Any] | None] | None  # A function finds them on request.
+
+    @property
+    def pairs(self) -> NDArray[Any] | None:
+        """The kernel's `PAIR`s: who took whom, in which lanes. None where an old pickle lacks them."""
+        return self.given_pairs() if callable(self.given_pairs) else self.given_pairs
 
     @property
     def dt_category(self) -> Rows:
@@ -110,7 +113,7 @@ class MatchTable(NamedTuple):
         pairs = None if self.pairs is None else self.pairs.copy()
         if pairs is not None:
             pairs["dt"] = _inverse(order)[pairs["dt"]]
-        return self._replace(detections=self.detections.take(order), pairs=pairs)
+        return self._replace(detections=self.detections.take(order), given_pairs=pairs)
 
     def with_copies(self, copies: NDArray[np.intp], settings: Settings) -> "MatchTable":
         """Make the table of a dataset that has `copies[i]` of image i, one after the other."""

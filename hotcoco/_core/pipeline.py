@@ -23,6 +23,8 @@ _ClosePairs: TypeAlias = tuple[NDArray[np.integer[Any]], NDArray[np.float64]]
 
 _DETECTIONS_PER_MILLISECOND = 50_000
 _PLACES_TO_CUT = 1 << 14  # The work up to each of millions of cells would take much memory.
+# In a dense scene of 450,000 objects, keeping the pairs of all forty lanes took 100 MB more at the peak.
+_MANY_OBJECTS = 200_000
 _HIGHEST_FLOOR = 0.99  # Safely under the threshold that stands for 1.
 
 
@@ -134,8 +136,18 @@ def _part_of(values: NDArray[np.float64], cells: Cells, piece: Piece) -> NDArray
     return whole.reshape(len(piece.cells.gt_rows), -1)[:, detections]
 
 
-def match(inputs: MatchInputs, compare: Comparer | None = None) -> MatchTable:
-    """Match in every lane, a piece at a time. The table is row for row with the cells, unless ties follow the input."""
+def match(inputs: MatchInputs, compare: Comparer | None = None, *, may_repeat: bool = False) -> MatchTable:
+    """Match in every lane, a piece at a time. The table is row for row with the cells, unless ties follow the input.
+
+    No score needs the pairs. With `may_repeat`, those of many objects are found by matching again, on request.
+    """
+    if not may_repeat or len(inputs.cells.gt_rows) < _MANY_OBJECTS or inputs.settings.similarity is not None:
+        return _matched(inputs, compare, keeps_pairs=True)
+    pairs = functools.cache(lambda: match(inputs, compare).pairs)
+    return _matched(inputs, compare, keeps_pairs=False)._replace(given_pairs=pairs)
+
+
+def _matched(inputs: MatchInputs, compare: Comparer | None, *, keeps_pairs: bool) -> MatchTable:
     settings, gt, dt, cells = inputs
     similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
     detections, objects = _empty_sides(inputs)
@@ -148,9 +160,8 @@ def match(inputs: MatchInputs, compare: Comparer | None = None) -> MatchTable:
             if not piece.first_rank:
                 taken = np.zeros((len(objects.counted), len(piece.cells.gt_rows)), np.uint64)
             values = similarities(piece, stop)
-            found.append(
-                match_cells(piece, gt, dt, values, matcher, thresholds, bounds, detections, objects, taken, stop)
-            )
+            pairs = match_cells(piece, gt, dt, values, matcher, thresholds, bounds, detections, objects, taken, stop)
+            found += [pairs] * keeps_pairs
         return found
 
     pairs, first_cells = np.frombuffer(b"".join(map_pieces(inputs, match_pieces)), PAIR), cells.category_start()

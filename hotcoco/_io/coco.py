@@ -150,9 +150,13 @@ def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any,
 
 
 def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], options: ReadOptions) -> Table:
-    by_id = _index(name, dataset, "annotations", "annotation")
+    if not isinstance(dataset["annotations"], list):
+        _index(name, dataset, "annotations", "annotation")  # It refuses what is no collection of objects.
     table = DictTable(name, dataset["annotations"], unwraps_labels=True)
     table.load(options.fields(is_truth=True))
+    if has_distinct_ids(table):
+        return table
+    by_id = _index(name, dataset, "annotations", "annotation")
     if len(by_id) == len(table):
         return table
     return coco_objects.looked_up(table, by_id, images if options.image_ids is None else options.image_ids)

@@ -76,7 +76,9 @@ class Column(NamedTuple):
     def take(self, rows: Rows | list[int]) -> "Column":
         return Column(self.values[rows], self.kinds[rows], None if self.objects is None else self.objects[rows])
 
-    def equals(self, other: "Column") -> bool:
+    def equals(self, other: object) -> bool:
+        if not isinstance(other, Column):
+            return False
         same_numbers = np.array_equal(self.kinds, other.kinds) and np.array_equal(self.values, other.values)
         return same_numbers and (self.objects is None or self.as_python() == other.as_python())
 
@@ -125,6 +127,12 @@ class Categorical:
 
     def take(self, rows: Rows) -> "Categorical":
         return Categorical(self.codes[rows], self.code_of, self.ids)
+
+    def equals(self, other: object) -> bool:
+        return isinstance(other, Categorical) and self.ids == other.ids and np.array_equal(self.codes, other.codes)
+
+    def as_python(self) -> list[Any]:
+        return list(map(self.ids.__getitem__, self.codes.tolist()))
 
     def renamed(self, rename: Callable[[Any], Any]) -> "Categorical":
         return self._numbered(map(rename, self.ids)).take(self.codes)
@@ -247,7 +255,8 @@ class DictTable(Table):
         return self.records[row]
 
     def load(self, fields: Iterable[str]) -> None:
-        readers = {field: self._reader(field) for field in fields if field not in self._columns}
+        loaded = {*self._columns, *self._labels}
+        readers = {field: self._reader(field) for field in fields if field not in loaded}
         if not readers:
             return
         dicts.read_records(self.records, tuple(readers.values()), self.describe)
@@ -255,7 +264,13 @@ class DictTable(Table):
             column = Column(reader.values, reader.kinds, reader.objects)
             if field in LABEL_FIELDS:
                 self._labels[field] = self._labels_of(field, column)
-            self._columns[field] = column
+            if field not in LABEL_FIELDS or column.kinds.max(initial=0) > int(Kind.INTEGER):
+                self._columns[field] = column
+
+    def as_labelled(self, field: str) -> Column | Categorical:
+        """Give each row's own image id or category id. Codes stand for integers, but take 1.0 or True for 1."""
+        labels = self.labels(field)
+        return self._columns.get(field, labels)
 
     def unread(self) -> "DictTable":
         """Make a table of the same dicts, which reads them anew."""

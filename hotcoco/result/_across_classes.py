@@ -1,6 +1,7 @@
 """Comparing each image's detections with its objects of all classes: overlaps, and confusions."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,10 +14,13 @@ from hotcoco._core.cells import Piece, group_by_cell
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.settings import NO_LIMIT
-from hotcoco._io.table import Rows
+from hotcoco._io.table import Rows, rows_where
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 from hotcoco.result._matches import Overlaps
+
+_ROWS_IN_A_RUN = 100_000
+_MOST_RUNS = 32  # Each looks through the whole table for its rows.
 
 
 class _Regrouped(NamedTuple):
@@ -25,23 +29,29 @@ class _Regrouped(NamedTuple):
     dt_at: Rows
 
 
-def _regrouped(data: EvaluationData, what: str, kept: NDArray[np.bool_] | None, *, pooled: bool = True) -> _Regrouped:
-    """Group the objects and the `kept` detections of the match table into cells again."""
+def _regrouped(data: EvaluationData, what: str, gt_at: Rows, dt_at: Rows, *, pooled: bool = True) -> _Regrouped:
+    """Group some objects and detections, given by their positions in the match table, into cells again."""
     if data.gt is None or data.dt is None:
         raise InputError(
-            f"this result has no {what}: matching across classes needs the boxes, masks or keypoints, which a streamed "
-            "result by default does not keep. Give keep_shapes=True to StreamingEval, or to hotcoco.evaluate"
+            f"this result has no {what}: matching across classes needs the boxes, masks or keypoints. A streamed "
+            "result lacks them, since streaming does not keep them by default. Give keep_shapes=True to StreamingEval, "
+            "or to hotcoco.evaluate"
         )
-    table, shape = data.table, (len(data.ids.image_ids), len(data.classes))
-    dt_image = table.detections.image if kept is None else np.where(kept, table.detections.image, np.int32(-1))
-    sides = (table.objects.image, table.gt_category), (dt_image, table.dt_category)
-    cells = group_by_cell(*sides, table.detections.score, shape, NO_LIMIT, pooled=pooled)
-    by_row = cells._replace(gt_rows=table.objects.row[cells.gt_rows], dt_rows=table.detections.row[cells.dt_rows])
-    return _Regrouped(MatchInputs(data.settings, data.gt, data.dt, by_row), cells.gt_rows, cells.dt_rows)
+    (detections, dt_start, objects, gt_start, _), shape = data.table, (len(data.ids.image_ids), len(data.classes))
+    sides = (objects.image[gt_at], _classes(gt_start, gt_at)), (detections.image[dt_at], _classes(dt_start, dt_at))
+    cells = group_by_cell(*sides, detections.score[dt_at], shape, NO_LIMIT, pooled=pooled)
+    gt_at, dt_at = gt_at[cells.gt_rows], dt_at[cells.dt_rows]
+    by_row = cells._replace(gt_rows=objects.row[gt_at], dt_rows=detections.row[dt_at])
+    return _Regrouped(MatchInputs(data.settings, data.gt, data.dt, by_row), gt_at, dt_at)
+
+
+def _classes(starts: NDArray[np.int64], ascending: Rows) -> Rows:
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(ascending.searchsorted(starts.astype(np.int32))))
 
 
 def overlaps(data: EvaluationData, min_similarity: float, *, across_classes: bool) -> Overlaps:
-    inputs, gt_at, dt_at = _regrouped(data, "overlaps", None, pooled=across_classes)
+    everything = (np.arange(len(side.row), dtype=np.int32) for side in (data.table.objects, data.table.detections))
+    inputs, gt_at, dt_at = _regrouped(data, "overlaps", *everything, pooled=across_classes)
     compare = pipeline.comparer(inputs, floor=min_similarity)
 
     def find(pieces: Iterator[Piece], stop: bytearray) -> list[tuple[Rows, Rows, NDArray[np.float64]]]:
@@ -65,7 +75,20 @@ def overlaps(data: EvaluationData, min_similarity: float, *, across_classes: boo
 
 
 def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[np.int64]:
-    inputs, gt_at, dt_at = _regrouped(data, "confusion matrix", data.table.detections.score >= score)
+    """Add up the matrices of some runs of images, each of which takes little memory."""
+    objects, detections = data.table.objects, data.table.detections
+    kept = detections.score >= score
+    runs = min((np.count_nonzero(kept) + len(objects.row)) // _ROWS_IN_A_RUN + 1, _MOST_RUNS)
+    matrix = np.zeros((len(data.classes) + 1,) * 2, np.int64)
+    for first, last in itertools.pairwise(np.arange(runs + 1) * len(data.ids.image_ids) // runs):
+        gt_at = rows_where((first <= objects.image) & (objects.image < last))
+        dt_at = rows_where((first <= detections.image) & (detections.image < last) & kept)
+        matrix += _confusions(data, _regrouped(data, "confusion matrix", gt_at, dt_at), iou)
+    return matrix
+
+
+def _confusions(data: EvaluationData, regrouped: _Regrouped, iou: float) -> NDArray[np.int64]:
+    inputs, gt_at, dt_at = regrouped
     matcher = data.settings.protocol.matcher._replace(ties_in_input_order=False)
     protocol = dataclasses.replace(data.settings.protocol, matcher=matcher)
     settings = data.settings._replace(protocol=protocol, iou_thrs=(iou,), area_ranges=data.settings.area_ranges[:1])

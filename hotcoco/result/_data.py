@@ -71,7 +71,7 @@ class EvaluationData(NamedTuple):
     def without_shapes(self) -> "EvaluationData":
         """Let the detections' shapes go. The objects' are few, and the fingerprint is made from them."""
         detections = self.table.detections._replace(row=self.input_rows)
-        return self._replace(table=self.table._replace(detections=detections), dt=None)
+        return self._replace(table=self.table._replace(detections=detections, given_pairs=self.table.pairs), dt=None)
 
     def class_at(self, category: Any) -> int:
         """Find a class by its id or its name."""

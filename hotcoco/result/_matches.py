@@ -82,7 +82,7 @@ class Overlaps:
 
 
 def matches_in(data: EvaluationData, lane: int) -> Matches:
-    table, (detections, _, objects, _, _) = data.table, data.table
+    table, detections, objects = data.table, data.table.detections, data.table.objects
     if table.pairs is None:
         raise InputError(
             "this result has images that hotcoco 0.1 streamed, which did not keep who matched whom. "

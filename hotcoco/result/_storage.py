@@ -35,7 +35,8 @@ _PAIRS = ("dt", "gt", "similarity", "word", "lanes")
 
 
 def store(data: EvaluationData) -> dict[str, Any]:
-    settings, ids, (detections, dt_start, objects, gt_start, pairs), gt, dt = data
+    settings, ids, (detections, dt_start, objects, gt_start, _), gt, dt = data
+    pairs = data.table.pairs
     sides = None if gt is None or dt is None else ((gt, objects.row), (dt, detections.row))
     scored = set(ids.image_ids)
     ids = ids._replace(images=list(map(plain_fields, ids.images)), listed=[key for key in ids.listed if key in scored])

@@ -72,7 +72,7 @@ class Layout:
 
     def pack(self, table: MatchTable, codes: Rows, first_gt_row: Rows, first_dt_row: Rows) -> list[Packed]:
         """Take a batch's table apart. `codes` has the code of each category."""
-        detections, dt_start, objects, gt_start, pairs = table
+        (detections, dt_start, objects, gt_start, _), pairs = table, table.pairs
         assert pairs is not None
         gt, dt = np.empty(len(objects.row), self._object), np.empty(len(detections.row), self._detection)
         gt["category"], gt["row"] = _repeated(codes, gt_start), objects.row - first_gt_row[objects.image]

@@ -18,6 +18,7 @@ from collections import defaultdict
 import numpy as np
 
 from hotcoco._utils.errors import InputTypeError
+from hotcoco._utils.memory import zeros
 
 cnp.import_array()
 
@@ -123,7 +124,7 @@ cdef class NumberReader(Reader):
     cdef bint keeps_objects
 
     def __cinit__(self, str key, Py_ssize_t count, bint keeps_objects):
-        self.key, self.values, self.kinds = key, np.zeros(count), np.zeros(count, np.uint8)
+        self.key, self.values, self.kinds = key, zeros(count), np.zeros(count, np.uint8)
         self.width, self.keeps_objects = -1, keeps_objects
 
     cdef int read(self, Py_ssize_t row, object value) except -1:
@@ -140,7 +141,7 @@ cdef class VectorReader(Reader):
     """Lists of `width` numbers."""
 
     def __cinit__(self, str key, Py_ssize_t count, Py_ssize_t width):
-        self.key, self.values, self.kinds = key, np.zeros((count, width)), np.zeros(count, np.uint8)
+        self.key, self.values, self.kinds = key, zeros((count, width)), np.zeros(count, np.uint8)
         self.width = width
 
     cdef int read(self, Py_ssize_t row, object value) except -1:

@@ -17,6 +17,7 @@ from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 import numpy as np
 
 cdef int64_t NEVER = <int64_t>1 << 62
+cdef Py_ssize_t MANY_DETECTIONS = 1 << 18  # In one category. The sort's 16 bytes for each are then given back.
 
 
 cdef cppclass Category:
@@ -109,12 +110,15 @@ cdef int64_t _hits_needed(double recall, int64_t num_gt) noexcept nogil:
 
 
 cdef int _rank_category(Category& category, const double* scores, const int32_t* ranks, Py_ssize_t count,
-                        const int64_t[::1] limits) except -1 nogil:
+                        const int64_t[::1] limits, Py_ssize_t num_lanes) except -1 nogil:
     cdef Py_ssize_t i, limit
     category.order.resize(count)
     for i in range(count):
         category.order[i] = Ranked(rank_key(scores[i]), i, ranks[i])  # The rank rides in the spare field.
     rank(category.order.data(), count, category.scratch)
+    if count > MANY_DETECTIONS:
+        category.scratch.clear()
+        category.scratch.shrink_to_fit()
     category.blocks = (count + 63) // 64
     category.kept.clear()
     category.kept.resize(limits.shape[0] * category.blocks)
@@ -122,8 +126,8 @@ cdef int _rank_category(Category& category, const double* scores, const int32_t*
         for i in range(count):
             category.kept[limit * category.blocks + i // 64] |= (
                 <uint64_t>(category.order[i].image < limits[limit]) << (i & 63))
-    category.true_positive.resize(LANES_PER_WORD * category.blocks)
-    category.false_positive.resize(LANES_PER_WORD * category.blocks)
+    category.true_positive.resize(min(num_lanes, <Py_ssize_t>LANES_PER_WORD) * category.blocks)
+    category.false_positive.resize(min(num_lanes, <Py_ssize_t>LANES_PER_WORD) * category.blocks)
     category.peaks.resize(count + 1)
     category.positions.resize(count + 1)
     return 0
@@ -175,7 +179,7 @@ def sample_curves(flags, const int64_t[::1] category_start, const int64_t[:, ::1
         category.scores.resize(thresholds * points * stride)
         for k in range(first, last):
             start, count = category_start[k], category_start[k + 1] - category_start[k]
-            _rank_category(category, &scores[start], &ranks[start], count, limits)
+            _rank_category(category, &scores[start], &ranks[start], count, limits, num_lanes)
             for lane in range(num_lanes):
                 area, t, word = lane // thresholds, lane % thresholds, lane // LANES_PER_WORD
                 if lane % LANES_PER_WORD == 0:
