@@ -78,7 +78,7 @@ def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[
     """Add up the matrices of some runs of images, each of which takes little memory."""
     objects, detections = data.table.objects, data.table.detections
     kept = detections.score >= score
-    runs = min((np.count_nonzero(kept) + len(objects.row)) // _ROWS_IN_A_RUN + 1, _MOST_RUNS)
+    runs = min((int(np.count_nonzero(kept)) + len(objects.row)) // _ROWS_IN_A_RUN + 1, _MOST_RUNS)
     matrix = np.zeros((len(data.classes) + 1,) * 2, np.int64)
     for first, last in itertools.pairwise(np.arange(runs + 1) * len(data.ids.image_ids) // runs):
         gt_at = rows_where((first <= objects.image) & (objects.image < last))

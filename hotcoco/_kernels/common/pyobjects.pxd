@@ -23,6 +23,7 @@ cdef extern from *:
 
 cdef extern from "Python.h":
     bint is_dict "PyDict_CheckExact"(PyObject* value)
+    bint next_entry "PyDict_Next"(PyObject* record, Py_ssize_t* position, PyObject** key, PyObject** value)
     PyObject** items_of "PySequence_Fast_ITEMS"(PyObject* values)
 
 
@@ -36,6 +37,13 @@ cdef inline void prefetch_entries(PyObject* record, int lines) noexcept:
     if is_dict(record):
         for line in range(lines):
             prefetch(entries_of(record) + line * CACHE_LINE)
+
+
+cdef inline void prefetch_values(PyObject* record) noexcept:
+    cdef Py_ssize_t position = 0
+    cdef PyObject* value
+    while is_dict(record) and next_entry(record, &position, NULL, &value):
+        prefetch(value)
 
 
 cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:

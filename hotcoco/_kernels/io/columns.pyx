@@ -30,6 +30,9 @@ def number_distinct(const double[::1] values):
     with nogil:
         slots.resize(size)
         for row in range(values.shape[0]):
+            if row and values[row] == values[row - 1]:  # An image's annotations usually come together.
+                codes[row] = codes[row - 1]
+                continue
             slot = _slot_of(values[row], &values[0], slots.data(), size - 1)
             if slots[slot]:
                 codes[row] = codes[slots[slot] - 1]

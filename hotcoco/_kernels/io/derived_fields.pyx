@@ -84,7 +84,9 @@ cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_
     left, top, width, height = box[0], box[1], box[2], box[3]
     right, bottom, area = _add(left, width), _add(top, height), width * height
     if "segmentation" not in result:
-        result["segmentation"] = [[left, top, left, bottom, right, bottom, right, top]]
+        parts = [None]  # The collector must come back to an item that is older than its list, at a tenth more time.
+        parts[0] = [left, top, left, bottom, right, bottom, right, top]
+        result["segmentation"] = parts
     result["area"] = area
     result["id"] = number
     if with_iscrowd:

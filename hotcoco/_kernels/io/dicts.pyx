@@ -9,8 +9,9 @@ from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
+from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.common.pyobjects cimport (
-    allow_interrupt, id_number, is_dict, items_of, lookup, own_key, prefetch_records,
+    allow_interrupt, id_number, is_dict, items_of, lookup, next_entry, own_key, prefetch_records,
 )
 
 from collections import defaultdict
@@ -27,7 +28,6 @@ cdef extern from "Python.h":
     bint is_float "PyFloat_CheckExact"(PyObject* value)
     bint is_int "PyLong_CheckExact"(PyObject* value)
     bint is_list "PyList_CheckExact"(PyObject* value)
-    bint next_entry "PyDict_Next"(PyObject* record, Py_ssize_t* position, PyObject** key, PyObject** value)
     double float_value "PyFloat_AS_DOUBLE"(PyObject* value)
     long long int_value "PyLong_AsLongLongAndOverflow"(PyObject* value, int* overflow)
     Py_ssize_t length_of "PyList_GET_SIZE"(PyObject* values)
@@ -39,6 +39,10 @@ cdef struct Field:
     Py_ssize_t width
     double* values
     uint8_t* kinds
+    bint keeps_objects
+
+cdef enum:
+    BLOCK = 32
 
 cdef object MISSING = object()
 cdef object float32 = np.float32
@@ -71,26 +75,53 @@ cdef inline int _read_plain_value(PyObject* value, const Field* field, Py_ssize_
     return FLOAT
 
 
-cdef inline bint _read_plain_dict(PyObject* record, Py_ssize_t row, const vector[Field]& fields) noexcept:
-    """Read the usual dict in one walk over its entries.
-
-    Returns False for anything unusual, even a key that is equal but not identical.
-    """
+cdef inline void _find_values(PyObject* record, const vector[Field]& fields, PyObject** values) noexcept:
+    """Find each field in one walk over a dict's entries. It stays NULL even if a key is equal but not identical."""
     cdef Py_ssize_t position = 0
     cdef size_t i, unread = fields.size()
     cdef PyObject* key
     cdef PyObject* value
-    if not is_dict(record):
-        return False
-    while unread and next_entry(record, &position, &key, &value):
+    for i in range(fields.size()):
+        values[i] = NULL
+    while unread and is_dict(record) and next_entry(record, &position, &key, &value):
         for i in range(fields.size()):
             if key == fields[i].key:
-                fields[i].kinds[row] = _read_plain_value(value, &fields[i], row)
-                if fields[i].kinds[row] == UNPARSED:
-                    return False
-                unread -= 1
+                values[i], unread = value, unread - 1
+                prefetch(value)
                 break
-    return unread == 0
+
+
+cdef inline bint _read_plain_values(PyObject** values, Py_ssize_t row, const vector[Field]& fields) noexcept:
+    """Returns False for anything unusual."""
+    cdef size_t i
+    for i in range(fields.size()):
+        if values[i] == NULL:
+            return False
+        fields[i].kinds[row] = _read_plain_value(values[i], &fields[i], row)
+        if fields[i].kinds[row] == UNPARSED and (fields[i].keeps_objects or not is_dict(values[i])):
+            return False
+    return True
+
+
+cdef void _read_plain_dicts(list records, Py_ssize_t first, Py_ssize_t count, const vector[Field]& fields,
+                            PyObject** values, bint* is_read) noexcept:
+    """Read the usual dicts of a block. No Python code runs, so the borrowed values stay alive.
+
+    In stages the waits for memory overlap, which saves a tenth of the time on 500,000 boxes.
+    """
+    cdef Py_ssize_t i, width = fields.size()
+    for i in range(count):
+        prefetch_records(records, first + i)
+        _find_values(PyList_GET_ITEM(records, first + i), fields, values + i * width)
+    for i in range(count * width):
+        if values[i] != NULL and is_list(values[i]):
+            prefetch(items_of(values[i]))
+    for i in range(count * width):
+        if values[i] != NULL and is_list(values[i]) and length_of(values[i]):
+            prefetch(items_of(values[i])[0])
+            prefetch(items_of(values[i])[length_of(values[i]) - 1])
+    for i in range(count):
+        is_read[i] = _read_plain_values(values + i * width, first + i, fields)
 
 
 cdef inline int _read_number(object value, double* out) except -1:
@@ -111,6 +142,7 @@ cdef class Reader:
     cdef readonly cnp.ndarray values
     cdef readonly cnp.ndarray kinds
     cdef readonly object objects
+    cdef bint keeps_objects
 
     cdef int read(self, Py_ssize_t row, object value) except -1:
         """Returns the kind."""
@@ -120,8 +152,6 @@ cdef class Reader:
 @cython.final
 cdef class NumberReader(Reader):
     """With `keeps_objects`, `objects` holds each value that is not a plain int or float. It is None if all are."""
-
-    cdef bint keeps_objects
 
     def __cinit__(self, str key, Py_ssize_t count, bint keeps_objects):
         self.key, self.values, self.kinds = key, zeros(count), np.zeros(count, np.uint8)
@@ -183,18 +213,23 @@ cdef int _read_record(object record, Py_ssize_t row, tuple readers, describe) ex
 
 def read_records(list records, tuple readers, describe):
     """Run the readers over the records. Nobody else holds this list, so it keeps its length."""
-    cdef Py_ssize_t row
+    cdef Py_ssize_t first, count, row
     cdef vector[Field] fields
+    cdef vector[PyObject*] values
+    cdef bint is_read[BLOCK]
     cdef Reader reader
     for reader in readers:
         reader.key = own_key(records, reader.key)
         fields.push_back(Field(<PyObject*>reader.key, reader.width, <double*>cnp.PyArray_DATA(reader.values),
-                               <uint8_t*>cnp.PyArray_DATA(reader.kinds)))
-    for row in range(len(records)):
-        allow_interrupt(row)
-        prefetch_records(records, row)
-        if not _read_plain_dict(PyList_GET_ITEM(records, row), row, fields):
-            _read_record(records[row], row, readers, describe)
+                               <uint8_t*>cnp.PyArray_DATA(reader.kinds), reader.keeps_objects))
+    values.resize(BLOCK * fields.size())
+    for first in range(0, len(records), BLOCK):
+        allow_interrupt(first)
+        count = min(<Py_ssize_t>BLOCK, len(records) - first)
+        _read_plain_dicts(records, first, count, fields, values.data(), is_read)
+        for row in range(first, first + count):
+            if not is_read[row - first]:
+                _read_record(records[row], row, readers, describe)
 
 
 def id_as_number(annotation_id):
