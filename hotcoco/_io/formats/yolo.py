@@ -89,9 +89,8 @@ class YoloReader(Reader):
             lines = _with_score_last(lines, counts)
         scores = lines.field(int(counts[0]) if lines.width else counts)
         columns = _poses(lines, counts, shape) if shape else _outlines(lines, counts, options, is_truth=False)
-        if (
-            "obb" not in columns and not shape and lines.width != 6
-        ):  # As in COCO's results, a detection's area is that of its box.
+        # As in COCO's results, a detection's area is that of its box.
+        if "obb" not in columns and not shape and lines.width != 6:
             columns |= building.box_columns(columns["bbox"].values)
         _check_range(lines, columns["bbox"].values, is_truth=False, hint=not options.score_second)
         _warn_of_second_run(lines)
