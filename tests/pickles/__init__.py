@@ -7,7 +7,7 @@ freezes today's format as `format_FORMAT.pickle.gz`: each case's pickle, beside 
 
 import json
 
-from hotcoco import StreamingEval, evaluate, tracking
+from hotcoco import StreamingEval, evaluate, semantic, tracking
 from hotcoco.panoptic import PanopticEval
 from tests.streams import EXAMPLES, example, fed, pairs_of
 
@@ -23,12 +23,18 @@ CASES = [
     for iou_type in iou_types
     for options in OPTIONS
 ]
+CASES += [(protocol, "bbox", "defaults") for protocol in ("ultralytics", "ultralytics@8.4.36", "voc07", "open-images")]
+CASES += [("coco", "boundary", "defaults")]
 STREAMED_IMAGES = 3
 
 
 def inputs(protocol, iou_type):
-    dataset, results = example(iou_type)
-    return json.loads((EXAMPLES / "lvis.json").read_text()) if protocol == "lvis" else dataset, results
+    dataset, results = example(shapes_of(iou_type))
+    return json.loads((EXAMPLES / "lvis.json").read_text()) if "lvis" in protocol else dataset, results
+
+
+def shapes_of(iou_type):
+    return "segm" if iou_type == "boundary" else iou_type
 
 
 def result_of(protocol, iou_type, options):
@@ -40,12 +46,12 @@ def stream_of(protocol, iou_type, options, *, with_gt):
     dataset, results = inputs(protocol, iou_type)
     gt = dataset if with_gt else None
     evaluator = StreamingEval(iou_type, gt=gt, box_format="xywh", protocol=protocol, **OPTIONS[options])
-    return evaluator, pairs_of(dataset, results, iou_type, ids_only=with_gt)
+    return evaluator, pairs_of(dataset, results, shapes_of(iou_type), ids_only=with_gt)
 
 
 def takes_targets(protocol, iou_type):
-    """LVIS's rules need `gt`, and the example's masks are polygons, which targets cannot be."""
-    return protocol != "lvis" and iou_type != "segm"
+    """Federated rules need `gt`, and the example's masks are polygons, which targets cannot be."""
+    return protocol not in ("lvis", "open-images") and shapes_of(iou_type) != "segm"
 
 
 def everything():
@@ -56,6 +62,11 @@ def everything():
             evaluator, pairs = stream_of(*case, with_gt=with_gt)
             yield ("streaming", *case, with_gt), fed(evaluator, pairs[:STREAMED_IMAGES])
         yield ("streamed result", *case), evaluator.compute()
+    yield ("result", "lvis-fixed"), result_of("lvis-fixed", "segm", "defaults")
+    oriented = [f"examples/oriented/{side}" for side in ("labels", "results")]
+    for protocol in ("dota", "coco", "ultralytics"):
+        yield ("result", protocol, "obb"), evaluate(*oriented, "obb", protocol=protocol)
+    yield ("semantic",), semantic.evaluate("examples/semantic/gt", "examples/semantic/pred")
     panoptic = PanopticEval(*(f"examples/panoptic/{side}.json" for side in ("gt", "pred")))
     panoptic.evaluate()
     yield ("panoptic",), panoptic
