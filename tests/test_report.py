@@ -127,6 +127,23 @@ def test_the_findings_of_the_checks_are_among_the_doubts(written):
     assert [rest.count(finding.message[1:]) for finding in check.findings] == [1] * len(check.findings)
 
 
+@pytest.mark.parametrize("strays", [(1, 3), (3, 1), (1, 2), (2, 3)])
+def test_streamed_models_may_have_seen_different_labels(written, strays):
+    def streamed(stray):
+        stream = StreamingEval(keep_shapes=True)
+        found = {"boxes": [[0, 0, 9, 9], [50, 50, 60, 60]], "scores": [0.5, 0.9], "labels": [2, stray]}
+        stream.update([found], [{"boxes": [[0, 0, 9, 9]], "labels": [2]}])
+        return stream.compute()
+
+    data = written({f"with {stray}": streamed(stray) for stray in strays}).data
+    names = [each["name"] for each in data["classes"]]
+    assert names == [str(label) for label in sorted({2, *strays})]
+    for model, drawing in zip(data["models"], data["images"][0]["drawings"], strict=True):
+        stray = model["name"][-1]
+        assert [(mark["type"], names[mark["class"]]) for mark in drawing["marks"]] == [("Bkg", stray), ("TP", "2")]
+        assert [counts[-1] for counts in model["fp"]] == [int(name == stray) for name in names]
+
+
 def test_a_streamed_result_says_what_is_left_out(written):
     stream = StreamingEval(gt=dataset([truth(1), truth(1, THERE)]))
     stream.update([{"boxes": [HERE], "scores": [0.9], "labels": [1]}], [{"image_id": 1}])

@@ -20,7 +20,7 @@ from hotcoco.plot._image import limbs_of
 from hotcoco.report import _gallery, _text
 from hotcoco.report._model import Choices, Model, chart_data, study
 from hotcoco.result import Result
-from hotcoco.result._models import Models, named
+from hotcoco.result._models import Models, named, with_same_classes
 
 _FEW_OBJECTS = 10  # Below this, a class's scores are mostly chance.
 _WORST_LISTED = 20
@@ -129,17 +129,17 @@ def _environment(jinja2: ModuleType) -> Any:
 
 def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
     """Study each model, the best first, and compare the best with each of the others."""
-    ranking = sorted(results.items(), key=lambda model: -model[1].stats["AP"])
-    first, *others = (result for _, result in ranking)
+    names = sorted(results, key=lambda name: -results[name].stats["AP"])
+    first, *others = (results[name] for name in names)
     comparisons, models = {}, []
-    with progress("Analysing", len(ranking) + len(others), "step") as advance:
+    with progress("Analysing", len(names) + len(others), "step") as advance:
         for at, other in enumerate(others, 1):  # First, since it refuses results that do not agree.
             comparisons[at] = analysis.compare(other, first, resamples=choices.resamples, seed=choices.seed)
             advance()
-        for name, result in ranking:
+        for name, result in zip(names, with_same_classes([first, *others]), strict=True):
             models.append(study(name or "The model", result, choices))
             advance()
-    records, classes = first.images, first.per_class
+    records, classes = first.images, models[0].result.per_class
     errors = [model.errors for model in models if isinstance(model.errors, analysis.Errors)]
     return {
         "models": models,

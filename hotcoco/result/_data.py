@@ -73,6 +73,13 @@ class EvaluationData(NamedTuple):
         detections = self.table.detections._replace(row=self.input_rows)
         return self._replace(table=self.table._replace(detections=detections, given_pairs=self.table.pairs), dt=None)
 
+    def with_categories(self, categories: list[Record]) -> "EvaluationData":
+        """List more categories, which are empty. Those that it has come in the same order among them."""
+        own = {each["id"] for each in self.ids.categories}
+        before = np.cumsum([0, *(each["id"] in own for each in categories)])
+        table = self.table._replace(dt_start=self.table.dt_start[before], gt_start=self.table.gt_start[before])
+        return self._replace(ids=self.ids._replace(categories=categories), table=table)
+
     def class_at(self, category: Any) -> int:
         """Find a class by its id or its name."""
         known = {each["id"]: each for each in self.classes}
