@@ -84,6 +84,13 @@ def test_the_command_exits_with_1_on_an_error(tmp_path, capsys):
     assert main(["check", "examples/instances.json", "examples/boxes.json"]) == 0
 
 
+def test_the_command_takes_the_protocol_that_its_warning_recommends(capsys):
+    assert main(["check", "examples/lvis.json"]) == 0
+    assert "--protocol lvis" in capsys.readouterr().out
+    assert main(["check", "examples/lvis.json", "--protocol", "lvis"]) == 0
+    assert "--protocol lvis" not in capsys.readouterr().out
+
+
 def test_results_bring_the_labels_that_they_doubt():
     gt, results = example()
     found, expected = analysis.check(gt, results), analysis.label_issues(evaluate(gt, results))

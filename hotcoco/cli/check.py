@@ -5,7 +5,7 @@ import json
 
 from hotcoco import analysis
 from hotcoco.cli.common import BELOW_FLOOR, Commands, add_command
-from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
+from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_output
 
 _EXAMPLES = """\
@@ -19,13 +19,14 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "check", "look for flaws in ground truth, and in results for it", _EXAMPLES)
     add_evaluation_arguments(parser)
     parser.usage = "%(prog)s GT [RESULTS] [options]"
+    add_protocol_flag(parser, "--protocol", "the rules that the files are meant for (default: coco)", default="coco")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning too")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = evaluation_options(arguments, needs_results=False)
+    options = evaluation_options(arguments, needs_results=False) | {"protocol": arguments.protocol}
     found = analysis.check(arguments.gt, arguments.results, arguments.iou_type, **options)
     print_output(json.dumps(found.to_dict(), indent=2) if arguments.json else str(found))
     return BELOW_FLOOR if found.stats["errors"] or (arguments.strict and found.findings) else 0
