@@ -234,6 +234,13 @@ def test_masks():
     assert_same(scenario)
 
 
+@pytest.mark.parametrize(
+    "shapes", [[[0, 0, 3, 3], [1.5, 2, 9, 4]], [1, 2, 9, 4], [0, 0, 9, 0, 9, 9], [[0, 0, 9, 0, 9, 9]]]
+)
+def test_lists_of_boxes_and_lone_shapes_are_rasterised(shapes):
+    assert_same(lambda lib: lib.maskUtils.frPyObjects(shapes, 20, 30))
+
+
 def in_batches(lib, gt, results, iou_type, ranks, *, sorts_entries):
     """The loop of D-FINE and RT-DETR: each rank matches its batches, and one accumulates what all have pickled."""
     by_id, sent = by_image(copy.deepcopy(results)), []

@@ -1,5 +1,6 @@
 """faster_coco_eval's functions on masks. Most are pycocotools'."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,27 @@ from hotcoco._io.annotations import to_rle
 from hotcoco._io.table import Record
 from hotcoco._kernels.geometry.boundary import boundaries
 from hotcoco._kernels.geometry.masks import Masks
-from hotcoco.mask import RLE, decode, encode, frPyObjects, iou, merge, toBbox
+from hotcoco.mask import RLE, decode, encode, iou, merge, toBbox
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "rleToBoundary", "segmToRle", "toBbox"]
 
+_NUMBERS_IN_A_BOX = 4
 _NUMBERS_IN_A_TRIANGLE = 6
 
 
 def area(rleObjs: Any) -> Any:
     """Count the pixels of one mask or of several, as 64-bit integers."""
     return mask.area(rleObjs).astype(np.uint64)
+
+
+def frPyObjects(objs: Any, h: int, w: int) -> Any:
+    """Rasterise shapes. Unlike in pycocotools, a box may be a list, and one box or polygon may come alone."""
+    first = objs[0] if isinstance(objs, list | tuple) and objs else None
+    if isinstance(first, numbers.Real):
+        return frPyObjects([objs], h, w)[0]
+    if isinstance(first, list | tuple) and all(len(each) == _NUMBERS_IN_A_BOX for each in objs):
+        objs = np.array(objs)
+    return mask.frPyObjects(objs, h, w)
 
 
 def segmToRle(segm: Any, w: int, h: int) -> RLE:
