@@ -212,6 +212,17 @@ def test_open_images_folder(tmp_path):
     assert evaluate(gt, write(tmp_path / "dt.csv", submission), protocol="voc").stats["AP"] == 0.5
 
 
+def test_open_images_with_numbered_classes(tmp_path):
+    write(tmp_path / "gt/bbox.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na,apple,0,1,0,1\n")
+    write(tmp_path / "gt/labels.csv", "ImageID,LabelName,Confidence\nb,apple,0\n")
+    tree = {"LabelName": "all", "Subcategory": [{"LabelName": "fruit", "Subcategory": [{"LabelName": "apple"}]}]}
+    write(tmp_path / "gt/hierarchy.json", json.dumps(tree))
+    write(tmp_path / "dt/a.txt", "1 0.5 0.5 1 1 0.5\n0 0.5 0.5 1 1 0.6")
+    write(tmp_path / "dt/b.txt", "1 0.5 0.5 1 1 0.9")
+    result = evaluate(tmp_path / "gt", tmp_path / "dt", protocol="open-images", names=["fruit", "apple"])
+    assert {row["name"]: row["AP"] for row in result.per_class} == {"fruit": 1, "apple": 0.5}
+
+
 ENTITIES = '<?xml version="1.0"?>\n<!DOCTYPE annotation [<!ENTITY a {}>]><annotation>&a;</annotation>'
 
 

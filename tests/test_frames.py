@@ -3,7 +3,7 @@
 import pytest
 
 from hotcoco import InputError, StreamingEval, evaluate, io
-from tests.test_formats import scene
+from tests.test_formats import blank_images, scene, written
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
 
@@ -36,6 +36,13 @@ def test_frames_by_id_and_by_name(frame_of):
     for pair in [*pairs, (named_truths, dt), (io.from_frame(truths), io.from_frame(found))]:
         assert evaluate(*pair).stats == expected
     assert repr(StreamingEval(gt=truths))
+
+
+def test_yolo_predictions_for_an_image_that_the_frame_omits(frame_of, tmp_path):
+    gt, dt = scene()
+    gt["annotations"] = [each for each in gt["annotations"] if each["image_id"] == 10]
+    found, images = written(dt, tmp_path, "yolo")[0], blank_images(tmp_path / "pictures", gt)
+    assert evaluate(frame_of(by_name(gt)), found, images=images).stats == pytest.approx(evaluate(gt, dt).stats)
 
 
 def test_columns_of_other_names(frame_of):

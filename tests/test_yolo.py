@@ -144,6 +144,44 @@ def test_poses_take_their_sigmas_from_data_yaml(tmp_path, points, stated, sigmas
     assert evaluate(export.yaml, export.predictions).stats == evaluate(export.gt, export.dt).stats
 
 
+@pytest.mark.parametrize(("count", "size"), [(17, 3), (17, 2), (4, 3), (4, 2)])
+def test_saved_poses_by_ultralytics_rules(tmp_path, count, size):
+    points = np.c_[np.random.default_rng(0).uniform(0.3, 0.7, (count, 2)), [2] * count][:, :size]
+    (tmp_path / "images").mkdir()
+    Image.new("L", (200, 100)).save(tmp_path / "images/a.jpg")
+    write(tmp_path / "labels/a.txt", line(0, 0.5, 0.5, 0.5, 0.5, *points.ravel().tolist()))
+    write(tmp_path / "p/a.txt", line(0, 0.5, 0.5, 0.5, 0.5, *points.ravel().tolist(), 0.9))
+    gt = write(tmp_path / "data.yaml", f"val: images\nnames: [cat]\nkpt_shape: [{count}, {size}]")
+    pose = {"bbox": [50, 25, 100, 50], "keypoints": (points * [200, 100, 0.4][:size]).ravel().tolist()}
+    saved = write(tmp_path / "p.json", json.dumps([{"image_id": "a", "category_id": 1, "score": 0.9, **pose}]))
+    for sides in ((gt, tmp_path / "p"), (gt, saved), (tmp_path / "labels", tmp_path / "p")):
+        assert evaluate(*sides, "keypoints", protocol="ultralytics").stats["AP"] == pytest.approx(0.995)
+
+
+def test_a_users_similarity_without_pixels(export, tmp_path):
+    (tmp_path / "valid/images").rename(tmp_path / "elsewhere")
+    options = {"similarity": hotcoco.primitives.bbox_iou}
+    expected = evaluate(export.yaml, export.predictions, images=tmp_path / "elsewhere", **options).stats["AP"]
+    with pytest.warns(HotcocoWarning, match="no real pixels.*--images"):
+        assert evaluate(export.yaml, export.predictions, **options).stats["AP"] == expected
+
+
+def test_predictions_json_against_coco_ids(export):
+    with pytest.raises(InputError, match=r"image_id 139.*--match-by name"):
+        evaluate(export.gt, export.ultralytics_json(0))
+    for image, stem in zip(export.gt["images"], (1, 2, 0), strict=True):
+        image["file_name"] = f"{stem}.jpg"
+    found = [
+        each | {"image_id": stem, "file_name": f"{stem}.jpg"}
+        for each in export.dt
+        for stem in [(each["image_id"] + 1) % 3]
+    ]
+    with pytest.warns(HotcocoWarning) as caught:
+        evaluate(export.gt, found)
+    assert "'1.jpg' different ids, 1 and 0" in str(caught[0].message)
+    assert evaluate(export.gt, found, match_by="name").stats == evaluate(export.gt, export.dt).stats
+
+
 def test_streaming(export):
     evaluator = pickle.loads(pickle.dumps(StreamingEval(gt=export.yaml, box_format="xywh")))
     for image_id, stem in enumerate(SIZES):

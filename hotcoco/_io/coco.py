@@ -74,7 +74,9 @@ def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Da
     table: Table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
     table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
     if gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
-        results.require_known_images(table, gt.images)  # Of several faults, this is the one to hear of first.
+        from hotcoco._io.joining import require_images_of  # Here, so that the drop-in starts without it.
+
+        require_images_of(table, gt)  # Of several faults, this is the one to hear of first.
     table = _with_derived_fields(table, found, options) if len(table) else table
     return Dataset(name, table, images, categories, has_scores=True)
 

@@ -142,6 +142,11 @@ def vectors(
     return column
 
 
+def keypoint_count(table: Table) -> int:
+    """Give the number of points in each pose, or 0 if there are no poses."""
+    return sum(table.column("keypoints").values.shape[1:]) // 3
+
+
 def is_empty(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and len(value) == 0
 

@@ -14,6 +14,7 @@ import numpy as np
 from hotcoco._io import units
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import Dataset, ReadOptions
+from hotcoco._io.fields import keypoint_count
 from hotcoco._io.names import composed, is_whole_number, stem_of
 from hotcoco._io.results import require_known_images
 from hotcoco._io.table import Categorical, Record, Table, sorted_ids
@@ -34,11 +35,22 @@ def joined(dt: Dataset, gt: Dataset, options: ReadOptions) -> Dataset:
         images = {image_of[each]: record for each, record in dt.images.items() if each in image_of}
     if by_name and not options.has_category_map:
         table = table.replaced(category_id=_categories(dt, table, gt))
+    if by_name and options.geometry.batch_key == "keypoints":
+        table = _with_visibility(table, keypoint_count(gt.annotations))
     dt = dataclasses.replace(dt, annotations=table)
     if dt.in_pixels == gt.in_pixels:
         return dt
     sized = {**images, **{each: record for each, record in gt.images.items() if units.size_of(record)}}
     return units.in_pixels(dt, sized) if gt.in_pixels else units.boxes_in_fractions(dt, sized, gt.name)
+
+
+def _with_visibility(table: Table, count: int) -> Table:
+    """For a `kpt_shape` of [K, 2], Ultralytics' predictions.json has only x and y."""
+    given = table.column("keypoints")
+    if given.values.shape[1:] != (2 * count,) or not given.is_plain():
+        return table
+    points = np.insert(given.values.reshape(len(table), count, 2), 2, 1, axis=2)
+    return table.replaced(keypoints=given._replace(values=points.reshape(len(table), 3 * count)))
 
 
 def _has_names_for_ids(dataset: Dataset) -> bool:
@@ -48,7 +60,7 @@ def _has_names_for_ids(dataset: Dataset) -> bool:
 
 
 def _require_same_ids(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
-    conflict = _conflict(dt.images, gt.images, "file_name", "image")
+    conflict = _conflict(dt.images or _first_image(dt.annotations), gt.images, "file_name", "image")
     if conflict is None and not (options.has_category_map or _has_names_for_ids(dt) or _has_names_for_ids(gt)):
         conflict = _conflict(dt.categories, gt.categories, "name", "class")
     message = conflict and f"{dt.name} and {gt.name} {conflict}. {_BY_NAME}"
@@ -59,6 +71,21 @@ def _require_same_ids(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
         raise InputMismatchError(f"{error} {message}" if message else str(error)) from None
     if message and options.match_by is None:
         warn(message)
+
+
+def _first_image(table: Table) -> dict[Any, Record]:
+    """Give what the first result says of its image. Ultralytics' results have a `file_name`."""
+    return {table.images.ids[table.images.codes[0]]: table.record(0)} if len(table) else {}
+
+
+def require_images_of(table: Table, gt: Dataset) -> None:
+    """Refuse results whose ids the ground truth lacks, and say so if they are the stems of its files."""
+    try:
+        require_known_images(table, gt.images)
+    except InputMismatchError as error:
+        if not all(map(_ImageIndex(gt).has_file, table.images.ids)):
+            raise
+        raise InputMismatchError(f"{error} The ids look like the files' names. {_BY_NAME}") from None
 
 
 def _conflict(ours: Mapping[Any, Record], theirs: Mapping[Any, Record], key: str, what: str) -> str | None:
@@ -89,6 +116,11 @@ class _ImageIndex:
                 self._by_stem[int(stem)].append(each)
             elif stem == os.path.basename(name) and "file_name" in record:  # A suffix such as .dcm.
                 self._by_stem[stem.rpartition(".")[0]].append(each)
+
+    def has_file(self, name: Any) -> bool:
+        """Say whether this names a file, and is not merely an id of another type."""
+        found = self._by_stem.get(stem_of(name) if isinstance(name, str) else name, [])
+        return any(str(each) != str(name) for each in found)
 
     def find(self, name: Any) -> Any:
         """Give an image's id, or None."""

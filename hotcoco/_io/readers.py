@@ -93,6 +93,8 @@ def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:
 def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
     if not isinstance(source, Dataset):
         source = reader_for(source, options.dt_format, "dt_format", is_truth=False).predictions(source, gt, options)
+    if gt.in_pixels and not source.in_pixels and not gt.lists_all_images:  # It has no size for an image that it omits.
+        source = with_sizes(source, options)
     return joined(source, gt, options)
 
 

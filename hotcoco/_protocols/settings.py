@@ -12,9 +12,10 @@ from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import standard_suffixes
 from hotcoco._core.user_similarity import UserSimilarity, any_thresholds
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._io.dataset import Dataset, ReadOptions
+from hotcoco._io.dataset import NOMINAL_SIDE, Dataset, ReadOptions
+from hotcoco._io.units import NAME_THE_IMAGES
 from hotcoco._protocols import PROTOCOLS
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import InputError, warn
 
 
 def all_options() -> dict[str, Option]:
@@ -44,6 +45,11 @@ def fitted_to(truth: Dataset, settings: Settings, options: Mapping[str, Any]) ->
         settings = settings_for(settings.protocol.name, settings.geometry.name, given)
     if truth.in_pixels:
         return settings
+    if settings.similarity is not None:
+        warn(
+            f"{truth.name} gives fractions of the image, so {settings.similarity.name} gets no real pixels: every "
+            f"image counts as a square of {NOMINAL_SIDE:g}. {NAME_THE_IMAGES}."
+        )
     everything, *others = settings.area_ranges
     return settings._replace(area_ranges=(everything, *[(math.inf, math.inf)] * len(others)))
 

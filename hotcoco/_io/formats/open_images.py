@@ -15,7 +15,7 @@ from hotcoco._io.formats import building
 from hotcoco._io.formats.csv_files import Sheet, csv_text, find_header, read_sheet
 from hotcoco._io.formats.lines import files_in
 from hotcoco._io.formats.writing import Export, Files, number
-from hotcoco._io.names import stem_of
+from hotcoco._io.names import names_by_label, stem_of
 from hotcoco._io.table import Column, Record
 from hotcoco._utils.errors import InputError
 
@@ -66,12 +66,15 @@ class OpenImagesReader(Reader):
             building.labelled(boxes.words("LabelName")),
         )
         images: dict[Any, Record] = {each: {"id": each} for each in image.ids}
-        known = {*classes.ids}.union(*(_add_verified_labels(images, each) for each in verified if each.lines))
-        descriptions = options.names if _is_csv(options.names) else files.get("names")
-        if options.names and not _is_csv(options.names) and len(known) == len(classes.ids):
+        id_of = {} if _is_csv(options.names) else {name: at for at, name in names_by_label(options.names).items()}
+        known = {*classes.ids}.union(*(_add_verified_labels(images, each, id_of) for each in verified if each.lines))
+        defaults = {"hierarchy": files["hierarchy"]} if "hierarchy" in files else {}
+        if id_of:
+            places = boxes.locator()
             return building.named_dataset(
-                sheet.name, images, image, classes, columns, boxes.locator(), options, in_pixels=False
+                sheet.name, images, image, classes, columns, places, options, in_pixels=False, defaults=defaults
             )
+        descriptions = options.names if _is_csv(options.names) else files.get("names")
         names = {} if descriptions is None else _display_names(descriptions)
         return Dataset(
             sheet.name,
@@ -82,7 +85,7 @@ class OpenImagesReader(Reader):
             has_ids=False,
             counts_classes=True,
             in_pixels=False,
-            defaults={"hierarchy": files["hierarchy"]} if "hierarchy" in files else {},
+            defaults=defaults,
         )
 
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
@@ -142,7 +145,7 @@ def _box_columns(sheet: Sheet) -> dict[str, Column]:
     return building.corner_columns(corners * NOMINAL_SIDE)
 
 
-def _add_verified_labels(images: dict[Any, Record], sheet: Sheet) -> set[str]:
+def _add_verified_labels(images: dict[Any, Record], sheet: Sheet, id_of: dict[str, Any]) -> set[str]:
     """Note in the images' records which classes are there and which are not, and give those classes."""
     column = "ConfidenceImageLabel" if sheet.has("ConfidenceImageLabel") else "Confidence"
     if not sheet.has(column):
@@ -152,7 +155,7 @@ def _add_verified_labels(images: dict[Any, Record], sheet: Sheet) -> set[str]:
         raise InputError(f"{sheet.locate(int(is_guess.argmax()))}: a verified label's {column} is 0 or 1")
     for image, label, is_there in zip(map(stem_of, sheet.words("ImageID")), labels, confidences.tolist(), strict=True):
         record = images.setdefault(image, {"id": image})
-        record.setdefault("pos_category_ids" if is_there else "neg_category_ids", []).append(label)
+        record.setdefault("pos_category_ids" if is_there else "neg_category_ids", []).append(id_of.get(label, label))
     return set(labels)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hotcoco._io import units
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import NOMINAL_SIDE, Dataset, Reader, ReadOptions
+from hotcoco._io.fields import keypoint_count
 from hotcoco._io.formats import building, yolo_layout
 from hotcoco._io.formats.building import Floats
 from hotcoco._io.formats.images import by_stem, image_records
@@ -225,11 +226,12 @@ def _number_of_keypoints(lines: Lines, gt: Dataset, options: ReadOptions) -> int
     if not len(lines):
         return 0
     if options.geometry.batch_key == "keypoints":
-        return len(options.geometry.sigmas)  # type: ignore[attr-defined]
+        sigmas = options.geometry.sigmas  # type: ignore[attr-defined]  # Ultralytics' rules take any skeleton.
+        return (keypoint_count(gt.annotations) or _PERSON[0]) if sigmas is None else len(sigmas)
     if (lines.counts != lines.counts[0]).any():
         return 0
-    if isinstance(gt.annotations, ArrayTable) and (poses := gt.annotations.filled_columns().get("keypoints")):
-        return int(poses.values.shape[1]) // 3
+    if isinstance(gt.annotations, ArrayTable) and "keypoints" in gt.annotations.filled_columns():
+        return keypoint_count(gt.annotations)
     return _PERSON[0] if lines.counts[0] == _SCORED_PERSON else 0
 
 
