@@ -156,6 +156,8 @@ def test_saved_poses_by_ultralytics_rules(tmp_path, count, size):
     saved = write(tmp_path / "p.json", json.dumps([{"image_id": "a", "category_id": 1, "score": 0.9, **pose}]))
     for sides in ((gt, tmp_path / "p"), (gt, saved), (tmp_path / "labels", tmp_path / "p")):
         assert evaluate(*sides, "keypoints", protocol="ultralytics").stats["AP"] == pytest.approx(0.995)
+        ends = hotcoco.reconcile(*sides, "coco", "ultralytics", iou_type="keypoints").stats
+        assert (ends["from"], ends["to"]) == pytest.approx((1, 0.995))
 
 
 def test_a_users_similarity_without_pixels(export, tmp_path):

@@ -223,15 +223,14 @@ def _predicted_shape(
 
 
 def _number_of_keypoints(lines: Lines, gt: Dataset, options: ReadOptions) -> int:
-    if not len(lines):
-        return 0
-    if options.geometry.batch_key == "keypoints":
-        sigmas = options.geometry.sigmas  # type: ignore[attr-defined]  # Ultralytics' rules take any skeleton.
-        return (keypoint_count(gt.annotations) or _PERSON[0]) if sigmas is None else len(sigmas)
-    if (lines.counts != lines.counts[0]).any():
+    is_scored = options.geometry.batch_key == "keypoints"
+    if not len(lines) or (not is_scored and (lines.counts != lines.counts[0]).any()):
         return 0
     if isinstance(gt.annotations, ArrayTable) and "keypoints" in gt.annotations.filled_columns():
         return keypoint_count(gt.annotations)
+    if is_scored:
+        sigmas = options.geometry.sigmas  # type: ignore[attr-defined]  # Ultralytics' rules take any skeleton.
+        return (keypoint_count(gt.annotations) or _PERSON[0]) if sigmas is None else len(sigmas)
     return _PERSON[0] if lines.counts[0] == _SCORED_PERSON else 0
 
 
