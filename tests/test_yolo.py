@@ -184,6 +184,32 @@ def test_predictions_json_against_coco_ids(export):
     assert evaluate(export.gt, found, match_by="name").stats == evaluate(export.gt, export.dt).stats
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_predictions_json_is_joined_to_coco_ground_truth_by_the_model_s_names(export, shift):
+    expected = evaluate(export.gt, export.dt).stats
+    for annotation in export.gt["annotations"]:
+        annotation["category_id"] = 30 - annotation["category_id"]
+    for category in export.gt["categories"]:
+        category["id"] = 30 - category["id"]
+    found = [each | {"category_id": each["category_id"] + shift} for each in export.dt]
+    assert evaluate(export.gt, found, names=export.yaml).stats == pytest.approx(expected, abs=1e-15)
+    by_own_ids = dict(enumerate(NAMES, shift))
+    assert evaluate(export.gt, found, names=by_own_ids).stats == pytest.approx(expected, abs=1e-15)
+
+
+def test_streaming_needs_the_sizes_of_the_images(tmp_path):
+    write(tmp_path / "labels/a.txt", "0 .5 .5 .2 .2")
+    with pytest.raises(InputError, match=r"batches are in pixels.*--images"):
+        StreamingEval(gt=tmp_path / "labels")
+
+
+def test_names_name_the_labels_of_arrays():
+    targets = [{"boxes": [[0, 0, 9, 9], [20, 20, 40, 40]], "labels": [0, 2]}]
+    predictions = [{"boxes": [[20, 20, 40, 40]], "labels": [2], "scores": [0.9]}]
+    (row,) = evaluate(targets, predictions, names=NAMES, category_ids=["traffic light"]).per_class
+    assert (row["id"], row["name"], row["AR"]) == (2, "traffic light", 1)
+
+
 def test_streaming(export):
     evaluator = pickle.loads(pickle.dumps(StreamingEval(gt=export.yaml, box_format="xywh")))
     for image_id, stem in enumerate(SIZES):

@@ -9,7 +9,8 @@ from hotcoco._io.results import id_type_mismatch_note
 from hotcoco._io.table import Table
 
 MAP_THEM = (
-    "Map them to category ids with the category_map option of hotcoco.evaluate or StreamingEval (--category-map)."
+    "Map them to category ids with the category_map option of hotcoco.evaluate or StreamingEval (--category-map). "
+    "For files, it is enough to list the model's classes with names (--names)."
 )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.arrays import read_column, read_id, read_labels
 from hotcoco._io.dataset import Dataset, Reader, ReadOptions
+from hotcoco._io.names import with_names
 from hotcoco._io.results import with_derived_columns
 from hotcoco._io.table import Categorical, Column, sorted_ids
 from hotcoco._kernels.io.batches import code_labels
@@ -140,7 +141,7 @@ class BatchReader(Reader):
         table = table_of(images, _name, options, is_truth=True)
         categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
         records = {each: {"id": each} for each in images}
-        return Dataset("the targets", table, records, categories, lists_all_categories=False)
+        return with_names(Dataset("the targets", table, records, categories, lists_all_categories=False), options.names)
 
     @collection_paused()  # It would walk every list of labels, for 10% of an evaluation's time.
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:

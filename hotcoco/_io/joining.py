@@ -15,7 +15,7 @@ from hotcoco._io import units
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.dataset import Dataset, ReadOptions
 from hotcoco._io.fields import keypoint_count
-from hotcoco._io.names import composed, is_whole_number, stem_of
+from hotcoco._io.names import composed, is_whole_number, names_by_label, stem_of
 from hotcoco._io.results import require_known_images
 from hotcoco._io.table import Categorical, Record, Table, sorted_ids
 from hotcoco._utils.errors import InputError, InputMismatchError, warn
@@ -33,7 +33,9 @@ def joined(dt: Dataset, gt: Dataset, options: ReadOptions) -> Dataset:
         image_of, by_name = _image_ids(dt, gt), True
         table = dt.annotations.replaced(image_id=dt.annotations.images.renamed(image_of.__getitem__))
         images = {image_of[each]: record for each, record in dt.images.items() if each in image_of}
-    if by_name and not options.has_category_map:
+    if options.names is not None and not options.has_category_map and _is_numbered_by_the_model(dt, gt):
+        table = table.replaced(category_id=_by_given_names(dt, table, gt, names_by_label(options.names)))
+    elif by_name and not options.has_category_map:
         table = table.replaced(category_id=_categories(dt, table, gt))
     if by_name and options.geometry.batch_key == "keypoints":
         table = _with_visibility(table, keypoint_count(gt.annotations))
@@ -176,7 +178,7 @@ def _categories(dt: Dataset, table: Table, gt: Dataset) -> Categorical:
     labels, ours, theirs = table.categories, _class_names(dt), _class_names(gt)
     if ours and theirs:
         return _by_class_name(labels, ours, theirs, dt, gt)
-    if not all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels.ids):
+    if not _are_numbers(labels):
         names = [label for label in labels.ids if label not in gt.categories]
         if names and not theirs and gt.counts_classes:
             raise InputError(
@@ -191,6 +193,29 @@ def _categories(dt: Dataset, table: Table, gt: Dataset) -> Categorical:
     if not gt.counts_classes or isinstance(table, ArrayTable):  # Arrays and frames have the ground truth's own labels.
         return labels
     return _by_position(table.replaced(category_id=_class_numbers(table, gt)), gt)
+
+
+def _are_numbers(labels: Categorical) -> bool:
+    return all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels.ids)
+
+
+def _is_numbered_by_the_model(dt: Dataset, gt: Dataset) -> bool:
+    """Say whether the user's names can only be for COCO results, since the ground truth has ids and names."""
+    if gt.counts_classes or dt.counts_classes or dt.categories or isinstance(dt.annotations, ArrayTable):
+        return False
+    return gt.lists_all_categories and bool(_class_names(gt)) and _are_numbers(dt.annotations.categories)
+
+
+def _by_given_names(dt: Dataset, table: Table, gt: Dataset, names: Mapping[Any, str]) -> Categorical:
+    """Join results such as Ultralytics' predictions.json by the model's class names."""
+    labels, theirs = table.categories, _class_names(gt)
+    if 0 in names:  # They count the classes. Any other keys are the results' own ids.
+        number_of = {_plain(name): number for number, name in names.items()}
+        objects = gt.annotations.categories.renamed(lambda each: number_of.get(_plain(theirs.get(each, ""))))
+        classes = {number: {"id": number} for number in names}
+        numbered = dataclasses.replace(gt, annotations=gt.annotations.replaced(category_id=objects), categories=classes)
+        labels = _class_numbers(table, numbered)
+    return _by_class_name(labels, names, theirs, dt, gt)
 
 
 def _class_names(dataset: Dataset) -> dict[Any, str]:

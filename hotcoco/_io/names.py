@@ -1,11 +1,12 @@
 """The names of classes, and of images."""
 
+import dataclasses
 import os
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotcoco._io.dataset import Names
+from hotcoco._io.dataset import Dataset, Names
 from hotcoco._io.files import FilePath, name_of, read_utf8
 from hotcoco._utils.errors import InputError, import_extra
 
@@ -42,6 +43,14 @@ def names_by_label(names: Names | None) -> dict[Any, str]:
         raise InputError(f"{_FORMS}, not {names!r}")
     pairs = names.items() if isinstance(names, Mapping) else enumerate(() if names is None else names)
     return {label: str(name) for label, name in pairs}
+
+
+def with_names(dataset: Dataset, names: Names | None) -> Dataset:
+    """Name the classes of a dataset that only numbers them."""
+    if names is None or any("name" in category for category in dataset.categories.values()):
+        return dataset
+    named = {each: {"id": each, "name": name} for each, name in names_by_label(names).items()}
+    return dataclasses.replace(dataset, categories={**dataset.categories, **named})
 
 
 def _read_names(path: FilePath) -> dict[Any, str]:

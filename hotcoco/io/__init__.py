@@ -13,6 +13,7 @@ from hotcoco._io.dataset import AnyShape, Dataset, Names, ReadOptions
 from hotcoco._io.files import FilePath
 from hotcoco._io.formats import coco, frames
 from hotcoco._io.formats.writing import Export, format_of_target, write_files
+from hotcoco._io.names import with_names
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 
 __all__ = ["Dataset", "from_frame", "read", "to_coco", "write"]
@@ -122,7 +123,7 @@ def from_frame(
         If a column is missing, or a value cannot be used. The message names the row, counted from 0.
     """
     dataset = frames.from_frame(frame, ReadOptions(AnyShape()), None, columns, box_format)
-    return frames.with_names(dataset, names)
+    return with_names(dataset, names)
 
 
 def to_coco(dataset: object) -> Any:

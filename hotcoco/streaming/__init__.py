@@ -12,6 +12,7 @@ from hotcoco._io.arrays import BoxFormat
 from hotcoco._io.dataset import Names
 from hotcoco._io.names import names_by_label
 from hotcoco._io.readers import read_ground_truth
+from hotcoco._io.units import NAME_THE_IMAGES
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.result import Result
@@ -81,6 +82,8 @@ class StreamingEval:
         settings = settings_for(protocol, iou_type, scoring)
         reading["names"] = named = names_by_label(names)
         truth = None if gt is None else read_ground_truth(gt, read_options(settings, reading))
+        if truth is not None and not truth.in_pixels:
+            raise InputError(f"{truth.name} gives fractions of the image, and batches are in pixels. {NAME_THE_IMAGES}")
         settings = settings if truth is None else fitted_to(truth, settings, scoring)
         known = {label: {"name": name} for label, name in named.items()}
         settings = with_category_ids(settings, known if truth is None else {**known, **truth.categories})

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from hotcoco._io.array_table import ArrayTable
 from hotcoco._io.arrays import BOX_FORMATS, BoxFormat, read_boxes
-from hotcoco._io.dataset import Dataset, Names, Reader, ReadOptions
+from hotcoco._io.dataset import Dataset, Reader, ReadOptions
 from hotcoco._io.formats import building
 from hotcoco._io.formats.building import Floats
-from hotcoco._io.names import names_by_label
+from hotcoco._io.names import with_names
 from hotcoco._io.results import with_derived_columns
 from hotcoco._io.table import Categorical, Column, Record, sorted_ids
 from hotcoco._utils.errors import InputError, InputTypeError
@@ -168,14 +168,6 @@ def from_frame(
     return Dataset(
         _NAME, table, images, categories, False, lists_all_images=False, has_scores=has_scores, has_ids=has_ids
     )
-
-
-def with_names(dataset: Dataset, names: Names | None) -> Dataset:
-    """Name the classes of a frame that only numbers them."""
-    if names is None or any("name" in category for category in dataset.categories.values()):
-        return dataset
-    named = {each: {"id": each, "name": name} for each, name in names_by_label(names).items()}
-    return dataclasses.replace(dataset, categories={**dataset.categories, **named})
 
 
 def _opened(source: Any, columns: Mapping[str, Any]) -> _Frame:
