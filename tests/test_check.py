@@ -53,6 +53,22 @@ def test_all_flaws_are_reported_at_once():
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["findings"][1]["examples"] == ["annotation 3"]
 
 
+@pytest.mark.parametrize(
+    ("change", "rule"),
+    [
+        ({"segmentation": {"size": [480, 640], "counts": [5, 5]}}, "broken mask"),
+        ({"segmentation": {"size": [480, 640], "counts": [5, 10**6]}}, "broken mask"),
+        ({"segmentation": [*SQUARE, [1, 2]]}, "broken mask"),
+        ({"area": float("nan")}, "broken area"),
+        ({"area": -1}, "broken area"),
+    ],
+)
+def test_flaws_that_an_evaluation_of_boxes_lets_pass(change, rule):
+    gt, _ = scene(images=8)
+    gt["annotations"][0].update(change)
+    assert counts(analysis.check(gt))[rule, "error"] == 1
+
+
 def test_statistics():
     gt, results = example()
     found = analysis.check(COCO(gt), results)

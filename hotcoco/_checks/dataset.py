@@ -3,6 +3,7 @@
 import collections
 import math
 import numbers
+import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -11,7 +12,7 @@ import numpy as np
 from hotcoco import mask
 from hotcoco._io.annotations import to_rle
 from hotcoco._io.table import Record
-from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
+from hotcoco._utils.errors import CONVERSION_ERRORS, HotcocoWarning, message_of
 
 _NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.
 _SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.
@@ -37,7 +38,8 @@ RULES = {
     "unknown image": Rule("error", "annotations are on an image that is not listed, so they are left out"),
     "unknown class": Rule("error", "annotations have a category that is not listed, so they are left out"),
     "broken box": Rule("error", "boxes are not four finite numbers, [x, y, width, height]"),
-    "broken mask": Rule("error", "polygons or RLEs cannot be read"),
+    "broken area": Rule("error", "areas are not numbers of zero or more"),
+    "broken mask": Rule("error", "polygons or RLEs cannot be read, or are incomplete"),
     "mask size": Rule("error", "RLEs have another size than their image"),
     "empty box": Rule("error", "boxes have no positive width and height, so nothing can match them"),
     "outside the image": Rule("warning", "boxes reach beyond their image"),
@@ -122,6 +124,8 @@ def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categori
         yield "missing field", " has no bbox or other shape"
     if box is not None:
         yield from _box_flaws(box, size)
+    if (area := annotation.get("area")) is not None and not (_is_number(area) and area >= 0):
+        yield "broken area", f" has {area!r:.60}"
     shape = annotation.get("segmentation")
     if shape is not None and shape != [] and (size or isinstance(shape, Mapping)):
         yield from _mask_flaws(annotation, size, lambda: images)
@@ -146,15 +150,20 @@ def _box_flaws(box: Any, size: list[Any]) -> Flaws:
 
 def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mapping[Any, Record]]) -> Flaws:
     try:
-        rle = to_rle(annotation, images)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", HotcocoWarning)
+            rle = to_rle(annotation, images)
+            mask.merge([rle, rle])  # It compares the runs with the size, which `area` does not.
         pixels, around = int(mask.area(rle)), mask.toBbox(rle).tolist()
-    except CONVERSION_ERRORS as error:
+    except (*CONVERSION_ERRORS, HotcocoWarning) as error:
         yield "broken mask", f": {message_of(error)}"
         return
     shape, area, box = annotation["segmentation"], annotation.get("area"), annotation.get("bbox")
     area = None if annotation.get("iscrowd") in (1, "1") else area  # A crowd counts in no range.
     if isinstance(shape, list) and any(len(part) % 2 for part in shape):
         yield "broken mask", ": a polygon has an odd number of coordinates"
+    elif isinstance(shape, list) and any(len(part) < 6 for part in shape):
+        yield "broken mask", ": a polygon has fewer than three points"
     if size and list(rle["size"]) != size[::-1]:
         yield "mask size", f" has {rle['size'][1]}x{rle['size'][0]} on {size[0]}x{size[1]}"
     # Drawing an outline gains or loses up to a pixel along it.
