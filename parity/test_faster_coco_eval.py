@@ -243,13 +243,13 @@ def test_lists_of_boxes_and_lone_shapes_are_rasterised(shapes):
 
 def in_batches(lib, gt, results, iou_type, ranks, *, sorts_entries):
     """The loop of D-FINE and RT-DETR: each rank matches its batches, and one accumulates what all have pickled."""
-    by_id, sent = by_image(copy.deepcopy(results)), []
+    by_id, sent = by_image(results), []
     evaluator = lib.COCOeval_faster(copy.deepcopy(gt), iouType=iou_type, print_function=print, separate_eval=True)
     params = evaluator.params
     for batches in ranks:
         image_ids, entries = [], []
         for batch in batches:
-            own = [result for image in batch for result in by_id[image]]
+            own = [dict(result) for image in batch for result in by_id[image]]  # `loadRes` writes into them.
             evaluator.cocoDt, params.imgIds = lib.COCO.loadRes(gt, own) if own else lib.COCO(), batch
             evaluator.evaluate()
             image_ids += params.imgIds
