@@ -28,6 +28,17 @@ from hotcoco.result._data import EvaluationData
 
 __all__ = ["Reconciliation", "reconcile"]
 
+_MEANINGS = {
+    "crowds": "which objects count",
+    "limit": "how many detections count",
+    "thresholds": "the overlap that a match needs",
+    "matcher": "which object a detection takes",
+    "integration": "how the curve becomes a number",
+    "tail": "the curve after the last detection",
+    "precision": "float32 or float64 arithmetic",
+    "similarity": "how overlap is measured",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Reconciliation:
@@ -72,7 +83,9 @@ class Reconciliation:
         rows = [["rule", "AP", "change"], [self.from_protocol, f"{start['AP']:.5f}", ""]]
         rows += [[f"  {step['rule']}", f"{step['AP']:.5f}", f"{step['change']:+.5f}"] for step in steps]
         rows += [[self.to_protocol, f"{self.stats['to']:.5f}", f"{self.stats['difference']:+.5f}"]]
-        return "\n\n".join(["\n".join(line.rstrip() for line in text_table(rows).splitlines()), *self.notes])
+        meanings = ["what changes", "", *(_MEANINGS[step["rule"]] for step in steps), ""]
+        lines = [f"{line}  {each}".rstrip() for line, each in zip(text_table(rows).splitlines(), meanings, strict=True)]
+        return "\n\n".join(["\n".join(lines), *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = __str__
 

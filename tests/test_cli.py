@@ -458,3 +458,13 @@ def test_a_bar_shows_on_a_terminal_only(run, monkeypatch):
         run(EVAL)
         print(file=stderr, flush=True)
         assert b"Evaluating:" in shown.readline()
+
+
+def test_a_flag_of_the_first_release_keeps_its_abbreviations(run):
+    assert run(f"{EVAL} --t 1 --m 5 --im 1,2 --j") == run(f"{EVAL} --threads 1 --max-dets 5 --image-ids 1,2 --json")
+    assert run(f"{EVAL} --t 1")[0] == 0
+
+
+def test_yolo_s_conf_is_not_taken_for_a_threshold(run):
+    status, out, (message,) = run(f"{EVAL} --conf 0.25")
+    assert (status, out) == (2, "") and "use --score" in message

@@ -1,6 +1,7 @@
 """`hotcoco run` is `python`, with the switch."""
 
 import multiprocessing
+import sys
 
 import pytest
 
@@ -113,3 +114,13 @@ def test_only_refuses_other_packages(tmp_path, flags):
     finished = python(*RUN, *flags, cwd=tmp_path)
     assert finished.returncode == 2
     assert "Choose from pycocotools" in finished.stderr
+
+
+def test_a_leading_python_is_dropped(tmp_path):
+    write(tmp_path / "show.py", "from pycocotools.coco import COCO; print(COCO.__module__)")
+    assert output(*RUN, "python", "show.py", cwd=tmp_path).strip() == "hotcoco.coco"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its commands are not scripts")
+def test_a_command_of_the_environment_is_found(tmp_path):
+    assert output(*RUN, "pytest", "--version", cwd=tmp_path) == output("-m", "pytest", "--version", cwd=tmp_path)

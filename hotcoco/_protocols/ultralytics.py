@@ -105,7 +105,7 @@ def _remarks(settings: Settings, dt: Instances, images: Sequence[Record]) -> lis
         remarks.append(
             f"{count:,} of the {np.count_nonzero(taking_part):,} boxes end on their image's edge, and none goes past "
             "it. Ultralytics scores boxes as the network gives them, but saves them clipped to the image, so its files "
-            "may not give quite the mAP that it printed. StreamingEval on the live boxes does."
+            "may not give quite the mAP that it printed. Only StreamingEval, inside the validation loop, can."
         )
     return remarks
 

@@ -5,7 +5,7 @@ import os
 
 from hotcoco._io.files import read_json
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.tables import text_table
+from hotcoco._utils.tables import one_line, text_table
 from hotcoco.analysis import Comparison, _compare, compare
 from hotcoco.analysis._interval import method
 from hotcoco.cli import markdown
@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
         title = f"{arguments.results[1]} (B) against {arguments.results[0]} (A)"
         text = markdown.summary(arguments, title, failures, parts[bool(failures) :])
     else:
-        text = f"{comparison}\n\n{text_table(classes)}" if classes else str(comparison)
+        sides = one_line("A is {}, and B is {}.".format(*arguments.results))
+        text = f"{sides}\n{comparison}" + (f"\n\n{text_table(classes)}" if classes else "")
     return finish(arguments, text, comparison.to_dict, failures)
 
 

@@ -12,7 +12,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
 from hotcoco._utils.errors import HotcocoWarning, InputError
@@ -46,7 +46,19 @@ The exit status is 0 on success, 1 if a score fails its gate, 2 for bad input,
 and {BUG} for a bug in hotcoco."""
 
 
+# Scripts may shorten these flags of 0.1, so a later flag with the same start must not make that ambiguous.
+_FIRST_FLAGS = (
+    "--area-ranges --benchmark --category-ids --category-map --class-agnostic --fail-under --gt-folder --help "
+    "--image-ids --iou-thrs --iou-type --json --max-dets --per-class --plots --pred-folder --protocol --seqmap "
+    "--sigmas --threads --version"
+)
+
+
 class _Parser(argparse.ArgumentParser):
+    def _get_option_tuples(self, option_string: str) -> list[Any]:
+        matches = super()._get_option_tuples(option_string)
+        return [match for match in matches if match[1] in _FIRST_FLAGS.split()] or matches
+
     def error(self, message: str) -> NoReturn:
         print_error(f"{message} (see `{self.prog} --help`)")
         self.exit(BAD_INPUT)

@@ -68,6 +68,12 @@ def _target(word: str) -> dict[str, float]:
 def run(arguments: argparse.Namespace) -> int:
     options = evaluation_options(arguments)
     require_one_standard_input(arguments.gt, arguments.results, arguments.baseline)
+    has_intervals = arguments.interval or arguments.slice_by or arguments.score is not None
+    if arguments.confidence is not None and not has_intervals:  # It is what YOLO's `--conf` abbreviates.
+        raise InputError(
+            "--confidence is the level of the intervals of --interval, --score or --slice-by, and not a threshold. "
+            "AP takes in all detections. For the counts at a threshold, use --score"
+        )
     baseline = gate.read_baseline(arguments)
     if arguments.plots is not None:  # Whatever would stop the plots should do so before the long work.
         import_extra("matplotlib", "plot")

@@ -39,7 +39,8 @@ class _File(argparse.Action):
             elif arguments.results is None:
                 arguments.results = each
             else:
-                parser.error(f"unrecognized arguments: {each}")
+                hint = ". For several models, use `hotcoco compare` or `hotcoco report`" if _is_file(each) else ""
+                parser.error(f"unrecognized arguments: {each}{hint}")
 
 
 class _Values(_File):

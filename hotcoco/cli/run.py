@@ -10,6 +10,7 @@ import os
 import re
 import signal
 import sys
+import sysconfig
 
 from hotcoco._switch import chosen_packages, pass_on
 from hotcoco._switch.finder import STAND_INS
@@ -22,7 +23,7 @@ EXAMPLES = """\
   hotcoco run train.py --epochs 3
   hotcoco run -m pytest tests/
   hotcoco run --only pycocotools,lvis train.py
-  hotcoco run -m torch.distributed.run --nproc-per-node 8 train.py
+  hotcoco run torchrun --nproc-per-node 8 train.py
 
 It stands in for {packages}.
 --only, given before the program, chooses some of them."""
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if program[:1] in (["-h"], ["--help"]):
         arguments.print_help()
         return 0
+    program = _as_python_takes_it(program)
     _check(program)
     environment = dict(os.environ)
     pass_on(environment, packages or STAND_INS)
@@ -58,6 +60,17 @@ def _own_flags(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
         else:
             packages += chosen_packages((program.pop(0) if program and not equals else value).split(","))
     return program, packages
+
+
+def _as_python_takes_it(program: list[str]) -> list[str]:
+    """Drop a leading `python`, and find a command of this environment, such as `torchrun` or `yolo`."""
+    if not program or program[0].startswith("-") or os.path.isfile(program[0]):
+        return program
+    if re.fullmatch(r"python[0-9.]*", program[0]):
+        return program[1:]
+    script = os.path.join(sysconfig.get_path("scripts"), program[0])
+    is_runnable_folder = os.path.isfile(os.path.join(program[0], "__main__.py"))
+    return [script, *program[1:]] if os.path.isfile(script) and not is_runnable_folder else program
 
 
 def _check(program: list[str]) -> None:
