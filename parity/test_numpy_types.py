@@ -44,7 +44,7 @@ def typed_cases(draw, iou_type):
             for record in (each for each in records if field in each):
                 values = np.multiply(record[field], scale)
                 record[field] = values.tolist() if kind is None else container(typed(values, kind))
-        for field in draw(st.sets(st.sampled_from(SCALAR_FIELDS))):
+        for field in sorted(draw(st.sets(st.sampled_from(SCALAR_FIELDS)))):
             kind = draw(st.sampled_from(TYPES.get(field, NUMBERS)))
             for record in (each for each in records if field in each):
                 record[field] = typed(record[field] * {"area": scale**2, "score": 100}.get(field, 1), kind)
@@ -84,3 +84,20 @@ def test_a_false_positive_whose_float16_area_overflows():
     score(reference := Case("bbox", gt, results).evaluator(REFERENCE))
     expected = 0.5 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 1  # NumPy 1 compares in float64.
     assert evaluate(gt, results).stats["AP"] == reference.stats[0] == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("box", [[0, 1, 32, 32], np.longdouble([0, 0.1, 32, 32])], ids=["int", "longdouble"])
+@pytest.mark.parametrize("as_given", [np.int64, np.float16])
+def test_whole_numbers_beside_a_person_without_labelled_keypoints(box, as_given):
+    ids = {"image_id": 1, "category_id": 1}
+    person = ids | {"id": 1, "bbox": box, "area": 1024, "iscrowd": 0, "keypoints": [0] * 51, "num_keypoints": 0}
+    gt = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": [person]}
+    poses = np.random.default_rng(0).integers(30, 130, (20, 51)).tolist()
+    results = [ids | {"score": 0.5, "bbox": [0, 0, 9, 9], "keypoints": as_given(pose)} for pose in poses]
+
+    def scenario(lib):
+        score(evaluator := Case("keypoints", gt, results).evaluator(lib))
+        return evaluator.ious
+
+    assert_same(scenario)

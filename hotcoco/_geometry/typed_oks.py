@@ -14,8 +14,6 @@ from hotcoco._io.fields import RowSelector, rows_needing_fallback
 from hotcoco._io.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
 
-_COVERED = (np.float64, np.int64)  # Their arithmetic is that of Python's numbers, on any image.
-
 
 def in_other_types(
     table: Table, wanted: RowSelector, keypoints: Column, boxes: Column | None = None
@@ -30,7 +28,7 @@ def in_other_types(
         record = table.record(row)
         points = np.array(record["keypoints"]) if has_odd_points[row] else _points(keypoints, row)
         given: Record = {"keypoints": points}
-        needs_numpy = given["keypoints"].dtype not in _COVERED
+        needs_numpy = points.dtype != np.float64
         if boxes is not None:
             area, box = record.get("area"), record["bbox"]
             given |= {"bbox": list(box if isinstance(box, list | tuple) else np.array(box))}
