@@ -193,6 +193,8 @@ def test_predictions_json_is_joined_to_coco_ground_truth_by_the_model_s_names(ex
         category["id"] = 30 - category["id"]
     found = [each | {"category_id": each["category_id"] + shift} for each in export.dt]
     assert evaluate(export.gt, found, names=export.yaml).stats == pytest.approx(expected, abs=1e-15)
+    with_its_ids = [each | {"category_id": 30 - each["category_id"]} for each in export.dt]
+    assert evaluate(export.gt, with_its_ids, names=export.yaml).stats == pytest.approx(expected, abs=1e-15)
     by_own_ids = dict(enumerate(NAMES, shift))
     assert evaluate(export.gt, found, names=by_own_ids).stats == pytest.approx(expected, abs=1e-15)
 

@@ -214,7 +214,8 @@ def _by_given_names(dt: Dataset, table: Table, gt: Dataset, names: Mapping[Any, 
         objects = gt.annotations.categories.renamed(lambda each: number_of.get(_plain(theirs.get(each, ""))))
         classes = {number: {"id": number} for number in names}
         numbered = dataclasses.replace(gt, annotations=gt.annotations.replaced(category_id=objects), categories=classes)
-        labels = _class_numbers(table, numbered)
+        own_ids = {label: number_of.get(_plain(theirs.get(label, "")), -1) for label in labels.ids}
+        labels = _class_numbers(table, numbered, own_ids)
     return _by_class_name(labels, names, theirs, dt, gt)
 
 
@@ -268,8 +269,11 @@ def _by_position(table: Table, gt: Dataset) -> Categorical:
     return labels.renamed(lambda label: order[int(label)])
 
 
-def _class_numbers(table: Table, gt: Dataset) -> Categorical:
-    """Undo the numbering of Ultralytics' predictions.json, which has been of three kinds."""
+def _class_numbers(table: Table, gt: Dataset, own_ids: dict[Any, int] | None = None) -> Categorical:
+    """Undo the numbering of Ultralytics' predictions.json, which has been of three kinds.
+
+    `own_ids` is a fourth: the class of each label, if the results have the ground truth's ids after all.
+    """
     labels = table.categories
     is_numbered = all(isinstance(each, int) for each in gt.categories)
     known: Collection[Any] = gt.categories if is_numbered else range(len(gt.categories))
@@ -279,6 +283,8 @@ def _class_numbers(table: Table, gt: Dataset) -> Categorical:
     }
     if set(labels.ids) <= set(_COCO_IDS) and (len(known) == len(_COCO_IDS) or not gt.lists_all_categories):
         numberings["COCO's own id"] = {label: _COCO_IDS.index(label) for label in labels.ids}
+    if own_ids is not None:
+        numberings["the ground truth's id"] = own_ids
 
     def is_possible(classes: Collection[int]) -> bool:
         return all(each in known if gt.lists_all_categories else each >= 0 for each in classes)
