@@ -3,7 +3,7 @@ import sys
 import pytest
 
 # xtcocotools cannot be installed on Python 3.12 or later, and mmeval cannot be imported on 3.14.
-collect_ignore = ["test_xtcocotools.py", "test_faster_coco_eval.py"] if sys.version_info >= (3, 12) else []
+collect_ignore = ["test_xtcocotools.py", "test_poses.py"] if sys.version_info >= (3, 12) else []
 collect_ignore += ["test_semantic.py"] if sys.version_info >= (3, 14) else []
 
 

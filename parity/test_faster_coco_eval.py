@@ -16,10 +16,10 @@ from hotcoco import InputError
 from hotcoco._stand_ins.faster_coco_eval import cocoeval as ours
 from hotcoco.testing._difference import first_difference
 from parity.cases import cases, fixed_case
+from parity.people import CROWDPOSE_SIGMAS, people
 from parity.sides import OURS, observe
 from parity.steps import by_image, from_dataset, index, read, write
 from parity.test_lvis import generated
-from parity.test_xtcocotools import CROWDPOSE_SIGMAS, people
 
 real = SimpleNamespace(**vars(faster_coco_eval.cocoeval), COCO=faster_coco_eval.COCO, maskUtils=faster_coco_eval.mask)
 

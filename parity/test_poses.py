@@ -7,9 +7,10 @@ import pytest
 
 from hotcoco import StreamingEval, evaluate
 from hotcoco._geometry.skeletons import PARTS
+from parity.people import CROWDPOSE_SIGMAS, people
 from parity.sides import assert_identical, observe
 from parity.steps import score, write
-from parity.test_xtcocotools import CROWDPOSE_SIGMAS, people, real
+from parity.test_xtcocotools import real
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning", "ignore:.*not found, use 'score'")
 
