@@ -89,7 +89,8 @@ def boundary(track: Track) -> Iterator[Row]:
     """On the masks' workload. vernier gives only the summary, so the digest is of that."""
     entrants = [
         track.entrant(OURS, "hotcoco", "boundary", "evaluate"),
-        *(track.entrant(label, COCO_MODULES[label], "boundary") for label in ("vernier", "ultrafast")),
+        track.entrant("vernier", COCO_MODULES["vernier"], "boundary"),
+        track.entrant("ultrafast", COCO_MODULES["ultrafast"], "boundary")._replace(is_slow=True),
         track.entrant("faster-coco-eval", "faster_coco_eval", "boundary"),
     ]
     timings = {label: each._replace(digest=each.summary_digest) for label, each in race(entrants, track.runs).items()}
