@@ -109,7 +109,9 @@ fuzz: build .venv/fuzz.ok
 		-max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10 -print_final_stats=1 $(ARGS) || exit; done
 
 # The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
+# pip has compiled the peers to bytecode. Ours must be too, or PYTHONDONTWRITEBYTECODE puts the compiler in our times.
 bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok)
+	.venv-bench/bin/python -m compileall -q hotcoco
 	.venv-bench/bin/python -m benchmarks build/workloads --rust .venv-rust/bin/python \
 		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
 
