@@ -1,19 +1,23 @@
 """What released versions pickled opens with the same contents, and goes on working."""
 
 import gzip
+import json
 import pickle
 from pathlib import Path
 
 import pytest
 
-from tests.pickles import STREAMED_IMAGES, contents, stream_of
+from hotcoco.cli import main
+from tests.pickles import STREAMED_IMAGES, contents, others, stream_of
+from tests.programs import HOME
 from tests.streams import fed
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 
+FOLDER = Path(__file__).parent / "pickles"
 FROZEN = {
     (path.name.partition(".")[0], *key): stored
-    for path in sorted((Path(__file__).parent / "pickles").glob("format_*.pickle.gz"))
+    for path in sorted(FOLDER.glob("format_*.pickle.gz"))
     for key, stored in pickle.loads(gzip.decompress(path.read_bytes())).items()
 }
 
@@ -49,3 +53,29 @@ def test_a_stored_evaluator_takes_more_images_and_merges(key):
     rest = fed(stream_of(*key[2:5], with_gt=key[5])[0], pairs[STREAMED_IMAGES - 1 :])
     rest.merge(pickle.loads(FROZEN[key][0]))
     assert contents("streaming", rest) == expected
+
+
+def frozen(pattern):
+    return [(path.name, gzip.decompress(path.read_bytes())) for path in sorted(FOLDER.glob(pattern))]
+
+
+OTHERS = {(name, *key): stored for name, data in frozen("others_*") for key, stored in pickle.loads(data).items()}
+BASELINES = [baseline for _, data in frozen("baselines_*") for baseline in json.loads(data)]
+
+
+@pytest.mark.parametrize("key", OTHERS, ids="-".join)
+def test_other_pickles_open_with_the_same_contents(key):
+    pickled, expected = OTHERS[key]
+    stored = pickle.loads(pickled)
+    assert like(expected, others.contents(key[1], stored)) == expected
+    assert like(expected, others.contents(key[1], pickle.loads(pickle.dumps(stored)))) == expected
+    assert repr(stored)
+
+
+@pytest.mark.parametrize("baseline", BASELINES, ids=lambda baseline: " ".join(baseline["arguments"]))
+def test_a_stored_baseline_is_accepted(baseline, tmp_path, monkeypatch):
+    monkeypatch.chdir(HOME)
+    (tmp_path / "baseline.json").write_text(baseline["json"])
+    name = next(iter(json.loads(baseline["json"])["stats"]))
+    gate = ["--baseline", str(tmp_path / "baseline.json"), "--max-drop", f"{name}=0"]
+    assert main(["eval", *baseline["arguments"], *gate]) == 0

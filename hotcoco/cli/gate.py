@@ -62,7 +62,8 @@ def _is_document(found: Any) -> bool:
     if not all(isinstance(row, dict) and isinstance(row.get("id"), int | float | str) for row in found["per_class"]):
         return False
     scores = [*found["stats"].values(), *(row.get(key) for row in found["per_class"] for key in _CLASS_SCORES)]
-    return all(score is None or (isinstance(score, int | float) and -1 <= score <= 1) for score in scores)
+    # VOC 2007 adds up eleven elevenths, which is a little more than 1.
+    return all(score is None or (isinstance(score, int | float) and -1 <= score <= 1 + 1e-9) for score in scores)
 
 
 def require_comparable(baseline: Document, document: Document, path: str) -> None:
