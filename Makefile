@@ -35,22 +35,22 @@ lint: build .venv/lint.ok lint-docstrings
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist.txt hotcoco._kernels hotcoco.capi
 
 lint-docstrings: build .venv/lint.ok
-	.venv/bin/python -m tests.check_docstrings $(ARGS)
+	.venv/bin/python -m tests.manual.check_docstrings $(ARGS)
 
 # A warning or a broken link fails it. The site starts at build/site/index.html.
 docs: build .venv/docs.ok
 	.venv/bin/zensical build --strict --clean
-	.venv/bin/python -m tests.check_site build/site
+	.venv/bin/python -m tests.manual.check_site build/site
 
 # Needs micromamba, and Debian's g++-aarch64-linux-gnu and qemu-user.
 ARM_PYTHON := build/cross/linux-aarch64/python
-ARM_TESTS := column_reader fuzz_targets lsap metrics primitives segments
+ARM_TESTS := io/test_column_reader.py kernels/test_fuzz_targets.py metrics primitives
 test-arm: build .venv/test.ok
 	.ci/cross linux-aarch64
-	.venv/bin/python -m tests.test_portable_loops > build/cross/digests-native.txt
-	$(ARM_PYTHON) -m tests.test_portable_loops > build/cross/digests-arm.txt
+	.venv/bin/python -m tests.kernels.test_portable_loops > build/cross/digests-native.txt
+	$(ARM_PYTHON) -m tests.kernels.test_portable_loops > build/cross/digests-arm.txt
 	diff build/cross/digests-native.txt build/cross/digests-arm.txt
-	$(ARM_PYTHON) -m pytest $(ARM_TESTS:%=tests/test_%.py) $(ARGS)
+	$(ARM_PYTHON) -m pytest $(ARM_TESTS:%=tests/%) $(ARGS)
 
 # Compiles, but neither links nor runs. Needs micromamba.
 CROSS_PLATFORMS ?= osx-arm64 osx-64 win-64

@@ -81,7 +81,7 @@ def from_files(workload: str, name: str, track: Track) -> Iterator[Row]:
 
 def faster_coco_eval(workload: str, mode: str, track: Track) -> Iterator[Row]:
     """The digest is of the curves in float32."""
-    modules = {OURS: "hotcoco._stand_ins.faster_coco_eval.cocoeval", "faster-coco-eval": "faster_coco_eval"}
+    modules = {OURS: "hotcoco._compat.stand_ins.faster_coco_eval.cocoeval", "faster-coco-eval": "faster_coco_eval"}
     yield track.row(f"as faster-coco-eval, {workload}, `{mode}`", modules, workload, mode)
 
 

@@ -7,12 +7,12 @@ from unittest import mock
 
 import numpy as np
 
-from hotcoco._io import scan
-from hotcoco._io.table import LABEL_FIELDS, DictTable
-from hotcoco._kernels.geometry import mask_ops
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._data.table import LABEL_FIELDS, DictTable
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._kernels.masks import mask_ops
+from hotcoco._kernels.masks.masks import Masks
+from hotcoco.io._sources import scan
 
 SEEDS = [
     b"[]",

@@ -8,9 +8,9 @@ import struct
 import numpy as np
 
 from hotcoco import mask
-from hotcoco._io.scan import scan
-from hotcoco._kernels.geometry import mask_ops
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.masks import mask_ops
+from hotcoco._kernels.masks.masks import Masks
+from hotcoco.io._sources.scan import scan
 
 SEEDS = [
     struct.pack("<HH", height, width) + counts

@@ -1,6 +1,7 @@
 """A fast drop-in for pycocotools that gives identical results."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from hotcoco import _kernels  # noqa: F401  An unbuilt tree says so at once.
@@ -18,7 +19,7 @@ from hotcoco._version import __version__
 
 if TYPE_CHECKING:
     from hotcoco import mask, metrics, primitives
-    from hotcoco._switch import init_as, init_as_pycocotools
+    from hotcoco._compat.switch import init_as, init_as_pycocotools
     from hotcoco.coco import COCO
     from hotcoco.cocoeval import COCOeval, Params
     from hotcoco.evaluation import evaluate
@@ -50,6 +51,9 @@ __all__ = [
     "reconcile",
 ]
 
+# Stored pickles name modules that have moved. This folder answers for them.
+__path__.append(os.path.join(__path__[0], "_migrations"))
+
 # Each part loads when it is first used, so that a data loader's worker pays for `mask` alone.
 _MODULE_OF = {
     "COCO": "coco",
@@ -58,8 +62,8 @@ _MODULE_OF = {
     "Result": "result",
     "StreamingEval": "streaming",
     "evaluate": "evaluation",
-    "init_as": "_switch",
-    "init_as_pycocotools": "_switch",
+    "init_as": "_compat.switch",
+    "init_as_pycocotools": "_compat.switch",
     "reconcile": "reconciliation",
 }
 _MODULES = {

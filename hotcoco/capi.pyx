@@ -3,11 +3,11 @@
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.geometry cimport rle
+from hotcoco._kernels.masks cimport rle
 from hotcoco._kernels.panoptic cimport segments
 from hotcoco._kernels.geometry.boxes cimport box_iou
 from hotcoco._kernels.matching.lsap cimport solve_assignment
-from hotcoco._kernels.geometry.mask_iou cimport Shape, measure_shape, pair_iou
+from hotcoco._kernels.masks.mask_iou cimport Shape, measure_shape, pair_iou
 from hotcoco._kernels.matching.greedy cimport COCO_RULE, VOC_RULE, MatchRule, match_matrix
 
 import os

@@ -16,11 +16,11 @@ from hotcoco._compat.errors import as_builtin, raises_builtins
 from hotcoco._compat.index import install_index
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden, origin_of, set_origin, unmaterialized
 from hotcoco._compat.params import as_collection, is_array_like
-from hotcoco._io.annotations import default_area, to_rle
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
-from hotcoco._io.files import FilePath
-from hotcoco._io.table import Record, Table
+from hotcoco._data.annotations import default_area, to_rle
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._data.table import Record, Table
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn, with_context
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
 
 __all__ = ["COCO", "maskUtils"]

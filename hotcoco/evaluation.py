@@ -16,13 +16,13 @@ from hotcoco._core.options import CategoryMap
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select, with_category_ids
 from hotcoco._core.settings import Settings
-from hotcoco._io import readers
-from hotcoco._io.arrays import BoxFormat
-from hotcoco._io.dataset import Dataset
+from hotcoco._data.arrays import BoxFormat
+from hotcoco._data.dataset import Dataset
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.progress import progress
+from hotcoco.io import _readers as readers
 from hotcoco.result import Result
 from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
 

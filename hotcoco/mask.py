@@ -11,9 +11,9 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._kernels.geometry import bitmaps, mask_ops
 from hotcoco._kernels.geometry.iou import bbox_iou, mask_iou, plain_box_iou
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.masks import bitmaps, mask_ops
+from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.arrays import box_corners, holds_none
 from hotcoco._utils.errors import warn
 

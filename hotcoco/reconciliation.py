@@ -11,8 +11,7 @@ from hotcoco._checks.evidence import Evidence
 from hotcoco._core.curves import UNDEFINED
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of
-from hotcoco._io import readers
-from hotcoco._io.dataset import Dataset
+from hotcoco._data.dataset import Dataset
 from hotcoco._protocols.settings import (
     fitted_to,
     geometry_named,
@@ -24,6 +23,7 @@ from hotcoco._protocols.settings import (
 from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
+from hotcoco.io import _readers as readers
 from hotcoco.result._data import EvaluationData
 
 __all__ = ["Reconciliation", "reconcile"]

@@ -166,7 +166,7 @@ def queries(case, *, of_results):
 
     images, categories = some([*case.image_ids, 555]), some([*case.category_ids, 77])
     areas = st.sampled_from([[], [0, 1024], [1024, 9216], [-1, float("inf")]])
-    # Keypoint results have no `iscrowd`. Only hotcoco accepts that, which tests/test_accepted_input.py covers.
+    # Keypoint results have no `iscrowd`. Only hotcoco accepts that, which tests/compat/test_accepted_input.py covers.
     crowds = st.none() if of_results and case.iou_type == "keypoints" else st.sampled_from([0, 1, False])
     return st.one_of(
         call("getAnnIds", imgIds=images, catIds=categories, areaRng=areas, iscrowd=crowds),

@@ -11,7 +11,7 @@ import warnings
 from types import SimpleNamespace
 
 from hotcoco import HotcocoWarning
-from hotcoco._switch.finder import STAND_INS
+from hotcoco._compat.switch.finder import STAND_INS
 from hotcoco.testing._difference import first_difference
 
 

@@ -14,7 +14,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hotcoco import analysis, evaluate
-from tests.detections import crowded, detection, example, with_copied_images
+from tests.support.detections import crowded, detection, example, with_copied_images
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hotcoco import evaluate, mask
-from hotcoco._kernels.geometry.boundary import boundaries
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.masks.boundary import boundaries
+from hotcoco._kernels.masks.masks import Masks
 from parity.cases import cases
 from parity.sides import observe
 from parity.steps import read

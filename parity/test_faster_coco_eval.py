@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hotcoco import InputError
-from hotcoco._stand_ins.faster_coco_eval import cocoeval as ours
+from hotcoco._compat.stand_ins.faster_coco_eval import cocoeval as ours
 from hotcoco.testing._difference import first_difference
 from parity.cases import cases, fixed_case
 from parity.people import CROWDPOSE_SIGMAS, people

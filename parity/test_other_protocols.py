@@ -10,7 +10,7 @@ from pycocotools.cocoeval import COCOeval
 import hotcoco
 from hotcoco.primitives import polygon_iou
 from parity import other_references as references
-from tests.scenes import as_coco, random_scenes, real_scenes, rectangles, sides, without_labels
+from tests.support.scenes import as_coco, random_scenes, real_scenes, rectangles, sides, without_labels
 
 VERSIONS = ["8.4.36", "8.4.175", "8.4.190"]
 REAL = [

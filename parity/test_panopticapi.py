@@ -10,7 +10,7 @@ import pytest
 from panopticapi import evaluation, utils
 from PIL import Image
 
-from hotcoco._stand_ins import panopticapi as ours
+from hotcoco._compat.stand_ins import panopticapi as ours
 from parity.sides import assert_identical, observe
 from parity.test_panoptic import CATEGORIES, generated_image, predicted_segments, write
 

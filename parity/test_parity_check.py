@@ -15,7 +15,7 @@ from hotcoco.testing import _side_by_side, assert_parity
 from parity.cases import fixed_case
 from parity.sides import OURS, REFERENCE, assert_identical
 from parity.steps import index, score, write
-from tests.programs import HOME, python
+from tests.support.programs import HOME, python
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hotcoco import COCO, StreamingEval
 from parity.cases import IOU_TYPES, Case, cases, subsets
 from parity.sides import REFERENCE, assert_identical
-from tests.streams import fed, pairs_of
+from tests.support.streams import fed, pairs_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 

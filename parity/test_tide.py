@@ -10,7 +10,7 @@ import tidecv
 from pycocotools import mask as reference_mask
 
 from hotcoco import analysis, evaluate
-from tests.detections import crowded, dataset, detection, truth
+from tests.support.detections import crowded, dataset, detection, truth
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 

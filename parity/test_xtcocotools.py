@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hotcoco._stand_ins import xtcocotools as ours
+from hotcoco._compat.stand_ins import xtcocotools as ours
 from hotcoco.testing._references import import_reference
 from parity.cases import cases
 from parity.people import CROWDPOSE_SIGMAS, PARTS, people

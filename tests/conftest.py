@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ways_in import Way
+from tests.support.ways_in import Way
 
 
 @pytest.fixture(params=Way.NAMES)

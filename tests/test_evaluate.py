@@ -8,7 +8,7 @@ import pytest
 
 from hotcoco import COCO, COCOeval, HotcocoWarning, evaluate, evaluation
 from hotcoco._core import cells
-from tests.detections import TASKS, THERE, dataset, detection, example, truth
+from tests.support.detections import TASKS, THERE, dataset, detection, example, truth
 
 BOX_KEYS = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl"
 KEYS = {"bbox": BOX_KEYS, "segm": BOX_KEYS, "keypoints": "AP AP50 AP75 APm APl AR AR50 AR75 ARm ARl"}

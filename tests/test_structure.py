@@ -11,10 +11,10 @@ from collections import defaultdict
 import pytest
 
 from hotcoco._geometry import GEOMETRIES
-from hotcoco._io.readers import READERS
 from hotcoco._protocols import PROTOCOLS
-from tests.programs import output, python
-from tests.sources import PACKAGE, PUBLIC_MODULES, SOURCES, module_name
+from hotcoco.io._readers import READERS
+from tests.support.programs import output, python
+from tests.support.sources import PACKAGE, PUBLIC_MODULES, SOURCES, module_name
 
 # The parts of the package, from the top down. A part imports from its own layer and those below, with no cycles.
 LAYERS = [
@@ -22,34 +22,35 @@ LAYERS = [
     "cli",
     "hotcoco",
     "report",
-    "plot testing _switch",
-    "_stand_ins torchmetrics",
+    "plot testing _compat.switch _migrations",
+    "_compat.stand_ins torchmetrics",
     "analysis reconciliation",
     "coco cocoeval lvis",
     "_compat",
-    "io evaluation streaming panoptic semantic tracking",
+    "evaluation streaming panoptic semantic tracking",
     "result",
     "primitives metrics capi",
     "_checks",
     "_protocols",
     "_geometry",
     "_core",
-    "_io",
+    "io",
+    "_data",
     "mask",
     "_kernels",
     "_utils _version",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
-PARTS = {path.relative_to(PACKAGE).parts[0].partition(".")[0] for path in SOURCES}
+PARTS = {path.relative_to(PACKAGE).parts[0].partition(".")[0] for path in SOURCES} | set(DEPTH)
 
 # One import or cimport statement, which a .pyx file has no `ast` to find.
 STATEMENT = re.compile(r"^ *((?:from [\w.]+ )?c?import (?:\([^)]*\)|[\w., *]+))", re.MULTILINE)
 
 
 def part_of(name):
-    """`hotcoco._io.files` belongs to `_io`, and `hotcoco.COCO` to `hotcoco` itself."""
-    part = name.partition(".")[2].partition(".")[0]
-    return part if part in PARTS else "hotcoco"
+    """`hotcoco.io._sources.files` belongs to `io`, and `hotcoco.COCO` to `hotcoco` itself."""
+    steps = name.split(".")[1:]
+    return next((part for part in (".".join(steps[:2]), *steps[:1]) if part in PARTS), "hotcoco")
 
 
 def imported_names(text, package, is_cython):
@@ -101,7 +102,7 @@ def test_parts_form_no_cycle():
 
 
 def test_nothing_under_the_engine_imports_the_compatibility_layer():
-    drop_ins = {"_compat", "coco", "cocoeval", "lvis", "_stand_ins", "_switch"}
+    drop_ins = {"_compat", "coco", "cocoeval", "lvis", "_compat.stand_ins", "_compat.switch"}
     importers = {part_of(module_name(path)) for path in SOURCES if parts_imported_by(path) & drop_ins}
     assert importers <= drop_ins | {"hotcoco", "cli", "testing", "torchmetrics"}
 
@@ -113,7 +114,7 @@ def test_the_engine_names_no_geometry_protocol_or_format():
         words = {node.value for node in nodes if isinstance(node, ast.Constant)}
         words |= {getattr(node, "id", getattr(node, "attr", "")).lower() for node in nodes}
         assert words & names == set(), path.name
-        assert not parts_imported_by(path) & {"_geometry", "_protocols"}
+        assert not parts_imported_by(path) & {"_geometry", "_protocols", "io"}
 
 
 def test_only_the_parity_check_imports_a_reference():

@@ -9,8 +9,8 @@ import pytest
 import hotcoco
 from hotcoco import InputError, StreamingEval, evaluate, metrics, primitives
 from hotcoco._core import pipeline
-from tests.streams import example, fed, pairs_of
-from tests.test_pickles import FROZEN
+from tests.pickles.test_pickles import FROZEN
+from tests.support.streams import example, fed, pairs_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 

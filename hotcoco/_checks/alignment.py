@@ -14,7 +14,7 @@ from hotcoco._checks.labels import MAP_THEM
 from hotcoco._checks.readings import Boxes, Reading, box_readings, scale_readings
 from hotcoco._core import pipeline
 from hotcoco._core.cells import Piece, group_by_cell
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 
 _GOOD_RECALL = 0.7  # Above it, labels and boxes cannot be far off.
 _IMAGES, _DETECTIONS_OF_AN_IMAGE, _OBJECTS_OF_AN_IMAGE = 48, 8, 64

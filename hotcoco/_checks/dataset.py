@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 
 from hotcoco import mask
-from hotcoco._io.annotations import to_rle
-from hotcoco._io.table import Record
+from hotcoco._data.annotations import to_rle
+from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, HotcocoWarning, message_of
 
 _NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.

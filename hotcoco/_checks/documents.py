@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from hotcoco._checks.dataset import Document
-from hotcoco._io import coco_objects, readers
-from hotcoco._io.coco import require_dataset
-from hotcoco._io.dataset import DATASET_NAME
-from hotcoco._io.files import STANDARD_INPUT, name_of, read_json
+from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._protocols.settings import read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
+from hotcoco.io import _readers as readers
+from hotcoco.io._formats.coco import objects as coco_objects
+from hotcoco.io._formats.coco.reader import require_dataset
+from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
 
 
 def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tuple[object, Document]:

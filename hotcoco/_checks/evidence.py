@@ -13,7 +13,7 @@ from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 
 _SAMPLE_SIZE = 2048
 

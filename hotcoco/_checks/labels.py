@@ -5,8 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from hotcoco._checks.evidence import Evidence
-from hotcoco._io.results import id_type_mismatch_note
-from hotcoco._io.table import Table
+from hotcoco._data.results import id_type_mismatch_note
+from hotcoco._data.table import Table
 
 MAP_THEM = (
     "Map them to category ids with the category_map option of hotcoco.evaluate or StreamingEval (--category-map). "

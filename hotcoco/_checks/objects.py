@@ -3,8 +3,8 @@
 import numpy as np
 
 from hotcoco._checks.evidence import Evidence
+from hotcoco._data.table import Rows
 from hotcoco._geometry.keypoints import Keypoints
-from hotcoco._io.table import Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.federated import NEGATIVE
 

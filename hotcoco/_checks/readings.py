@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.arrays import BOX_FORMATS, read_boxes
-from hotcoco._io.table import Table
+from hotcoco._data.arrays import BOX_FORMATS, read_boxes
+from hotcoco._data.table import Table
 
 Boxes: TypeAlias = NDArray[np.float64]
 

@@ -17,7 +17,7 @@ from hotcoco._core.curves import UNDEFINED, Curves, sample_curves, sample_table
 from hotcoco._core.match_table import DetectionFlags
 from hotcoco._core.settings import NO_LIMIT
 from hotcoco._core.summary import SummaryRow, mean_of_defined
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 from hotcoco._kernels.compat.record_reader import RecordReader
 
 Block: TypeAlias = tuple[Sequence[Record | None], int, list[int]]

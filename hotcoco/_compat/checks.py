@@ -6,7 +6,7 @@ from typing import Any
 
 from hotcoco._checks import Checker, labels
 from hotcoco._checks.evidence import Evidence
-from hotcoco._io.table import Table
+from hotcoco._data.table import Table
 from hotcoco._utils.errors import warn
 
 # Kept apart from the evaluators, whose attributes are those of the imitated packages.

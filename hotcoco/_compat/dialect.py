@@ -10,11 +10,11 @@ from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_c
 from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._data import fields
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, ReadOptions
+from hotcoco._data.table import Record
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._geometry.keypoints import Keypoints, labelled_keypoints
-from hotcoco._io import fields
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME, ReadOptions
-from hotcoco._io.table import Record
 from hotcoco._protocols import coco as coco_rules
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import import_extra
 

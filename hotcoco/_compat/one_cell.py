@@ -14,12 +14,12 @@ from hotcoco._compat.prepare import images_of
 from hotcoco._core import pipeline
 from hotcoco._core.instances import ground_truth_instances
 from hotcoco._core.selection import Selection
-from hotcoco._io import fields
-from hotcoco._io.annotations import default_area, masks_of
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
-from hotcoco._io.table import DictTable, Record
+from hotcoco._data import fields
+from hotcoco._data.annotations import default_area, masks_of
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._data.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first
-from hotcoco._kernels.geometry.mask_ops import compress
+from hotcoco._kernels.masks.mask_ops import compress
 from hotcoco._utils.errors import CONVERSION_ERRORS
 
 OWN_IOU = mask.iou

@@ -13,11 +13,11 @@ from hotcoco._compat.lazy import LazyValue, building, is_overridden, origin_of
 from hotcoco._compat.sources import FileSource, Source, unseen_source
 from hotcoco._compat.writes import DictWriter, Edit, Journal
 from hotcoco._core.selection import Selection, select
-from hotcoco._io.annotations import ImageLookup, masks_of
-from hotcoco._io.coco_objects import warn_of_shared_id
-from hotcoco._io.table import DictTable, Record, Rows, Table, rows_where
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._data.annotations import ImageLookup, masks_of
+from hotcoco._data.table import DictTable, Record, Rows, Table, rows_where
 from hotcoco._kernels.io.dicts import group
+from hotcoco._kernels.masks.masks import Masks
+from hotcoco.io._formats.coco.objects import warn_of_shared_id
 
 AnnotationsByCell: TypeAlias = Mapping[tuple[Any, Any], list[Record]]
 """`_gts` or `_dts`: the annotations under each image id and category id."""

@@ -32,12 +32,12 @@ from hotcoco._compat.lazy import (
     unmaterialized,
 )
 from hotcoco._compat.writes import DictWriter, Journal
-from hotcoco._io import results
-from hotcoco._io.coco import has_distinct_ids, require_dataset, warn_of_retyped_ids
-from hotcoco._io.file_table import FileTable
-from hotcoco._io.files import FilePath
-from hotcoco._io.scan import Scan, scan_file
-from hotcoco._io.table import LABEL_FIELDS, DictTable, Record, Rows, Table
+from hotcoco._data import results
+from hotcoco._data.file_table import FileTable
+from hotcoco._data.table import LABEL_FIELDS, DictTable, Record, Rows, Table
+from hotcoco._utils.files import FilePath
+from hotcoco.io._formats.coco.reader import has_distinct_ids, require_dataset, warn_of_retyped_ids
+from hotcoco.io._sources.scan import Scan, scan_file
 
 _FEW_ANNOTATIONS = 1000
 _QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.

@@ -20,8 +20,8 @@ from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._io import fields
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._data import fields
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._kernels.compat.one_cell import similarity_matrix
 from hotcoco._kernels.compat.records import build_records
 

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.table import Record, Rows, rows_where
-from hotcoco._kernels.geometry.mask_ops import compress
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._data.table import Record, Rows, rows_where
+from hotcoco._kernels.masks.mask_ops import compress
+from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.memory import zeros
 
 Edit: TypeAlias = Callable[[Record], object]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 from hotcoco._kernels.matching import cells as kernel
 
 PAIRS_IN_A_PIECE = 1 << 17  # Their similarities stay in the cache between comparing and matching.

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._io import fields
-from hotcoco._io.table import Rows, Table
+from hotcoco._data import fields
+from hotcoco._data.table import Rows, Table
 from hotcoco._kernels.io.columns import Kind
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.annotations import default_areas
+from hotcoco._data.annotations import default_areas
 from hotcoco._kernels.matching.greedy import MatchRule
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from hotcoco._core.selection import Selection
     from hotcoco._core.settings import Settings
     from hotcoco._core.summary import SummaryRow
-    from hotcoco._io.batches import BatchFields
-    from hotcoco._io.dataset import Dataset
-    from hotcoco._io.fields import RowSelector
-    from hotcoco._io.table import Column, Record, Rows
+    from hotcoco._data.batch_fields import BatchFields
+    from hotcoco._data.dataset import Dataset
+    from hotcoco._data.fields import RowSelector
+    from hotcoco._data.table import Column, Record, Rows
 
 Shapes = TypeVar("Shapes")
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 
 LANES_PER_WORD = 64
 

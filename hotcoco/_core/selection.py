@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.settings import Settings
-from hotcoco._io.annotations import ImageLookup
-from hotcoco._io.dataset import Dataset
-from hotcoco._io.results import id_type_mismatch_note
-from hotcoco._io.table import Record, Rows, Table, rows_where, sorted_ids
+from hotcoco._data.annotations import ImageLookup
+from hotcoco._data.dataset import Dataset
+from hotcoco._data.results import id_type_mismatch_note
+from hotcoco._data.table import Record, Rows, Table, rows_where, sorted_ids
 from hotcoco._utils.errors import InputError
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 
 
 class SummaryRow(NamedTuple):

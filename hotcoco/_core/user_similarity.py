@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.options import numbers_between
-from hotcoco._io.arrays import as_array
+from hotcoco._data.arrays import as_array
 from hotcoco._utils.errors import InputError, InputTypeError
 
 if TYPE_CHECKING:

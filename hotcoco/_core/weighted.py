@@ -10,7 +10,7 @@ from hotcoco._core.curves import UNDEFINED, OnEnvelope, Scores
 from hotcoco._core.match_table import LANES_PER_WORD, MatchTable, lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of, values_of
-from hotcoco._io.table import Record, Rows
+from hotcoco._data.table import Record, Rows
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._kernels.matching.weighted import BLOCK, weighted_scores
 from hotcoco._utils.parallel import thread_map

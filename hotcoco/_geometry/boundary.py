@@ -11,7 +11,7 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.options import Option
 from hotcoco._geometry.masks import Segmentations
-from hotcoco._kernels.geometry.boundary import lower_to_boundary_iou
+from hotcoco._kernels.masks.boundary import lower_to_boundary_iou
 from hotcoco._utils.errors import InputError
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
+from hotcoco._data.annotations import default_areas
+from hotcoco._data.arrays import read_boxes
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import BOX_FORM
 from hotcoco._geometry.vectors import Floats, VectorGeometry
-from hotcoco._io.annotations import default_areas
-from hotcoco._io.arrays import read_boxes
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import BOX_FORM
 from hotcoco._kernels.geometry.similarity import box_similarities
 
 

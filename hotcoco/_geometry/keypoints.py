@@ -12,14 +12,14 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.options import Option, numbers_between
 from hotcoco._core.selection import Selection
+from hotcoco._data import fields
+from hotcoco._data.arrays import as_numbers, read_boxes, require_count
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Column, Record, Rows, Table
 from hotcoco._geometry import skeletons
 from hotcoco._geometry.coco_defaults import AREA_RANGES
 from hotcoco._geometry.typed_oks import in_other_types, redo_in_own_types
-from hotcoco._io import fields
-from hotcoco._io.arrays import as_numbers, read_boxes, require_count
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Column, Record, Rows, Table
 from hotcoco._kernels.geometry.keypoints import keypoint_similarities
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context

@@ -11,14 +11,14 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.selection import Selection
-from hotcoco._io.annotations import masks_of
-from hotcoco._io.arrays import read_masks
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Column, Rows
-from hotcoco._kernels.geometry.mask_ops import compress
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._data.annotations import masks_of
+from hotcoco._data.arrays import read_masks
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Column, Rows
 from hotcoco._kernels.geometry.similarity import mask_similarities
+from hotcoco._kernels.masks.mask_ops import compress
+from hotcoco._kernels.masks.masks import Masks
 
 
 class Segmentations(Geometry[Masks]):

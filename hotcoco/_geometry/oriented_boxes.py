@@ -11,12 +11,12 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.options import Option
 from hotcoco._core.selection import Selection
+from hotcoco._data import fields
+from hotcoco._data.arrays import as_numbers, read_rows
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Record, Rows, Table
 from hotcoco._geometry.vectors import Floats, VectorGeometry, in_cell_order
-from hotcoco._io import fields
-from hotcoco._io.arrays import as_numbers, read_rows
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Record, Rows, Table
 from hotcoco._kernels.geometry.quads import quad_similarities, rectangle_corners
 from hotcoco._utils.errors import InputError, MissingFieldError
 

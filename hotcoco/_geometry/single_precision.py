@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
+from hotcoco._data.arrays import as_numbers
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Column, Table
 from hotcoco._geometry.boxes import Boxes
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._geometry.masks import Segmentations
 from hotcoco._geometry.oriented_boxes import OrientedBoxes
 from hotcoco._geometry.skeletons import SIGMAS, person_sigmas
 from hotcoco._geometry.vectors import Floats, in_cell_order
-from hotcoco._io.arrays import as_numbers
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Column, Table
 from hotcoco._kernels.geometry.quads import enclosing_rectangles
 from hotcoco._kernels.geometry.single_precision import Measure, box_similarities, similarities
 from hotcoco._utils.errors import InputError

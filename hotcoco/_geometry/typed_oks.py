@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
-from hotcoco._io.fields import RowSelector, rows_needing_fallback
-from hotcoco._io.table import Column, Record, Table
+from hotcoco._data.fields import RowSelector, rows_needing_fallback
+from hotcoco._data.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
 
 

@@ -11,11 +11,11 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.selection import Selection
-from hotcoco._io import fields
-from hotcoco._io.arrays import read_rows
-from hotcoco._io.batches import BatchFields
-from hotcoco._io.fields import RowSelector
-from hotcoco._io.table import Column, Rows
+from hotcoco._data import fields
+from hotcoco._data.arrays import read_rows
+from hotcoco._data.batch_fields import BatchFields
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Column, Rows
 from hotcoco._kernels.io.columns import Kind
 
 Floats = NDArray[np.float64]

@@ -2,7 +2,8 @@
 
 common/     what differs between processors, the one ranking, and helpers for Python objects
 io/         JSON text, dicts and batches of arrays into columns
-geometry/   boxes, quadrilaterals, masks and keypoints, and how similar two of them are
+masks/      masks as runs of pixels, to and from text, polygons and bitmaps
+geometry/   boxes, quadrilaterals and keypoints, and how similar two shapes are
 matching/   cells, greedy and optimal matching, and precision-recall curves
 compat/     pycocotools' records, built from columns and read back
 panoptic/   overlaps of label maps, and matching their segments

@@ -13,8 +13,8 @@ from hotcoco._core.interfaces import Geometry, Protocol
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
+from hotcoco._data import fields
 from hotcoco._geometry.coco_defaults import recall_thresholds
-from hotcoco._io import fields
 
 _TITLES = {"AP": "Average Precision  (AP)", "AR": "Average Recall     (AR)"}
 

@@ -12,9 +12,9 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, threshold_rows
+from hotcoco._data import fields
+from hotcoco._data.table import Column, Record
 from hotcoco._geometry.keypoints import Keypoints
-from hotcoco._io import fields
-from hotcoco._io.table import Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import coco
 from hotcoco._utils.errors import InputTypeError, MissingFieldError

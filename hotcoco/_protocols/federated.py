@@ -11,8 +11,8 @@ from hotcoco._core.cells import group_by_cell
 from hotcoco._core.instances import Instances, areas_of, detection_instances, ground_truth_instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
-from hotcoco._io import fields
-from hotcoco._io.table import Record, Rows, Table, rows_where
+from hotcoco._data import fields
+from hotcoco._data.table import Record, Rows, Table, rows_where
 from hotcoco._kernels.io.columns import count_each, flag_listed
 from hotcoco._utils.errors import InputError, InputTypeError, MissingFieldError
 

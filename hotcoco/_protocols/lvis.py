@@ -11,8 +11,8 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
+from hotcoco._data.table import Record
 from hotcoco._geometry import GEOMETRIES
-from hotcoco._io.table import Record
 from hotcoco._protocols import coco, federated
 from hotcoco._utils.errors import InputError, with_context
 

@@ -7,9 +7,9 @@ import numpy as np
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._data.results import measure_masks
+from hotcoco._data.table import Column
 from hotcoco._geometry.masks import Segmentations
-from hotcoco._io.results import measure_masks
-from hotcoco._io.table import Column
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import federated, lvis
 

@@ -14,15 +14,15 @@ from hotcoco._core.interfaces import Matcher
 from hotcoco._core.options import Option
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._data import fields
+from hotcoco._data.dataset import Dataset
+from hotcoco._data.table import Categorical, Record, Table, sorted_ids
 from hotcoco._geometry.boxes import Boxes
-from hotcoco._io import fields
-from hotcoco._io.dataset import Dataset
-from hotcoco._io.files import name_of, read_json
-from hotcoco._io.table import Categorical, Record, Table, sorted_ids
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._protocols import federated
 from hotcoco._protocols.voc import VOC
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco.io._sources.files import name_of, read_json
 
 Relatives: TypeAlias = Mapping[Any, Collection[Any]]
 """Each class's ancestors, or its descendants."""

@@ -11,9 +11,9 @@ from hotcoco._core.options import OPTIONS, Option, checked
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import standard_suffixes
 from hotcoco._core.user_similarity import UserSimilarity, any_thresholds
+from hotcoco._data.dataset import NOMINAL_SIDE, Dataset, ReadOptions
+from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._io.dataset import NOMINAL_SIDE, Dataset, ReadOptions
-from hotcoco._io.units import NAME_THE_IMAGES
 from hotcoco._protocols import PROTOCOLS
 from hotcoco._utils.errors import InputError, warn
 

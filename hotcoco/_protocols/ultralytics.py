@@ -14,8 +14,8 @@ from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
+from hotcoco._data.table import Record
 from hotcoco._geometry.single_precision import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
-from hotcoco._io.table import Record
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._kernels.matching.trapezoid import integrate_lanes

@@ -12,7 +12,7 @@ from hotcoco._core.interfaces import Matcher, Protocol
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import SummaryRow, area_rows
-from hotcoco._io import fields
+from hotcoco._data import fields
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._utils.tables import one_line
 

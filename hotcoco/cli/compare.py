@@ -3,7 +3,6 @@
 import argparse
 import os
 
-from hotcoco._io.files import read_json
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import one_line, text_table
 from hotcoco.analysis import Comparison, _compare, compare
@@ -12,6 +11,7 @@ from hotcoco.cli import markdown
 from hotcoco.cli.common import BELOW_FLOOR, Commands, Failure, add_command, add_output_flags, finish
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
+from hotcoco.io._sources.files import read_json
 
 EXAMPLES = """\
   hotcoco compare instances_val2017.json old.json new.json

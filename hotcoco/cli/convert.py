@@ -2,10 +2,10 @@
 
 import argparse
 
-from hotcoco._io.readers import FILE_FORMATS
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
 from hotcoco.cli.options import add_reading_flags, reading_options
 from hotcoco.cli.output import print_output
+from hotcoco.io._readers import FILE_FORMATS
 
 _EXAMPLES = """\
   hotcoco convert data.yaml instances.json --split val
@@ -41,7 +41,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco import io
-    from hotcoco._io.formats.writing import format_of_target
+    from hotcoco.io._formats.writing import format_of_target
 
     require_one_standard_input(arguments.source, arguments.gt)
     format = format_of_target(arguments.target, arguments.to)

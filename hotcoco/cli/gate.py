@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from hotcoco._io.files import name_of, read_json
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.tables import Cells, cell, signed
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure, check_floor, named_numbers
+from hotcoco.io._sources.files import name_of, read_json
 from hotcoco.result import Result
 
 Document: TypeAlias = Mapping[str, Any]

@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hotcoco._core.options import CategoryMap, Option
+from hotcoco._data.dataset import MATCH_BY
 from hotcoco._geometry import GEOMETRIES
-from hotcoco._io.dataset import MATCH_BY
-from hotcoco._io.files import read_json
-from hotcoco._io.readers import FILE_FORMATS
 from hotcoco._protocols.settings import all_options, protocol_named, protocol_names
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
+from hotcoco.io._readers import FILE_FORMATS
+from hotcoco.io._sources.files import read_json
 
 _FILE_NAME = re.compile(r"-|.*\.(json|gz|ya?ml|xml|csv)", re.IGNORECASE)
 _READING = {

@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco._io.png import require_decoder
+    from hotcoco.io._sources.png import require_decoder
     from hotcoco.panoptic import evaluate
     from hotcoco.panoptic._report import class_table
 

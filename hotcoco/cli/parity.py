@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from hotcoco._switch import chosen_packages
-from hotcoco._switch.finder import STAND_INS
+from hotcoco._compat.switch import chosen_packages
+from hotcoco._compat.switch.finder import STAND_INS
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, evaluation_options
 from hotcoco.cli.output import print_output

@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from hotcoco import analysis, report
-from hotcoco._io.files import STANDARD_INPUT
-from hotcoco._io.photos import photo_folder
 from hotcoco._utils.errors import HotcocoWarning, InputError, import_extra, warn
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_output
 from hotcoco.evaluation import evaluate
+from hotcoco.io._sources.files import STANDARD_INPUT
+from hotcoco.io._sources.photos import photo_folder
 
 EXAMPLES = """\
   hotcoco report instances_val2017.json boxes.json --images val2017 -o report.html

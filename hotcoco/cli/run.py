@@ -12,8 +12,8 @@ import signal
 import sys
 import sysconfig
 
-from hotcoco._switch import chosen_packages, pass_on
-from hotcoco._switch.finder import STAND_INS
+from hotcoco._compat.switch import chosen_packages, pass_on
+from hotcoco._compat.switch.finder import STAND_INS
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import Commands, add_command
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from hotcoco._io.files import read_utf8
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco.io._sources.files import read_utf8
 
 _EXAMPLES = """\
   hotcoco semantic labels predictions --classes names.txt --per-class

@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hotcoco._io import readers
-from hotcoco._io.arrays import BoxFormat
-from hotcoco._io.dataset import AnyShape, Dataset, Names, ReadOptions
-from hotcoco._io.files import FilePath
-from hotcoco._io.formats import coco, frames
-from hotcoco._io.formats.writing import Export, format_of_target, write_files
-from hotcoco._io.names import with_names
+from hotcoco._data.arrays import BoxFormat
+from hotcoco._data.dataset import AnyShape, Dataset, Names, ReadOptions
 from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.files import FilePath
+from hotcoco.io import _readers as readers
+from hotcoco.io._formats import frames
+from hotcoco.io._formats.coco import writer as coco
+from hotcoco.io._formats.writing import Export, format_of_target, write_files
+from hotcoco.io._names import with_names
 
 __all__ = ["Dataset", "from_frame", "read", "to_coco", "write"]
 
@@ -187,7 +188,8 @@ def write(
         raise InputError(f"iou_type must be one of {', '.join(_SHAPES)}, not {iou_type!r}")
     format = format_of_target(target, format)
     export = Export(read(dataset), format, iou_type, split)
-    files = importlib.import_module(f"hotcoco._io.formats.{format.replace('-', '_')}").files_of(export)
+    writer = f"{format}.writer" if format in ("coco", "yolo") else format.replace("-", "_")
+    files = importlib.import_module(f"hotcoco.io._formats.{writer}").files_of(export)
     leftovers = write_files(files, Path(target), overwrite=overwrite)
     if export.notes:
         notes = "; ".join(f"{what} ({count:,})" for what, count in export.notes.items())

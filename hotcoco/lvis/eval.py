@@ -15,12 +15,12 @@ from hotcoco._compat.lvis.dialect import LvisDialect
 from hotcoco._compat.params import sorted_distinct, standard_of
 from hotcoco._core.curves import UNDEFINED
 from hotcoco._core.summary import SummaryRow, standard_suffixes
+from hotcoco._data.table import Record
 from hotcoco._geometry import coco_defaults
-from hotcoco._io.files import FilePath
-from hotcoco._io.table import Record
 from hotcoco._kernels.compat.one_cell import best_first
 from hotcoco._protocols import federated
 from hotcoco._protocols.lvis import format_row, table_rows
+from hotcoco._utils.files import FilePath
 from hotcoco.lvis.lvis import LVIS
 from hotcoco.lvis.results import LVISResults
 

@@ -14,12 +14,13 @@ from hotcoco._compat.errors import as_builtin, raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import Source
-from hotcoco._io.annotations import to_rle
-from hotcoco._io.coco import require_dataset
-from hotcoco._io.dataset import DATASET_NAME
-from hotcoco._io.files import FilePath, read_json
-from hotcoco._io.table import Record
+from hotcoco._data.annotations import to_rle
+from hotcoco._data.dataset import DATASET_NAME
+from hotcoco._data.table import Record
 from hotcoco._utils.errors import with_context
+from hotcoco._utils.files import FilePath
+from hotcoco.io._formats.coco.reader import require_dataset
+from hotcoco.io._sources.files import read_json
 
 __all__ = ["LVIS"]
 

@@ -9,11 +9,11 @@ from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import has_fast_path, is_overridden
 from hotcoco._compat.lvis import sources
 from hotcoco._compat.sources import Source, open_results
-from hotcoco._io.dataset import RESULTS_NAME
-from hotcoco._io.files import FilePath
-from hotcoco._io.scan import Scan
-from hotcoco._io.table import Record
+from hotcoco._data.dataset import RESULTS_NAME
+from hotcoco._data.table import Record
 from hotcoco._protocols.federated import DETECTIONS_PER_IMAGE
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.scan import Scan
 from hotcoco.lvis.lvis import LVIS, install, open_dataset
 
 __all__ = ["LVISResults"]

@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from hotcoco._io.files import FilePath
-from hotcoco._io.png import require_decoder
-from hotcoco._io.segments import label_map_overlaps, read_segments
+from hotcoco._data.segments import label_map_overlaps, read_segments
 from hotcoco._utils.errors import warn
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.rounds import map_images
 from hotcoco._utils.tables import html_table, strict_json
 from hotcoco._version import __version__
+from hotcoco.io._sources.png import require_decoder
 from hotcoco.panoptic import _report
 from hotcoco.panoptic._checks import empty_side, renumbered_categories
 from hotcoco.panoptic._files import Annotation, Source, match_files, read_dataset

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.files import FilePath, name_of, parse_json, read_bytes
-from hotcoco._io.png import Png, read_pair
-from hotcoco._io.segments import read_segments
+from hotcoco._data.segments import read_segments
 from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
+from hotcoco.io._sources.files import name_of, parse_json, read_bytes
+from hotcoco.io._sources.png import Png, read_pair
 from hotcoco.panoptic._checks import check_category_ids, check_file_names
 from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io.segments import read_flag, read_id
+from hotcoco._data.segments import read_flag, read_id
 from hotcoco._kernels.panoptic.segment_matching import SegmentMatching
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.metrics import panoptic_quality

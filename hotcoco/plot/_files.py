@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hotcoco._io.files import FilePath
 from hotcoco._utils.errors import import_extra, naming_file, warn
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import progress
 from hotcoco.plot import _classes, _curves
 from hotcoco.result import Result

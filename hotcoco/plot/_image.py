@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco import mask
-from hotcoco._io import photos
-from hotcoco._io.files import FilePath
 from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError, warn
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources import photos
 from hotcoco.plot._axes import LITERAL, add_legend, label, new_axes
 from hotcoco.result import Result
 

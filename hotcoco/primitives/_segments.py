@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
-from hotcoco._io.segments import label_map_overlaps, read_overlaps, read_segments
+from hotcoco._data.segments import label_map_overlaps, read_overlaps, read_segments
 from hotcoco._kernels.panoptic.segment_matching import SegmentMatching
 from hotcoco._kernels.panoptic.segments import overlaps_by_ids
 

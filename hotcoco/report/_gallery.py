@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._io import photos
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line
+from hotcoco.io._sources import photos
 from hotcoco.report._model import LeftOut, Model
 
 LABEL_ISSUES_SHOWN = 10

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from hotcoco import analysis
-from hotcoco._io import photos
-from hotcoco._io.files import FilePath
 from hotcoco._utils.errors import InputError, import_extra, naming_file
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line, strict_json
 from hotcoco._version import __version__
+from hotcoco.io._sources import photos
 from hotcoco.plot._image import limbs_of
 from hotcoco.report import _gallery, _text
 from hotcoco.report._model import Choices, Model, chart_data, study

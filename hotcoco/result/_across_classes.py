@@ -14,7 +14,7 @@ from hotcoco._core.cells import Piece, group_by_cell
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.settings import NO_LIMIT
-from hotcoco._io.table import Rows, rows_where
+from hotcoco._data.table import Rows, rows_where
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 from hotcoco.result._matches import Overlaps

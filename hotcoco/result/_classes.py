@@ -11,7 +11,7 @@ from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of, threshold_rows
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._utils.tables import Cells, cell
 from hotcoco.result._data import EvaluationData

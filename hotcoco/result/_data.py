@@ -9,7 +9,7 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import category_id
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Record, Rows
+from hotcoco._data.table import Record, Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._fingerprint import Digests, image_digests
 

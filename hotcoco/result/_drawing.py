@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco import mask
 from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 

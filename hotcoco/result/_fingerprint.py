@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Column
+from hotcoco._data.table import Column
 from hotcoco._kernels.io.columns import Kind
 
 Digests = NDArray[np.uint64]

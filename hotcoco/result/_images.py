@@ -3,7 +3,7 @@
 import numpy as np
 
 from hotcoco._core.match_table import lane_flags
-from hotcoco._io.table import Record
+from hotcoco._data.table import Record
 from hotcoco.result._data import EvaluationData
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.match_table import lane_flags
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 

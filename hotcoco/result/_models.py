@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from hotcoco._io.table import sorted_ids
+from hotcoco._data.table import sorted_ids
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.result._result import Result
 

@@ -9,8 +9,8 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.match_table import Detections, Objects
 from hotcoco._core.selection import Selection
-from hotcoco._io.array_table import ArrayTable
-from hotcoco._io.table import Column, Rows
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.table import Column, Rows
 from hotcoco._kernels.io.columns import Kind
 
 SideState: TypeAlias = dict[str, tuple[Any, Any, Any]]

@@ -14,8 +14,8 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, MatchTable, Objects
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._io.array_table import ArrayTable
-from hotcoco._io.table import Column, Record
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.table import Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.matching.match_table import PAIR
 from hotcoco._protocols.settings import settings_for, settings_from_state, settings_to_state

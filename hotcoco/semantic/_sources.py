@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._io.files import FilePath
-from hotcoco._io.png import Png, read_pair, require_decoder
-from hotcoco._io.segments import label_map, label_map_overlaps
+from hotcoco._data.segments import label_map, label_map_overlaps
 from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.png import Png, read_pair, require_decoder
 
 LabelMap: TypeAlias = FilePath | ArrayLike
 LabelMaps: TypeAlias = LabelMap | Sequence[LabelMap]

@@ -8,13 +8,13 @@ from typing import Any
 
 from hotcoco._checks import Checker
 from hotcoco._core.selection import with_category_ids
-from hotcoco._io.arrays import BoxFormat
-from hotcoco._io.dataset import Names
-from hotcoco._io.names import names_by_label
-from hotcoco._io.readers import read_ground_truth
-from hotcoco._io.units import NAME_THE_IMAGES
+from hotcoco._data.arrays import BoxFormat
+from hotcoco._data.dataset import Names
+from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco.io._names import names_by_label
+from hotcoco.io._readers import read_ground_truth
 from hotcoco.result import Result
 from hotcoco.streaming import _batch, _distributed
 from hotcoco.streaming._config import StreamConfig, require_same

@@ -11,11 +11,11 @@ from hotcoco._checks.evidence import Evidence
 from hotcoco._core import pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import chosen_categories, select
-from hotcoco._io import batches
-from hotcoco._io.batches import Annotations
-from hotcoco._io.readers import relabelled
-from hotcoco._io.table import Rows, sorted_ids
+from hotcoco._data.table import Rows, sorted_ids
 from hotcoco._utils.errors import InputError
+from hotcoco.io._formats import batches
+from hotcoco.io._formats.batches import Annotations
+from hotcoco.io._readers import relabelled
 from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from hotcoco._core.instances import areas_of
 from hotcoco._core.selection import Selection, chosen_categories, chosen_images, require_known, select
 from hotcoco._core.settings import Settings
-from hotcoco._io import fields
-from hotcoco._io.array_table import ArrayTable
-from hotcoco._io.dataset import Dataset
-from hotcoco._io.results import id_type_mismatch_note
-from hotcoco._io.table import Categorical, Column, Record, Rows
+from hotcoco._data import fields
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.dataset import Dataset
+from hotcoco._data.results import id_type_mismatch_note
+from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
 from hotcoco.result._storage import plain_fields

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hotcoco._core.match_table import Detections, MatchTable, Objects, word_count
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Rows
+from hotcoco._data.table import Rows
 from hotcoco._kernels.io.batches import split_by_image
 from hotcoco._kernels.matching.match_table import PAIR
 

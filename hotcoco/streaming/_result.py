@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hotcoco._core.match_table import MatchTable
-from hotcoco._io.table import Rows, sorted_ids
+from hotcoco._data.table import Rows, sorted_ids
 from hotcoco.result._data import EvaluatedIds, EvaluationData
 from hotcoco.result._shapes import SideState, side_from_states
 from hotcoco.streaming._batch import fixed_categories

@@ -8,7 +8,7 @@ import numpy as np
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects, word_count
 from hotcoco._core.settings import Settings
-from hotcoco._io.table import Rows, sorted_ids
+from hotcoco._data.table import Rows, sorted_ids
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import POOLED_CLASS
 from hotcoco.result._fingerprint import image_digests

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hotcoco._switch import chosen_packages
+from hotcoco._compat.switch import chosen_packages
 from hotcoco._utils.errors import InputError
 from hotcoco.testing._side_by_side import Source, run_side_by_side
 from hotcoco.testing._stand_ins import compare_stand_in

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from hotcoco._switch.finder import STAND_INS, switched
+from hotcoco._compat.switch.finder import STAND_INS, switched
 from hotcoco._utils.errors import InputError
 
 

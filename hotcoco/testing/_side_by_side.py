@@ -15,13 +15,13 @@ import numpy as np
 from hotcoco._compat.params import IOU_TYPES
 from hotcoco._core.options import checked
 from hotcoco._geometry.coco_defaults import ALL_AREAS
-from hotcoco._io.files import read_json
-from hotcoco._io.readers import relabel
 from hotcoco._protocols.settings import all_options
 from hotcoco._utils.errors import HotcocoWarning, InputError, warn
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
+from hotcoco.io._readers import relabel
+from hotcoco.io._sources.files import read_json
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._evaluations import evaluation_difference, stats_difference
 from hotcoco.testing._references import import_reference, no_reference, reference_errors

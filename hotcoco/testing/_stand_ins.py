@@ -99,13 +99,13 @@ class _Package(NamedTuple):
 _PACKAGES = {
     # Its precisions are one unit in the last place off pycocotools'.
     "faster_coco_eval": _Package(
-        _faster_coco_eval, ("faster_coco_eval",), "hotcoco._stand_ins.faster_coco_eval.cocoeval", 1e-12
+        _faster_coco_eval, ("faster_coco_eval",), "hotcoco._compat.stand_ins.faster_coco_eval.cocoeval", 1e-12
     ),
     "xtcocotools": _Package(
-        _xtcocotools, ("xtcocotools.coco", "xtcocotools.cocoeval"), "hotcoco._stand_ins.xtcocotools"
+        _xtcocotools, ("xtcocotools.coco", "xtcocotools.cocoeval"), "hotcoco._compat.stand_ins.xtcocotools"
     ),
     "lvis": _Package(_lvis, ("lvis",), "hotcoco.lvis"),
-    "panopticapi": _Package(_panopticapi, ("panopticapi.evaluation",), "hotcoco._stand_ins.panopticapi"),
+    "panopticapi": _Package(_panopticapi, ("panopticapi.evaluation",), "hotcoco._compat.stand_ins.panopticapi"),
 }
 
 

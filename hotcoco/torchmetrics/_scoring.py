@@ -12,8 +12,8 @@ from hotcoco._compat.params import Params, settings_of
 from hotcoco._core import pipeline
 from hotcoco._core.curves import Curves, sample_table
 from hotcoco._core.selection import Selection, select
-from hotcoco._io.array_table import ArrayTable
-from hotcoco._io.table import Categorical, Column
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.table import Categorical, Column
 from hotcoco._kernels.io.columns import Kind
 from hotcoco.torchmetrics._batches import AREA, BOX, CROWD, LABEL, SCORE
 

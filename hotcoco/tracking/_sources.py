@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from hotcoco._io.files import STANDARD_INPUT, FilePath, name_of
 from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.files import STANDARD_INPUT, name_of
 from hotcoco.tracking._rows import Source
 from hotcoco.tracking._text import read_length
 

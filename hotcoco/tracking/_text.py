@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hotcoco._io.files import FilePath, name_of, read_utf8
 from hotcoco._kernels.tracking.numbers import plain_numbers
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.files import name_of, read_utf8
 from hotcoco.tracking._columns import MAX_COLUMNS, MIN_COLUMNS, Layout, by_name, by_position, is_known
 
 Locate: TypeAlias = Callable[[int], str]

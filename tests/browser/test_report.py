@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from hotcoco import StreamingEval, analysis, evaluate, mask
-from tests.detections import HERE, TASKS, THERE, dataset, detection, example, truth
-from tests.reports import MARKUP, every_error
+from tests.support.detections import HERE, TASKS, THERE, dataset, detection, example, truth
+from tests.support.reports import MARKUP, every_error
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 

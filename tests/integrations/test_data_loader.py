@@ -5,7 +5,7 @@ import multiprocessing
 
 import pytest
 
-from tests.programs import output, write
+from tests.support.programs import output, write
 
 PROGRAM = """
     import gc

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.snippets import PAGES, blocks_of, run_page
+from tests.support.snippets import PAGES, blocks_of, run_page
 
 TORCH_PAGES = [page for page in PAGES if any(block.label == "python torch" for block in blocks_of(page))]
 

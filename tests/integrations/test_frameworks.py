@@ -4,7 +4,7 @@ import pickle
 from pathlib import Path
 
 from hotcoco.testing._difference import first_difference
-from tests.programs import output, write
+from tests.support.programs import output, write
 
 FRAMEWORKS = Path(__file__).parent / "frameworks"
 RUN = ("-m", "hotcoco", "run")

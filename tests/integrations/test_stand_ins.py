@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hotcoco.testing._difference import first_difference
-from tests.programs import HOME, output
+from tests.support.programs import HOME, output
 
 FRAMEWORKS, EXAMPLES = Path(__file__).parent / "frameworks", HOME / "examples"
 RUN = ("-m", "hotcoco", "run")

@@ -7,8 +7,8 @@ import pytest
 from torch.utils.data import DistributedSampler
 
 from hotcoco import StreamingEval, evaluate
-from tests.programs import output
-from tests.streams import EXAMPLES, assert_same_result, example, fed, pairs_of
+from tests.support.programs import output
+from tests.support.streams import EXAMPLES, assert_same_result, example, fed, pairs_of
 
 PROGRAM = Path(__file__).parent / "frameworks" / "streaming_ranks.py"
 TORCHRUN = ("-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=3")

@@ -8,7 +8,7 @@ from torchvision import tv_tensors
 from torchvision.ops import box_convert
 
 from hotcoco import StreamingEval, evaluate, mask
-from tests.streams import assert_same_result, example, fed, pairs_of
+from tests.support.streams import assert_same_result, example, fed, pairs_of
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NEEDS_GPU)]

@@ -13,7 +13,7 @@ from torchmetrics.detection import MeanAveragePrecision as Theirs
 import hotcoco
 from hotcoco.testing._difference import first_difference
 from hotcoco.torchmetrics import MeanAveragePrecision as Ours
-from tests.programs import output
+from tests.support.programs import output
 
 SIZE, BOTH = 160, ("bbox", "segm")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import hotcoco
-from tests.programs import python, write
+from tests.support.programs import python, write
 
 
 def test_live_boxes_give_the_printed_map_and_saved_files_that_of_clipped_boxes(tmp_path):

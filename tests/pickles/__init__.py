@@ -9,7 +9,7 @@ import json
 
 from hotcoco import StreamingEval, evaluate, semantic, tracking
 from hotcoco.panoptic import PanopticEval
-from tests.streams import EXAMPLES, example, fed, pairs_of
+from tests.support.streams import EXAMPLES, example, fed, pairs_of
 
 GEOMETRIES_OF = {"coco": ("bbox", "segm", "keypoints"), "voc": ("bbox", "segm", "keypoints"), "lvis": ("bbox", "segm")}
 OPTIONS = {

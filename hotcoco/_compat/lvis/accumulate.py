@@ -14,8 +14,8 @@ from hotcoco._compat.lazy import defer
 from hotcoco._compat.lvis.dialect import COCO_FIELDS, LvisDialect
 from hotcoco._compat.stages import Records
 from hotcoco._core.match_table import DetectionFlags, lane_flags
-from hotcoco._io import fields
-from hotcoco._io.table import Record
+from hotcoco._data import fields
+from hotcoco._data.table import Record
 from hotcoco._kernels.matching.curves import ranking
 
 

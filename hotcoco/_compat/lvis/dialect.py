@@ -15,12 +15,12 @@ from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
-from hotcoco._io.coco_objects import warn_of_shared_id
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
-from hotcoco._io.table import DictTable, Record
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._data.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first, match_record
 from hotcoco._protocols import federated
 from hotcoco._protocols.lvis import LVIS
+from hotcoco.io._formats.coco.objects import warn_of_shared_id
 
 # The name in `evalImgs` of each field of `eval_imgs`.
 COCO_FIELDS = {

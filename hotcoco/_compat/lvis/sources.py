@@ -9,14 +9,14 @@ from hotcoco._compat import sources
 from hotcoco._compat.index import index_annotations, index_header
 from hotcoco._compat.lazy import LazyValue, building, defer, snapshot, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
-from hotcoco._io import results
-from hotcoco._io.dataset import DATASET_NAME, RESULTS_NAME
-from hotcoco._io.file_table import FileTable
-from hotcoco._io.results import ResultKind
-from hotcoco._io.scan import Scan
-from hotcoco._io.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
+from hotcoco._data import results
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._data.file_table import FileTable
+from hotcoco._data.results import ResultKind
+from hotcoco._data.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.federated import best_of_each_image
+from hotcoco.io._sources.scan import Scan
 
 _OWN_NAMES = {"imgToAnns": "img_ann_map", "catToImgs": "cat_img_map"}
 

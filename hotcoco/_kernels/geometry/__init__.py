@@ -1,10 +1,5 @@
-"""Shapes, and how similar two of them are. The loops release the GIL.
+"""How similar two shapes are. The loops release the GIL.
 
-    text, counts, polygons -> masks -> runs (rle) -> mask_iou --+
-    boxes ------------------------------------------------------+-> iou (one call), similarity (many cells)
-    keypoints, quads, single_precision (many cells)
-
-`masks` holds masks in the form they came in, and gives the runs of one on request. `polygons` and `toggles` draw
-outlines into runs. `bitmaps` converts between runs and pixels, and `mask_ops` measures, merges and compresses them.
-`boundary` erodes runs, for Boundary IoU.
+`iou` compares the boxes or masks of one call, and `similarity` those of many cells. So do `keypoints`, `quads` and
+`single_precision` for their shapes.
 """

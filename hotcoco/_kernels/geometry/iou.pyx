@@ -7,8 +7,8 @@ from libc.stdint cimport int32_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.geometry.boxes cimport box_iou
-from hotcoco._kernels.geometry.mask_iou cimport Block, Shapes, block_iou
-from hotcoco._kernels.geometry.masks cimport Masks
+from hotcoco._kernels.masks.mask_iou cimport Block, Shapes, block_iou
+from hotcoco._kernels.masks.masks cimport Masks
 
 import numpy as np
 

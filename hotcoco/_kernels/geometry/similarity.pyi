@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels.geometry.masks import Masks
+from hotcoco._kernels.masks.masks import Masks
 
 def box_similarities(
     cells: Any,

@@ -8,8 +8,8 @@ from libcpp.vector cimport vector
 from hotcoco._kernels.geometry.boxes cimport box_iou
 from hotcoco._kernels.matching.cells cimport Layout, layout_of
 from hotcoco._kernels.common.cpu cimport prefetch
-from hotcoco._kernels.geometry.mask_iou cimport Block, Shapes, block_iou
-from hotcoco._kernels.geometry.masks cimport Masks, Source
+from hotcoco._kernels.masks.mask_iou cimport Block, Shapes, block_iou
+from hotcoco._kernels.masks.masks cimport Masks, Source
 
 cnp.import_array()
 

@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport strchr
 
 from hotcoco._kernels.common.cpu cimport load_word, lowest_bit
-from hotcoco._kernels.geometry.rle cimport FIRST_CHARACTER, LAST_CHARACTER
+from hotcoco._kernels.masks.rle cimport FIRST_CHARACTER, LAST_CHARACTER
 from hotcoco._kernels.io.json_scan cimport (
     Text, bytes_above, bytes_below, bytes_equal, next_item, skip_number, skip_space,
 )

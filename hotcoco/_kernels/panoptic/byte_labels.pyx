@@ -8,7 +8,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint6
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport dispatch_avx2, prefetch
-from hotcoco._kernels.geometry.pixel_runs cimport STRETCH, find_differences
+from hotcoco._kernels.masks.pixel_runs cimport STRETCH, find_differences
 
 import numpy as np
 

@@ -2,7 +2,7 @@
 #
 # They are most of the file, and making dicts of them was work that no other core could share. Each list of
 # segments is lifted out of the text, and `json` reads the little that is left. A file with any unusual segment is
-# declined, and left to the checks in _io/segments.py, which name the fault.
+# declined, and left to the checks in _data/segments.py, which name the fault.
 
 cimport cython
 cimport numpy as cnp

@@ -12,7 +12,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint6
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-from hotcoco._kernels.geometry.pixel_runs cimport COLOUR_STRETCH, STRETCH, find_changes, find_colour_changes
+from hotcoco._kernels.masks.pixel_runs cimport COLOUR_STRETCH, STRETCH, find_changes, find_colour_changes
 
 import numpy as np
 

@@ -1,0 +1,6 @@
+"""`lvis.results`, by hotcoco."""
+
+import hotcoco.lvis.results as _source
+from hotcoco._compat.switch.borrowing import borrow as _borrow
+
+_borrow(__name__, _source, ["LVIS", "LVISResults"])

@@ -1,0 +1,13 @@
+"""`pycocotools._mask`, by hotcoco.
+
+Its `encode`, `decode`, `area` and `toBbox` take stacks and lists only, which ours treat the same way.
+"""
+
+import hotcoco.mask as _source
+from hotcoco._compat.switch.borrowing import borrow as _borrow
+
+_borrow(
+    __name__,
+    _source,
+    ["area", "decode", "encode", "frBbox", "frPoly", "frPyObjects", "frUncompressedRLE", "iou", "merge", "toBbox"],
+)

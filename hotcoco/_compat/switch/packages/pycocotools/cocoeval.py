@@ -1,0 +1,13 @@
+"""`pycocotools.cocoeval`, by hotcoco."""
+
+import copy  # noqa: F401
+import datetime  # noqa: F401
+import time  # noqa: F401
+from collections import defaultdict  # noqa: F401
+
+import numpy as np  # noqa: F401
+
+import hotcoco.cocoeval as _source
+from hotcoco._compat.switch.borrowing import borrow as _borrow
+
+_borrow(__name__, _source, ["COCOeval", "Params", "maskUtils"])

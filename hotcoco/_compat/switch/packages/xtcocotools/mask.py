@@ -1,0 +1,6 @@
+"""`xtcocotools.mask`, by hotcoco."""
+
+import hotcoco.mask as _source
+from hotcoco._compat.switch.borrowing import borrow as _borrow
+
+_borrow(__name__, _source, ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"])

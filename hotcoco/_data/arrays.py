@@ -1,0 +1,193 @@
+"""Lists, arrays and tensors as NumPy arrays and Python values. The arrays may be views of the caller's memory.
+
+The errors here say what is wrong with a value. `BatchFields.read` adds whose it is.
+"""
+
+import reprlib
+import sys
+from typing import Any, Literal, TypeAlias, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._kernels.io import batches
+from hotcoco._kernels.masks import bitmaps, mask_ops
+from hotcoco._kernels.masks.masks import Masks
+from hotcoco._utils.arrays import is_whole
+from hotcoco.mask import RLE
+
+BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
+BOX_FORMATS = get_args(BoxFormat)
+
+_POLYGONS = " If these are polygons, turn them into RLEs with mask.frPyObjects, or give StreamingEval its gt."
+
+
+def is_tensor(value: Any) -> bool:
+    """Whoever has a tensor has imported torch, so we need not."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def widened_tensor(tensor: Any) -> Any:
+    """Still on its device. Floats narrower than float32 become that."""
+    return tensor.detach().float() if tensor.element_size() < 4 and tensor.is_floating_point() else tensor
+
+
+def _widened_array(value: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except (TypeError, RuntimeError):  # NumPy cannot read tensors that have gradients or are on another device.
+        if not isinstance(value, list | tuple):
+            raise TypeError(f"a {type(value).__name__} is not a list, an array or a tensor") from None
+        return _widened_array([as_array(item) for item in value])
+    except ValueError:
+        raise ValueError("its rows differ in length.") from None
+    return array.astype(np.float32) if array.dtype.char == "e" else array
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    if type(value) is np.ndarray and value.itemsize != 2:  # It needs no widening, and batches have many small ones.
+        return value
+    if not is_tensor(value):
+        return _widened_array(value)
+    tensor = widened_tensor(value)
+    array: NDArray[Any] = tensor.numpy() if tensor.is_cpu and not tensor.requires_grad else tensor.numpy(force=True)
+    return array
+
+
+def as_numbers(value: Any) -> NDArray[Any]:
+    array = as_array(value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it must hold numbers, not {reprlib.repr(value)}")
+    return array
+
+
+def require_count(found: int, count: int) -> None:
+    if found != count:
+        raise ValueError(f"its length is {found}, but that of 'labels' is {count}")
+
+
+def read_column(value: Any, count: int) -> NDArray[Any]:
+    """One number for each object."""
+    column = _flat(as_numbers(value))
+    require_count(len(column), count)
+    return column
+
+
+def _flat(array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim == 1:
+        return array
+    if array.size:
+        raise ValueError(f"its shape must be (N,), not {array.shape}")
+    return array.ravel()
+
+
+def read_labels(value: Any) -> list[Any]:
+    array = _flat(as_array(value))
+    is_respelled = array.dtype.kind == "U" and isinstance(value, list | tuple)  # NumPy makes "1" of a 1 among strings.
+    return _as_ids(np.array(value, object).ravel() if is_respelled else array)
+
+
+def read_id(value: Any) -> int | str:
+    if type(value) is int or type(value) is str:
+        return value
+    if is_tensor(value) and value.numel() == 1:
+        return read_id(value.item())
+    array = as_array(value)
+    if array.size != 1:
+        raise ValueError(f"it must be one id, not {array.size}")
+    only: int | str = _as_ids(array.ravel())[0]
+    return only
+
+
+def _as_ids(array: NDArray[Any]) -> list[Any]:
+    if array.dtype.kind == "f" and (whole := batches.whole_numbers(array)) is not None:
+        return whole  # YOLO's classes are floats, and the loop below would take 60% of its evaluation.
+    ids: list[Any] = array.tolist()
+    if array.dtype.kind in "iuU":
+        return ids
+    for each in ids:
+        if not isinstance(each, str) and not is_whole(each):
+            raise ValueError(f"{reprlib.repr(each)} is neither a whole number nor a string")
+    return [str(each) if isinstance(each, str) else int(each) for each in ids]
+
+
+def _as_rows(value: Any, count: int, width: int) -> NDArray[Any]:
+    given = as_numbers(value)
+    if given.size and (given.ndim != 2 or given.shape[1] != width):
+        raise ValueError(f"its shape must be (N, {width}), not {given.shape}")
+    require_count(given.size // width, count)
+    return given
+
+
+def read_rows(value: Any, count: int, width: int) -> NDArray[np.float64]:
+    """Read `width` numbers for each object."""
+    return _as_rows(value, count, width).astype(np.float64).reshape(count, width)
+
+
+def read_boxes(value: Any, count: int, box_format: BoxFormat, widens_first: bool = False) -> NDArray[np.float64]:
+    """Read a box for each object, as `xywh`."""
+    return batches.to_xywh(_as_rows(value, count, 4), _format_of(value, box_format), widens_first)
+
+
+def _format_of(boxes: object, default: BoxFormat) -> BoxFormat:
+    """Give the format that torchvision's `BoundingBoxes` carry, or for other boxes the default."""
+    own = str(getattr(getattr(boxes, "format", None), "name", "")).lower()
+    return cast(BoxFormat, own) if own in BOX_FORMATS else default
+
+
+def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:
+    if isinstance(value, list | tuple):
+        rles = _read_list(value, threshold)
+    elif hasattr(value, "keys"):
+        raise ValueError("it must be a list of RLEs, not one RLE")
+    else:
+        rles = _encode(value, threshold)
+    require_count(len(rles), count)
+    return rles
+
+
+def _read_list(masks: list[Any] | tuple[Any, ...], threshold: float | None) -> list[RLE]:
+    if not any(hasattr(each, "keys") for each in masks):
+        try:
+            return [rle for each in masks for rle in _encode(as_array(each)[None], threshold)]
+        except ValueError as error:
+            raise ValueError(f"{error}{_POLYGONS if isinstance(masks[0], list) else ''}") from None
+    try:
+        rles: list[RLE] = mask_ops.compress(Masks.of_rles(masks))
+    except LookupError:
+        raise ValueError("an RLE needs 'counts', and a 'size' of [height, width]") from None
+    return rles
+
+
+def _encode(value: Any, threshold: float | None) -> list[RLE]:
+    pixels = _binary(value, threshold)
+    if pixels.ndim == 4 and pixels.shape[1] == 1:
+        pixels = pixels[:, 0]
+    if pixels.ndim != 3 and pixels.size:
+        raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {pixels.shape}.")
+    encoded = [bitmaps.encode(each) for each in pixels] if pixels.size else []
+    if any(is_mixed for _, is_mixed in encoded):
+        raise _needs_threshold()
+    return [rle for rle, _ in encoded]
+
+
+def _binary(value: Any, threshold: float | None) -> NDArray[Any]:
+    """A tensor is compared on its device, so that only a byte for each pixel has to leave it."""
+    pixels = widened_tensor(value) if is_tensor(value) else as_numbers(value)
+    if str(pixels.dtype) in ("bool", "torch.bool"):
+        return as_array(pixels)
+    if threshold is not None:
+        return as_array(pixels > threshold)
+    if str(pixels.dtype) in ("uint8", "torch.uint8"):
+        return as_array(pixels)
+    foreground = pixels == 1
+    if not (foreground | (pixels == 0)).all():
+        raise _needs_threshold()
+    return as_array(foreground)
+
+
+def _needs_threshold() -> ValueError:
+    return ValueError(
+        "it holds other values than 0 and 1. Predicted probabilities need a threshold, as in "
+        "StreamingEval('segm', mask_threshold=0.5), and a target's masks must be binary."
+    )

@@ -1,9 +1,0 @@
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-from hotcoco._kernels.geometry.masks import Masks
-
-def encode(mask: NDArray[Any]) -> tuple[dict[str, Any], bool]: ...
-def decode(masks: Masks, stacked: bool) -> NDArray[np.uint8]: ...

@@ -1,0 +1,8 @@
+"""Masks as runs of pixels. The loops release the GIL.
+
+    text, counts, polygons -> masks -> runs (rle) -> mask_iou
+
+`masks` holds masks in the form they came in, and gives the runs of one on request. `polygons` and `toggles` draw
+outlines into runs. `bitmaps` converts between runs and pixels, and `mask_ops` measures, merges and compresses them.
+`boundary` erodes runs, for Boundary IoU.
+"""

@@ -1,8 +1,0 @@
-"""`faster_coco_eval.core`, by hotcoco."""
-
-import hotcoco._stand_ins.faster_coco_eval.cocoeval as _source
-from hotcoco._switch.borrowing import borrow as _borrow
-
-_borrow(__name__, _source, ["COCO", "COCOeval_faster"])
-
-__all__ = ["COCO", "COCOeval_faster"]

@@ -1,6 +1,0 @@
-"""`lvis.eval`, by hotcoco."""
-
-import hotcoco.lvis.eval as _source
-from hotcoco._switch.borrowing import borrow as _borrow
-
-_borrow(__name__, _source, ["LVIS", "LVISEval", "LVISResults", "Params"])

@@ -1,6 +1,0 @@
-"""`lvis.results`, by hotcoco."""
-
-import hotcoco.lvis.results as _source
-from hotcoco._switch.borrowing import borrow as _borrow
-
-_borrow(__name__, _source, ["LVIS", "LVISResults"])

@@ -1,6 +1,0 @@
-"""`xtcocotools.mask`, by hotcoco."""
-
-import hotcoco.mask as _source
-from hotcoco._switch.borrowing import borrow as _borrow
-
-_borrow(__name__, _source, ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"])

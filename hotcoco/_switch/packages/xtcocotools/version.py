@@ -1,8 +1,0 @@
-"""`xtcocotools.version`, by hotcoco."""
-
-from hotcoco._switch.borrowing import borrow as _borrow
-from hotcoco._switch.finder import STAND_INS as _STAND_INS
-
-_borrow(__name__)
-
-__version__ = short_version = _STAND_INS["xtcocotools"]

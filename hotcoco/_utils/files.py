@@ -1,0 +1,6 @@
+"""Paths of files and folders."""
+
+import os
+from typing import TypeAlias
+
+FilePath: TypeAlias = str | os.PathLike[str]

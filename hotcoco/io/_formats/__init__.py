@@ -1,0 +1,1 @@
+"""A file or folder for each format, with its reader and its writer."""

@@ -1,0 +1,116 @@
+"""From what a reader has found to a `Dataset`."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.dataset import Dataset, ReadOptions
+from hotcoco._data.table import Categorical, Column, Record, Rows
+from hotcoco._kernels.io.columns import Kind
+from hotcoco.io._names import names_by_label
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def labelled(ids: Iterable[Any]) -> Categorical:
+    """Number the distinct values of each row's image or class."""
+    code_of: dict[Any, int] = {}
+    return Categorical(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
+
+
+def labelled_by_file(files: Rows, ids: Sequence[Any]) -> Categorical:
+    """Give each row the image or class that its file stands for. The rows are in the order of their files."""
+    counts = np.diff(files.searchsorted(np.arange(len(ids) + 1, dtype=np.int32)))
+    code_of = dict(zip(itertools.compress(ids, counts.tolist()), itertools.count()))
+    return Categorical(np.arange(len(code_of), dtype=np.int32).repeat(counts[counts > 0]), code_of)
+
+
+def floats(values: Any) -> Column:
+    return Column.of(np.ascontiguousarray(values, np.float64), Kind.FLOAT)
+
+
+def flags(values: Any) -> Column:
+    return Column.of(np.asarray(values, np.float64), Kind.INTEGER)
+
+
+def box_columns(boxes: Floats) -> dict[str, Column]:
+    return {"bbox": floats(boxes), "area": floats(boxes[:, 2] * boxes[:, 3])}
+
+
+def corner_columns(corners: Floats) -> dict[str, Column]:
+    """Make the columns of boxes given as left, top, right and bottom."""
+    return box_columns(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
+
+
+def columns_of(records: Sequence[Record], fields: Iterable[str]) -> dict[str, Column]:
+    """Make a column of each field that some record has."""
+    columns = {}
+    for field in fields:
+        values: list[Any] = [record.get(field) for record in records]
+        is_there = np.array([value is not None for value in values], bool)
+        if field == "segmentation":
+            column = Column.of_objects(values)
+        else:
+            first = next((value for value in values if value is not None), 0)
+            is_there &= np.fromiter((np.shape(value) == np.shape(first) for value in values), bool, len(values))
+            filled = [value if flag else np.zeros_like(first) for value, flag in zip(values, is_there, strict=True)]
+            column = (flags if isinstance(first, int) else floats)(filled)
+        if is_there.any():
+            columns[field] = column._replace(kinds=column.kinds * is_there)
+    return columns
+
+
+def polygon_areas(points: Floats, counts: NDArray[np.int64]) -> Floats:
+    """Give the area of each polygon, which has `counts` of the `points`."""
+    ends, following = np.cumsum(counts), np.arange(1, len(points) + 1)
+    following[ends - 1] = ends - counts
+    x, y = points.T
+    areas: Floats = np.abs(np.add.reduceat(x * y.take(following) - x.take(following) * y, ends - counts)) / 2
+    return areas
+
+
+def polygon_columns(points: Floats, counts: NDArray[np.int64], options: ReadOptions) -> dict[str, Column]:
+    """Make the columns of one polygon for each row, which has `counts` of the `points`. Four make an oriented box."""
+    if not len(counts):
+        return box_columns(np.zeros((0, 4)))
+    ends = np.cumsum(counts)
+    starts = ends - counts
+    columns = corner_columns(np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)]))
+    columns["area"] = floats(polygon_areas(points, counts))
+    if options.wants("obb") and (is_quadrilateral := counts == 4).any():
+        corners = points.take(starts[:, None] + np.arange(4), axis=0, mode="clip").reshape(-1, 8)
+        columns["obb"] = Column(corners, np.where(is_quadrilateral, Kind.FLOAT, Kind.ABSENT).astype(np.uint8))
+    if options.wants("segmentation") and ("obb" not in columns or options.geometry.name != "obb"):
+        flat = points.ravel()
+        spans = zip((2 * starts).tolist(), (2 * ends).tolist(), strict=True)
+        columns["segmentation"] = Column.of_objects([[flat[start:end].tolist()] for start, end in spans])
+    return columns
+
+
+def named_dataset(
+    name: str,
+    images: Mapping[Any, Record],
+    image: Categorical,
+    classes: Categorical,
+    columns: Mapping[str, Column],
+    locate: Callable[[int], str],
+    options: ReadOptions,
+    listed: Sequence[str] | None = None,
+    **properties: Any,
+) -> Dataset:
+    """Make the dataset of a format that names its classes. `listed` is all of them, where the files say.
+
+    A class's id is its name, unless the user's `names` number the classes of the ground truth.
+    """
+    has_scores = "score" in columns
+    id_of = {} if has_scores else {each: label for label, each in names_by_label(options.names).items()}
+    is_complete = listed is not None or (bool(id_of) and id_of.keys() >= set(classes.ids))
+    id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
+    categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
+    table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
+    properties |= {"has_scores": has_scores, "has_ids": False, "counts_classes": True}
+    return Dataset(name, table, images, categories, is_complete, **properties)

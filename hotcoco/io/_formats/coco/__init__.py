@@ -1,0 +1,1 @@
+"""COCO's JSON, and the objects that hold it."""

@@ -1,0 +1,199 @@
+"""COCO's format: a JSON file, its parsed contents, or an object like pycocotools' `COCO`."""
+
+import operator
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from hotcoco._data import results
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions, no_ground_truth
+from hotcoco._data.table import DictTable, Record, Table
+from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError, warn
+from hotcoco.io._formats.coco import objects as coco_objects
+from hotcoco.io._sources.scan import Scan, scan_file
+
+_LABEL_STUDIO = "in Label Studio's own format. Export the project as COCO, YOLO or Pascal VOC"
+_OTHER_FORMATS = {
+    ("segments_info",): "for panoptic segmentation. Score it with hotcoco.panoptic (`hotcoco panoptic`)",
+    ("data", "annotations"): _LABEL_STUDIO,
+    ("data", "predictions"): _LABEL_STUDIO,
+    ("annotator", "annotation_id"): _LABEL_STUDIO,
+    ("shapes", "imagePath"): "in LabelMe's format. Convert it to COCO first",
+    ("LabelName", "Subcategory"): "Open Images' hierarchy. Give it as the option hierarchy (--hierarchy)",
+}
+
+
+class CocoReader(Reader):
+    def accepts(self, source: object, *, is_truth: bool) -> bool:
+        return isinstance(source, str | os.PathLike) and os.fsdecode(source).lower().endswith((".json", ".json.gz"))
+
+    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
+        if coco_objects.is_coco(source):
+            return coco_objects.ground_truth(source, options)
+        source = source.dataset if coco_objects.is_lvis(source) else source
+        return _ground_truth(*_opened(source, options, is_truth=True), options)
+
+    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+        if coco_objects.is_coco(source) or coco_objects.is_lvis(source):
+            return coco_objects.predictions(source, options)
+        return _predictions(*_opened(source, options, is_truth=False), gt, options)
+
+    def read(self, source: Any, options: ReadOptions) -> Dataset:
+        is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
+        name, found = _opened(source.dataset if is_object else source, options, is_truth=True)
+        header = found.header if isinstance(found, Scan) else found
+        is_scored = _is_scored_dataset(header, found) and not _has_nominal_scores(found)
+        if header is None or isinstance(header, list) or is_scored:
+            return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, no_ground_truth(), options)
+        return _ground_truth(name, found, options)
+
+
+def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
+    if isinstance(found, Scan) and (found.header is None or not has_distinct_ids(found.table)):
+        found = found.parsed() if found.header is not None else []
+    _refuse_other_formats(name, found)
+    header = require_dataset(name, found.header if isinstance(found, Scan) else found)
+    images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+    table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
+    warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
+    return Dataset(name, table, images, categories)
+
+
+def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+    _refuse_other_formats(name, found)
+    header: Any = found.header if isinstance(found, Scan) else found
+    if _is_scored_dataset(header, found):
+        images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
+        found = found if isinstance(found, Scan) else header["annotations"]
+    else:
+        images, categories = {}, {}
+        found = found.parsed() if isinstance(found, Scan) and header is not None else found
+    if not isinstance(found, Scan):
+        results.require_list(name, found)
+    table: Table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
+    table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
+    if gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
+        from hotcoco.io._join import require_images_of  # Here, so that the drop-in starts without it.
+
+        require_images_of(table, gt)  # Of several faults, this is the one to hear of first.
+    table = _with_derived_fields(table, found, options) if len(table) else table
+    return Dataset(name, table, images, categories, has_scores=True)
+
+
+def _refuse_other_formats(name: str, found: object) -> None:
+    """Name JSON of another kind by the keys of its first record."""
+    records = found.get("annotations") if isinstance(found, dict) else found
+    first = records[0] if isinstance(records, list) and records else found
+    if isinstance(first, dict) and "category_id" not in first:
+        for keys, what in _OTHER_FORMATS.items():
+            if set(keys) <= first.keys():
+                raise InputMismatchError(f"{name} is {what}")
+
+
+def _is_scored_dataset(header: object, found: Any) -> bool:
+    """Say whether results come as a whole dataset, with images and categories of their own."""
+    if not isinstance(header, dict) or not {"images", "annotations", "categories"} <= header.keys():
+        return False
+    if isinstance(found, Scan):
+        return bool(found.table.column("score").kinds.any())
+    records = header["annotations"]
+    return isinstance(records, list) and all(hasattr(each, "keys") and "score" in each for each in records[:1])
+
+
+def _has_nominal_scores(found: Any) -> bool:
+    """Know ground truth that has scores, as some tools write it: they are all 1, or it has crowds."""
+    table = found.table if isinstance(found, Scan) else DictTable(DATASET_NAME, found["annotations"])
+    scores, crowds = table.column("score"), table.column("iscrowd")
+    return bool(
+        (scores.is_unparsed() | (scores.values == 1)).all() or (~crowds.is_unparsed() & (crowds.values != 0)).any()
+    )
+
+
+def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, Any]:
+    if isinstance(source, str | os.PathLike):
+        return scan_file(source, None if options.keeps_everything else options.fields(is_truth=is_truth))
+    return DATASET_NAME if is_truth else RESULTS_NAME, source
+
+
+def require_dataset(name: str, dataset: object) -> dict[str, Any]:
+    if not isinstance(dataset, dict):
+        hint = "results look like this, so are the two files swapped?" if isinstance(dataset, list) else "not an object"
+        raise InputMismatchError(f"annotation file format {type(dataset)} not supported: {name}: {hint}")
+    return dataset
+
+
+def has_distinct_ids(table: Table) -> bool:
+    ids = table.column("id")
+    return ids.is_plain() and ids.is_distinct()
+
+
+def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
+    """List one field of each record. `what` names them in an error."""
+    try:
+        return list(map(operator.itemgetter(field), records))
+    except (KeyError, TypeError):
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, Mapping):
+                raise InputTypeError(f"{what} {number} is a {type(record).__name__}, not an object") from None
+            if field not in record:
+                raise MissingFieldError(f"{what} {record.get('id', f'number {number}')} has no '{field}'") from None
+        raise
+
+
+def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any, Record]:
+    for each in ("images", "annotations", "categories"):
+        if each not in header:
+            raise InputError(f"{name} has no {each!r}, so it is not COCO ground truth")
+    ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]
+    if not {type(None), list, dict}.isdisjoint(map(type, ids)):
+        raise InputError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
+    return dict(zip(ids, header[part], strict=True))
+
+
+def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], options: ReadOptions) -> Table:
+    if not isinstance(dataset["annotations"], list):
+        _index(name, dataset, "annotations", "annotation")  # It refuses what is no collection of objects.
+    table = DictTable(name, dataset["annotations"], unwraps_labels=True)
+    table.load(options.fields(is_truth=True))
+    if has_distinct_ids(table):
+        return table
+    by_id = _index(name, dataset, "annotations", "annotation")
+    if len(by_id) == len(table):
+        return table
+    return coco_objects.looked_up(table, by_id, images if options.image_ids is None else options.image_ids)
+
+
+def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Table:
+    """Give the results their ids and areas, as `loadRes` would, but in columns or in copies of the dicts."""
+    if options.geometry.fields(is_truth=False)[0] not in [kind.value for kind in results.ResultKind]:
+        return results.numbered(table)  # `loadRes` knows no such shapes, so the geometry gives their areas.
+    if results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN):
+        hint = ' For oriented boxes, use iou_type="obb".' * bool({"obb", "poly"} & table.record(0).keys())
+        raise InputError(
+            f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score{hint and '.' + hint}"
+        )
+    if (derived := results.with_derived_columns(table, np.int32)) is not None:
+        return derived
+    copies = DictTable(
+        table.name, found.records() if isinstance(found, Scan) else map(dict, found), unwraps_labels=True
+    )
+    results.add_derived_fields(copies)
+    return copies
+
+
+def warn_of_retyped_ids(
+    name: str, images: Collection[Any], categories: Collection[Any], used_images: Iterable[Any], used: Iterable[Any]
+) -> None:
+    """Warn of annotations that say "1" where the dataset lists 1. No evaluation sees them."""
+    for field, labels, listed in (("image_id", used_images, images), ("category_id", used, categories)):
+        strays = [label for label in labels if label not in listed]
+        spellings = set(map(str, listed)) if strays else set()
+        for label in strays:
+            if str(label) in spellings:
+                warn(
+                    f"{name}: annotations with {field} {label!r} are left out, "
+                    f"since the dataset does not list that id{results.id_type_mismatch_note(label, listed)}."
+                )
+                return

@@ -1,0 +1,1 @@
+"""YOLO's text files: where they are, reading them, and writing them."""

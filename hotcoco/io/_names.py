@@ -1,0 +1,100 @@
+"""The names of classes, and of images."""
+
+import dataclasses
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hotcoco._data.dataset import Dataset, Names
+from hotcoco._utils.errors import InputError, import_extra
+from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.files import name_of, read_utf8
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".jp2", ".mpo", ".dng"}
+    | {".pfm", ".gif", ".jfif", ".ppm", ".pgm"}
+)
+YAML_SUFFIXES = (".yaml", ".yml")
+_FORMS = "names must be a list of class names, a dict of them by label, or a file"
+
+
+def composed(name: str) -> str:
+    """Spell an accented letter in one way. macOS writes it as a letter and an accent."""
+    return unicodedata.normalize("NFC", name)
+
+
+def is_whole_number(word: object) -> bool:
+    """Say whether a name is digits, and few enough to be a number."""
+    return isinstance(word, str) and word.isdecimal() and len(word) <= 100
+
+
+def stem_of(file_name: object) -> str:
+    """Drop the folders, and an image's suffix. Any other dot stays, as in Roboflow's `cat_jpg.rf.5f3a`."""
+    base = composed(str(file_name)).replace("\\", "/").rpartition("/")[2]
+    stem, dot, suffix = base.rpartition(".")
+    return stem if stem and (dot + suffix).lower() in IMAGE_SUFFIXES else base
+
+
+def names_by_label(names: Names | None) -> dict[Any, str]:
+    """Give the classes' names from a list, a dict, a data.yaml, or a file with a name on each line."""
+    if isinstance(names, str | os.PathLike):
+        return _read_names(names)
+    if names is not None and not isinstance(names, Iterable):
+        raise InputError(f"{_FORMS}, not {names!r}")
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(() if names is None else names)
+    return {label: str(name) for label, name in pairs}
+
+
+def with_names(dataset: Dataset, names: Names | None) -> Dataset:
+    """Name the classes of a dataset that only numbers them."""
+    if names is None or any("name" in category for category in dataset.categories.values()):
+        return dataset
+    named = {each: {"id": each, "name": name} for each, name in names_by_label(names).items()}
+    return dataclasses.replace(dataset, categories={**dataset.categories, **named})
+
+
+def _read_names(path: FilePath) -> dict[Any, str]:
+    if not os.path.exists(path):
+        raise InputError(f"{_FORMS}, and there is no file {name_of(path)!r}")
+    if name_of(path).lower().endswith(YAML_SUFFIXES):
+        names = names_in(read_yaml(path), name_of(path))
+    else:
+        lines = [line.strip() for line in read_utf8(path).rstrip().split("\n")]
+        if "" in lines and any(lines):
+            raise InputError(
+                f"{name_of(path)}, line {lines.index('') + 1} is empty, so the later classes' numbers are unclear. "
+                "Remove the line, or give that class a name"
+            )
+        names = dict(enumerate(filter(None, lines)))
+    if not names:
+        raise InputError(f"{name_of(path)} has no class names")
+    return names
+
+
+def names_in(settings: Mapping[str, Any], file: str) -> dict[Any, str]:
+    """Give the `names` of a data.yaml by class number."""
+    names = settings.get("names") or []
+    if not isinstance(names, list | dict) or not all(
+        isinstance(name, str) for name in (names.values() if isinstance(names, dict) else names)
+    ):
+        raise InputError(f"{file}: 'names' must be a list of class names, or a map from class numbers to names")
+    if isinstance(names, dict) and not all(map(is_whole_number, names)):
+        raise InputError(f"{file}: the keys of 'names' must be class numbers, from 0")
+    return (
+        {int(key): names[key] for key in sorted(names, key=int)} if isinstance(names, dict) else dict(enumerate(names))
+    )
+
+
+def read_yaml(path: FilePath) -> dict[str, Any]:
+    """Read a map of strings, lists and maps. No tag makes an object, and a class called `no` stays a word."""
+    yaml = import_extra("yaml", "formats")
+    try:
+        settings = yaml.load(read_utf8(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = "" if mark is None else f", line {mark.line + 1}"
+        raise InputError(f"{name_of(path)}{line}: not valid YAML: {getattr(error, 'problem', None) or error}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{name_of(path)} is not a data.yaml: it must have keys such as 'val' and 'names'")
+    return {key: value for key, value in settings.items() if value not in ("", "~", "null")}

@@ -1,0 +1,204 @@
+"""Text files with a record on each line, as arrays, and with errors that name the file and the line."""
+
+import codecs
+import dataclasses
+import functools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._data.table import Categorical, Rows, rows_where
+from hotcoco._kernels.io.text_lines import LineScanner
+from hotcoco._utils.errors import InputError
+from hotcoco._utils.files import FilePath
+from hotcoco.io._names import composed
+
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_PIECE = 1 << 16
+
+
+def files_in(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> list[str]:
+    """List what `each_file` gives, by name. In a folder of thousands of files this takes half the time."""
+    names, prefix = os.listdir(folder), os.path.join(folder, "")
+    together, found = f"{'/'.join(names).lower()}/", []
+    if any(f"{suffix}/" in together for suffix in suffixes):
+        found = [prefix + name for name in names if name.lower().endswith(suffixes) and name[0] != "."]
+    if recursive and len(found) < len(names):
+        with os.scandir(folder) as entries:
+            below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name[0] != "."]
+        found += [path for each in below for path in files_in(each, suffixes, recursive=True)]
+    return sorted(found)
+
+
+def each_file(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> Iterator[str]:
+    """Give files as they are found, without the hidden ones, such as the `._` twins that macOS leaves."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if (name := entry.name)[0] == ".":
+                continue
+            if name.lower().endswith(suffixes):
+                yield entry.path
+            elif recursive and entry.is_dir(follow_symlinks=False):
+                yield from each_file(entry.path, suffixes, recursive=True)
+
+
+def stem_of_file(path: str) -> str:
+    name = path.rpartition(os.sep)[2]
+    name = name if name.isascii() else composed(name)
+    return name.rpartition(".")[0] or name
+
+
+def sample_lines(paths: Iterable[str], count: int = 5) -> Iterator[list[str]]:
+    """Give the fields of the first line of some files, to tell their format by. Comments are passed over."""
+    for path in paths:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            line = next((line for line in file.read(_PIECE).splitlines() if line.strip()[:1] not in ("", "#")), "")
+        if line:
+            yield line.split()
+            if not (count := count - 1):
+                return
+
+
+def as_number(field: str) -> float:
+    try:
+        return float(field)
+    except ValueError:
+        return np.nan
+
+
+@dataclasses.dataclass(frozen=True)
+class Lines:
+    """The lines that hold a record. `values` has the fields of all of them, with NaN for one that is no number."""
+
+    paths: Sequence[str]
+    values: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    files: Rows
+    numbers: Rows
+    words: Categorical
+    is_repeat: NDArray[np.bool_]  # Of an earlier line of its file. Lines with a word are not compared.
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @functools.cached_property
+    def width(self) -> int:
+        """The number of fields, if `values` is a matrix with a row for each line, and otherwise 0."""
+        width = int(self.counts[0]) if len(self) else 0
+        return width if len(self.values) == len(self) * width and (self.counts == width).all() else 0
+
+    def field(self, at: int | NDArray[np.int64]) -> NDArray[np.float64]:
+        return self.block(at, 1)[:, 0].copy() if isinstance(at, int) else self.values.take(self.starts + at)
+
+    def block(self, first: int, width: int) -> NDArray[np.float64]:
+        """Give some neighbouring fields of each line. Where all lines are alike, nothing is copied."""
+        if self.width:
+            return self.values.reshape(len(self), -1)[:, first : first + width]
+        return self.values.take(self.starts[:, None] + np.arange(first, first + width))
+
+    def take(self, flags: NDArray[np.bool_]) -> "Lines":
+        rows = rows_where(flags)
+        places = self.starts[rows], self.counts[rows], self.files[rows], self.numbers[rows]
+        words = self.words.take(rows)
+        return Lines(self.paths, self.values, *places, words, self.is_repeat[rows])
+
+    def locator(self) -> "Locator":
+        return Locator(self.paths, self.files, self.numbers)
+
+    def text(self, row: int) -> bytes:
+        return _read(self.paths[self.files[row]]).splitlines()[int(self.numbers[row]) - 1].strip()
+
+    def refuse(self, flags: NDArray[np.bool_], problem: str | Callable[[int], str]) -> None:
+        """Raise an error for the first flagged line, if there is one."""
+        if flags.any():
+            row = int(flags.argmax())
+            shown = self.text(row).decode(errors="replace")
+            said = problem if isinstance(problem, str) else problem(row)
+            said += "" if said.endswith("?") else "."
+            raise InputError(f"{self.locator()(row)}: {said} The line is {shown[:80] + '...' * (len(shown) > 80)!r}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Locator:
+    """Names a row's file and line."""
+
+    paths: Sequence[str]
+    files: Rows
+    numbers: Rows
+
+    def __call__(self, row: int) -> str:
+        return f"{self.paths[self.files[row]]}, line {self.numbers[row]}"
+
+
+def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes, ...] = (b"#",)) -> Lines:
+    """Read lines of finite numbers, with a name in `word_column`. Those that begin with a remark are left out."""
+    scanner = LineScanner(word_column, len(paths))
+    ends = [scanner.add(_read(path)) for path in paths]
+    values, starts, numbers, codes = scanner.arrays()
+    files = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.array([0, *ends])))
+    words = Categorical(codes, {}, [word.decode(errors="surrogateescape") for word in scanner.words])
+    lines = Lines(paths, values, starts[:-1], np.diff(starts), files, numbers, words, np.zeros(len(files), bool))
+    lines.is_repeat[scanner.repeats] = True
+    with np.errstate(all="ignore"):
+        if not np.isfinite(values.sum()):
+            lines = _without_remarks(lines, remarks)
+    if word_column < 0:
+        return lines
+    lines.refuse(lines.counts <= word_column, lambda row: f"the line is short, with {lines.counts[row]} fields")
+    return dataclasses.replace(lines, words=_used_words(lines))
+
+
+def _read(path: str) -> bytes:
+    """Read a file in half the time of `open`, which matters for thousands of small ones."""
+    descriptor = os.open(path, _READ_FLAGS)
+    try:
+        contents = os.read(descriptor, _PIECE)
+        if len(contents) == _PIECE:
+            with open(descriptor, "rb", closefd=False) as file:
+                contents += file.read()
+    except OSError as error:
+        error.filename = path
+        raise
+    finally:
+        os.close(descriptor)
+    return contents.removeprefix(codecs.BOM_UTF8)
+
+
+def _without_remarks(lines: Lines, remarks: tuple[bytes, ...]) -> Lines:
+    """Look at the lines that have something other than numbers. One that is no remark is an error."""
+    unusual = np.unique(lines.starts.searchsorted(np.flatnonzero(~np.isfinite(lines.values)), "right") - 1)
+    kept, file, texts = np.ones(len(lines), bool), -1, []
+    for row in unusual.tolist():
+        if lines.files[row] != file:
+            file = lines.files[row]
+            texts = _read(lines.paths[file]).splitlines()
+        text, kept[row] = texts[lines.numbers[row] - 1].strip(), False
+        if not text.startswith(remarks) or re.match(rb"#(N/A|[A-Z/0]+[!?])", text):  # A spreadsheet's error is none.
+            start = lines.starts[row]
+            at = int(np.isfinite(lines.values[start : start + lines.counts[row]]).argmin())
+            lines.refuse(np.arange(len(lines)) == row, _not_a_number(text, at))
+    return lines.take(kept)
+
+
+def _not_a_number(text: bytes, at: int) -> str:
+    if b"\0" in text:
+        return "the file is not UTF-8 text. Save it as UTF-8"
+    field = re.split(rb"[ \t]+", text)[at].decode(errors="replace")
+    problem = f"field {at + 1} is {field[:40]!r}, which is not a finite number"
+    if re.fullmatch(r"-?\d+,\d+", field):
+        return f"{problem}. Write decimals with a point"
+    return f"{problem}. Part the fields by spaces" if re.search("[,;]", field) else problem
+
+
+def _used_words(lines: Lines) -> Categorical:
+    """Number the words again, without those of the remarks."""
+    used = np.flatnonzero(np.bincount(lines.words.codes, minlength=1)).tolist()
+    words = [lines.words.ids[code] for code in used]
+    for code, word in zip(used, words, strict=True):
+        if re.search("[\udc80-\udcff]", word):
+            lines.refuse(lines.words.codes == code, "the file is not UTF-8 text. Save it as UTF-8")
+    return Categorical(lines.words.positions_among(used), {word: code for code, word in enumerate(words)})

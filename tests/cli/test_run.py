@@ -1,0 +1,126 @@
+"""`hotcoco run` is `python`, with the switch."""
+
+import multiprocessing
+import sys
+
+import pytest
+
+from tests.support.programs import HOME, WORKERS, output, python, write
+
+RUN = ("-m", "hotcoco", "run")
+
+SELF_PORTRAIT = """
+    import sys
+    print(__name__, __package__, __spec__ and __spec__.name, globals().get("__file__"), type(__loader__))
+    print(sorted(globals()), sys.modules["__main__"].__dict__ is globals(), sys.argv, sys.path)
+    print("numpy" in sys.modules, "hotcoco" in sys.modules, sys.modules.get("sitecustomize"))
+"""
+
+
+def assert_runs_like_python(*arguments, **options):
+    plain, switched = python(*arguments, **options), python(*RUN, *arguments, **options)
+    assert (switched.returncode, switched.stdout, switched.stderr) == (plain.returncode, plain.stdout, plain.stderr)
+    return switched
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["tools/show.py"],
+        ["tools/show.py", "-m", "x", "--help", "--", "--version", "", "two words", "-I", "--"],
+        ["-m", "tools.show", "--", "-h", "-E"],
+        ["-mtools.show", "a"],
+        ["-m", "tools"],
+        ["tools"],
+        ["-u", "-X", "utf8", "tools/show.py"],
+    ],
+    ids=" ".join,
+)
+def test_the_program_sees_what_python_would_show_it(tmp_path, command):
+    write(tmp_path / "tools/show.py", SELF_PORTRAIT)
+    write(tmp_path / "tools/__main__.py", SELF_PORTRAIT)
+    assert assert_runs_like_python(*command, cwd=tmp_path).stdout.startswith("__main__")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "raise SystemExit(7)",
+        "raise SystemExit('a reason')",
+        "def fail():\n    raise ValueError('bad')\nfail()",
+        "def broken(:",
+        "raise KeyboardInterrupt",
+        "import os, signal; os.kill(os.getpid(), signal.SIGTERM)",
+    ],
+)
+def test_a_failure_has_pythons_status_and_traceback(tmp_path, source):
+    assert assert_runs_like_python(write(tmp_path / "program.py", source), cwd=tmp_path).returncode != 0
+
+
+@pytest.mark.parametrize("command", [["absent.py"], ["-m", "absent"]], ids=" ".join)
+def test_a_missing_program_gets_pythons_message(tmp_path, command):
+    assert "absent" in assert_runs_like_python(*command, cwd=tmp_path).stderr
+
+
+def test_standard_input_is_the_programs(tmp_path):
+    assert output(*RUN, write(tmp_path / "echo.py", "print(input())"), cwd=tmp_path, input="hello\n") == "hello\n"
+
+
+def test_the_users_own_sitecustomize_still_runs(tmp_path):
+    write(tmp_path / "site/sitecustomize.py", "import sys; sys.customized = True")
+    program = write(tmp_path / "show.py", SELF_PORTRAIT + "    print(sys.customized)")
+    finished = assert_runs_like_python(program, cwd=tmp_path, search_path=[tmp_path / "site", HOME])
+    assert finished.stdout.endswith("True\n")
+
+
+def test_the_switch_holds_in_workers_and_subprocesses(tmp_path):
+    program = write(tmp_path / "program.py", WORKERS.format(first="print(owner(), flush=True)"))
+    owners = output(*RUN, program, cwd=tmp_path).split()
+    assert owners == ["hotcoco"] * (len(multiprocessing.get_all_start_methods()) + 2)
+
+
+def test_the_program_gets_a_hotcoco_that_is_not_on_its_path(tmp_path):
+    program = write(tmp_path / "program.py", "import pycocotools.coco, hotcoco; print(hotcoco.__path__[0])")
+    assert output(*RUN, program, cwd=HOME, search_path=[]).strip() == str(HOME / "hotcoco")
+
+
+@pytest.mark.parametrize(("command", "cause"), [([], "name a program"), (["-u", "-I", "x.py"], "-I makes Python skip")])
+def test_a_command_that_cannot_work_is_refused(tmp_path, command, cause):
+    finished = python(*RUN, *command, cwd=tmp_path)
+    assert finished.returncode == 2
+    assert cause in finished.stderr
+    assert finished.stderr.count("\n") == 1
+
+
+def test_help_has_examples(tmp_path):
+    assert "hotcoco run -m" in output(*RUN, "--help", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], "pycocotools faster_coco_eval xtcocotools lvis panopticapi"),
+        (["--only", "lvis,pycocotools"], "pycocotools lvis"),
+        (["--only=faster-coco-eval", "--traceback", "--only", "lvis"], "faster_coco_eval lvis"),
+    ],
+)
+def test_only_chooses_the_packages(tmp_path, flags, expected):
+    source = "import sys; print(*sys.meta_path[0].packages, *sys.argv[1:])"
+    assert output(*RUN, *flags, "-c", source, "--only", "x", cwd=tmp_path) == f"{expected} --only x\n"
+
+
+@pytest.mark.parametrize("flags", [["--only", "scipy", "x.py"], ["--only"]], ids=" ".join)
+def test_only_refuses_other_packages(tmp_path, flags):
+    finished = python(*RUN, *flags, cwd=tmp_path)
+    assert finished.returncode == 2
+    assert "Choose from pycocotools" in finished.stderr
+
+
+def test_a_leading_python_is_dropped(tmp_path):
+    write(tmp_path / "show.py", "from pycocotools.coco import COCO; print(COCO.__module__)")
+    assert output(*RUN, "python", "show.py", cwd=tmp_path).strip() == "hotcoco.coco"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its commands are not scripts")
+def test_a_command_of_the_environment_is_found(tmp_path):
+    assert output(*RUN, "pytest", "--version", cwd=tmp_path) == output("-m", "pytest", "--version", cwd=tmp_path)

@@ -1,0 +1,81 @@
+"""What released versions pickled opens with the same contents, and goes on working."""
+
+import gzip
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+from hotcoco.cli import main
+from tests.pickles import STREAMED_IMAGES, contents, others, stream_of
+from tests.support.programs import HOME
+from tests.support.streams import fed
+
+pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
+
+FOLDER = Path(__file__).parent
+FROZEN = {
+    (path.name.partition(".")[0], *key): stored
+    for path in sorted(FOLDER.glob("format_*.pickle.gz"))
+    for key, stored in pickle.loads(gzip.decompress(path.read_bytes())).items()
+}
+
+
+def cases(*kinds):
+    keys = [key for key in FROZEN if not kinds or key[1] in kinds]
+    return pytest.mark.parametrize("key", keys, ids=lambda key: "-".join(map(str, key)))
+
+
+def like(expected, found):
+    """`found` without the keys that later releases have added."""
+    if isinstance(expected, dict):
+        return {key: like(value, found[key]) for key, value in expected.items()}
+    return found
+
+
+@cases()
+def test_a_pickle_opens_with_the_same_contents(key):
+    pickled, expected = FROZEN[key]
+    stored = pickle.loads(pickled)
+    assert like(expected, contents(key[1], stored)) == expected
+    assert like(expected, contents(key[1], pickle.loads(pickle.dumps(stored)))) == expected
+
+
+@cases("streaming")
+def test_a_stored_evaluator_takes_more_images_and_merges(key):
+    whole, pairs = stream_of(*key[2:5], with_gt=key[5])
+    expected = contents("streaming", fed(whole, pairs))
+    if key[0] == "format_1":  # It did not keep what the fingerprint needs.
+        expected["document"]["fingerprint"] = None
+    resumed = fed(pickle.loads(FROZEN[key][0]), pairs[STREAMED_IMAGES - 1 :])  # One image comes again.
+    assert contents("streaming", resumed) == expected
+    rest = fed(stream_of(*key[2:5], with_gt=key[5])[0], pairs[STREAMED_IMAGES - 1 :])
+    rest.merge(pickle.loads(FROZEN[key][0]))
+    assert contents("streaming", rest) == expected
+
+
+def frozen(pattern):
+    return [(path.name, gzip.decompress(path.read_bytes())) for path in sorted(FOLDER.glob(pattern))]
+
+
+OTHERS = {(name, *key): stored for name, data in frozen("others_*") for key, stored in pickle.loads(data).items()}
+BASELINES = [baseline for _, data in frozen("baselines_*") for baseline in json.loads(data)]
+
+
+@pytest.mark.parametrize("key", OTHERS, ids="-".join)
+def test_other_pickles_open_with_the_same_contents(key):
+    pickled, expected = OTHERS[key]
+    stored = pickle.loads(pickled)
+    assert like(expected, others.contents(key[1], stored)) == expected
+    assert like(expected, others.contents(key[1], pickle.loads(pickle.dumps(stored)))) == expected
+    assert repr(stored)
+
+
+@pytest.mark.parametrize("baseline", BASELINES, ids=lambda baseline: " ".join(baseline["arguments"]))
+def test_a_stored_baseline_is_accepted(baseline, tmp_path, monkeypatch):
+    monkeypatch.chdir(HOME)
+    (tmp_path / "baseline.json").write_text(baseline["json"])
+    name = next(iter(json.loads(baseline["json"])["stats"]))
+    gate = ["--baseline", str(tmp_path / "baseline.json"), "--max-drop", f"{name}=0"]
+    assert main(["eval", *baseline["arguments"], *gate]) == 0
