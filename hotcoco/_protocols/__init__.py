@@ -6,7 +6,7 @@ from hotcoco._protocols.crowdpose import CROWDPOSE
 from hotcoco._protocols.lvis import LVIS
 from hotcoco._protocols.lvis_fixed import LVIS_FIXED
 from hotcoco._protocols.open_images import OPEN_IMAGES
-from hotcoco._protocols.ultralytics import ULTRALYTICS
+from hotcoco._protocols.ultralytics.rules import ULTRALYTICS
 from hotcoco._protocols.voc import VOC
 from hotcoco._protocols.voc07 import DOTA, VOC07
 

@@ -15,11 +15,11 @@ from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data.table import Record
-from hotcoco._geometry.single_precision import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._kernels.matching.trapezoid import integrate_lanes
 from hotcoco._protocols import coco, federated
+from hotcoco._protocols.ultralytics.geometries import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
 from hotcoco._utils.errors import InputError
 
 _DROPS_AT_ONCE = (8, 4, 37)  # The first version whose curve does not ramp down.

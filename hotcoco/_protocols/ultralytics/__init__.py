@@ -1,0 +1,1 @@
+"""What Ultralytics does in its own way: its rules, and the geometries as it compares them."""
