@@ -11,6 +11,7 @@ import numpy as np
 
 from hotcoco import mask
 from hotcoco._data.annotations import to_rle
+from hotcoco._data.shapes import SHAPE_KINDS, kinds_in
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, HotcocoWarning, message_of
 
@@ -87,8 +88,8 @@ def _name(what: str, record: Record, number: int) -> str:
 
 
 def _content(annotation: Record) -> str:
-    shapes = [annotation.get(field) for field in ("bbox", "obb", "keypoints")]
-    return repr([annotation.get("image_id"), annotation.get("category_id"), shapes, annotation.get("segmentation")])
+    shapes = [annotation.get(field) for kind in SHAPE_KINDS.values() for field in kind.spellings]
+    return repr([annotation.get("image_id"), annotation.get("category_id"), shapes])
 
 
 def _identity_flaws(what: str, records: Sequence[Record]) -> Flaws:
@@ -120,7 +121,7 @@ def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categori
     size: list[Any] = [image.get("width"), image.get("height")]
     size = size if all(map(_is_number, size)) and min(size) > 0 else []
     box = annotation.get("bbox")
-    if not any(annotation.get(field) is not None for field in ("bbox", "segmentation", "keypoints", "obb")):
+    if box is None and not kinds_in(annotation):
         yield "missing field", " has no bbox or other shape"
     if box is not None:
         yield from _box_flaws(box, size)

@@ -25,18 +25,20 @@ if TYPE_CHECKING:
     from hotcoco._data.batch_fields import BatchFields
     from hotcoco._data.dataset import Dataset
     from hotcoco._data.fields import RowSelector
+    from hotcoco._data.shapes import ShapeKind
     from hotcoco._data.table import Column, Record, Rows
 
 Shapes = TypeVar("Shapes")
 
 
 class Geometry(abc.ABC, Generic[Shapes]):
-    """A kind of shape: how to read it, and how similar two are. `Shapes` holds one for each row of a table.
+    """A kind of shape, and how similar two are. `Shapes` holds one for each row of a table.
 
     The constructor takes each of `options` as a keyword, and keeps it in the attribute of that name.
     """
 
     name: ClassVar[str]  # The `iou_type`.
+    kind: ClassVar[ShapeKind]
     similarity_name: ClassVar[str] = "IoU"
     batch_key: ClassVar[str]  # Where an image's dict of arrays has its shapes.
     options: ClassVar[Mapping[str, Option]] = {}
@@ -81,7 +83,7 @@ class Geometry(abc.ABC, Generic[Shapes]):
 
     def plain(self, shapes: Shapes, rows: Rows) -> Any:
         """Copy some shapes into the form that a user's similarity function gets: an array, or a list of objects."""
-        column = self.columns(shapes, rows)[self.fields(is_truth=False)[0]]
+        column = self.columns(shapes, rows)[self.kind.field]
         return column.values if column.objects is None else column.objects.tolist()
 
     def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:

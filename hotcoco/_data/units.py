@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, Dataset
+from hotcoco._data.shapes import SHAPE_KINDS
 from hotcoco._data.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
@@ -61,22 +62,18 @@ def _stretched(table: Table, columns: Mapping[str, Column], factors: NDArray[np.
     if not len(table):
         return table
     stretched: dict[str, Column] = {}
-    for field, step in (("bbox", 2), ("obb", 2), ("keypoints", 3)):
-        if field in columns:
-            points = columns[field].values.reshape(len(table), -1, step).copy()
-            points[..., :2] *= factors[:, None]
-            stretched[field] = _of_floats(points.reshape(len(table), -1), columns[field])
+    for kind in SHAPE_KINDS.values():
+        if (column := columns.get(kind.field)) is None:
+            continue
+        if column.objects is not None:
+            stretched[kind.field] = column._replace(objects=kind.scaled(column.objects, factors))
+        else:
+            stretched[kind.field] = _of_floats(kind.scaled(column.values, factors), column)
     if "area" in columns:
         areas, before, after = columns["area"].values, columns["bbox"].values, stretched["bbox"].values
         is_box = areas == before[:, 2] * before[:, 3]
         areas = np.where(is_box, after[:, 2] * after[:, 3], areas * factors[:, 0] * factors[:, 1])
         stretched["area"] = _of_floats(areas, columns["area"])
-    if "segmentation" in columns and (shapes := columns["segmentation"].objects) is not None:
-        polygons = [
-            shape and [(np.reshape(polygon, (-1, 2)) * factor).ravel().tolist() for polygon in shape]
-            for shape, factor in zip(shapes, factors, strict=True)
-        ]
-        stretched["segmentation"] = Column.of_objects(polygons)._replace(kinds=columns["segmentation"].kinds)
     return table.replaced(**stretched)
 
 

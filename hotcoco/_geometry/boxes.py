@@ -11,14 +11,14 @@ from hotcoco._core.selection import Selection
 from hotcoco._data.annotations import default_areas
 from hotcoco._data.arrays import read_boxes
 from hotcoco._data.batch_fields import BatchFields
-from hotcoco._data.fields import BOX_FORM
+from hotcoco._data.shapes import BOX
 from hotcoco._geometry.vectors import Floats, VectorGeometry
 from hotcoco._kernels.geometry.similarity import box_similarities
 
 
 class Boxes(VectorGeometry):
     name, batch_key = "bbox", "boxes"
-    field, width, form = "bbox", 4, BOX_FORM
+    kind = BOX
     is_scale_free = True
     widens_first = False  # Whether float32 corners become float64 before their widths are taken.
 

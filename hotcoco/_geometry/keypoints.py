@@ -16,6 +16,7 @@ from hotcoco._data import fields
 from hotcoco._data.arrays import as_numbers, read_boxes, require_count
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
+from hotcoco._data.shapes import POSE
 from hotcoco._data.table import Column, Record, Rows, Table
 from hotcoco._geometry import skeletons
 from hotcoco._geometry.coco_defaults import AREA_RANGES
@@ -55,6 +56,7 @@ def _checked_part(part: object) -> str:
 
 class Keypoints(Geometry[Poses]):
     name, similarity_name, batch_key = "keypoints", "OKS", "keypoints"
+    kind = POSE
     options: ClassVar[Mapping[str, Option]] = {
         "sigmas": Option(
             _checked_sigmas, f"each keypoint's tolerance, or {', '.join(skeletons.SIGMAS)}", "SIGMA", _number_or_name

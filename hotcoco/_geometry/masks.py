@@ -15,6 +15,7 @@ from hotcoco._data.annotations import masks_of
 from hotcoco._data.arrays import read_masks
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
+from hotcoco._data.shapes import MASK
 from hotcoco._data.table import Column, Rows
 from hotcoco._kernels.geometry.similarity import mask_similarities
 from hotcoco._kernels.masks.mask_ops import compress
@@ -23,6 +24,7 @@ from hotcoco._kernels.masks.masks import Masks
 
 class Segmentations(Geometry[Masks]):
     name, batch_key = "segm", "masks"
+    kind = MASK
     pairs_per_millisecond = 1_500
 
     def fields(self, *, is_truth: bool) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._core.selection import Selection
-from hotcoco._data import fields
 from hotcoco._data.arrays import read_rows
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
@@ -22,32 +21,28 @@ Floats = NDArray[np.float64]
 
 
 class VectorGeometry(Geometry[Floats]):
-    """Shapes as the rows of an array. A subclass gives the attributes below, `area` and `compare`."""
-
-    field: ClassVar[str]
-    width: ClassVar[int]
-    form: ClassVar[str]  # What an error says that the field must hold.
+    """Shapes as the rows of an array. A subclass gives its `kind`, `area` and `compare`."""
 
     @abc.abstractmethod
     def area(self, shapes: Floats) -> Floats:
         """Give each shape's area, in square pixels."""
 
     def fields(self, *, is_truth: bool) -> Sequence[str]:
-        return [self.field]
+        return [self.kind.field]
 
     def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Floats:
-        return fields.vectors(selection.table, self.field, self.width, selection.rows, self.form).values
+        return self.kind.read(selection.table, selection.rows)
 
     def columns(self, shapes: Floats, rows: Rows) -> dict[str, Column]:
-        return {self.field: Column.of(shapes[rows], Kind.FLOAT)}
+        return {self.kind.field: Column.of(shapes[rows], Kind.FLOAT)}
 
     def from_batch(self, image: BatchFields, count: int) -> dict[str, Any]:
-        shapes = image.read(self.batch_key, read_rows, count, self.width)
-        return {self.field: shapes, "area": image.read_optional("area", count, lambda: self.area(shapes))}
+        shapes = image.read(self.batch_key, read_rows, count, self.kind.width)
+        return {self.kind.field: shapes, "area": image.read_optional("area", count, lambda: self.area(shapes))}
 
     def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:
-        shapes = fields.vectors(selection.table, self.field, self.width, lambda: np.array(rows, np.int32), self.form)
-        return self.area(shapes.values[rows])
+        shapes = self.kind.read(selection.table, lambda: np.array(rows, np.int32))
+        return self.area(shapes[rows])
 
     def coordinates(self, shapes: Floats) -> Floats:
         return shapes

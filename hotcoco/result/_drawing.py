@@ -1,13 +1,11 @@
 """The shapes of detections and objects, in the form that drawing them needs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco import mask
 from hotcoco._core.instances import Instances
 from hotcoco._core.interfaces import Geometry
 from hotcoco._data.table import Rows
@@ -23,8 +21,8 @@ class Shapes:
     ----------
     detections, objects : dict of str to ndarray
         Each has `bbox`, the upright box `[x, y, width, height]` around each shape. Masks add `segmentation`, an RLE
-        for each. Poses add `keypoints`, a row of x, y and visibility in turn. Oriented boxes add `obb`, a row of the
-        four corners' x and y in turn.
+        for each. Poses add `keypoints`, a row of x, y and visibility in turn. Any other kind adds the field that
+        holds it in COCO's annotations, which for oriented boxes is a row of the four corners' x and y in turn.
     """
 
     __module__ = "hotcoco.result"
@@ -63,18 +61,4 @@ def _side(geometry: Geometry[Any], side: Instances, rows: Rows) -> dict[str, NDA
     }
     if "bbox" in shapes:
         return shapes
-    boxes = (box_around(shapes[field]) for field, box_around in _BOX_AROUND.items() if field in shapes)
-    return {"bbox": next(boxes, np.full((len(rows), 4), np.nan))} | shapes
-
-
-def _around_points(rows: NDArray[np.float64], numbers_per_point: int) -> NDArray[np.float64]:
-    points = rows.reshape(len(rows), rows.shape[1] // numbers_per_point, numbers_per_point)[..., :2]
-    low, high = points.min(axis=1), points.max(axis=1)
-    return np.hstack([low, high - low])
-
-
-_BOX_AROUND: dict[str, Callable[[NDArray[Any]], NDArray[np.float64]]] = {
-    "segmentation": lambda rles: mask.toBbox(rles.tolist()).reshape(-1, 4),
-    "keypoints": lambda poses: _around_points(poses, 3),
-    "obb": lambda corners: _around_points(corners, 2),
-}
+    return {"bbox": geometry.kind.bounds(shapes[geometry.kind.field])} | shapes

@@ -12,6 +12,7 @@ from hotcoco._core.instances import detection_instances, ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset, Reader
+from hotcoco._data.shapes import SHAPE_KINDS, ShapeKind
 from hotcoco._data.table import Categorical, Column
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._geometry.vectors import VectorGeometry, compare_each_cell
@@ -23,11 +24,26 @@ from hotcoco.testing._difference import first_difference
 from tests.support.streams import fed
 
 
-class Intervals(VectorGeometry):
-    """Stretches of time, as `[start, end]`."""
+class Interval(ShapeKind):
+    """A stretch of time, as `[start, end]`. It is drawn as a bar that is one unit high."""
 
+    name = field = "interval"
+    width = 2
+    plural = "intervals"
+    form = "an interval is [start, end]"
+
+    def scaled(self, shapes, factors):
+        return shapes * factors[:, :1]
+
+    def outline(self, shapes):
+        x = shapes[:, [0, 1, 1, 0]]
+        y = np.broadcast_to([0, 0, 1, 1], x.shape)
+        return np.stack([x, y], axis=2)
+
+
+class Intervals(VectorGeometry):
     name, batch_key = "interval", "intervals"
-    field, width, form = "interval", 2, "an interval is [start, end]"
+    kind = Interval()
 
     def area(self, shapes):
         return shapes[:, 1] - shapes[:, 0]
@@ -77,6 +93,7 @@ def toys(monkeypatch, tmp_path):
     sounds = dataclasses.replace(
         PROTOCOLS["voc"], name="sounds", prepare=without_the_muffled, annotation_fields=("muffled",)
     )
+    monkeypatch.setitem(SHAPE_KINDS, "interval", Intervals.kind)
     monkeypatch.setitem(GEOMETRIES, "interval", Intervals)
     monkeypatch.setitem(PROTOCOLS, "sounds", sounds)
     monkeypatch.setitem(READERS, "cues", Cues())

@@ -11,7 +11,7 @@ FIELDS: tuple[str, ...]
 @final
 class ColumnBuffer:
     def __new__(
-        cls, fields: Iterable[str], keeps_others: bool, depth: int, keypoint_values: int, obb_values: int = 0
+        cls, fields: Iterable[str], keeps_others: bool, depth: int, keypoint_values: int, corner_values: int = 0, /
     ) -> ColumnBuffer: ...
     @property
     def rows(self) -> int: ...

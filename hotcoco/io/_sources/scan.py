@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hotcoco._data.file_table import FileTable, Outlines, ScannedAnnotations
+from hotcoco._data.shapes import ORIENTED_BOX
 from hotcoco._data.table import Column, Record, usual_width
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.coco_json import FIELDS, ColumnBuffer
@@ -130,15 +131,15 @@ def _parsed(name: str, text: bytes) -> Any:
 
 def _buffer_maker(first_records: list[Any], fields: Collection[str] | None, depth: int) -> Callable[[], ColumnBuffer]:
     keypoint_values = usual_width(first_records, "keypoints", 1)
-    obb_values = min(usual_width(first_records, "obb", 1), 8)
+    corner_values = min(usual_width(first_records, ORIENTED_BOX.field, 1), ORIENTED_BOX.width)
     if fields is None:
-        return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values, obb_values)
+        return functools.partial(ColumnBuffer, FIELDS, True, depth, keypoint_values, corner_values)
     # Any other annotation takes its area from its mask or its keypoints.
     has_area = any(isinstance(each, dict) and each.get("bbox" if depth == 1 else "area") for each in first_records)
     kept = [field for field in FIELDS if field in fields or field not in _BULKY_FIELDS or not has_area]
-    kept = [field for field in kept if field != "obb" or field in fields]
+    kept = [field for field in kept if field != ORIENTED_BOX.field or field in fields]
     keeps_others = not set(fields) <= set(FIELDS)
-    widths = keypoint_values if "keypoints" in kept else 0, obb_values if "obb" in kept else 0
+    widths = keypoint_values if "keypoints" in kept else 0, corner_values if ORIENTED_BOX.field in kept else 0
     return functools.partial(ColumnBuffer, kept, keeps_others, depth, *widths)
 
 
