@@ -20,7 +20,7 @@ from hotcoco._data.annotations import default_area, to_rle
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import Record, Table
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn, with_context
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.files import FilePath, download_file
 from hotcoco._utils.gc import collection_paused
 
 __all__ = ["COCO", "maskUtils"]
@@ -287,8 +287,6 @@ class COCO(Lazy):
         int or None
             -1 if no folder was given.
         """
-        from urllib.request import urlretrieve
-
         if tarDir is None:
             print("Please specify target directory")
             return -1
@@ -297,7 +295,7 @@ class COCO(Lazy):
         for done, image in enumerate(images):
             started, target = time.time(), os.path.join(tarDir, image["file_name"])
             if not os.path.exists(target):
-                urlretrieve(image["coco_url"], target)
+                download_file(image["coco_url"], target)
             print(f"downloaded {done}/{len(images)} images (t={time.time() - started:0.1f}s)")
         return None
 

@@ -21,6 +21,7 @@ from hotcoco._data.dataset import Dataset
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
 from hotcoco.io import _readers as readers
 from hotcoco.result import Result
@@ -29,6 +30,7 @@ from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detec
 __all__ = ["evaluate"]
 
 
+@tracks_inputs
 def evaluate(
     gt: object,
     dt: object,

@@ -1,13 +1,15 @@
 """Likely mistakes in the ground truth: where a confident model disagrees with it."""
 
 import csv
+import io
 import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hotcoco._utils.errors import naming_file
+from hotcoco._utils.files import write_file
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.tables import cell, text_table
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Ints, Row
@@ -45,6 +47,7 @@ class LabelIssues(Analysis):
     issues: list[Row]
     min_score: float
 
+    @tracks_inputs
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the issues as a CSV file, which a spreadsheet opens.
 
@@ -53,10 +56,11 @@ class LabelIssues(Analysis):
         path : path
             The file. The detection's box is in the columns `x`, `y`, `width` and `height`.
         """
-        with naming_file(path), open(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-            table = csv.writer(file)
-            table.writerow([*_COLUMNS, *_BOX])
-            table.writerows([*(_inert(row[key]) for key in _COLUMNS), *row["bbox"]] for row in self.issues)
+        text = io.StringIO()
+        table = csv.writer(text)
+        table.writerow([*_COLUMNS, *_BOX])
+        table.writerows([*(_inert(row[key]) for key in _COLUMNS), *row["bbox"]] for row in self.issues)
+        write_file(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
 
     def __str__(self) -> str:
         if not self.issues:
@@ -72,6 +76,7 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
+@tracks_inputs
 def label_issues(result: Result, *, min_score: float = 0.5) -> LabelIssues:
     """Rank likely mistakes in the ground truth: missing objects, wrong classes and badly placed shapes.
 

@@ -4,7 +4,7 @@ import argparse
 
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
 from hotcoco.cli.options import add_reading_flags, reading_options
-from hotcoco.cli.output import print_output
+from hotcoco.cli.output import print_written
 from hotcoco.io._readers import FILE_FORMATS
 
 _EXAMPLES = """\
@@ -50,5 +50,6 @@ def run(arguments: argparse.Namespace) -> int:
     io.write(dataset, arguments.target, format, **how)
     rows = "detections" if dataset.has_scores else "objects"
     images = len(dataset.images or dataset.annotations.images.ids)
-    print_output(f"Wrote {arguments.target} as {format} (images: {images:,}; {rows}: {len(dataset):,})")
+    message = f"Wrote {arguments.target} as {format} (images: {images:,}; {rows}: {len(dataset):,})"
+    print_written(arguments.target, message)
     return 0

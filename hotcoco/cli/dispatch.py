@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
 from hotcoco._utils.errors import HotcocoWarning, InputError
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
@@ -120,6 +121,7 @@ def _overview(summaries: dict[str, str | None]) -> str:
     return "\n\n".join(paragraphs)
 
 
+@tracks_inputs
 def _run(arguments: argparse.Namespace) -> int:
     """Run a command. Warnings wait for its end, where no bar or long table hides them. An error stands alone."""
     with warnings.catch_warnings(record=True) as caught, bars_enabled(), _threads(getattr(arguments, "threads", None)):

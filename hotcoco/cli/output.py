@@ -6,12 +6,19 @@ import sys
 from typing import TextIO
 
 from hotcoco._utils.errors import message_of, naming_file, printable
+from hotcoco._utils.files import FilePath, is_standard_output
 
 
 def print_output(text: str, end: str = "\n") -> None:
     """Print lines on standard output."""
     with naming_file("standard output"):
         _write(sys.stdout, text + end)
+
+
+def print_written(path: FilePath, message: str) -> None:
+    """Say what was written, unless it went to standard output, whose reader would take the message for part of it."""
+    if not is_standard_output(path):
+        print_output(message)
 
 
 def print_error(message: str) -> None:

@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 
 from hotcoco import analysis, report
 from hotcoco._utils.errors import HotcocoWarning, InputError, import_extra, warn
+from hotcoco._utils.files import refuse_inputs
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
-from hotcoco.cli.output import print_output
+from hotcoco.cli.output import print_written
 from hotcoco.evaluation import evaluate
 from hotcoco.io._sources.files import STANDARD_INPUT
 from hotcoco.io._sources.photos import photo_folder
@@ -54,11 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
         with warnings.catch_warnings(record=True) as remarks[name]:
             warnings.simplefilter("always", HotcocoWarning)
             results[name] = evaluate(arguments.gt, file, arguments.iou_type, **options)
+    refuse_inputs([arguments.output])
     findings = _with_remarks(analysis.check(arguments.gt, None, arguments.iou_type, **options).findings, remarks)
     names = ("images", "title", "score", "slice_by", "max_images", "resamples", "seed")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     path = report.write(results, arguments.output, findings=findings, **given)
-    print_output(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
+    print_written(path, f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
     return 0
 
 
@@ -80,8 +82,6 @@ def _refuse_early(arguments: argparse.Namespace) -> None:
     inputs = [arguments.gt, *arguments.results]
     if STANDARD_INPUT in inputs:
         raise InputError("the report reads its files more than once, so none can come from standard input")
-    if os.path.realpath(arguments.output) in map(os.path.realpath, inputs):
-        raise InputError(f"{arguments.output} is one of the inputs: give another file to write the report to")
     import_extra("jinja2", "report")
     if arguments.images is not None:
         import_extra("PIL", "report")

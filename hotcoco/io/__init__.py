@@ -11,6 +11,7 @@ from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import AnyShape, Dataset, Names, ReadOptions
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco.io import _readers as readers
 from hotcoco.io._formats import frames
 from hotcoco.io._formats.coco import writer as coco
@@ -22,6 +23,7 @@ __all__ = ["Dataset", "from_frame", "read", "to_coco", "write"]
 _SHAPES = ("bbox", "segm", "keypoints", "obb")
 
 
+@tracks_inputs
 def read(
     source: object,
     format: str | None = None,
@@ -149,6 +151,7 @@ def to_coco(dataset: object) -> Any:
     return coco.coco_of(Export(read(dataset), "coco", None, None))
 
 
+@tracks_inputs
 def write(
     dataset: object,
     target: FilePath,
@@ -173,14 +176,14 @@ def write(
     split : str, default "val"
         The split that YOLO's labels are written as.
     overwrite : bool, default False
-        Whether files may be replaced.
+        Whether files may be replaced. Those that the dataset was read from never are.
 
     Raises
     ------
     InputError
         If a file is in the way, or the format needs image sizes that are unknown. Nothing has then been written.
     OSError
-        If a file cannot be written.
+        If a file cannot be written. The target is then as it was.
     """
     if not isinstance(target, str | os.PathLike):
         raise InputTypeError(f"write takes the dataset and then a path, not a {type(target).__name__}")

@@ -18,7 +18,7 @@ from hotcoco._data.annotations import to_rle
 from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import with_context
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.files import FilePath, download_file
 from hotcoco.io._formats.coco.reader import require_dataset
 from hotcoco.io._sources.files import read_json
 
@@ -177,14 +177,12 @@ class LVIS(Lazy):
         img_ids : list of ids, optional
             The images. By default, all.
         """
-        from urllib.request import urlretrieve
-
         images = self.load_imgs(img_ids)
         os.makedirs(save_dir, exist_ok=True)
         for image in images:
             target = os.path.join(save_dir, image["coco_url"].rpartition("/")[2])
             if not os.path.exists(target):
-                urlretrieve(image["coco_url"], target)
+                download_file(image["coco_url"], target)
 
     @has_fast_path
     def ann_to_rle(self, ann: Record) -> mask.RLE:

@@ -1,12 +1,14 @@
 """Writing the plots as files, without pyplot and so without a display."""
 
+import io
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hotcoco._utils.errors import import_extra, naming_file, warn
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.errors import import_extra, warn
+from hotcoco._utils.files import FilePath, write_folder
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
 from hotcoco.plot import _classes, _curves
 from hotcoco.result import Result
@@ -14,6 +16,7 @@ from hotcoco.result import Result
 _DOTS_PER_INCH = 130
 
 
+@tracks_inputs
 def save_all(result: Result, folder: FilePath) -> list[Path]:
     """Write the two plots of curves, the bars and the confusion matrix, each as `NAME.png` after its function.
 
@@ -39,17 +42,18 @@ def save_all(result: Result, folder: FilePath) -> list[Path]:
         warn("the confusion matrix is left out: it needs the boxes, masks or keypoints, which streaming does not keep")
     else:
         sizes[_classes.confusion_matrix] = _classes.matrix_size(result)
-    paths = [Path(folder, f"{draw.__name__}.png") for draw in sizes]
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(record=True) as caught, progress("Plotting", len(paths), "plot") as advance:
-        for (draw, size), path in zip(sizes.items(), paths, strict=True):
+    pictures = {}
+    with warnings.catch_warnings(record=True) as caught, progress("Plotting", len(sizes), "plot") as advance:
+        for draw, size in sizes.items():
             figure = new_figure(figsize=size, layout="constrained")
             draw(result, figure.subplots())
-            with naming_file(path):
-                figure.savefig(path, dpi=_DOTS_PER_INCH)
+            picture = io.BytesIO()
+            figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH)
+            pictures[f"{draw.__name__}.png"] = picture.getvalue()
             advance()
+    write_folder(folder, pictures)
     _pass_on(caught)
-    return paths
+    return [Path(folder, name) for name in pictures]
 
 
 def _pass_on(caught: list[warnings.WarningMessage]) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from hotcoco import analysis
-from hotcoco._utils.errors import InputError, import_extra, naming_file
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.errors import InputError, import_extra
+from hotcoco._utils.files import FilePath, write_file
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line, strict_json
 from hotcoco._version import __version__
@@ -26,6 +27,7 @@ _FEW_OBJECTS = 10  # Below this, a class's scores are mostly chance.
 _WORST_LISTED = 20
 
 
+@tracks_inputs
 def write(
     results: Models,
     path: FilePath,
@@ -74,7 +76,7 @@ def write(
     Raises
     ------
     InputError
-        If the results cannot be compared, or `images` is not a folder.
+        If the results cannot be compared, `images` is not a folder, or `path` is one of the inputs.
     OSError
         If the file cannot be written.
 
@@ -104,8 +106,7 @@ def write(
         data=_script_data(models, gallery),
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with naming_file(path):
-        Path(path).write_text(page, encoding="utf-8")
+    write_file(path, page.encode())
     return Path(path)
 
 

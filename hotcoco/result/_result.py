@@ -15,6 +15,7 @@ from hotcoco._core.options import as_ids, distinct_ids
 from hotcoco._core.summary import SummaryRow, mean_of_defined, score_of
 from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.tables import cell, html_table, strict_json
 from hotcoco._version import __version__
 from hotcoco.result import _across_classes, _classes, _images, _matches, _storage
@@ -243,6 +244,7 @@ class Result:
         thresholds = None if scores is None else np.array([_number("scores", each) for each in np.ravel(scores)])
         return curves_of(data, self._scores, lane, list(classes), thresholds)
 
+    @tracks_inputs
     def subset(self, image_ids: Iterable[Any]) -> "Result":
         """Score some of the images, without matching again.
 

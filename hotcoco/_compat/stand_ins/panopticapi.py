@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hotcoco._data.table import Record
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.files import FilePath, write_file
 from hotcoco.panoptic import PanopticEval, _report
 from hotcoco.panoptic._files import Annotation
 from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches
@@ -44,8 +44,7 @@ def id2rgb(id_map: Any) -> Any:
 
 
 def save_json(d: object, file: FilePath) -> None:
-    with open(file, "w", encoding="utf-8") as stream:
-        json.dump(d, stream)
+    write_file(file, json.dumps(d).encode())
 
 
 def get_traceback(f: Callable[..., Any]) -> Callable[..., Any]:

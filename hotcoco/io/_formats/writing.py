@@ -15,8 +15,8 @@ from hotcoco._data.dataset import NOMINAL_SIDE, Dataset
 from hotcoco._data.file_table import FileTable
 from hotcoco._data.table import Record, Rows, Table, sorted_ids
 from hotcoco._utils.arrays import box_corners
-from hotcoco._utils.errors import InputError, naming_file
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.errors import InputError
+from hotcoco._utils.files import FilePath, write_file, write_folder
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._names import stem_of
 from hotcoco.io._readers import FILE_FORMATS
@@ -222,32 +222,21 @@ def format_of_target(target: FilePath, format: str | None) -> str:
 
 
 def write_files(files: Files, target: Path, *, overwrite: bool) -> list[Path]:
-    """Write all files, or none if one is in the way. Give the others of their kind that lie among them."""
-    texts = {target: files} if isinstance(files, str) else {target / name: text for name, text in files.items()}
-    folders = {path.parent for path in texts}
-    if not isinstance(files, str):
-        for folder in folders:
-            if not folder.resolve().is_relative_to(target.resolve()):
-                raise InputError(f"{folder} leads outside {target}, so nothing is written")
-    for path in () if overwrite else filter(os.path.lexists, texts):
-        raise InputError(f"{path} exists. To replace it, use overwrite=True (--overwrite)")
-    for folder in folders or [target]:
-        folder.mkdir(parents=True, exist_ok=True)
-    for path, text in texts.items():
-        _write(path, text, is_named=path is target)
+    """Write all files, or none. Give the others of their kind that lie among them."""
     if isinstance(files, str):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_file(target, _encoded(files, target.name), overwrite=overwrite)
         return []
-    kinds = {(path.parent, path.suffix) for path in texts}
-    return sorted(path for folder, suffix in kinds for path in folder.glob(f"*{suffix}") if path not in texts)
+    write_folder(target, {name: _encoded(text, name) for name, text in files.items()}, overwrite=overwrite)
+    written = {target / name for name in files}
+    kinds = {(path.parent, path.suffix) for path in written}
+    return sorted(path for folder, suffix in kinds for path in folder.glob(f"*{suffix}") if path not in written)
 
 
-def _write(path: Path, text: str, *, is_named: bool) -> None:
+def _encoded(text: str, file_name: str) -> bytes:
     contents = text.encode(errors="replace")
-    if path.suffix.lower() == ".gz":
-        import gzip
+    if not file_name.lower().endswith(".gz"):
+        return contents
+    import gzip
 
-        contents = gzip.compress(contents, mtime=0)
-    if not is_named:
-        path.unlink(missing_ok=True)  # A link is replaced, not followed.
-    with naming_file(path):
-        path.write_bytes(contents)
+    return gzip.compress(contents, mtime=0)

@@ -12,6 +12,7 @@ from hotcoco._kernels.io.coco_json import DEPTH_LIMIT, is_too_deep
 from hotcoco._utils.errors import InputError, InputJSONError
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
+from hotcoco._utils.inputs import note_inputs
 
 Readable: TypeAlias = io.BufferedIOBase | io.RawIOBase
 
@@ -62,6 +63,7 @@ def open_contents(path: FilePath) -> Iterator[Readable]:
         if path == STANDARD_INPUT:
             file = io.BytesIO(sys.stdin.buffer.read())
         else:
+            note_inputs([path])
             file = cleanup.enter_context(open(path, "rb"))
             file = file if can_be_read_again(path) else io.BytesIO(file.read())
         is_gzip = file.read(2) == _GZIP_SIGNATURE or name_of(path).lower().endswith(".gz")

@@ -11,6 +11,7 @@ from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
+from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._names import IMAGE_SUFFIXES, stem_of
 from hotcoco.io._sources.lines import files_in, stem_of_file
 
@@ -33,6 +34,7 @@ def by_stem(paths: Iterable[str]) -> dict[str, str]:
 def image_records(paths: Mapping[Any, str]) -> dict[Any, Record]:
     """Make COCO's record for each image file, with the size at which it is shown."""
     pillow = import_extra("PIL.Image", "formats") if paths else None
+    note_inputs(list(paths.values()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of large images and damaged EXIF data. No pixel is decoded.
         sizes = {each: _size(pillow, path) for each, path in paths.items()}

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from hotcoco._data.table import Categorical, Rows, rows_where
 from hotcoco._kernels.io.text_lines import LineScanner
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.files import FilePath, require_finished
+from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._names import composed
 
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -22,6 +23,7 @@ _PIECE = 1 << 16
 
 def files_in(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> list[str]:
     """List what `each_file` gives, by name. In a folder of thousands of files this takes half the time."""
+    require_finished(folder)
     names, prefix = os.listdir(folder), os.path.join(folder, "")
     together, found = f"{'/'.join(names).lower()}/", []
     if any(f"{suffix}/" in together for suffix in suffixes):
@@ -136,6 +138,7 @@ class Locator:
 
 def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes, ...] = (b"#",)) -> Lines:
     """Read lines of finite numbers, with a name in `word_column`. Those that begin with a remark are left out."""
+    note_inputs(paths)
     scanner = LineScanner(word_column, len(paths))
     ends = [scanner.add(_read(path)) for path in paths]
     values, starts, numbers, codes = scanner.arrays()

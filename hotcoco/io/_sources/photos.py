@@ -11,6 +11,7 @@ import numpy as np
 
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
+from hotcoco._utils.inputs import note_inputs
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,11 +42,15 @@ def photo_folder(folder: FilePath) -> Path:
 
 def find_photo(folder: Path, record: Mapping[str, Any]) -> Path | None:
     """Find a record's file in a `photo_folder`. A name or a link that leads outside it finds nothing."""
+    name = (file_name_of(record) or "").replace("\\", "/")
     try:
-        path = Path(os.path.realpath(folder / (file_name_of(record) or "").replace("\\", "/")))
-    except (ValueError, OSError):  # No file can have this name.
+        path = Path(os.path.realpath(folder / name, strict=True))  # Otherwise it stops following links at a loop.
+    except (ValueError, OSError):  # No file has this name.
         return None
-    return path if path.is_relative_to(folder) and os.path.isfile(path) else None
+    if not path.is_relative_to(folder) or not os.path.isfile(path):
+        return None
+    note_inputs([path])
+    return path
 
 
 def read_photo(path: Path, record: Mapping[str, Any], extra: str) -> Image:

@@ -20,7 +20,7 @@ from hotcoco._compat.stand_ins.faster_coco_eval import mask as maskUtils
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputTypeError, with_context
-from hotcoco._utils.files import FilePath
+from hotcoco._utils.files import FilePath, write_file
 from hotcoco.io._formats.coco.reader import pluck, require_dataset
 from hotcoco.io._sources.files import read_json
 from hotcoco.io._sources.scan import Scan
@@ -170,8 +170,7 @@ class COCO(coco.COCO):
 
     def dump(self, output_file: FilePath) -> None:
         """Write `to_dict()` as JSON."""
-        with open(output_file, "w", encoding="utf-8") as file:
-            json.dump(self.to_dict(), file, ensure_ascii=False, indent=4)
+        write_file(output_file, json.dumps(self.to_dict(), ensure_ascii=False, indent=4).encode())
 
 
 def _given(parsed: object, deep: bool) -> Any:
