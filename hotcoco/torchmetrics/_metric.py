@@ -1,13 +1,14 @@
 """The `Metric`: its arguments, its states, and the keys of its result."""
 
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torchmetrics import Metric
+from torchmetrics import ClasswiseWrapper, Metric
 from torchmetrics.utilities import rank_zero_warn
 
 from hotcoco._compat.accumulate import mean_at
@@ -17,7 +18,9 @@ from hotcoco.torchmetrics import _batches, _scoring
 from hotcoco.torchmetrics._batches import LABEL, SHAPE_KEYS, WIDTH, Images
 
 # Each is a list with a tensor for each batch, except that "image_order" has one for all ranks, while they are synced.
-_STATES = ("counts", "detections", "objects", "detection_masks", "object_masks", "image_order")
+# A `MetricCollection` lets metrics share their states if those are equal after the first batch. "readings" says how
+# each batch was read, which keeps apart the metrics that would read a later one differently.
+_STATES = ("counts", "detections", "objects", "detection_masks", "object_masks", "image_order", "readings")
 _SIZES = ("small", "medium", "large")
 _PYCOCOTOOLS_LIMIT = 100
 
@@ -122,6 +125,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             )
         box_format = self.box_format if "bbox" in self.iou_type else None
         states = {
+            "readings": _batches.as_tensor(" ".join([self.box_format, *sorted(self.iou_type)]).encode()),
             "counts": torch.tensor([num_dt, num_gt], dtype=torch.int64, device="cpu"),
             "detections": _batches.rows_of(preds, num_dt, box_format, is_truth=False),
             "objects": _batches.rows_of(target, num_gt, box_format, is_truth=True),
@@ -144,11 +148,18 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         -------
         dict
             Tensors under torchmetrics' keys: `map`, `map_50`, `mar_100`, `map_per_class`, `classes` and the others.
+
+        Raises
+        ------
+        InputError
+            If the states come from a metric that kept other shapes, or a `ClasswiseWrapper` asks.
         """
-        counts = torch.cat([torch.zeros(2, 0, dtype=torch.int64, device="cpu"), *self.counts], dim=1).numpy()
-        images = self.image_order[0].numpy() if self.image_order else np.arange(counts.shape[1])
-        dt = self._side(self.detections, images.repeat(counts[0]), self.detection_masks)
-        gt = self._side(self.objects, images.repeat(counts[1]), self.object_masks)
+        self._refuse_classwise_wrapper()
+        self._require_own_shapes()
+        counts = np.concatenate([np.zeros((2, 0), np.int64), *self._arrays("counts")], axis=1)
+        images = self._arrays("image_order")[0] if self.image_order else np.arange(counts.shape[1])
+        dt = self._side(self._arrays("detections"), images.repeat(counts[0]), self.detection_masks)
+        gt = self._side(self._arrays("objects"), images.repeat(counts[1]), self.object_masks)
         classes = np.union1d(np.unique(dt.rows[:, LABEL]), gt.rows[:, LABEL]).astype(np.int64)
         # With masks alone, torchmetrics leaves out the images that have no object.
         dt_images, gt_images = (images if "bbox" in self.iou_type else images[count > 0] for count in counts)
@@ -181,9 +192,51 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         """
         return self._plot(val, ax)
 
-    def _side(self, rows: list[Tensor], image: Any, masks: list[Tensor]) -> _scoring.Side:
-        joined = np.concatenate([np.zeros((0, WIDTH)), *(each.numpy() for each in rows)])
-        return _scoring.Side(joined, image, _batches.rles_in(masks) if "segm" in self.iou_type else None)
+    def reset(self) -> None:
+        """Forget all batches."""
+        for name in _STATES:  # torchmetrics would empty the lists in place, which `Running` and collections still hold.
+            setattr(self, name, [])
+        super().reset()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "readings" not in state:  # It was stored by 0.2.
+            self.add_state("readings", default=[], dist_reduce_fx=None)
+
+    def _reduce_states(self, incoming_state: dict[str, Any]) -> None:
+        super()._reduce_states({"readings": []} | incoming_state)  # The states that 0.2 stored have none.
+
+    def _refuse_classwise_wrapper(self) -> None:
+        """That wrapper would give the keys of our dict as the classes' scores. Only the stack tells of it."""
+        if type(self).compute is not MeanAveragePrecision.compute:  # A subclass may give one score for each class.
+            return
+        frame = sys._getframe().f_back
+        while frame is not None:
+            is_wrapper = frame.f_globals.get("__name__") == ClasswiseWrapper.__module__
+            if is_wrapper and getattr(frame.f_locals.get("self"), "metric", None) is self:
+                raise InputError("ClasswiseWrapper cannot split a dict of scores. Use class_metrics=True instead")
+            frame = frame.f_back
+
+    def _require_own_shapes(self) -> None:
+        """States also come from `merge_state`, `load_state_dict` and the `compute_groups` of a collection."""
+        for reading in set(map(_batches.as_bytes, self.readings)):
+            for iou_type in self.iou_type:
+                if iou_type.encode() not in reading.split():
+                    raise InputError(f"The states come from a metric that kept no {SHAPE_KEYS[iou_type]} to score")
+
+    def _arrays(self, name: str) -> list[Any]:
+        """A wrapper or a checkpoint may have moved the states to a GPU."""
+        states = getattr(self, name)
+        if any(state.is_floating_point() and state.dtype != torch.float64 for state in states):
+            raise InputError("The states have been rounded, by a change of their wrapper's dtype between batches")
+        return [state.cpu().numpy() for state in states]
+
+    def _side(self, batches: list[Any], image: Any, masks: list[Tensor]) -> _scoring.Side:
+        rows = np.concatenate([np.zeros((0, WIDTH)), *batches])
+        rles = _batches.rles_in(masks) if "segm" in self.iou_type else None
+        if len(rows) != len(image) or (rles is not None and len(rles) != len(rows)):
+            raise InputError("The states do not belong together: some objects lack their rows or their masks")
+        return _scoring.Side(rows, image, rles)
 
     def _summary_rows(self) -> dict[str, tuple[str, float | None, str, int]]:
         """List each key's array, threshold, range of area and limit."""
@@ -229,14 +282,24 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
 
     def _sync_dist(self, dist_sync_fn: Callable[..., list[Tensor]], process_group: Any = None) -> None:
         """Gather the states in one call, so that ranks may have different numbers of batches."""
-        own = {name: [state.numpy() for state in getattr(self, name)] for name in _STATES}
-        parcel = _batches.as_tensor(pickle.dumps(own)).to(self.device)
-        parcels = dist_sync_fn(parcel, group=process_group or self.process_group)
+        group = process_group or self.process_group
+        own = {name: self._arrays(name) for name in _STATES}
+        parcel = _batches.as_tensor(pickle.dumps(own)).to(_sending_device(self.device, group))
+        parcels = dist_sync_fn(parcel, group=group)
         ranks = [pickle.loads(_batches.as_bytes(each)) for each in parcels]
         for name in _STATES:
             setattr(self, name, [torch.from_numpy(state) for rank in ranks for state in rank[name]])
         images = [sum(counts.shape[1] for counts in rank["counts"]) for rank in ranks]
         self.image_order: list[Tensor] = [torch.from_numpy(_scoring.interleaved(images))]
+
+
+def _sending_device(own: torch.device, group: Any) -> torch.device:
+    """Choose a device that the backend can send from. NCCL needs a GPU, wherever the metric is."""
+    if not torch.distributed.is_available() or not torch.distributed.is_initialized():
+        return own  # The caller's own function gathers.
+    pairs = torch.distributed.get_backend_config(group).split(",")  # As in "cpu:gloo,cuda:nccl".
+    served = [pair.partition(":")[0] for pair in pairs]
+    return own if own.type in served else torch.device(served[0])  # Without an index, it is the current one.
 
 
 def _one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:

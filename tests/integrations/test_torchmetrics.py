@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from torchmetrics import MetricCollection
+from torchmetrics import MetricCollection, wrappers
 from torchmetrics.detection import MeanAveragePrecision as Theirs
 
 import hotcoco
@@ -121,6 +121,109 @@ def test_forward_in_a_collection():
         return {"steps": dict(enumerate(steps)), "after": fed(collection.clone(), dataset(3)).compute()}
 
     assert_same(run(Theirs), run(Ours))
+
+
+@pytest.mark.parametrize("first", [[], [4], [0]], ids=["no image", "no object", "objects"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_members_of_a_collection_score_as_they_do_alone(first, reverse):
+    """torchmetrics lets members share their states if those are equal after the first batch."""
+    settings = [{}, {"iou_type": BOTH}, {"iou_type": "segm"}, {"box_format": "xywh"}, {"average": "micro"}]
+    settings = dict(zip("abcde", settings[::-1] if reverse else settings, strict=True))
+    images = dataset(2)
+    collection = MetricCollection({name: Ours(**options) for name, options in settings.items()})
+    collection.update(*([images[at][side] for at in first] for side in (0, 1)))
+    collection.update(*batches(images)[0])
+    collection(*batches(images)[1])
+    collection.update(*batches(images)[2])
+    assert len(collection.compute_groups) == 4
+    scores = collection.compute()
+    for name, options in settings.items():
+        alone = fed(Ours(**options), [images[at] for at in first] + images).compute()
+        assert_same(alone, {key: scores[f"{name}_{key}"] for key in alone})
+
+
+@pytest.mark.parametrize(("kept", "scored"), [("bbox", "segm"), ("segm", "bbox"), ("bbox", BOTH)], ids=str)
+def test_states_without_the_shapes_are_refused(kept, scored):
+    metrics = {"a": Ours(iou_type=kept), "b": Ours(iou_type=scored)}
+    with pytest.raises(hotcoco.InputError, match="kept no"):
+        fed(MetricCollection(metrics, compute_groups=[["a", "b"]]), dataset(0)).compute()
+    merged = fed(Ours(iou_type=scored), dataset(0))
+    merged.merge_state(fed(Ours(iou_type=kept), dataset(1)))
+    with pytest.raises(hotcoco.InputError, match="kept no"):
+        merged.compute()
+
+
+def test_states_that_do_not_belong_together_are_refused():
+    metric = fed(Ours(iou_type="segm"), dataset(0))
+    metric.object_masks.pop()
+    with pytest.raises(hotcoco.InputError, match="lack their rows or their masks"):
+        metric.compute()
+
+
+@pytest.mark.parametrize("step", ["update", "forward"])
+def test_running_scores_its_window(step):
+    images = [(found | {"scores": torch.rand(len(found["labels"]))}, target) for found, target in dataset(3, 12)]
+    running = wrappers.Running(Ours(iou_type=BOTH), window=2)
+    for batch in batches(images):
+        getattr(running, step)(*batch)
+    assert_same(fed(Ours(iou_type=BOTH), images[6:]).compute(), running.compute())
+    with pytest.raises(hotcoco.InputError, match="rounded"):
+        running.to(torch.float16).compute()
+
+
+def test_a_tracker_and_several_tasks():
+    expected = [fed(Ours(), dataset(seed)).compute()["map"] for seed in (0, 1)]
+    tracker, tasks = wrappers.MetricTracker(Ours(), maximize=True), wrappers.MultitaskWrapper({"found": Ours()})
+    for seed in (0, 1):
+        tracker.increment()
+        fed(tracker, dataset(seed))
+    for found, targets in batches(dataset(0)):
+        tasks.update({"found": found}, {"found": targets})
+    assert tracker.compute_all()["map"].tolist() == expected
+    assert tasks.compute()["found"]["map"] == expected[0]
+
+
+@pytest.mark.parametrize("step", ["update", "forward"])
+@pytest.mark.parametrize(
+    ("wrapper", "error"),
+    [("ClasswiseWrapper", hotcoco.InputError), ("MinMaxMetric", RuntimeError), ("BootStrapper", TypeError)],
+)
+def test_wrappers_of_a_single_tensor_refuse(wrapper, error, step):
+    def score(wrapped):
+        getattr(wrapped, step)(*batches(dataset(0))[0])
+        return wrapped.compute()
+
+    with pytest.raises(error):
+        score(getattr(wrappers, wrapper)(Ours(class_metrics=True)))
+
+
+def test_a_subclass_that_gives_a_tensor_can_be_split_by_class():
+    class ByClass(Ours):
+        def compute(self):
+            return super().compute()["map_per_class"]
+
+    scores = fed(wrappers.ClasswiseWrapper(ByClass(class_metrics=True)), dataset(0)).compute()
+    assert list(scores.values()) == fed(Ours(class_metrics=True), dataset(0)).compute()["map_per_class"].tolist()
+
+
+@pytest.mark.parametrize(("config", "device"), [(None, "cpu"), ("meta:nccl", "meta"), ("meta:nccl,cpu:gloo", "cpu")])
+def test_states_are_sent_from_a_device_that_the_backend_serves(monkeypatch, config, device):
+    """The meta device stands for a GPU."""
+    sent_from = []
+
+    def gather(parcel, group):
+        sent_from.append(parcel.device.type)
+        raise ConnectionAbortedError
+
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        if config:
+            monkeypatch.setattr(torch.distributed, "get_backend_config", lambda group: config)
+        with pytest.raises(ConnectionAbortedError):
+            fed(Ours(dist_sync_fn=gather), dataset(0)).compute()
+    finally:
+        torch.distributed.destroy_process_group()
+    assert sent_from == [device]
 
 
 def test_states_are_copies_that_pickle_merge_and_keep_their_type():
