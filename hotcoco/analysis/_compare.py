@@ -171,7 +171,8 @@ def _require_comparable(a: Result, b: Result) -> None:
             f"the two results are for different images, {len(ids_a):,} and {len(ids_b):,} with "
             f"{len(set(ids_a) & set(ids_b)):,} in common. Compare each one's subset() of those"
         )
-    if reason := mismatch(*({"settings": each.settings, "fingerprint": each.fingerprint} for each in (a, b))):
+    keys = "settings", "fingerprint", "fields_fingerprint"
+    if reason := mismatch(*({key: getattr(each, key) for key in keys} for each in (a, b))):
         raise InputError(f"the two results cannot be compared: {reason}")
 
 
@@ -183,7 +184,13 @@ def mismatch(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
             return f"their {key} differs, {reprlib.repr(a['settings'][key])} and {reprlib.repr(b['settings'][key])}"
     fingerprints = a.get("fingerprint"), b.get("fingerprint")
     if fingerprints[0] == fingerprints[1] is not None:
-        return None
+        fields = a.get("fields_fingerprint"), b.get("fields_fingerprint")
+        if None in fields or fields[0] == fields[1]:
+            return None
+        return (
+            "they were scored on different ground truth: its objects are the same, but not the fields of its images "
+            f"or categories that the protocol {b['settings']['protocol']} reads"
+        )
     for key in _CHOICES:
         if key in differing:
             return f"their {key} differ"

@@ -8,7 +8,15 @@ from typing import Any
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.tables import cell, text_table
 from hotcoco.cli import gate, markdown
-from hotcoco.cli.common import Commands, add_command, add_report_flags, finish, require_one_standard_input, write_file
+from hotcoco.cli.common import (
+    Commands,
+    Failure,
+    add_command,
+    add_report_flags,
+    finish,
+    require_one_standard_input,
+    write_file,
+)
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
 from hotcoco.result import Result
@@ -93,7 +101,11 @@ def _report(arguments: argparse.Namespace, result: Result, baseline: gate.Docume
         gate.require_comparable(baseline, result.to_dict(), arguments.baseline)
     changes = None if baseline is None else gate.changes(baseline["stats"], result.stats)
     texts, additions = _analyses(arguments, result)
-    failures = gate.failures(arguments, result, baseline)
+    failures = [Failure(0, f"note: {note}") for note in result.notes]
+    if arguments.fail_under or arguments.max_drop:
+        failures += gate.failures(
+            arguments, {"stats": result.stats, "per_class": result.per_class} | additions, baseline
+        )
     tables = [] if changes is None else [gate.change_cells(changes)]
     classes = [class_cells(result.per_class)] if arguments.per_class else []
     if arguments.markdown:
@@ -104,6 +116,7 @@ def _report(arguments: argparse.Namespace, result: Result, baseline: gate.Docume
         text = markdown.summary(arguments, title, failures, parts)
     else:
         text = "\n\n".join([str(result), *map(text_table, tables + classes), *texts])
+    additions |= {"notes": result.notes} if result.notes else {}
     additions |= {} if changes is None else {"baseline": changes}
     return finish(arguments, text, lambda: result.to_dict() | additions, failures)
 

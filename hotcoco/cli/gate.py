@@ -1,18 +1,18 @@
 """The CI gate of `hotcoco eval`: floors on scores, and limits on their fall from a baseline."""
 
 import argparse
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.tables import Cells, cell, signed
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure, check_floor, named_numbers
 from hotcoco.io._sources.files import name_of, read_json
-from hotcoco.result import Result
 
 Document: TypeAlias = Mapping[str, Any]
 
-_CLASS_SCORES = ("AP", "AP50", "AP75", "AR", "F1")
+_AT_A_THRESHOLD = ("precision", "recall", "F1")  # With `--score`, these are the ones at that threshold.
+_CLASS_SCORES = ("AP", "AP50", "AP75", "AR", *_AT_A_THRESHOLD)
 _EVERY_CLASS = "*"
 _USUAL_MIN_OBJECTS = 10
 _ROUNDING = 1e-12
@@ -20,7 +20,9 @@ _ROUNDING = 1e-12
 
 def add_gate_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "CI gate", "A NAME, here and in --fail-under, is a score such as AP50, or a class's as in AP/person or 'AP/*'."
+        "CI gate",
+        "A NAME, here and in --fail-under, is a score such as AP50, or a class's as in AP/person or 'AP/*'.\n"
+        "With --score, precision, recall and F1 are those at that threshold.",
     )
     group.add_argument("--baseline", metavar="FILE", help="compare with an earlier output of --json")
     group.add_argument(
@@ -56,14 +58,27 @@ def read_baseline(arguments: argparse.Namespace) -> Document | None:
 
 
 def _is_document(found: Any) -> bool:
-    forms = {"settings": dict, "images": dict, "stats": dict, "per_class": list}
-    if not isinstance(found, dict) or not all(isinstance(found.get(key), form) for key, form in forms.items()):
+    if not _holds_scores(found) or not all(isinstance(found.get(key), dict) for key in ("settings", "images")):
         return False
-    if not all(isinstance(row, dict) and isinstance(row.get("id"), int | float | str) for row in found["per_class"]):
+    if not all(map(_is_score, found["stats"].values())):
         return False
-    scores = [*found["stats"].values(), *(row.get(key) for row in found["per_class"] for key in _CLASS_SCORES)]
+    return "operating_point" not in found or _holds_scores(found["operating_point"])
+
+
+def _holds_scores(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    stats, classes = part.get("stats"), part.get("per_class")
+    if not isinstance(stats, dict) or not isinstance(classes, list):
+        return False
+    if not all(isinstance(row, dict) and isinstance(row.get("id"), int | float | str) for row in classes):
+        return False
+    return all(_is_score(row.get(key)) for row in [stats, *classes] for key in _CLASS_SCORES)
+
+
+def _is_score(value: Any) -> bool:
     # VOC 2007 adds up eleven elevenths, which is a little more than 1.
-    return all(score is None or (isinstance(score, int | float) and -1 <= score <= 1 + 1e-9) for score in scores)
+    return value is None or (isinstance(value, int | float) and -1 <= value <= 1 + 1e-9)
 
 
 def require_comparable(baseline: Document, document: Document, path: str) -> None:
@@ -105,43 +120,94 @@ class _Score(NamedTuple):
     before: float | None
 
 
-def failures(arguments: argparse.Namespace, result: Result, baseline: Document | None) -> list[Failure]:
-    """Judge the floors and the drops."""
+def failures(arguments: argparse.Namespace, document: Document, baseline: Document | None) -> list[Failure]:
+    """Judge the floors and the drops. Both documents are as `--json` prints them."""
     found = []
     for flag, limits in ("--fail-under", arguments.fail_under), ("--max-drop", arguments.max_drop):
         for name, limit in limits:
-            for each in _named(flag, name, result, baseline or {"stats": {}, "per_class": []}, arguments.min_objects):
-                if isinstance(each, Failure):
-                    found.append(each)
-                elif flag == "--max-drop":
-                    found += _check_drop(each, limit)
-                else:
-                    found += check_floor(each.name, limit, {each.name: each.now}, None)
+            try:
+                found += _judge(flag, name, limit, arguments, document, baseline)
+            except InputError as reason:  # The other limits are still judged.
+                found.append(Failure(BAD_INPUT, f"{flag}: {reason}"))
     return found
 
 
-def _named(flag: str, name: str, result: Result, baseline: Document, min_objects: int) -> Iterator[_Score | Failure]:
-    """Find the scores that a name stands for, and say what is not judged. A class's name alone means its AP."""
-    if name in result.stats:
-        yield _Score(name, defined(result.stats[name]), defined(baseline["stats"].get(name)))
-        return
+def _judge(
+    flag: str, name: str, limit: float, arguments: argparse.Namespace, now: Document, before: Document | None
+) -> list[Failure]:
+    key, wanted = _key_and_class(name, now)
+    is_drop = flag == "--max-drop"
+    if before is None or not is_drop:
+        before = {"stats": {}, "per_class": []}
+    if key in _AT_A_THRESHOLD and "operating_point" in now:
+        now = now["operating_point"]
+        if is_drop:
+            before = _counts_of_baseline(before, name, arguments.score.get("score"))
+
+    notes = []
+    if wanted is None:
+        scores = [_Score(key, defined(now["stats"][key]), defined(before["stats"].get(key)))]
+    else:
+        rows, notes = _judged_classes(flag, name, _classes_named(wanted, name, now), arguments.min_objects)
+        earlier = {row["id"]: row.get(key) for row in before["per_class"]}
+        scores = [_Score(f"{key}/{row['name']}", row[key], earlier.get(row["id"])) for row in rows]
+    check = _check_drop if is_drop else _check_floor
+    return [failure for score in scores for failure in check(score, limit)] + notes
+
+
+def _key_and_class(name: str, document: Document) -> tuple[str, str | None]:
+    """Split a name into a score and a class, which is None for the whole. A class's name alone means its AP."""
+    if name in document["stats"] or (name in _AT_A_THRESHOLD and "operating_point" in document):
+        return name, None
     key, _, wanted = name.partition("/")
-    key, wanted = (key, wanted) if key in _CLASS_SCORES and wanted else ("AP", name)
-    classes = result.per_class
-    rows = [row for row in classes if wanted in (row["name"], _EVERY_CLASS)]
-    if not (rows := rows or [row for row in classes if str(row["id"]) == wanted]):
-        lacking = f"class with the name or id {wanted!r}"
-        if wanted == name:
-            lacking = f"score named {name!r}, only {', '.join(result.stats)}, and a class's as in AP/NAME"
-        yield Failure(BAD_INPUT, f"{flag}: there is no {lacking}")
-        return
-    before, judged = {row["id"]: row.get(key) for row in baseline["per_class"]}, max(min_objects, 1)
-    yield from (
-        _Score(f"{key}/{row['name']}", row[key], before.get(row["id"])) for row in rows if row["num_gt"] >= judged
-    )
-    if skipped := sum(row["num_gt"] < judged for row in rows):
-        which = f"{skipped} of {len(rows)} classes" if len(rows) > 1 else "the class"
-        yield Failure(0, f"{flag} {name} skips {which}, with fewer than {judged} objects (--min-objects)")
+    if key in _CLASS_SCORES and wanted:
+        return key, wanted
+    return "AP", name
+
+
+def _counts_of_baseline(baseline: Document, name: str, fixed_score: float | None) -> Document:
+    if "operating_point" not in baseline:
+        raise InputError(f"the baseline has no {name} at a threshold. Make it with the same --score")
+    point: Document = baseline["operating_point"]
+    score = point["stats"].get("score")
+    if fixed_score is not None and score != fixed_score:
+        raise InputError(f"the baseline's {name} is at a score of {score}, not {fixed_score:g}. Use the same --score")
+    return point
+
+
+def _classes_named(wanted: str, name: str, document: Document) -> list[Document]:
+    classes = document["per_class"]
+    by_name = [row for row in classes if wanted in (row["name"], _EVERY_CLASS)]
+    by_id = [row for row in classes if str(row["id"]) == wanted]
+    if by_name or by_id:
+        return by_name or by_id
+    if wanted != name:
+        raise InputError(f"there is no class with the name or id {wanted!r}")
+    if name in _AT_A_THRESHOLD:
+        raise InputError(f"{name} needs a threshold on the score. Give one with --score")
+    known = ", ".join(document["stats"])
+    raise InputError(f"there is no score named {name!r}, only {known}, and a class's as in AP/NAME")
+
+
+def _judged_classes(
+    flag: str, name: str, rows: list[Document], min_objects: int
+) -> tuple[list[Document], list[Failure]]:
+    """Keep the classes with enough objects, and note how many are skipped."""
+    fewest = max(min_objects, 1)
+    judged = [row for row in rows if row["num_gt"] >= fewest]
+    reason = f"fewer than {fewest} objects (--min-objects)"
+    if not judged:
+        which = "every class" if len(rows) > 1 else "the class"
+        raise InputError(f"{name} checks nothing, since {which} has {reason}")
+    if len(judged) == len(rows):
+        return judged, []
+    return judged, [Failure(0, f"{flag} {name} skips {len(rows) - len(judged)} of {len(rows)} classes, with {reason}")]
+
+
+def _check_floor(score: _Score, floor: float) -> list[Failure]:
+    if score.now is None and score.name.partition("/")[0] == "precision":
+        return [Failure(BAD_INPUT, f"--fail-under: {score.name} is undefined, since no detection is kept")]
+    return check_floor(score.name, floor, {score.name: score.now}, None)
 
 
 def _check_drop(score: _Score, amount: float) -> list[Failure]:

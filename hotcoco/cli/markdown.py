@@ -30,6 +30,10 @@ def verbatim(text: str) -> str:
 
 def summary(arguments: argparse.Namespace, title: str, failures: Iterable[Failure], parts: Iterable[str]) -> str:
     """Put the failures and the warnings under a title, and then the parts, which are Markdown already."""
-    notes = [f"- **{'Failed' if each.status else 'Note'}:** {escaped(each.message)}" for each in failures]
+    notes = [f"- **{'Failed' if each.status else 'Note'}:** {escaped(_without_label(each))}" for each in failures]
     notes += [f"- **Warning:** {escaped(message)}" for message in warnings_of(arguments)]
     return "\n\n".join(filter(None, [f"### {escaped(title)}", "\n".join(notes), *parts]))
+
+
+def _without_label(failure: Failure) -> str:
+    return failure.message.removeprefix("note: ")

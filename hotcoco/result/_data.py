@@ -36,6 +36,7 @@ class EvaluationData(NamedTuple):
     table: MatchTable
     gt: Instances | None = None
     dt: Instances | None = None
+    notes: tuple[str, ...] = ()  # What is worth knowing about the input, and is no mistake.
 
     @property
     def classes(self) -> list[Record]:

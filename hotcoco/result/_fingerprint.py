@@ -1,14 +1,15 @@
 """A fingerprint of the ground truth that was scored, which does not depend on the form that it came in.
 
 It covers each image's id, and each object's class, shape, and whether and in which ranges of area it counts. The
-order and the ids of the objects do not matter. Baselines store it, so its value must never change.
+order and the ids of the objects do not matter. Baselines store it, so its value must never change. What a protocol
+reads of the images' and the categories' records therefore has a fingerprint of its own.
 """
 
 import functools
 import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.settings import Settings
-from hotcoco._data.table import Column
+from hotcoco._data.table import Column, Record
 from hotcoco._kernels.io.columns import Kind
 
 Digests = NDArray[np.uint64]
@@ -47,6 +48,26 @@ def image_digests(
 def fingerprint_of(image_ids: Sequence[Any], digests: Digests) -> str:
     ids = json.dumps([_plain(each) for each in image_ids]).encode()
     return hashlib.sha256(ids + digests.astype("<u8").tobytes()).hexdigest()[:16]
+
+
+def fields_fingerprint_of(settings: Settings, images: Sequence[Record], classes: Sequence[Record]) -> str | None:
+    """Sum up the images' fields that the protocol reads, and the groups of classes that its table has."""
+    fields = [[_canonical(image.get(field)) for field in settings.protocol.image_fields] for image in images]
+    groups = [
+        _canonical([classes[at]["id"] for at in row.categories(classes)])
+        for row in settings.protocol.rows(settings)
+        if row.categories is not None and not settings.class_agnostic
+    ]
+    if not any(fields):  # The protocol reads none, or hotcoco 0.1 did not keep the records.
+        return None
+    return hashlib.sha256(json.dumps([fields, groups]).encode()).hexdigest()[:16]
+
+
+def _canonical(value: Any) -> Any:
+    """A list of categories is a set, in which neither order nor repeats matter."""
+    if isinstance(value, Collection) and not isinstance(value, str):
+        return sorted({json.dumps(_plain(each)) for each in value})
+    return _plain(value)
 
 
 def _plain(key: Any) -> int | str:

@@ -22,7 +22,7 @@ from hotcoco.result import _across_classes, _classes, _images, _matches, _storag
 from hotcoco.result._curves import Curves, curves_of
 from hotcoco.result._data import EvaluationData
 from hotcoco.result._drawing import Shapes, shapes_of
-from hotcoco.result._fingerprint import fingerprint_of
+from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of
 from hotcoco.result._matches import Matches, Overlaps
 from hotcoco.result._weighted import WeightedScores, weighted_scores
 
@@ -139,6 +139,19 @@ class Result:
         """
         digests = self._data.digests
         return None if digests is None else fingerprint_of(self._data.ids.image_ids, digests)
+
+    @functools.cached_property
+    def fields_fingerprint(self) -> str | None:
+        """A checksum of what the protocol reads of the images and categories, such as LVIS's `neg_category_ids`.
+
+        It is None under a protocol that reads none of their fields.
+        """
+        return fields_fingerprint_of(self._data.settings, self._data.ids.images, self._data.classes)
+
+    @property
+    def notes(self) -> list[str]:
+        """What is worth knowing about the input and is no mistake, such as that Ultralytics clipped its saved boxes."""
+        return list(self._data.notes)
 
     def matches(self, iou: float | None = None, area: str = "all") -> Matches:
         """Say what became of each detection and each object.
@@ -340,7 +353,7 @@ class Result:
         Returns
         -------
         dict
-            It has `version`, `settings`, the `fingerprint` of the ground truth, the counts
+            It has `version`, `settings`, the `fingerprint` and `fields_fingerprint` of the ground truth, the counts
             of `images`, `stats` and `per_class`.
         """
         ids = self._data.ids
@@ -350,6 +363,7 @@ class Result:
             "without_detections": ids.images_without_detections,
         }
         document = {"version": __version__, "settings": self.settings, "fingerprint": self.fingerprint}
+        document["fields_fingerprint"] = self.fields_fingerprint
         strict: dict[str, Any] = strict_json(
             document | {"images": images, "stats": self.stats, "per_class": self._class_rows}
         )

@@ -56,7 +56,11 @@ def save(name, document):
         (["--max-drop", "AP/*=0.6", "--min-objects", "1"], 1, "AP/owl fell by 1"),
         (["--fail-under", "cat=0.9,AP50/1=0.9"], 0, ""),
         (["--fail-under", "AP/2=0.9"], 1, f"AP/{NAME} is 0.50"),
-        (["--fail-under", "AP/owl=0.9"], 0, "skips the class"),
+        (["--fail-under", "AP/owl=0.9"], 2, "AP/owl checks nothing, since the class has fewer than 10 objects"),
+        (["--max-drop", "AP/*=0.9", "--min-objects", "21"], 2, "checks nothing, since every class has fewer than 21"),
+        (["--fail-under", "recall=0.1"], 2, "recall needs a threshold on the score"),
+        (["--score", "0.5", "--max-drop", "recall=0.1"], 2, "the baseline has no recall at a threshold"),
+        (["--score", "2", "--fail-under", "precision=0.1"], 2, "no detection is kept"),
         (["--fail-under", "AP/cow=0.9"], 2, "no class with the name or id 'cow'"),
         (["--max-drop", "mAP=0.1"], 2, "no score named 'mAP', only AP, AP50"),
         (["--max-drop", "APl=0.1"], 2, "APl is undefined in this run"),
@@ -69,6 +73,63 @@ def save(name, document):
 def test_floors_and_drops(run, flags, status, message):
     found, _, err = run("eval gt.json new.json --baseline baseline.json", *flags)
     assert (found, message in err, bool(err)) == (status, True, bool(message))
+
+
+@pytest.mark.parametrize("protocol", ["coco", "ultralytics", "voc"])
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("recall=0.3", "recall is 0.268"),
+        ("F1=0.5", "F1 is 0.423"),
+        ("recall/cat=0.3", "recall/cat is 0.25,"),
+        ("F1/*=0.5", "F1/cat is 0.4,"),
+    ],
+)
+def test_with_a_score_the_floors_are_about_that_threshold(run, protocol, limit, message):
+    command = f"eval gt.json old.json --protocol {protocol} --fail-under {limit},precision=1 --score"
+    assert run(command, "0.01")[0] == 0
+    status, _, err = run(command, "0.89")
+    assert status == 1 and message in err
+
+
+def test_a_drop_at_a_threshold_needs_a_baseline_at_that_threshold(run):
+    Path("baseline.json").write_text(run("eval gt.json old.json --score 0.5 --json")[1])
+    command = "eval gt.json new.json --baseline baseline.json --max-drop"
+    assert run(command, "recall/cat=0", "--score", "0.5")[::2] == (0, "")
+    status, _, err = run(command, "recall=0.2", "--score", "0.5")
+    assert status == 1 and "from 1.0000 to 0.7317" in err
+    status, _, err = run(command, "recall=0.9", "--score", "0.7")
+    assert status == 2 and "at a score of 0.5, not 0.7" in err
+
+
+@pytest.mark.parametrize(
+    ("protocol", "part", "change"),
+    [
+        ("lvis", "images", {"neg_category_ids": []}),
+        ("lvis", "images", {"not_exhaustive_category_ids": [1]}),
+        ("lvis", "categories", {"frequency": "f"}),
+        ("open-images", "images", {"neg_category_ids": [2]}),
+    ],
+)
+def test_a_baseline_is_refused_if_a_field_that_the_protocol_reads_has_changed(run, protocol, part, change):
+    gt = json.loads(Path("gt.json").read_text())
+    for image in gt["images"]:
+        image |= {"neg_category_ids": [2, 3], "not_exhaustive_category_ids": []}
+    for category in gt["categories"]:
+        category["frequency"] = "r"
+    save("gt.json", gt)
+    before = evaluate(gt, "old.json", protocol=protocol)
+    save("baseline.json", before.to_dict())
+    command = f"eval gt.json old.json --protocol {protocol} --baseline baseline.json"
+    gt["images"][5] |= {"neg_category_ids": [3, 2, 3], "license": 4}
+    save("gt.json", gt)
+    assert run(command)[0] == 0
+    gt[part][0] |= change
+    save("gt.json", gt)
+    status, _, err = run(command)
+    assert status == 2 and "fields of its images or categories" in err
+    with pytest.raises(InputError, match="fields of its images"):
+        analysis.compare(before, evaluate(gt, "old.json", protocol=protocol))
 
 
 def test_a_baseline_is_shown_beside_the_scores(run):
