@@ -58,8 +58,8 @@ def ultralytics(work: Path, is_ours: bool) -> Run:
 
 def dota(work: Path, is_ours: bool) -> Run:
     if is_ours:
-        for reader in import_module("hotcoco.io._readers").READERS.values():
-            reader.accepts(work / "dota/labels", is_truth=True)  # It imports the reader, which is not to be timed.
+        for entry in import_module("hotcoco.io._formats").FORMATS.values():
+            import_module(entry.module)  # Which is not to be timed.
         return _ours(work / "dota/labels", work / "dota/results", protocol="dota")
     references = import_module("parity.other_references")
     import_module("dotadevkit.evaluate.task1")

@@ -45,7 +45,7 @@ def evaluate(
     class_agnostic: bool = False,
     area_ranges: Mapping[str, tuple[float, float]] | None = None,
     category_map: CategoryMap | None = None,
-    box_format: BoxFormat = "xyxy",
+    box_format: BoxFormat | None = None,
     similarity: Callable[[Any, Any], ArrayLike] | None = None,
     keep_shapes: bool = True,
     **options: Any,

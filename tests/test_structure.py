@@ -12,7 +12,7 @@ import pytest
 
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._protocols import PROTOCOLS
-from hotcoco.io._readers import READERS
+from hotcoco.io._formats import FORMATS
 from tests.support.programs import output, python
 from tests.support.sources import PACKAGE, PUBLIC_MODULES, SOURCES, module_name
 
@@ -108,7 +108,7 @@ def test_nothing_under_the_engine_imports_the_compatibility_layer():
 
 
 def test_the_engine_names_no_geometry_protocol_or_format():
-    names = {*GEOMETRIES, *PROTOCOLS, *READERS}
+    names = {*GEOMETRIES, *PROTOCOLS, *FORMATS}
     for path in (PACKAGE / "_core").glob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         words = {node.value for node in nodes if isinstance(node, ast.Constant)}

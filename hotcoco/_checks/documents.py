@@ -8,6 +8,7 @@ from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._protocols.settings import read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
 from hotcoco.io import _readers as readers
+from hotcoco.io._formats import is_json_file
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._formats.coco.reader import require_dataset
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
@@ -18,9 +19,7 @@ def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tu
     is_stdin, name = isinstance(gt, str) and gt == STANDARD_INPUT, DATASET_NAME
     if coco_objects.is_coco(gt) or coco_objects.is_lvis(gt):
         parsed = gt.dataset
-    elif is_stdin or (
-        options.get("gt_format") in (None, "coco") and readers.READERS["coco"].accepts(gt, is_truth=True)
-    ):
+    elif is_stdin or (options.get("gt_format") in (None, "coco") and is_json_file(gt)):
         name, parsed = name_of(gt), read_json(gt)
     elif isinstance(gt, dict):
         parsed = gt

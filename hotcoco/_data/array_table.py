@@ -1,12 +1,26 @@
 """Annotations that never were dicts or JSON: arrays that a reader has filled."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from hotcoco._data.table import Categorical, Column, Record, Rows, SizeLookup, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.masks.masks import Masks
+
+
+@dataclass(frozen=True)
+class Places:
+    """Names the file and the line, or the row, that each row of a table came from."""
+
+    paths: Sequence[str]
+    files: Rows  # Positions among the paths.
+    numbers: Rows
+    word: str = "line"
+
+    def __call__(self, row: int) -> str:
+        return f"{self.paths[self.files[row]]}, {self.word} {self.numbers[row]}"
 
 
 class ArrayTable(Table):

@@ -1,15 +1,17 @@
 """What every reader gives, and what it is told."""
 
-import abc
+import dataclasses
+import enum
 import math
 import numbers
 import typing
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, read_boxes
-from hotcoco._data.table import DictTable, Record, Table
+from hotcoco._data.shapes import SHAPE_KINDS
+from hotcoco._data.table import Record, Table
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 
@@ -22,6 +24,56 @@ NOMINAL_SIDE = 1024.0  # A power of two, so that scaling by it changes no IoU.
 MATCH_BY = ("id", "name")
 
 Names: TypeAlias = FilePath | Sequence[str] | Mapping[Any, str]
+
+
+class Role(enum.Enum):
+    """Which side of an evaluation a dataset is."""
+
+    TRUTH = "ground truth"
+    PREDICTIONS = "predictions"
+    JOINED = "joined predictions"  # They have been given their ground truth's images and classes.
+
+
+class ImageKey(enum.Enum):
+    """What the source knows an image by."""
+
+    ID = "id"
+    PATH = "path"  # Within the split. It is the record's `file_name`, or else the id, which has no suffix.
+    POSITION = "position"  # In a list with an entry for each image. Ground truth may state ids as well.
+
+
+class ClassKey(enum.Enum):
+    """What the source knows a class by."""
+
+    ID = "id"  # COCO's `category_id`.
+    NAME = "name"
+    INDEX = "index"  # From 0.
+    LABEL = "label"  # Whatever the ground truth has as its id, as in a model's arrays.
+
+
+class Units(enum.Enum):
+    PIXELS = "pixels"
+    FRACTIONS = "fractions"  # Of the image, which counts as a square of `NOMINAL_SIDE`.
+
+
+class Flaw(NamedTuple):
+    """Something wrong with one image's files. `message` names the file."""
+
+    image: Record
+    message: str
+    is_fatal: bool  # Whether the image cannot be scored at all. It is then not among the dataset's.
+
+
+class Origin(NamedTuple):
+    """What the source says of itself, besides its images, classes and objects."""
+
+    format: str = ""
+    split: str | None = None
+    other_splits: tuple[str, ...] = ()  # Those that were not read.
+    shape: str | None = None  # The name of a `ShapeKind`, where the files hold one kind.
+    defaults: Mapping[str, Any] = {}
+    header: Mapping[str, Any] = {}  # The other keys of a COCO file or a data.yaml.
+    flaws: tuple[Flaw, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,20 +90,18 @@ class Dataset:
         COCO's records by id. Predictions have them only where their source lists its own.
     lists_all_categories, lists_all_images : bool
         False where a category or an image without objects may be missing.
-    has_scores : bool
-        Whether these are predictions.
-    has_ids : bool
-        False where images are known only by their files' names.
-    counts_classes : bool
-        True where a class has no id of its own, only a name or a number from 0.
-    is_joined : bool
-        True of predictions that have been given their ground truth's images and classes.
-    in_pixels : bool
-        False where the source gives fractions of the image, and the sizes are unknown. Every image then counts as a
-        square of 1024 pixels.
-    defaults : dict
-        Options of `hotcoco.evaluate` that the files state, such as `sigmas`.
+    role : enum
+        Whether it is ground truth or predictions.
+    image_key, class_key : enum
+        What the source knows an image by (an id, a path or a position), and a class (an id, a name, an index or a
+        label). They decide how predictions are joined to ground truth.
+    units : enum
+        Pixels, or fractions of the image.
+    origin : tuple
+        What the source says of itself, such as its `format`, the `split` that was read, and the `other_splits`.
     """
+
+    __module__ = "hotcoco.io"
 
     name: str
     annotations: Table
@@ -60,20 +110,60 @@ class Dataset:
     lists_all_categories: bool = True
     _: KW_ONLY
     lists_all_images: bool = True
-    has_scores: bool = False
-    has_ids: bool = True
-    counts_classes: bool = False
-    is_joined: bool = False
-    in_pixels: bool = True
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    role: Role = Role.TRUTH
+    image_key: ImageKey = ImageKey.ID
+    class_key: ClassKey = ClassKey.ID
+    units: Units = Units.PIXELS
+    origin: Origin = dataclasses.field(default_factory=Origin)
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether these are predictions."""
+        return self.role is not Role.TRUTH
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether these are predictions that have been given their ground truth's images and classes."""
+        return self.role is Role.JOINED
+
+    @property
+    def has_ids(self) -> bool:
+        """False where images are known only by their files' names."""
+        return self.image_key is not ImageKey.PATH
+
+    @property
+    def counts_classes(self) -> bool:
+        """True where a class has no id of its own, only a name or a number from 0."""
+        return self.class_key in (ClassKey.NAME, ClassKey.INDEX)
+
+    @property
+    def in_pixels(self) -> bool:
+        """False where the source gives fractions of images of unknown size, which count as 1024 pixels square."""
+        return self.units is Units.PIXELS
+
+    @property
+    def defaults(self) -> Mapping[str, Any]:
+        """The options of `hotcoco.evaluate` that the files state, such as `sigmas`."""
+        return self.origin.defaults
 
     def __len__(self) -> int:
         return len(self.annotations)
 
     def __repr__(self) -> str:
-        images, classes = self.images or self.annotations.images.ids, self.categories or self.annotations.categories.ids
+        images = self.images or self.annotations.images.ids
+        classes = self.categories or self.annotations.categories.ids
         rows = "detections" if self.has_scores else "objects"
         return f"<Dataset {self.name!r}, images: {len(images)}, classes: {len(classes)}, {rows}: {len(self)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        from hotcoco._data.storage import dataset_to_state
+
+        return dataset_to_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from hotcoco._data.storage import dataset_from_state
+
+        vars(self).update(vars(dataset_from_state(state)))
 
 
 class ShapeFormat(typing.Protocol):
@@ -95,10 +185,19 @@ class AnyShape:
     is_scale_free: typing.ClassVar[bool] = True
 
     def fields(self, *, is_truth: bool) -> Sequence[str]:
-        return ["obb", "bbox", "segmentation"]
+        return [kind.field for kind in SHAPE_KINDS.values()]
 
     def from_batch(self, image: "BatchFields", count: int) -> dict[str, Any]:
         return {"bbox": image.read("boxes", read_boxes, count, image.box_format)}
+
+
+class ReadingOption(NamedTuple):
+    """A keyword of `evaluate` and `io.read` that says how to read. One with a `summary` is also a flag."""
+
+    summary: str | None = None
+    metavar: str | None = None  # None makes the flag a switch.
+    role: Role | None = None  # The side that it is about, if only one.
+    is_general: bool = False  # Otherwise a format must list it among its options.
 
 
 @dataclass(frozen=True)
@@ -109,31 +208,63 @@ class ReadOptions:
     annotation_fields: Sequence[str] = ("iscrowd",)  # What the protocol reads of an object, besides shape and area.
     image_ids: Sequence[Any] | None = None  # A reader may leave out the annotations of other images.
     has_category_map: bool = False  # Then the predictions keep their own labels.
-    _: KW_ONLY  # What follows are the user's options, by their public names.
-    gt_format: str | None = None  # A key of READERS. None is whichever fits.
-    dt_format: str | None = None
-    box_format: BoxFormat = "xyxy"  # Of arrays.
-    target_box_format: BoxFormat | None = None
-    mask_threshold: float | None = None
-    images: FilePath | None = None  # A folder of images, for their sizes.
-    names: Names | None = None  # The classes in the order of their numbers.
-    split: str | None = None
-    match_by: str | None = None  # None is by id where both sides have ids.
-    score_second: bool = False  # Of YOLO's predictions.
-    image_labels: FilePath | None = None  # Open Images' verified labels.
+    ignores_classes: bool = False
+    has_iou_type: bool = True  # False where the geometry is only the default.
+    screen: Callable[[Dataset], Dataset] | None = None  # What the protocol does about the ground truth's flaws.
+    role: Role | None = None  # The side that is being read. None leaves it to the source.
+    truth: Dataset | None = None  # What the predictions that are being read are for.
+    _: KW_ONLY  # What follows are the user's options, by their public names. None is not given.
+    gt_format: Annotated[
+        str | None, ReadingOption("the format of GT, if it cannot be detected", "FORMAT", Role.TRUTH, is_general=True)
+    ] = None
+    dt_format: Annotated[
+        str | None, ReadingOption("the same for RESULTS", "FORMAT", Role.PREDICTIONS, is_general=True)
+    ] = None
+    images: Annotated[
+        FilePath | None, ReadingOption("the folder of images, for their sizes and for a report", "DIR", is_general=True)
+    ] = None
+    names: Annotated[
+        Names | None,
+        ReadingOption("the classes in order: a name on each line, or a data.yaml", "FILE", is_general=True),
+    ] = None
+    match_by: Annotated[
+        str | None, ReadingOption("join images and classes by id, or by their names", "{id,name}", is_general=True)
+    ] = None
+    split: Annotated[
+        str | None, ReadingOption("which part of the ground truth to read (default: val)", "NAME", Role.TRUTH)
+    ] = None
+    score_second: Annotated[
+        bool | None, ReadingOption("YOLO predictions have their score after the class", role=Role.PREDICTIONS)
+    ] = None
+    image_labels: Annotated[
+        FilePath | None, ReadingOption("Open Images' CSV file of verified labels", "FILE", Role.TRUTH)
+    ] = None
+    box_format: Annotated[BoxFormat | None, ReadingOption()] = None
+    target_box_format: Annotated[BoxFormat | None, ReadingOption(role=Role.TRUTH)] = None
+    mask_threshold: Annotated[float | None, ReadingOption(role=Role.PREDICTIONS)] = None
 
     def __post_init__(self) -> None:
         if self.match_by not in (None, *MATCH_BY):
-            raise InputError(f"match_by must be one of {', '.join(MATCH_BY)}, not {self.match_by!r}")
-        for name, value in {"box_format": self.box_format, "target_box_format": self.box_format_of(True)}.items():
-            if value not in BOX_FORMATS:
+            raise InputError(f"match_by (--match-by) must be one of {', '.join(MATCH_BY)}, not {self.match_by!r}")
+        for name, value in {"box_format": self.box_format, "target_box_format": self.target_box_format}.items():
+            if value not in (None, *BOX_FORMATS):
                 raise InputError(f"{name} must be one of {', '.join(BOX_FORMATS)}, not {value!r}")
         threshold = self.mask_threshold
         if threshold is not None and (not isinstance(threshold, numbers.Real) or not math.isfinite(threshold)):
             raise InputError(f"mask_threshold must be a number or None, not {threshold!r}")
 
+    @property
+    def named_format(self) -> str | None:
+        """The format that the user has named for the side that is being read."""
+        return self.dt_format if self.role is Role.PREDICTIONS else self.gt_format
+
+    def stated_box_format(self, is_truth: bool) -> BoxFormat | None:
+        if is_truth and self.target_box_format is not None:
+            return self.target_box_format
+        return self.box_format
+
     def box_format_of(self, is_truth: bool) -> BoxFormat:
-        return self.target_box_format if is_truth and self.target_box_format is not None else self.box_format
+        return self.stated_box_format(is_truth) or "xyxy"
 
     def fields(self, *, is_truth: bool) -> list[str]:
         """Name all the fields that the run reads, so that they can be loaded in one pass."""
@@ -149,31 +280,6 @@ class ReadOptions:
         return field in self.fields(is_truth=True)
 
 
-class Reader(abc.ABC):
-    """One format. Its tables have COCO's fields. It leaves its source unchanged."""
-
-    @abc.abstractmethod
-    def accepts(self, source: object, *, is_truth: bool) -> bool:
-        """Say, at little cost, whether the source looks like this format."""
-
-    @abc.abstractmethod
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        """Read objects, with all their images and categories."""
-
-    @abc.abstractmethod
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        """Read detections. Those with ids or names of their own are joined to the ground truth afterwards."""
-
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        """Say whether a source that nobody has named a side for has scores."""
-        return False
-
-    def read(self, source: Any, options: ReadOptions) -> Dataset:
-        """Read one dataset by itself: as predictions if it has scores, and otherwise as ground truth."""
-        if self.holds_predictions(source, options):
-            return self.predictions(source, no_ground_truth(), options)
-        return self.ground_truth(source, options)
-
-
-def no_ground_truth() -> Dataset:
-    return Dataset("no ground truth", DictTable("no ground truth", ()), {}, {}, lists_all_images=False)
+READING_OPTIONS: dict[str, ReadingOption] = {
+    field.name: typing.get_args(field.type)[1] for field in dataclasses.fields(ReadOptions) if field.kw_only
+}

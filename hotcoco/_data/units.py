@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import NOMINAL_SIDE, Dataset
+from hotcoco._data.dataset import NOMINAL_SIDE, Dataset, Units
 from hotcoco._data.shapes import SHAPE_KINDS
 from hotcoco._data.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
@@ -44,7 +44,9 @@ def in_pixels(dataset: Dataset, images: Mapping[Any, Record]) -> Dataset:
     table = dataset.annotations
     assert isinstance(table, ArrayTable)
     factors = sizes_by_row(table, images, "its coordinates are fractions of that size") / NOMINAL_SIDE
-    return dataclasses.replace(dataset, annotations=_stretched(table, table.filled_columns(), factors), in_pixels=True)
+    return dataclasses.replace(
+        dataset, annotations=_stretched(table, table.filled_columns(), factors), units=Units.PIXELS
+    )
 
 
 def boxes_in_fractions(dataset: Dataset, images: Mapping[Any, Record], other: str) -> Dataset:
@@ -54,7 +56,7 @@ def boxes_in_fractions(dataset: Dataset, images: Mapping[Any, Record], other: st
     columns = {field: table.column(field) for field in ("bbox", "area")}
     if (unread := columns["bbox"].is_unparsed()).any():
         raise InputError(f"{table.describe(int(unread.argmax()))} has no 'bbox' of four numbers")
-    return dataclasses.replace(dataset, annotations=_stretched(table, columns, factors), in_pixels=False)
+    return dataclasses.replace(dataset, annotations=_stretched(table, columns, factors), units=Units.FRACTIONS)
 
 
 def _stretched(table: Table, columns: Mapping[str, Column], factors: NDArray[np.float64]) -> Table:

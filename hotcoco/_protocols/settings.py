@@ -1,6 +1,5 @@
 """`Settings` from the names and options that a user gives, and from a pickle."""
 
-import dataclasses
 import math
 import operator
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from hotcoco._core.options import OPTIONS, Option, checked
 from hotcoco._core.settings import NO_LIMIT, Settings
 from hotcoco._core.summary import standard_suffixes
 from hotcoco._core.user_similarity import UserSimilarity, any_thresholds
-from hotcoco._data.dataset import NOMINAL_SIDE, Dataset, ReadOptions
+from hotcoco._data.dataset import NOMINAL_SIDE, READING_OPTIONS, Dataset, ReadOptions
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._geometry import GEOMETRIES, coco_defaults
 from hotcoco._protocols import PROTOCOLS
@@ -27,9 +26,8 @@ def all_options() -> dict[str, Option]:
 
 def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Part the options that say how to score from those that say how to read."""
-    reading = {field.name for field in dataclasses.fields(ReadOptions) if field.kw_only}
-    scoring = {name: value for name, value in options.items() if name not in reading}
-    return scoring, {name: value for name, value in options.items() if name in reading}
+    scoring = {name: value for name, value in options.items() if name not in READING_OPTIONS}
+    return scoring, {name: value for name, value in options.items() if name in READING_OPTIONS}
 
 
 def read_options(settings: Settings, reading: Mapping[str, Any]) -> ReadOptions:

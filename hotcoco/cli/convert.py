@@ -2,10 +2,11 @@
 
 import argparse
 
+from hotcoco._data.dataset import AnyShape, ReadOptions
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
 from hotcoco.cli.options import add_reading_flags, reading_options
 from hotcoco.cli.output import print_written
-from hotcoco.io._readers import FILE_FORMATS
+from hotcoco.io._formats import FILE_FORMATS
 
 _EXAMPLES = """\
   hotcoco convert data.yaml instances.json --split val
@@ -35,17 +36,19 @@ def register(commands: Commands) -> None:
         "--gt", metavar="GT", help="give predictions the ids, classes and image sizes of this ground truth"
     )
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace files that exist")
-    add_reading_flags(parser, {})
+    add_reading_flags(parser, with_formats=False)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco import io
     from hotcoco.io._formats.writing import format_of_target
+    from hotcoco.io._readers import read
 
     require_one_standard_input(arguments.source, arguments.gt)
     format = format_of_target(arguments.target, arguments.to)
-    dataset = io.read(arguments.source, arguments.format, gt=arguments.gt, **reading_options(arguments))
+    options = ReadOptions(AnyShape(), gt_format=arguments.format, **reading_options(arguments))
+    dataset = read(arguments.source, options, arguments.gt, also_read=["split"] if format == "yolo" else [])
     how = {"iou_type": arguments.iou_type, "split": arguments.split, "overwrite": arguments.overwrite}
     io.write(dataset, arguments.target, format, **how)
     rows = "detections" if dataset.has_scores else "objects"

@@ -5,26 +5,19 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hotcoco._core.options import CategoryMap, Option
-from hotcoco._data.dataset import MATCH_BY
+from hotcoco._data.dataset import READING_OPTIONS
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._protocols.settings import all_options, protocol_named, protocol_names
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
-from hotcoco.io._readers import FILE_FORMATS
+from hotcoco.io._formats import FILE_FORMATS
 from hotcoco.io._sources.files import read_json
 
 _FILE_NAME = re.compile(r"-|.*\.(json|gz|ya?ml|xml|csv)", re.IGNORECASE)
-_READING = {
-    "images": ("DIR", "the folder of images, for their sizes and for a report"),
-    "names": ("FILE", "the classes in the order of their numbers: a name on each line, or a data.yaml"),
-    "split": ("NAME", "which part of a YOLO or VOC dataset to read (default for YOLO: val)"),
-    "score_second": (None, "YOLO predictions have their score after the class, not last"),
-    "image_labels": ("FILE", "Open Images' CSV file of verified labels"),
-}
 
 
 class _File(argparse.Action):
@@ -79,7 +72,7 @@ def add_evaluation_arguments(
         help="what to compare (default: bbox, or the protocol's own)",
     )
     if not only_coco:
-        add_reading_flags(parser, {"gt_format": "GT", "dt_format": "RESULTS"})
+        add_reading_flags(parser)
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
         if option.metavar is None:
@@ -89,23 +82,23 @@ def add_evaluation_arguments(
             group.add_argument(_flag(name), metavar=option.metavar, help=option.summary, **how)
 
 
-def add_reading_flags(parser: argparse.ArgumentParser, formats: Mapping[str, str]) -> None:
-    """Add the flags of every command that reads a dataset. `formats` has the option that names each file's format."""
+def add_reading_flags(parser: argparse.ArgumentParser, *, with_formats: bool = True) -> None:
+    """Add the flags of every command that reads a dataset."""
     group = parser.add_argument_group("reading")
-    for name, file in formats.items():
-        group.add_argument(_flag(name), choices=FILE_FORMATS, help=f"the format of {file}, if it cannot be detected")
-    for name, (metavar, summary) in _READING.items():
-        how: dict[str, Any] = {"action": "store_true", "default": None} if metavar is None else {"metavar": metavar}
-        group.add_argument(_flag(name), help=summary, **how)
-    group.add_argument(
-        "--match-by", choices=MATCH_BY, help="join images and classes by id, or by file name and class name"
-    )
+    for name, option in READING_OPTIONS.items():
+        if option.summary is None:
+            continue
+        if option.metavar is None:
+            group.add_argument(_flag(name), action="store_true", default=None, help=option.summary)
+        elif option.metavar != "FORMAT":
+            group.add_argument(_flag(name), metavar=option.metavar, help=option.summary)
+        elif with_formats:
+            group.add_argument(_flag(name), choices=FILE_FORMATS, help=option.summary)
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Give the reading flags that were used, as keywords."""
-    names = ["gt_format", "dt_format", "match_by", *_READING]
-    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    return {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
 
 
 def add_protocol_flag(parser: argparse.ArgumentParser, flag: str, summary: str, **how: Any) -> None:

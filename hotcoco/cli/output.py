@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 from typing import TextIO
 
@@ -24,7 +25,12 @@ def print_written(path: FilePath, message: str) -> None:
 def print_error(message: str) -> None:
     """Print one line on standard error, whatever a file's name or a value in it holds."""
     with contextlib.suppress(OSError):  # There is nowhere left to say so, and the exit status must stay right.
-        _write(sys.stderr, f"hotcoco: {' '.join(message.splitlines())}\n")
+        _write(sys.stderr, f"hotcoco: {with_flags(' '.join(message.splitlines()))}\n")
+
+
+def with_flags(message: str) -> str:
+    """Of an option that a message names in both ways, as `split= (--split)`, keep only the flag."""
+    return re.sub(r"""\b\w+(?:=(?:"[^"]*"|'[^']*'|\w*))? \((--[a-z][^()]*)\)""", r"\1", message)
 
 
 def print_traceback(error: BaseException) -> None:

@@ -1,22 +1,15 @@
 """Datasets in any format: COCO, YOLO, Pascal VOC, DOTA, Open Images, CVAT and data frames."""
 
-import dataclasses
-import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from hotcoco._data.arrays import BoxFormat
-from hotcoco._data.dataset import AnyShape, Dataset, Names, ReadOptions
+from hotcoco._data.dataset import READING_OPTIONS, AnyShape, Dataset, Names, ReadOptions
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import tracks_inputs
-from hotcoco.io import _readers as readers
-from hotcoco.io._formats import frames
-from hotcoco.io._formats.coco import writer as coco
-from hotcoco.io._formats.writing import Export, format_of_target, write_files
-from hotcoco.io._names import with_names
 
 __all__ = ["Dataset", "from_frame", "read", "to_coco", "write"]
 
@@ -24,18 +17,7 @@ _SHAPES = ("bbox", "segm", "keypoints", "obb")
 
 
 @tracks_inputs
-def read(
-    source: object,
-    format: str | None = None,
-    *,
-    images: FilePath | None = None,
-    names: Names | None = None,
-    split: str | None = None,
-    gt: object = None,
-    match_by: str | None = None,
-    score_second: bool = False,
-    image_labels: FilePath | None = None,
-) -> Dataset:
+def read(source: object, format: str | None = None, *, gt: object = None, **options: Any) -> Dataset:
     """Read ground truth or predictions. A source that has scores is read as predictions.
 
     Parameters
@@ -44,20 +26,13 @@ def read(
         A file, a folder, or anything else that `hotcoco.evaluate` takes.
     format : {"coco", "yolo", "voc", "dota", "open-images", "cvat"}, optional
         Needed only where the source fits several.
-    images : path, optional
-        The folder of images, for the sizes that the source does not state.
-    names : sequence of str, dict or path, optional
-        The classes in the order of their numbers, or a file with a name on each line, or a data.yaml.
-    split : str, optional
-        Which part of a dataset to read. For YOLO the default is "val".
     gt : optional
         The ground truth that the source's predictions are for. They then get its ids, its classes and its sizes.
-    match_by : {"id", "name"}, optional
-        How to join the predictions to `gt`. The default is by id where both sides have ids.
-    score_second : bool, default False
-        Whether YOLO predictions have their score after the class, not last.
-    image_labels : path, optional
-        Open Images' file of verified image-level labels.
+    **options
+        How to read, as for `hotcoco.evaluate`: `images`, the folder of images, for the sizes that the source does not
+        state; `names`, the classes in the order of their numbers; `split`, the part of a dataset to read; `match_by`,
+        "id" or "name", to join the predictions to `gt`; and those of one format, such as YOLO's `score_second` and
+        Open Images' `image_labels`.
 
     Returns
     -------
@@ -76,22 +51,11 @@ def read(
     >>> read([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], "score": 0.9}])
     <Dataset 'the results', images: 1, classes: 1, detections: 1>
     """
-    given = {"images": images, "names": names, "split": split, "match_by": match_by, "image_labels": image_labels}
-    options = ReadOptions(AnyShape(), score_second=score_second, **given)  # type: ignore[arg-type]
-    if format is not None and format not in readers.READERS:
-        raise InputError(f"format must be one of {', '.join(readers.FILE_FORMATS)}, not {format!r}")
-    if gt is not None:
-        truth = read(gt, images=images, split=split)
-        if names is not None and not any("name" in category for category in truth.categories.values()):
-            truth = read(gt, images=images, split=split, names=names)
-        found = readers.read_predictions(source, truth, dataclasses.replace(options, dt_format=format))
-        truth = readers.with_labels_of(truth, found.annotations.images.ids, found.annotations.categories.ids)
-        return dataclasses.replace(
-            truth, name=found.name, annotations=found.annotations, has_scores=True, is_joined=True
-        )
-    if not isinstance(source, Dataset):
-        source = readers.reader_for(source, format, "format (--from)", is_truth=True).read(source, options)
-    return readers.with_sizes(source, options)
+    for name in sorted(options.keys() - READING_OPTIONS.keys() | options.keys() & {"gt_format", "dt_format"}):
+        raise InputTypeError(f"read has no option {name!r}")
+    from hotcoco.io import _readers
+
+    return _readers.read(source, ReadOptions(AnyShape(), gt_format=format, **options), gt)
 
 
 def from_frame(
@@ -125,6 +89,9 @@ def from_frame(
     InputError
         If a column is missing, or a value cannot be used. The message names the row, counted from 0.
     """
+    from hotcoco.io._formats import frames
+    from hotcoco.io._names import with_names
+
     dataset = frames.from_frame(frame, ReadOptions(AnyShape()), None, columns, box_format)
     return with_names(dataset, names)
 
@@ -148,7 +115,10 @@ def to_coco(dataset: object) -> Any:
     >>> to_coco([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], "score": 0.9}])[0]["bbox"]
     [0, 0, 10, 10]
     """
-    return coco.coco_of(Export(read(dataset), "coco", None, None))
+    from hotcoco.io._formats.coco.writer import coco_of
+    from hotcoco.io._formats.writing import Export
+
+    return coco_of(Export(read(dataset), "coco", None, None))
 
 
 @tracks_inputs
@@ -185,14 +155,18 @@ def write(
     OSError
         If a file cannot be written. The target is then as it was.
     """
+    from hotcoco.io._formats import format_named
+    from hotcoco.io._formats.writing import Export, format_of_target, write_files
+
     if not isinstance(target, str | os.PathLike):
         raise InputTypeError(f"write takes the dataset and then a path, not a {type(target).__name__}")
     if iou_type not in (None, *_SHAPES):
         raise InputError(f"iou_type must be one of {', '.join(_SHAPES)}, not {iou_type!r}")
     format = format_of_target(target, format)
     export = Export(read(dataset), format, iou_type, split)
-    writer = f"{format}.writer" if format in ("coco", "yolo") else format.replace("-", "_")
-    files = importlib.import_module(f"hotcoco.io._formats.{writer}").files_of(export)
+    files_of = format_named(format).write
+    assert files_of is not None
+    files = files_of(export)
     leftovers = write_files(files, Path(target), overwrite=overwrite)
     if export.notes:
         notes = "; ".join(f"{what} ({count:,})" for what, count in export.notes.items())

@@ -13,7 +13,7 @@ import numpy as np
 
 from hotcoco._data import units
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import Dataset, ReadOptions
+from hotcoco._data.dataset import Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.fields import keypoint_count
 from hotcoco._data.results import require_known_images
 from hotcoco._data.table import Categorical, Record, Table, sorted_ids
@@ -26,6 +26,8 @@ _COCO_IDS = [each for each in range(1, 91) if each not in (12, 26, 29, 30, 45, 6
 
 def joined(dt: Dataset, gt: Dataset, options: ReadOptions) -> Dataset:
     """Give the predictions as the ground truth would name and measure them."""
+    if dt.image_key is ImageKey.POSITION and dt.role is Role.PREDICTIONS:
+        dt = _in_step_with(gt, dt)
     if gt.has_ids and dt.has_ids and options.match_by != "name":
         _require_same_ids(dt, gt, options)
         table, images, by_name = dt.annotations, dt.images, _has_names_for_ids(dt) or _has_names_for_ids(gt)
@@ -44,6 +46,18 @@ def joined(dt: Dataset, gt: Dataset, options: ReadOptions) -> Dataset:
         return dt
     sized = {**images, **{each: record for each, record in gt.images.items() if units.size_of(record)}}
     return units.in_pixels(dt, sized) if gt.in_pixels else units.boxes_in_fractions(dt, sized, gt.name)
+
+
+def _in_step_with(gt: Dataset, dt: Dataset) -> Dataset:
+    """Pair predictions with targets by position. A file's order of images is too easily another than the loader's."""
+    if gt.image_key is not ImageKey.POSITION:
+        raise InputError(f"{dt.name} do not say which images of {gt.name} they are for: give each an 'image_id'")
+    if len(dt.images) != len(gt.images):
+        raise InputError(
+            f"there are {len(dt.images)} predictions but {len(gt.images)} targets: give one for each image"
+        )
+    table = dt.annotations.replaced(image_id=dt.annotations.images.renamed(list(gt.images).__getitem__))
+    return dataclasses.replace(dt, annotations=table, images={}, image_key=ImageKey.ID)
 
 
 def _with_visibility(table: Table, count: int) -> Table:

@@ -3,10 +3,12 @@
 import dataclasses
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hotcoco._data.dataset import Dataset, Names
+from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco.io._sources.files import name_of, read_utf8
@@ -34,6 +36,43 @@ def stem_of(file_name: object) -> str:
     base = composed(str(file_name)).replace("\\", "/").rpartition("/")[2]
     stem, dot, suffix = base.rpartition(".")
     return stem if stem and (dot + suffix).lower() in IMAGE_SUFFIXES else base
+
+
+def without_suffix(file_name: object) -> str:
+    """Drop an image's suffix, and keep its folders."""
+    folder, slash, _ = composed(str(file_name)).replace("\\", "/").rpartition("/")
+    return folder + slash + stem_of(file_name)
+
+
+def path_of(image_id: Any, record: Record) -> str:
+    """Give an image's path within its split, without a suffix."""
+    if name := record.get("file_name"):
+        return without_suffix(name)
+    if address := record.get("coco_url"):  # LVIS has nothing else.
+        return stem_of(address)
+    return str(image_id)
+
+
+def image_ids(paths: Sequence[str]) -> list[str]:
+    """Name images by their stems, or, if those repeat, by their paths. Only twins keep their suffixes."""
+    stems = list(map(stem_of, paths))
+    if len(set(stems)) == len(stems):
+        return stems
+    short = list(map(without_suffix, paths))
+    counts = Counter(short)
+    return [name if counts[name] == 1 else path for name, path in zip(short, paths, strict=True)]
+
+
+def real_categories(dataset: Dataset) -> dict[Any, Record]:
+    """Give the categories without the parent that Roboflow puts above the classes, and which has no objects."""
+    categories = dict(dataset.categories)
+    parent = categories.get(0)
+    if parent is None or parent.get("supercategory") != "none" or 0 in dataset.annotations.categories.ids:
+        return categories
+    children = {each: record for each, record in categories.items() if each != 0}
+    if children and all(record.get("supercategory") == parent.get("name") for record in children.values()):
+        return children
+    return categories
 
 
 def names_by_label(names: Names | None) -> dict[Any, str]:

@@ -1,84 +1,138 @@
-"""The formats that can be read. Each is one file, and one line here."""
+"""From a source to a `Dataset`: finding its format, reading it, and joining predictions to their ground truth."""
 
 import dataclasses
-import functools
-import importlib
 import numbers
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import READING_OPTIONS, Dataset, ReadOptions, Role
 from hotcoco._data.table import Record, Table
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError
-from hotcoco.io._formats.batches import BatchReader
-from hotcoco.io._formats.coco.reader import CocoReader
+from hotcoco.io._format import Layout
+from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path
 from hotcoco.io._join import joined
+from hotcoco.io._sources.files import remembering_pipes
 
-
-class _OnDemand(Reader):
-    """A reader of `formats`, which is imported only for a source that could be its."""
-
-    def __init__(self, module: str, could_be: Callable[[object], bool]) -> None:
-        self._module, self._could_be = f"hotcoco.io._formats.{module}", could_be
-
-    @functools.cached_property
-    def _reader(self) -> Reader:
-        reader: Reader = importlib.import_module(self._module).READER
-        return reader
-
-    def accepts(self, source: object, *, is_truth: bool) -> bool:
-        return self._could_be(source) and self._reader.accepts(source, is_truth=is_truth)
-
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        return self._reader.ground_truth(self._checked(source), options)
-
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        return self._reader.predictions(self._checked(source), gt, options)
-
-    def read(self, source: Any, options: ReadOptions) -> Dataset:
-        return self._reader.read(self._checked(source), options)
-
-    def _checked(self, source: object) -> object:
-        if self._could_be is _is_other_path and not isinstance(source, str | os.PathLike):
-            raise InputTypeError(f"this format is read from a file or a folder, not from a {type(source).__name__}")
-        return source
-
-
-def _is_other_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and not READERS["coco"].accepts(source, is_truth=True)
-
-
-def _has_columns(source: object) -> bool:
-    return hasattr(type(source), "columns")
-
-
-READERS: dict[str, Reader] = {
-    "coco": CocoReader(),
-    "yolo": _OnDemand("yolo.reader", _is_other_path),
-    "voc": _OnDemand("voc", _is_other_path),
-    "dota": _OnDemand("dota", _is_other_path),
-    "open-images": _OnDemand("open_images", _is_other_path),
-    "cvat": _OnDemand("cvat", _is_other_path),
-    "frame": _OnDemand("frames", _has_columns),
-    "arrays": BatchReader(),
+_FORMAT_OPTIONS = {
+    None: "format= (--from)",
+    Role.TRUTH: "gt_format= (--gt-format)",
+    Role.PREDICTIONS: "dt_format= (--dt-format)",
 }
-FILE_FORMATS = [name for name in READERS if name not in ("frame", "arrays")]
 
 
-def read_ground_truth(source: object, options: ReadOptions) -> Dataset:
-    if not isinstance(source, Dataset):
-        source = reader_for(source, options.gt_format, "gt_format", is_truth=True).ground_truth(source, options)
-    elif source.has_scores and (not source.images or source.counts_classes):
-        raise InputMismatchError(f"{source.name} holds predictions, not ground truth: are the two swapped?")
-    source = with_sizes(source, options)
-    if not source.in_pixels and not options.geometry.is_scale_free:
+def read_ground_truth(source: object, options: ReadOptions, *, also_read: Collection[str] = ()) -> Dataset:
+    truth = _read(source, dataclasses.replace(options, role=Role.TRUTH))
+    require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], also_read)
+    truth = with_sizes(truth, options)
+    if not truth.in_pixels and not options.geometry.is_scale_free:
         raise InputError(
-            f"{source.name} gives fractions of the image, and these rules for {options.geometry.name!r} need pixels. "
+            f"{truth.name} gives fractions of the image, and these rules for {options.geometry.name!r} need pixels. "
             + NAME_THE_IMAGES
         )
-    return source
+    return truth
+
+
+def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
+    found = _read(source, dataclasses.replace(options, role=Role.PREDICTIONS, truth=gt))
+    require_read(options, [found.origin.format], found.name, [Role.PREDICTIONS])
+    require_read(options, [gt.origin.format, found.origin.format], f"{gt.name} and {found.name}", [None])
+    if gt.in_pixels and not found.in_pixels and not gt.lists_all_images:  # It has no size for an image that it omits.
+        found = with_sizes(found, options)
+    return joined(found, gt, options)
+
+
+def read(source: object, options: ReadOptions, gt: object = None, *, also_read: Collection[str] = ()) -> Dataset:
+    """Read a source as the side that it is, or as predictions for `gt`. The caller reads the options `also_read`."""
+    if gt is None:
+        dataset = _read(source, options)
+        require_read(options, [dataset.origin.format], dataset.name, [None, *Role], also_read)
+        return with_sizes(dataset, options)
+    for_truth = dataclasses.replace(options, role=Role.TRUTH, gt_format=None)
+    truth = with_sizes(_read(gt, for_truth), options)
+    require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], also_read)
+    found = read_predictions(source, truth, dataclasses.replace(options, dt_format=options.gt_format))
+    truth = with_labels_of(truth, found.annotations.images.ids, found.annotations.categories.ids)
+    origin = truth.origin._replace(shape=found.origin.shape, flaws=())
+    return dataclasses.replace(truth, name=found.name, annotations=found.annotations, role=Role.JOINED, origin=origin)
+
+
+def _read(source: object, options: ReadOptions) -> Dataset:
+    if isinstance(source, Dataset):
+        is_results = source.has_scores and (not source.images or source.counts_classes)
+        if options.role is Role.TRUTH and is_results:
+            raise _swapped(source.name, Role.PREDICTIONS, Role.TRUTH)
+        return source
+    with remembering_pipes():
+        format, layout = _find(source, options)
+        if layout.role and options.role and layout.role is not options.role:
+            raise _swapped(source, layout.role, options.role)
+        dataset = format_named(format).read(layout._replace(role=layout.role or options.role), options)
+    origin = dataset.origin._replace(
+        format=format, split=layout.split, other_splits=layout.other_splits, shape=dataset.origin.shape or layout.shape
+    )
+    return dataclasses.replace(dataset, origin=origin)
+
+
+def _swapped(source: object, found: Role, wanted: Role) -> InputError:
+    return InputMismatchError(f"{source} holds {found.value}, not {wanted.value}: are the two inputs swapped?")
+
+
+def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
+    """Find the layout of the format that the user names, or else of the only one that fits."""
+    option = _FORMAT_OPTIONS[options.role]
+    if options.named_format is not None:
+        return options.named_format, _layout_as(options.named_format, source, options)
+    found: dict[str, Layout | InputError] = {}
+    for name, entry in FORMATS.items():
+        try:
+            if entry.could_be(source) and (layout := format_named(name).find(source, options)) is not None:
+                found[name] = layout
+        except InputError as error:  # It matters only if the source is not also of another format.
+            found[name] = error
+    if len(found) > 1:
+        raise InputError(f"{source} could be read as {' or as '.join(found)}: choose one with {option}")
+    for name, outcome in found.items():
+        if isinstance(outcome, InputError):
+            raise outcome
+        return name, outcome
+    if (layout := format_named("coco").find(source, options)) is not None:
+        return "coco", layout
+    raise InputError(
+        f"{source}: it is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS)}. "
+        f"Name the file to read, or name the format with {option}"
+    )
+
+
+def _layout_as(format: str, source: Any, options: ReadOptions) -> Layout:
+    if format not in FORMATS:
+        raise InputError(f"{_FORMAT_OPTIONS[options.role]} must be one of {', '.join(FILE_FORMATS)}, not {format!r}")
+    if format != "coco" and format in FILE_FORMATS and not is_path(source) and not FORMATS[format].could_be(source):
+        raise InputTypeError(f"{format} is read from a file or a folder, not from a {type(source).__name__}")
+    layout = format_named(format).find(source, options)
+    if layout is None:
+        shown = os.fsdecode(source) if is_path(source) else f"the {type(source).__name__}"
+        raise InputError(f"{shown} has nothing in the format {format}")
+    return layout
+
+
+def require_read(
+    options: ReadOptions,
+    formats: Collection[str],
+    source: str,
+    roles: Collection[Role | None],
+    also_read: Collection[str] = (),
+) -> None:
+    """Refuse an option about one of these sides that none of these formats reads: the run is not the one meant."""
+    for name, option in READING_OPTIONS.items():
+        value = getattr(options, name)
+        if value is None or value is False or option.is_general or option.role not in roles or name in also_read:
+            continue
+        if not any(name in format_named(format).options for format in formats if format):
+            owners = [format for format in FORMATS if name in format_named(format).options]
+            flag = f" (--{name.replace('_', '-')})" if option.summary else ""
+            raise InputError(f"{name}={flag} has no effect on {source}: it is an option of {', '.join(owners)}")
 
 
 def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:
@@ -88,39 +142,6 @@ def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:
     from hotcoco.io._sources.images import with_image_sizes
 
     return with_image_sizes(dataset, options.images)
-
-
-def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
-    if not isinstance(source, Dataset):
-        source = reader_for(source, options.dt_format, "dt_format", is_truth=False).predictions(source, gt, options)
-    if gt.in_pixels and not source.in_pixels and not gt.lists_all_images:  # It has no size for an image that it omits.
-        source = with_sizes(source, options)
-    return joined(source, gt, options)
-
-
-def reader_for(source: object, name: str | None, option: str, *, is_truth: bool) -> Reader:
-    """Find the reader that the user names with `option`, or else the only one that fits."""
-    if name is None:
-        fitting = [each for each, reader in READERS.items() if reader.accepts(source, is_truth=is_truth)]
-        if len(fitting) > 1:
-            raise InputError(f"{source} could be read as {' or as '.join(fitting)}: choose one with {option}")
-        name = fitting[0] if fitting else _likeliest(source, option)
-    if name not in READERS:
-        raise InputError(f"{option} must be one of {', '.join(READERS)}, not {name!r}")
-    return READERS[name]
-
-
-def _likeliest(source: object, option: str) -> str:
-    """Choose a reader for what fits no format, so that it says what is wrong."""
-    if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
-        return "coco"
-    _, folders, names = next(os.walk(os.fsdecode(source)), ("", [], []))
-    if not folders and any(name.endswith(".txt") and not name.startswith("README") for name in names):
-        return "yolo"
-    raise InputError(
-        f"{source}: it is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS[1:])}. "
-        f"Name the file to read, or name the format with {option}"
-    )
 
 
 def with_labels_of(gt: Dataset, image_ids: Sequence[Any], category_ids: Sequence[Any]) -> Dataset:

@@ -9,12 +9,12 @@ from typing import Any
 from hotcoco._checks import Checker
 from hotcoco._core.selection import with_category_ids
 from hotcoco._data.arrays import BoxFormat
-from hotcoco._data.dataset import Names
+from hotcoco._data.dataset import Names, Role
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.io._names import names_by_label
-from hotcoco.io._readers import read_ground_truth
+from hotcoco.io._readers import read_ground_truth, require_read
 from hotcoco.result import Result
 from hotcoco.streaming import _batch, _distributed
 from hotcoco.streaming._config import StreamConfig, require_same
@@ -81,7 +81,9 @@ class StreamingEval:
         reading |= {"box_format": box_format, "target_box_format": target_box_format, "mask_threshold": mask_threshold}
         settings = settings_for(protocol, iou_type, scoring)
         reading["names"] = named = names_by_label(names)
-        truth = None if gt is None else read_ground_truth(gt, read_options(settings, reading))
+        how = read_options(settings, reading)
+        truth = None if gt is None else read_ground_truth(gt, how, also_read=["target_box_format"])
+        require_read(how, ["arrays"], "the batches", [Role.PREDICTIONS] if gt is not None else list(Role))
         if truth is not None and not truth.in_pixels:
             raise InputError(f"{truth.name} gives fractions of the image, and batches are in pixels. {NAME_THE_IMAGES}")
         settings = settings if truth is None else fitted_to(truth, settings, scoring)

@@ -26,7 +26,7 @@ class StreamConfig:
     def _batch_options(self) -> dict[str, Any]:
         threshold = self.reading.mask_threshold
         values = (
-            self.reading.box_format,
+            self.reading.box_format_of(False),
             self.reading.box_format_of(True),
             None if threshold is None else float(threshold),
         )

@@ -11,7 +11,7 @@ from hotcoco import StreamingEval, evaluate, mask
 from hotcoco._core.instances import detection_instances, ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import Dataset, Reader
+from hotcoco._data.dataset import Dataset, Role
 from hotcoco._data.shapes import SHAPE_KINDS, ShapeKind
 from hotcoco._data.table import Categorical, Column
 from hotcoco._geometry import GEOMETRIES
@@ -19,7 +19,8 @@ from hotcoco._geometry.vectors import VectorGeometry, compare_each_cell
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import PROTOCOLS
 from hotcoco.cli import main
-from hotcoco.io._readers import READERS
+from hotcoco.io._format import Format, Layout
+from hotcoco.io._formats import FORMATS, Entry
 from hotcoco.testing._difference import first_difference
 from tests.support.streams import fed
 
@@ -61,27 +62,17 @@ def without_the_muffled(gt, dt, settings):
     return ground_truth_instances(gt, settings, muffled), detection_instances(dt, settings)
 
 
-class Cues(Reader):
+def read_cues(layout, options):
     """Lines of `clip label start end`, and then a score, or whether the object is muffled."""
-
-    def accepts(self, source, *, is_truth):
-        return str(source).endswith(".cues")
-
-    def read(self, path, last_field):
-        rows = np.loadtxt(path, ndmin=2)
-        clips, labels = (Categorical.of(Column.of(rows[:, at].copy(), Kind.INTEGER)) for at in (0, 1))
-        columns = {"interval": rows[:, 2:4], last_field: rows[:, 4]}
-        columns = {field: Column.of(values.copy(), Kind.FLOAT) for field, values in columns.items()}
-        table = ArrayTable(str(path), clips, labels, columns)
-        return Dataset(str(path), table, *({each: {"id": each} for each in side.ids} for side in (clips, labels)))
-
-    def ground_truth(self, source, options):
-        return self.read(source, "muffled")
-
-    def predictions(self, source, gt, options):
-        return self.read(source, "score")
+    name, rows = str(layout.source), np.loadtxt(layout.source, ndmin=2)
+    clips, labels = (Categorical.of(Column.of(rows[:, at].copy(), Kind.INTEGER)) for at in (0, 1))
+    columns = {"interval": rows[:, 2:4], "score" if layout.role is Role.PREDICTIONS else "muffled": rows[:, 4]}
+    columns = {field: Column.of(values.copy(), Kind.FLOAT) for field, values in columns.items()}
+    listed = ({each: {"id": each} for each in side.ids} for side in (clips, labels))
+    return Dataset(name, ArrayTable(name, clips, labels, columns), *listed, role=layout.role or Role.TRUTH)
 
 
+FORMAT = Format(lambda source, options: Layout(source), read_cues)
 OBJECTS = [(1, 7, 0, 10, 0), (1, 7, 20, 30, 1), (2, 7, 0, 8, 0)]
 DETECTIONS = [(1, 7, 20, 29, 0.95), (1, 7, 0, 9, 0.9), (2, 7, 40, 50, 0.8), (2, 7, 2, 8, 0.7)]
 AP = (1 + 2 / 3) / 2  # Ignored, true, false, true.
@@ -96,7 +87,7 @@ def toys(monkeypatch, tmp_path):
     monkeypatch.setitem(SHAPE_KINDS, "interval", Intervals.kind)
     monkeypatch.setitem(GEOMETRIES, "interval", Intervals)
     monkeypatch.setitem(PROTOCOLS, "sounds", sounds)
-    monkeypatch.setitem(READERS, "cues", Cues())
+    monkeypatch.setitem(FORMATS, "cues", Entry(__name__, lambda source: str(source).endswith(".cues")))
     for name, rows in {"gt": OBJECTS, "dt": DETECTIONS}.items():
         np.savetxt(tmp_path / f"{name}.cues", rows)
     return tmp_path / "gt.cues", tmp_path / "dt.cues"

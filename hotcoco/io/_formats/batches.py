@@ -9,13 +9,14 @@ import numpy as np
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.arrays import read_column, read_id, read_labels
 from hotcoco._data.batch_fields import BatchFields
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
 from hotcoco._data.table import Categorical, Column, sorted_ids
 from hotcoco._kernels.io.batches import code_labels
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.gc import collection_paused
+from hotcoco.io._format import Format, Layout
 from hotcoco.io._names import with_names
 
 
@@ -91,52 +92,61 @@ def _joined(values: Sequence[Any]) -> Column:
     return Column.of(np.concatenate(filled, dtype=np.float64), Kind.FLOAT)
 
 
-class BatchReader(Reader):
-    """A list with a dict for each image. Predictions may also be a dict of such dicts, by image id."""
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    """Know a list with a dict for each image. Predictions may also be a dict of such dicts, by image id."""
+    if isinstance(source, Mapping) and options.role is Role.TRUTH:
+        return None
+    dicts = source.values() if isinstance(source, Mapping) else source
+    first: Any = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - {"image_id"}), None)
+    if hasattr(first, "keys") and "labels" in first and "category_id" not in first:
+        return Layout(source, options.role or (Role.PREDICTIONS if "scores" in first else Role.TRUTH))
+    return Layout(source) if options.named_format else None
 
-    def accepts(self, source: object, *, is_truth: bool) -> bool:
-        dicts = source.values() if isinstance(source, Mapping) and not is_truth else source
-        if not isinstance(source, list | tuple) and dicts is source:
-            return False
-        assert isinstance(dicts, Iterable)
-        first = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - {"image_id"}), None)
-        return hasattr(first, "keys") and "labels" in first and "category_id" not in first  # type: ignore[operator]
 
-    @collection_paused()
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        targets = as_dicts("targets", source)
-        ids = read_image_ids(targets, options, is_truth=True, required=False) or range(len(targets))
-        images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
-        table = table_of(images, _name, options, is_truth=True)
-        categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
-        records = {each: {"id": each} for each in images}
-        return with_names(Dataset("the targets", table, records, categories, lists_all_categories=False), options.names)
+@collection_paused()  # It would walk every list of labels.
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    if layout.role is Role.PREDICTIONS:
+        return _predictions(layout.source, options)
+    return with_names(_targets(layout.source, options), options.names)
 
-    @collection_paused()  # It would walk every list of labels, for 10% of an evaluation's time.
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        dicts = as_dicts("predictions", source.values() if isinstance(source, Mapping) else source)
-        if isinstance(source, Mapping):
-            ids = [
-                BatchFields({"image_id": key}, _name(key), options, is_truth=False).read("image_id", read_id)
-                for key in source
-            ]
-        else:
-            ids = read_image_ids(dicts, options, is_truth=False, required=False) or _in_step_with(gt, len(dicts))
-        images = {each: read_prediction(found, _name(each), options) for each, found in _by_image(ids, dicts).items()}
-        return Dataset("the predictions", table_of(images, _name, options, is_truth=False), {}, {})
+
+FORMAT = Format(find, read, options=("box_format", "target_box_format", "mask_threshold"))
+
+
+def _targets(source: Any, options: ReadOptions) -> Dataset:
+    targets = as_dicts("targets", source)
+    ids = read_image_ids(targets, options, is_truth=True, required=False) or range(len(targets))
+    images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
+    table = table_of(images, _name, options, is_truth=True)
+    categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
+    records = {each: {"id": each} for each in images}
+    return Dataset(
+        "the targets", table, records, categories, False, image_key=ImageKey.POSITION, class_key=ClassKey.LABEL
+    )
+
+
+def _predictions(source: Any, options: ReadOptions) -> Dataset:
+    dicts = as_dicts("predictions", source.values() if isinstance(source, Mapping) else source)
+    if isinstance(source, Mapping):
+        keys = (BatchFields({"image_id": key}, _name(key), options, is_truth=False) for key in source)
+        ids: list[Any] | None = [key.read("image_id", read_id) for key in keys]
+    else:
+        ids = read_image_ids(dicts, options, is_truth=False, required=False)
+    by_image = _by_image(ids or range(len(dicts)), dicts)
+    images = {each: read_prediction(found, _name(each), options) for each, found in by_image.items()}
+    return Dataset(
+        "the predictions",
+        table_of(images, _name, options, is_truth=False),
+        {} if ids else {each: {"id": each} for each in images},
+        {},
+        role=Role.PREDICTIONS,
+        image_key=ImageKey.ID if ids else ImageKey.POSITION,
+        class_key=ClassKey.LABEL,
+    )
 
 
 def _name(image_id: Any) -> str:
     return f"image {image_id!r}"
-
-
-def _in_step_with(gt: Dataset, count: int) -> list[Any]:
-    """Pair predictions with targets by position. A file's order of images is too easily another than the loader's."""
-    if gt.name != "the targets":
-        raise InputError(f"the predictions do not say which images of {gt.name} they are for: give each an 'image_id'")
-    if count != len(gt.images):
-        raise InputError(f"there are {count} predictions but {len(gt.images)} targets: give one for each image")
-    return list(gt.images)
 
 
 def _by_image(ids: Iterable[Any], dicts: list[Any]) -> dict[Any, Any]:

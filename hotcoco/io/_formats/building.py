@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import Dataset, ReadOptions
+from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco.io._names import names_by_label
@@ -112,5 +112,7 @@ def named_dataset(
     id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
     categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
     table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
-    properties |= {"has_scores": has_scores, "has_ids": False, "counts_classes": True}
+    role = Role.PREDICTIONS if has_scores else Role.TRUTH
+    class_key = ClassKey.INDEX if all(isinstance(each, int) for each in categories) else ClassKey.NAME
+    properties |= {"role": role, "image_key": ImageKey.PATH, "class_key": class_key}
     return Dataset(name, table, images, categories, is_complete, **properties)

@@ -14,7 +14,8 @@ from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._formats.writing import Export, numbers
 from hotcoco.io._names import stem_of
-from hotcoco.io._sources.lines import as_number, each_file, read_lines, sample_lines, stem_of_file
+from hotcoco.io._sources.folders import each_file
+from hotcoco.io._sources.lines import as_number, read_lines, sample_lines, stem_of_file
 
 _PREFIX = re.compile(r"^(comp\d_([\w-]*?_)?det_[a-z0-9]+_|Task\d_)")
 _PREFIXES = {4: ("comp3_", "comp4_", "Task2_"), 8: ("Task1_",)}

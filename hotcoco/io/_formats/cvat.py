@@ -12,9 +12,10 @@ import numpy as np
 from hotcoco import mask
 from hotcoco._data import units
 from hotcoco._data.annotations import to_rle
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, warn, with_context
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._formats.writing import Export, Files, number
@@ -40,9 +41,6 @@ class CvatReader(Reader):
 
     def read(self, source: Any, options: ReadOptions) -> Dataset:
         return _read(_file_of(source), options, has_scores=None)
-
-
-READER = CvatReader()
 
 
 def _file_of(source: Any) -> str:
@@ -278,3 +276,6 @@ def _mask_attributes(export: Export, row: int) -> list[tuple[str, dict[str, Any]
     inside = pixels[top : top + height, left : left + width].ravel()
     runs = np.diff([0, *np.flatnonzero(np.diff(inside, prepend=0)), len(inside)])
     return [("mask", {"rle": ", ".join(map(str, runs)), "left": left, "top": top, "width": width, "height": height})]
+
+
+FORMAT = adapted(CvatReader(), files_of, ["split"])

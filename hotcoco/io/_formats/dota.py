@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._utils.errors import InputError
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building, class_files
 from hotcoco.io._formats.writing import Export, Files, numbers
 from hotcoco.io._sources.images import by_stem
@@ -49,9 +50,6 @@ class DotaReader(Reader):
         return class_files.read_results(Path(source), 4 if is_horizontal else 8, options)
 
 
-READER = DotaReader()
-
-
 def _label_files(source: Path, split: str | None) -> Iterator[str]:
     roots = [source / split, source] if split else [source, source / "val", source / "valid"]
     folders = [folder for root in roots for folder in (root / "labelTxt", root / "annfiles") if folder.is_dir()]
@@ -88,3 +86,6 @@ def files_of(export: Export) -> Files:
         for record, shape, flag in zip(export.records, shapes.tolist(), difficult, strict=True)
     ]
     return {f"{stem}.txt": "".join(lines[row] for row in export.rows[image]) for image, stem in export.stems().items()}
+
+
+FORMAT = adapted(DotaReader(), files_of, ["split"])

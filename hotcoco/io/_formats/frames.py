@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, read_boxes
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
 from hotcoco._data.table import Categorical, Column, Record, sorted_ids
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._names import with_names
@@ -48,9 +49,6 @@ class FrameReader(Reader):
 
     def read(self, source: Any, options: ReadOptions) -> Dataset:
         return with_names(from_frame(source, options, has_scores=None), options.names)
-
-
-READER = FrameReader()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -166,7 +164,15 @@ def from_frame(
     categories = {each: {"id": each} for each in sorted_ids(classes.ids)}
     categories |= {each: {"id": each, "name": name} for each, name in names.items()}
     return Dataset(
-        _NAME, table, images, categories, False, lists_all_images=False, has_scores=has_scores, has_ids=has_ids
+        _NAME,
+        table,
+        images,
+        categories,
+        False,
+        lists_all_images=False,
+        role=Role.PREDICTIONS if has_scores else Role.TRUTH,
+        image_key=ImageKey.ID if has_ids else ImageKey.PATH,
+        class_key=ClassKey.LABEL,
     )
 
 
@@ -243,3 +249,6 @@ def _own_fields(frame: _Frame) -> dict[str, Column]:
             values[is_set] = dataclasses.replace(frame, rows=frame.rows[is_set]).numbers(key)
             fields[field] = building.flags(values)
     return fields
+
+
+FORMAT = adapted(FrameReader(), None, ["box_format", "target_box_format"])

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import NOMINAL_SIDE, Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
 from hotcoco._data.table import Column, Record
 from hotcoco._utils.errors import InputError
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building
 from hotcoco.io._formats.writing import Export, Files, number
 from hotcoco.io._names import names_by_label, stem_of
 from hotcoco.io._sources.csv_files import Sheet, csv_text, find_header, read_sheet
 from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.lines import files_in
+from hotcoco.io._sources.folders import files_in
 
 _SUFFIXES = (".csv", ".csv.gz", ".tsv")
 _CORNERS = ("XMin", "YMin", "XMax", "YMax")
@@ -72,7 +73,15 @@ class OpenImagesReader(Reader):
         if id_of:
             places = boxes.locator()
             return building.named_dataset(
-                sheet.name, images, image, classes, columns, places, options, in_pixels=False, defaults=defaults
+                sheet.name,
+                images,
+                image,
+                classes,
+                columns,
+                places,
+                options,
+                units=Units.FRACTIONS,
+                origin=Origin(defaults=defaults),
             )
         descriptions = options.names if _is_csv(options.names) else files.get("names")
         names = {} if descriptions is None else _display_names(descriptions)
@@ -82,10 +91,10 @@ class OpenImagesReader(Reader):
             images,
             {each: {"id": each, "name": names.get(each, each)} for each in sorted(known)},
             lists_all_categories=False,
-            has_ids=False,
-            counts_classes=True,
-            in_pixels=False,
-            defaults=defaults,
+            image_key=ImageKey.PATH,
+            class_key=ClassKey.NAME,
+            units=Units.FRACTIONS,
+            origin=Origin(defaults=defaults),
         )
 
     def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
@@ -99,10 +108,16 @@ class OpenImagesReader(Reader):
         table = ArrayTable(
             sheet.name, image, classes, _box_columns(sheet) | {"score": building.floats(scores)}, sheet.locator()
         )
-        return Dataset(sheet.name, table, {}, {}, has_scores=True, has_ids=False, in_pixels=False)
-
-
-READER = OpenImagesReader()
+        return Dataset(
+            sheet.name,
+            table,
+            {},
+            {},
+            role=Role.PREDICTIONS,
+            image_key=ImageKey.PATH,
+            class_key=ClassKey.LABEL,
+            units=Units.FRACTIONS,
+        )
 
 
 def _is_csv(names: object) -> bool:
@@ -210,3 +225,6 @@ def files_of(export: Export) -> Files:
         for label in record.get(key) or ()
     ]
     return csv_text([["ImageID", "Source", "LabelName", "Confidence", *sides, *_FLAGS], *boxes, *verified])
+
+
+FORMAT = adapted(OpenImagesReader(), files_of, ["split", "image_labels"])

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from hotcoco._data import units
-from hotcoco._data.dataset import Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building, class_files
 from hotcoco.io._formats.writing import Export, Files, number
 from hotcoco.io._names import stem_of
 from hotcoco.io._sources.files import read_utf8
+from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.images import by_stem
-from hotcoco.io._sources.lines import as_number, files_in
+from hotcoco.io._sources.lines import as_number
 from hotcoco.io._sources.xml_files import Node, element, read_xml, root_tag, xml_text
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -42,9 +44,6 @@ class VocReader(Reader):
         if _xml_files(Path(source), None):
             return _read_annotations(Path(source), options, is_truth=False)
         return class_files.read_results(Path(source), 4, options)
-
-
-READER = VocReader()
 
 
 def _xml_files(source: Path, split: str | None) -> list[str]:
@@ -144,3 +143,6 @@ def files_of(export: Export) -> Files:
         return xml_text(element("annotation", head + list(map(item, export.rows[image]))))
 
     return {f"{stem}.xml": annotation(image) for image, stem in export.stems().items()}
+
+
+FORMAT = adapted(VocReader(), files_of, ["split"])

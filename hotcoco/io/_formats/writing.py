@@ -17,9 +17,9 @@ from hotcoco._data.table import Record, Rows, Table, sorted_ids
 from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath, write_file, write_folder
+from hotcoco.io._formats import FILE_FORMATS
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._names import stem_of
-from hotcoco.io._readers import FILE_FORMATS
 
 Files: TypeAlias = str | Mapping[str, str]
 """The text of one file, or that of several by their paths in a folder."""

@@ -1,6 +1,7 @@
 """Reading a file's bytes and parsing JSON, with errors that name the file and the cause."""
 
 import contextlib
+import contextvars
 import io
 import json
 import os
@@ -18,6 +19,7 @@ Readable: TypeAlias = io.BufferedIOBase | io.RawIOBase
 
 STANDARD_INPUT = "-"
 _PIECE = 8 << 20
+_pipes: contextvars.ContextVar[dict[str, bytes]] = contextvars.ContextVar("pipes")
 
 # Far above what annotations and results reach, and well below the 1,000 times that gzip can.
 GZIP_EXPANSION_LIMIT = 200
@@ -60,15 +62,33 @@ def open_contents(path: FilePath) -> Iterator[Readable]:
     """Open what `read_bytes` gives, to be read in pieces. It can go back to its start, so a pipe is read whole."""
     with contextlib.ExitStack() as cleanup:
         file: io.BufferedIOBase
-        if path == STANDARD_INPUT:
-            file = io.BytesIO(sys.stdin.buffer.read())
-        else:
+        if path != STANDARD_INPUT:
             note_inputs([path])
+        if can_be_read_again(path):
             file = cleanup.enter_context(open(path, "rb"))
-            file = file if can_be_read_again(path) else io.BytesIO(file.read())
+        else:
+            file = io.BytesIO(_contents_of_pipe(path))
         is_gzip = file.read(2) == _GZIP_SIGNATURE or name_of(path).lower().endswith(".gz")
         file.seek(0)
         yield _Unpacking(name_of(path), file) if is_gzip else file
+
+
+@contextlib.contextmanager
+def remembering_pipes() -> Iterator[None]:
+    """Keep what each pipe gave, so that it can be read again like a file."""
+    token = _pipes.set(_pipes.get({}))
+    try:
+        yield
+    finally:
+        _pipes.reset(token)
+
+
+def _contents_of_pipe(path: FilePath) -> bytes:
+    known, name = _pipes.get({}), name_of(path)
+    if name not in known:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as pipe:
+            known[name] = pipe.read()
+    return known[name]
 
 
 def as_stored(file: Readable) -> Readable:

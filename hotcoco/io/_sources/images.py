@@ -13,7 +13,8 @@ from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._names import IMAGE_SUFFIXES, stem_of
-from hotcoco.io._sources.lines import files_in, stem_of_file
+from hotcoco.io._sources.folders import files_in
+from hotcoco.io._sources.lines import stem_of_file
 
 _ORIENTATION, _TURNED = 0x0112, (5, 6, 7, 8)  # EXIF's tag, and its values that swap width and height.
 

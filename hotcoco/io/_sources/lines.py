@@ -10,41 +10,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._data.array_table import Places
 from hotcoco._data.table import Categorical, Rows, rows_where
 from hotcoco._kernels.io.text_lines import LineScanner
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.files import FilePath, require_finished
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._names import composed
 
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _PIECE = 1 << 16
-
-
-def files_in(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> list[str]:
-    """List what `each_file` gives, by name. In a folder of thousands of files this takes half the time."""
-    require_finished(folder)
-    names, prefix = os.listdir(folder), os.path.join(folder, "")
-    together, found = f"{'/'.join(names).lower()}/", []
-    if any(f"{suffix}/" in together for suffix in suffixes):
-        found = [prefix + name for name in names if name.lower().endswith(suffixes) and name[0] != "."]
-    if recursive and len(found) < len(names):
-        with os.scandir(folder) as entries:
-            below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name[0] != "."]
-        found += [path for each in below for path in files_in(each, suffixes, recursive=True)]
-    return sorted(found)
-
-
-def each_file(folder: FilePath, suffixes: tuple[str, ...], *, recursive: bool = False) -> Iterator[str]:
-    """Give files as they are found, without the hidden ones, such as the `._` twins that macOS leaves."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if (name := entry.name)[0] == ".":
-                continue
-            if name.lower().endswith(suffixes):
-                yield entry.path
-            elif recursive and entry.is_dir(follow_symlinks=False):
-                yield from each_file(entry.path, suffixes, recursive=True)
 
 
 def stem_of_file(path: str) -> str:
@@ -108,8 +82,8 @@ class Lines:
         words = self.words.take(rows)
         return Lines(self.paths, self.values, *places, words, self.is_repeat[rows])
 
-    def locator(self) -> "Locator":
-        return Locator(self.paths, self.files, self.numbers)
+    def locator(self) -> Places:
+        return Places(self.paths, self.files, self.numbers)
 
     def text(self, row: int) -> bytes:
         return _read(self.paths[self.files[row]]).splitlines()[int(self.numbers[row]) - 1].strip()
@@ -122,18 +96,6 @@ class Lines:
             said = problem if isinstance(problem, str) else problem(row)
             said += "" if said.endswith("?") else "."
             raise InputError(f"{self.locator()(row)}: {said} The line is {shown[:80] + '...' * (len(shown) > 80)!r}")
-
-
-@dataclasses.dataclass(frozen=True)
-class Locator:
-    """Names a row's file and line."""
-
-    paths: Sequence[str]
-    files: Rows
-    numbers: Rows
-
-    def __call__(self, row: int) -> str:
-        return f"{self.paths[self.files[row]]}, line {self.numbers[row]}"
 
 
 def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes, ...] = (b"#",)) -> Lines:

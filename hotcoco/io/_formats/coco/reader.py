@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from hotcoco._data import results
-from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Reader, ReadOptions, no_ground_truth
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, ReadOptions, Role
 from hotcoco._data.table import DictTable, Record, Table
 from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError, warn
+from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._sources.scan import Scan, scan_file
 
+_PARTS = ("images", "annotations", "categories")
 _LABEL_STUDIO = "in Label Studio's own format. Export the project as COCO, YOLO or Pascal VOC"
 _OTHER_FORMATS = {
     ("segments_info",): "for panoptic segmentation. Score it with hotcoco.panoptic (`hotcoco panoptic`)",
@@ -25,29 +27,40 @@ _OTHER_FORMATS = {
 }
 
 
-class CocoReader(Reader):
-    def accepts(self, source: object, *, is_truth: bool) -> bool:
-        return isinstance(source, str | os.PathLike) and os.fsdecode(source).lower().endswith((".json", ".json.gz"))
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    """Take anything but a folder, so that reading says what is wrong with it."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
+        return Layout(source)
+    return None
 
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        if coco_objects.is_coco(source):
-            return coco_objects.ground_truth(source, options)
-        source = source.dataset if coco_objects.is_lvis(source) else source
-        return _ground_truth(*_opened(source, options, is_truth=True), options)
 
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        if coco_objects.is_coco(source) or coco_objects.is_lvis(source):
-            return coco_objects.predictions(source, options)
-        return _predictions(*_opened(source, options, is_truth=False), gt, options)
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    source, role = layout.source, layout.role
+    is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
+    if role is Role.PREDICTIONS and is_object:
+        return coco_objects.predictions(source, options)
+    if role is Role.TRUTH and coco_objects.is_coco(source):
+        return coco_objects.ground_truth(source, options)
+    name, found = _opened(source.dataset if is_object else source, options, is_truth=role is not Role.PREDICTIONS)
+    if role is Role.PREDICTIONS or (role is None and _holds_results(found)):
+        return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, options)
+    return _ground_truth(name, found, options)
 
-    def read(self, source: Any, options: ReadOptions) -> Dataset:
-        is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
-        name, found = _opened(source.dataset if is_object else source, options, is_truth=True)
-        header = found.header if isinstance(found, Scan) else found
-        is_scored = _is_scored_dataset(header, found) and not _has_nominal_scores(found)
-        if header is None or isinstance(header, list) or is_scored:
-            return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, no_ground_truth(), options)
-        return _ground_truth(name, found, options)
+
+def _write(export: Any) -> Any:
+    from hotcoco.io._formats.coco.writer import files_of  # Here, so that the drop-ins start without it.
+
+    return files_of(export)
+
+
+FORMAT = Format(find, read, _write)
+
+
+def _holds_results(found: Any) -> bool:
+    header = found.header if isinstance(found, Scan) else found
+    if header is None or isinstance(header, list):
+        return True
+    return _is_scored_dataset(header, found) and not _has_nominal_scores(found)
 
 
 def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
@@ -58,10 +71,14 @@ def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
     images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
     table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
     warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
-    return Dataset(name, table, images, categories)
+    return Dataset(name, table, images, categories, origin=_origin(header))
 
 
-def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Dataset:
+def _origin(header: Mapping[str, Any]) -> Origin:
+    return Origin(header={key: value for key, value in header.items() if key not in _PARTS})
+
+
+def _predictions(name: str, found: Any, options: ReadOptions) -> Dataset:
     _refuse_other_formats(name, found)
     header: Any = found.header if isinstance(found, Scan) else found
     if _is_scored_dataset(header, found):
@@ -74,12 +91,13 @@ def _predictions(name: str, found: Any, gt: Dataset, options: ReadOptions) -> Da
         results.require_list(name, found)
     table: Table = found.table if isinstance(found, Scan) else DictTable(name, found, unwraps_labels=True)
     table.load(field for field in options.fields(is_truth=False) if field not in ("id", "area"))
-    if gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
+    gt = options.truth
+    if gt is not None and gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
         from hotcoco.io._join import require_images_of  # Here, so that the drop-in starts without it.
 
         require_images_of(table, gt)  # Of several faults, this is the one to hear of first.
     table = _with_derived_fields(table, found, options) if len(table) else table
-    return Dataset(name, table, images, categories, has_scores=True)
+    return Dataset(name, table, images, categories, role=Role.PREDICTIONS, origin=_origin(header if images else {}))
 
 
 def _refuse_other_formats(name: str, found: object) -> None:
@@ -143,7 +161,7 @@ def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
 
 
 def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any, Record]:
-    for each in ("images", "annotations", "categories"):
+    for each in _PARTS:
         if each not in header:
             raise InputError(f"{name} has no {each!r}, so it is not COCO ground truth")
     ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from hotcoco._utils.errors import InputError
 from hotcoco.io._names import IMAGE_SUFFIXES, YAML_SUFFIXES, is_whole_number, names_by_label, names_in, read_yaml
 from hotcoco.io._sources.files import read_utf8
+from hotcoco.io._sources.folders import each_file, files_in
 from hotcoco.io._sources.images import by_stem, images_in
-from hotcoco.io._sources.lines import each_file, files_in, sample_lines, stem_of_file
+from hotcoco.io._sources.lines import sample_lines, stem_of_file
 
 _SPLITS = ("val", "valid", "test", "train")
 _SPELLINGS = {"val": ("val", "valid", "validation"), "valid": ("valid", "val")}

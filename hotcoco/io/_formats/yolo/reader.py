@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 from hotcoco._data import units
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import NOMINAL_SIDE, Dataset, Reader, ReadOptions
+from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
 from hotcoco._data.fields import keypoint_count
 from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError, warn
+from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._formats.yolo import layout as yolo_layout
+from hotcoco.io._formats.yolo.writer import files_of
 from hotcoco.io._names import is_whole_number, names_by_label
 from hotcoco.io._sources.images import by_stem, image_records
 from hotcoco.io._sources.lines import Lines, as_number, read_lines, sample_lines
@@ -74,10 +76,10 @@ class YoloReader(Reader):
             _categories(names or dict.fromkeys(sorted(table.categories.ids))),
             bool(names),
             lists_all_images=bool(files or layout.listed),
-            has_ids=False,
-            counts_classes=True,
-            in_pixels=False,
-            defaults=_sigmas(layout.settings, shape, name),
+            image_key=ImageKey.PATH,
+            class_key=ClassKey.INDEX,
+            units=Units.FRACTIONS,
+            origin=Origin(defaults=_sigmas(layout.settings, shape, name), header=layout.settings),
         )
         return units.in_pixels(dataset, images) if files else dataset
 
@@ -103,21 +105,21 @@ class YoloReader(Reader):
             table,
             images,
             _categories(names),
-            has_scores=True,
-            has_ids=False,
-            counts_classes=True,
-            in_pixels=False,
+            role=Role.PREDICTIONS,
+            image_key=ImageKey.PATH,
+            class_key=ClassKey.INDEX,
+            units=Units.FRACTIONS,
         )
-
-
-READER = YoloReader()
 
 
 def _look_right(paths: Iterable[str]) -> bool:
     """Tell YOLO's fractions from the pixels of VOC's results and DOTA's files. One file that fits is enough."""
     samples = [list(map(as_number, fields)) for fields in sample_lines(paths)]
     return not samples or any(
-        len(values) > 2 and values[0] % 1 == 0 and np.isfinite(values).all() and np.abs(values[1:5]).max() <= 2
+        len(values) > 2
+        and values[0] % 1 == 0
+        and np.isfinite(values).all()
+        and (len(values) == 5 or np.abs(values[1:5]).max() <= 2)
         for values in samples
     )
 
@@ -226,7 +228,7 @@ def _number_of_keypoints(lines: Lines, gt: Dataset, options: ReadOptions) -> int
     is_scored = options.geometry.batch_key == "keypoints"
     if not len(lines) or (not is_scored and (lines.counts != lines.counts[0]).any()):
         return 0
-    if isinstance(gt.annotations, ArrayTable) and "keypoints" in gt.annotations.filled_columns():
+    if gt is not None and isinstance(gt.annotations, ArrayTable) and "keypoints" in gt.annotations.filled_columns():
         return keypoint_count(gt.annotations)
     if is_scored:
         sigmas = options.geometry.sigmas  # type: ignore[attr-defined]  # Ultralytics' rules take any skeleton.
@@ -352,3 +354,6 @@ def _warn_of_second_run(lines: Lines) -> None:
                 f"{lines.locator()(row)} repeats an earlier line, and such duplicates count as false positives. "
                 "A second run into the same folder appends to its files: empty it, and predict again."
             )
+
+
+FORMAT = adapted(YoloReader(), files_of, ["split", "score_second"])

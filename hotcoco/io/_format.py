@@ -1,0 +1,94 @@
+"""What a format is: how to find its files, read them and write them."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from hotcoco._data.dataset import Dataset, ReadOptions, Role
+from hotcoco._utils.errors import InputError
+
+_VALIDATION = re.compile(r"val(id(ation)?)?[\d_-]*", re.IGNORECASE)
+_SPELLINGS_OF_VAL = ("val", "valid", "validation")
+
+
+class Layout(NamedTuple):
+    """What is where in a source. A format fills in what it has."""
+
+    source: Any  # A path, or an object in memory.
+    role: Role | None = None  # None where only the contents can tell.
+    labels: Sequence[str] = ()  # The files to parse.
+    images: Mapping[str, str] = {}  # The image files, by their paths within the split.
+    names: Mapping[int, str | None] = {}  # The classes by their numbers.
+    shape: str | None = None  # The name of a `ShapeKind`, where the files hold one kind.
+    split: str | None = None
+    other_splits: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = {}  # Whatever else the format's `read` needs.
+
+
+class Format(NamedTuple):
+    """One format. Its module has it as `FORMAT`.
+
+    `find` looks at names and small headers. It gives None for a source of another format, and may raise once it is
+    sure of its own. `read` parses what the layout says into COCO's fields, and leaves the source unchanged.
+    """
+
+    find: Callable[[Any, ReadOptions], Layout | None]
+    read: Callable[[Layout, ReadOptions], Dataset]
+    write: Callable[[Any], Any] | None = None
+    options: Collection[str] = ()  # Those of `ReadOptions` that it reads, besides the general ones.
+    holds: Any = None  # What `write` keeps.
+
+
+def chosen_split(source: object, splits: Collection[str], wanted: str | None) -> str:
+    """Take the split that the user names, or else the one for validation, or else the only one."""
+    if wanted in splits:
+        return str(wanted)
+    if wanted is None or wanted.lower() in _SPELLINGS_OF_VAL:
+        found = [name for name in splits if name.lower() in _SPELLINGS_OF_VAL]
+        found = found or [name for name in splits if _VALIDATION.fullmatch(name)]
+    else:
+        found = [name for name in splits if re.fullmatch(rf"{re.escape(wanted)}[\d_-]*", name, re.IGNORECASE)]
+    if wanted is None and len(splits) == 1:
+        found = list(splits)
+    if len(found) == 1:
+        return found[0]
+    if not splits:
+        raise InputError(f"{source} has no splits, so {wanted!r} cannot be chosen. Leave out split= (--split)")
+    problem = "has several splits" if wanted is None or found else f"has no split {wanted!r}"
+    raise InputError(f"{source} {problem}. Choose {' or '.join(splits)} with split= (--split)")
+
+
+class Reader:
+    """A format in its earlier form, until each has `find` and `read`."""
+
+    def accepts(self, source: object, *, is_truth: bool) -> bool:
+        raise NotImplementedError
+
+    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
+        raise NotImplementedError
+
+    def predictions(self, source: Any, gt: Any, options: ReadOptions) -> Dataset:
+        raise NotImplementedError
+
+    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
+        return False
+
+    def read(self, source: Any, options: ReadOptions) -> Dataset:
+        if self.holds_predictions(source, options):
+            return self.predictions(source, None, options)
+        return self.ground_truth(source, options)
+
+
+def adapted(reader: Reader, write: Callable[[Any], Any] | None, options: Collection[str]) -> Format:
+    def find(source: Any, how: ReadOptions) -> Layout | None:
+        fits = how.named_format or reader.accepts(source, is_truth=how.role is not Role.PREDICTIONS)
+        return Layout(source) if fits else None
+
+    def read(layout: Layout, how: ReadOptions) -> Dataset:
+        if layout.role is None:
+            return reader.read(layout.source, how)
+        if layout.role is Role.TRUTH:
+            return reader.ground_truth(layout.source, how)
+        return reader.predictions(layout.source, how.truth, how)
+
+    return Format(find, read, write, options)
