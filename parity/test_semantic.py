@@ -19,6 +19,9 @@ def assert_same(result, gt, pred, num_classes, ignore_index=255):
     reference = MeanIoU(num_classes, ignore_index, classwise_results=True)
     expected = reference([each.astype(int) for each in pred], [each.astype(int) for each in gt])
     by_class = expected["classwise_results"]
+    if 0 <= ignore_index < num_classes:  # mmeval counts the ignored class, as 0, once a pixel is predicted as it.
+        by_class["IoU"][ignore_index] = np.nan
+        expected["mIoU"] = np.nanmean(by_class["IoU"])
     pixels = np.bincount(np.concatenate([each[each != ignore_index] for each in gt]), minlength=num_classes)
     expected["fwIoU"] = np.nansum(by_class["IoU"] * pixels) / pixels.sum()  # mmeval has none.
     assert result.stats == pytest.approx({name: expected[name] for name in result.stats}, rel=0, abs=TOLERANCE)

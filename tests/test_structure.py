@@ -29,6 +29,7 @@ LAYERS = [
     "_compat",
     "evaluation streaming panoptic semantic tracking",
     "result",
+    "_family",
     "primitives metrics capi",
     "_checks",
     "_protocols",

@@ -22,12 +22,10 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco.io._sources.png import require_decoder
+    from hotcoco._utils.tables import text_table
     from hotcoco.panoptic import evaluate
-    from hotcoco.panoptic._report import class_table
 
     require_one_standard_input(arguments.gt, arguments.pred)
-    require_decoder("panoptic")
     evaluator = evaluate(arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder)
-    table = f"{evaluator}\n\n{class_table(evaluator.per_class)}" if arguments.per_class else str(evaluator)
+    table = f"{evaluator}\n\n{text_table(evaluator._class_cells())}" if arguments.per_class else str(evaluator)
     return report(arguments, table, evaluator.to_dict, evaluator.stats)

@@ -2,8 +2,8 @@
 
 import argparse
 
+from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import Commands, add_command, add_report_flags, report
-from hotcoco.io._sources.files import read_utf8
 
 _EXAMPLES = """\
   hotcoco semantic labels predictions --classes names.txt --per-class
@@ -20,14 +20,14 @@ def register(commands: Commands) -> None:
         "--classes",
         "--names",
         metavar="N|FILE",
-        help="the number of classes, or a file with a name on each line (default: the labels decide)",
+        help="the number of classes, a data.yaml, or a file with a name on each line (default: the labels decide)",
     )
     parser.add_argument(
         "--ignore-index",
         metavar="N|none",
         type=_ignore_index,
-        default=255,
-        help="leave out the pixels with this ground truth (default: 255)",
+        default="auto",
+        help="leave out the pixels with this ground truth (default: 255, unless the masks are black and white)",
     )
     parser.add_argument(
         "--reduce-zero-label",
@@ -45,7 +45,6 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco._utils.tables import text_table
     from hotcoco.semantic import evaluate
-    from hotcoco.semantic._scores import class_cells
 
     result = evaluate(
         arguments.gt,
@@ -56,11 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
         gt_suffix=arguments.gt_suffix,
         pred_suffix=arguments.pred_suffix,
     )
-    table = f"{result}\n\n{text_table(class_cells(result.per_class))}" if arguments.per_class else str(result)
+    table = f"{result}\n\n{text_table(result._class_cells())}" if arguments.per_class else str(result)
     return report(arguments, table, result.to_dict, result.stats)
 
 
-def _ignore_index(word: str) -> int | None:
+def _ignore_index(word: str) -> int | str | None:
+    if word == "auto":
+        return word
     try:
         return None if word.lower() == "none" else int(word)
     except ValueError:
@@ -68,6 +69,11 @@ def _ignore_index(word: str) -> int | None:
 
 
 def _classes(word: str) -> int | list[str]:
+    from hotcoco.io._names import names_by_label
+
     if word.isdecimal():
         return int(word)
-    return [name for line in read_utf8(word).splitlines() if (name := line.strip())]
+    names = names_by_label(word)
+    if list(names) != list(range(len(names))):
+        raise InputError(f"{word} must number the classes from 0, with no gap")
+    return list(names.values())

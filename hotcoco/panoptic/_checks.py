@@ -1,7 +1,8 @@
 """Probable mistakes that only a whole dataset shows. Those of one image are found as it is matched."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from hotcoco._utils.errors import warn
 from hotcoco._utils.renumbering import renumbering
@@ -10,8 +11,8 @@ from hotcoco.panoptic._tally import Category, Counts
 _REPEATS_NEEDED = 2  # Segments of each mislabelled class, on average. One apiece may be chance.
 
 
-def check_category_ids(categories: Mapping[int, Category], pred_document: object, pred_name: str) -> None:
-    """Warn if the predictions list categories of their own, which give one name another id."""
+def conflicting_categories(categories: Mapping[int, Category], pred_document: object, pred_name: str) -> str | None:
+    """Notice that the predictions list categories of their own, which give one name another id."""
     listed = pred_document.get("categories") if isinstance(pred_document, Mapping) else None
     id_of = {category.name: key for key, category in categories.items()}
     for category in listed if isinstance(listed, list) else []:
@@ -19,11 +20,11 @@ def check_category_ids(categories: Mapping[int, Category], pred_document: object
         if not (isinstance(name, str) and isinstance(key, int) and name in id_of):
             continue
         if key not in categories or categories[key].name != name:
-            warn(
+            return (
                 f"{pred_name} gives the category {name!r} the id {key}, and the ground truth gives it {id_of[name]}. "
                 "Categories are joined by id, so write the ground truth's ids"
             )
-            return
+    return None
 
 
 def check_file_names(paths: Sequence[tuple[str, str]], pred_name: str) -> None:
@@ -46,12 +47,11 @@ def empty_side(totals: Mapping[int, Counts]) -> str | None:
     return None
 
 
-def renumbered_categories(
-    categories: Mapping[int, Category], totals: Mapping[int, Counts], mislabelled: Mapping[tuple[int, int], int]
-) -> str | None:
+def renumbered_categories(totals: Mapping[int, Counts], pairs: Iterable[tuple[int, int]]) -> str | None:
     """Explain segments that are found, but that consistently have another category's id."""
+    mislabelled = Counter(pairs)
     correct = {(key, key): counts.tp for key, counts in totals.items() if counts.tp}
-    moved = renumbering(correct | dict(mislabelled), len(categories))
+    moved = renumbering(correct | dict(mislabelled), len(totals))
     if not moved or sum(mislabelled[pair] for pair in moved) < _REPEATS_NEEDED * len(moved):
         return None
     examples = ", ".join(f"{true} as {predicted}" for true, predicted in moved[:3])

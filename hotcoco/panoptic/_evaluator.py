@@ -1,28 +1,31 @@
 """The evaluator, fed from files or from memory."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map_overlaps, read_segments
-from hotcoco._utils.errors import warn
+from hotcoco._family.evaluator import Evaluator, users_attributes
+from hotcoco._family.ledger import Image, unnamed_keys
+from hotcoco._family.scores import Scores, fingerprint_of
+from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.files import FilePath
-from hotcoco._utils.rounds import map_images
-from hotcoco._utils.tables import html_table, strict_json
-from hotcoco._version import __version__
-from hotcoco.io._sources.png import require_decoder
+from hotcoco._utils.tables import Cells
 from hotcoco.panoptic import _report
-from hotcoco.panoptic._checks import empty_side, renumbered_categories
-from hotcoco.panoptic._files import Annotation, Source, match_files, read_dataset
-from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches, match_image, read_categories
+from hotcoco.panoptic._checks import renumbered_categories
+from hotcoco.panoptic._files import Annotation, Source, match_as_panopticapi, match_pairs, read_dataset
+from hotcoco.panoptic._tally import Category, Counts, match_image, read_categories, totals_of
+
+_UNKNOWN_TRUTH = -1  # Format 1 kept no checksums.
 
 
-class PanopticEval:
+class PanopticEval(Evaluator, Scores):
     """Panoptic quality of predictions in COCO's panoptic format, identical to panopticapi's on one core.
 
-    `from_categories` makes an evaluator for label maps in memory.
+    `from_categories` makes an evaluator for label maps in memory. An evaluator is also the result so far.
 
     Parameters
     ----------
@@ -48,16 +51,23 @@ class PanopticEval:
     0.647
     """
 
+    _FORMAT = 2
+    _CLASS_SCORES = ("PQ", "SQ", "RQ")
+
     def __init__(
         self, gt: Source, pred: Source, *, gt_folder: FilePath | None = None, pred_folder: FilePath | None = None
     ) -> None:
-        self._pairs: list[tuple[Annotation, Annotation]] | None
-        self._categories, self._pairs = read_dataset(gt, pred, gt_folder, pred_folder)
-        self._totals: dict[int, Counts] = {}  # Empty until the files are scored.
-        self._mislabelled: Counter[tuple[int, int]] = Counter()  # Since the last check, by category on each side.
+        categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
+        if contradiction:
+            raise InputError(contradiction)
+        self._configure({"categories": categories, "unscored": pairs, "listed": [truth.image_id for truth, _ in pairs]})
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update({"_mislabelled": Counter(), **state})  # Older pickles lack it.
+    def _configure(self, options: dict[str, Any]) -> None:
+        self._categories = {key: Category(*category) for key, category in options["categories"].items()}
+        self._listed = options.get("listed", [])  # The files' image ids, in the order in which panopticapi adds up.
+        pairs = options.get("unscored")
+        self._unscored = None if pairs is None else [(Annotation(*gt), Annotation(*pred)) for gt, pred in pairs]
+        Evaluator.__init__(self)
 
     @classmethod
     def from_categories(cls, categories: Sequence[Mapping[str, object]]) -> "PanopticEval":
@@ -82,8 +92,7 @@ class PanopticEval:
         {'pq': 0.75, 'sq': 0.75, 'rq': 1.0, 'n': 1}
         """
         evaluator = cls.__new__(cls)
-        evaluator._categories, evaluator._pairs = read_categories(categories), None
-        evaluator._totals, evaluator._mislabelled = evaluator._zero_totals(), Counter()
+        evaluator._configure({"categories": read_categories(categories)})
         return evaluator
 
     def update(
@@ -92,6 +101,8 @@ class PanopticEval:
         gt_segments: Sequence[Mapping[str, object]],
         pred_map: ArrayLike,
         pred_segments: Sequence[Mapping[str, object]],
+        *,
+        image_id: int | str | None = None,
     ) -> None:
         """Add an image.
 
@@ -105,50 +116,56 @@ class PanopticEval:
             Each pixel's predicted segment id.
         pred_segments : sequence of dict
             Each has `id` and `category_id`.
+        image_id : int or str, optional
+            With it, an image that comes twice counts once.
 
         Raises
         ------
         InputError
             For a bad image, which adds nothing.
-        RuntimeError
-            If this evaluator was made for files.
         """
-        if self._pairs is not None:
-            raise RuntimeError("this evaluator scores files. For label maps, use PanopticEval.from_categories")
+        try:
+            key = unnamed_keys(1)[0] if image_id is None else read_id(image_id)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"image_id: {error}") from None
         gt, pred = read_segments(gt_segments, "gt_segments"), read_segments(pred_segments, "pred_segments")
         matches = match_image(gt, pred, label_map_overlaps(gt_map, pred_map), self._categories)
         if matches.warning:
             warn(matches.warning)
-        add_matches(self._totals, matches)
-        self._mislabelled.update(matches.mislabelled)
+        with self._lock:
+            self._ledger.add([Image(key, matches.truth, (matches.outcomes, matches.mislabelled))])
 
     def evaluate(self) -> None:
-        """Score the files, on all cores. Images given to `update` are scored already.
+        """Score the files, on all cores, unless that is done. Images given to `update` are scored already.
 
         Raises
         ------
         InputError
             For a PNG that is broken, or that disagrees with its prediction's segments.
         """
-        if self._pairs is None:
-            return
-        require_decoder("panoptic")
-        totals, flaws = self._zero_totals(), []
-        mislabelled: Counter[tuple[int, int]] = Counter()
-        for (truth, _), matches in zip(self._pairs, self._match_files(self._pairs), strict=True):
-            add_matches(totals, matches)
-            mislabelled.update(matches.mislabelled)
-            if matches.warning:
-                flaws.append(f"{truth}: {matches.warning}")
-        if flaws:
-            warn(f"{flaws[0]}. Images with such a flaw: {len(flaws)}")
-        elif message := empty_side(totals) or renumbered_categories(self._categories, totals, mislabelled):
-            warn(message)
-        self._totals = totals
+        with self._lock:
+            if self._unscored is None:
+                return
+            matches = zip(self._listed, match_pairs(self._unscored, self._categories), strict=True)
+            self._ledger.merge({"images": [Image(key, each.truth, (each.outcomes, [])) for key, each in matches]})
+            self._unscored = None
 
-    def summarize(self) -> None:
-        """Print panopticapi's table."""
-        print(self)
+    def compute(self) -> "PanopticEval":
+        """Score the images so far.
+
+        Returns
+        -------
+        PanopticEval
+            A copy, which later updates do not change.
+        """
+        self._totals()
+        return self._snapshot()
+
+    def reset(self) -> None:
+        """Forget all images, also those of the files, and keep the categories."""
+        with self._lock:
+            self._listed, self._unscored = [], None
+            super().reset()
 
     def results(self) -> dict[str, Any]:
         """Give panopticapi's dict.
@@ -158,18 +175,7 @@ class PanopticEval:
         dict
             `All`, `Things` and `Stuff`, each with `pq`, `sq`, `rq` and `n`, and `per_class` by category id.
         """
-        return _report.results(self._categories, self._evaluated())
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give the scores as strict JSON.
-
-        Returns
-        -------
-        dict
-            `version`, `stats`, and the keys of `results()`, with the category ids as strings.
-        """
-        document: dict[str, Any] = strict_json({"version": __version__, "stats": self.stats, **self.results()})
-        return document
+        return _report.results(self._categories, self._totals())
 
     @property
     def stats(self) -> dict[str, float]:
@@ -179,28 +185,86 @@ class PanopticEval:
     @property
     def per_class(self) -> list[_report.ClassRow]:
         """A dict for each category: `id`, `name`, `isthing`, `PQ`, `SQ`, `RQ`, `TP`, `FP`, `FN`. None is undefined."""
-        return [_report.class_row(key, self._categories[key], counts) for key, counts in self._evaluated().items()]
+        return [_report.class_row(key, self._categories[key], counts) for key, counts in self._totals().items()]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The ids of the categories that are `things`, and of those that are `stuff`."""
+        things = {key for key, category in self._categories.items() if category.isthing}
+        return {"things": sorted(things), "stuff": sorted(self._categories.keys() - things)}
+
+    @property
+    def fingerprint(self) -> str | None:
+        """A checksum of the category and the pixel count of each segment of the ground truth."""
+        truths = sorted(image.truth for image in self._in_order())
+        return None if _UNKNOWN_TRUTH in truths else fingerprint_of(truths)
 
     def __str__(self) -> str:
         return _report.table(self.results())
 
+    def __repr__(self) -> str:
+        """Merely showing an evaluator starts no long work."""
+        return str(self) if self._unscored is None else f"<PanopticEval, images to score: {len(self._unscored)}>"
+
     def _repr_html_(self) -> str | None:
-        """Merely showing an evaluator in a notebook starts no long work."""
-        return html_table(_report.cells(self.results()), "Panoptic quality") if self._totals else None
+        return super()._repr_html_() if self._unscored is None else None
 
-    def _match_files(self, pairs: list[tuple[Annotation, Annotation]]) -> Iterable[ImageMatches]:
-        return map_images(lambda pair: match_files(*pair, self._categories), pairs, "Matching")
-
-    def _zero_totals(self) -> dict[int, Counts]:
-        return {category_id: Counts() for category_id in self._categories}
-
-    def _evaluated(self) -> dict[int, Counts]:
-        if not self._totals:
+    def _in_order(self) -> list[Image]:
+        with self._lock:
             self.evaluate()
-        elif message := renumbered_categories(self._categories, self._totals, self._mislabelled):
-            self._mislabelled = Counter()
-            warn(message)
-        return self._totals
+            images = self._ledger.images
+            return (
+                [images[key] for key in self._listed] if len(images) == len(self._listed) else self._ledger.in_order()
+            )
+
+    def _totals(self) -> dict[int, Counts]:
+        values = [image.value for image in self._in_order()]
+        totals = totals_of((outcomes for outcomes, _ in values), self._categories)
+        mislabelled = (pair for _, pairs in values for pair in pairs)
+        self._ledger.warn_once("categories", renumbered_categories(totals, mislabelled))
+        return totals
+
+    def _title(self) -> str:
+        return "Panoptic quality"
+
+    def _cells(self) -> Cells:
+        return _report.cells(self.results())
+
+    def _class_cells(self) -> Cells:
+        return _report.class_cells(self.per_class)
+
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["TP"] + row["FN"])
+
+    def _details(self) -> dict[str, Any]:
+        return self.results()  # Its `per_class` is panopticapi's, a dict by id.
+
+    def _class_rows_in(self, document: Mapping[str, Any]) -> Any:
+        by_id = document["per_class"]
+        return [{"id": int(key), **{name.upper(): score for name, score in by_id[key].items()}} for key in by_id]
+
+    def _options(self) -> dict[str, Any]:
+        unscored = None if self._unscored is None else [(tuple(gt), tuple(pred)) for gt, pred in self._unscored]
+        return self._signature() | {"unscored": unscored, "listed": self._listed}
+
+    def _signature(self) -> dict[str, Any]:
+        return {"categories": {key: tuple(category) for key, category in self._categories.items()}}
+
+    def _images(self) -> dict[str, Any]:
+        self.evaluate()
+        return super()._images()
+
+    def _upgraded(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 was the attributes, with each category's totals. It had none while the files were unscored."""
+        if "format" in state:
+            return state
+        options, totals = {"categories": state["_categories"]}, state["_totals"]
+        if state["_pairs"] is not None and not totals:
+            pairs = {pair[0].image_id: pair for pair in state["_pairs"]}
+            options |= {"unscored": list(pairs.values()), "listed": list(pairs)}
+        outcomes = [(key, *dataclasses.astuple(counts)) for key, counts in totals.items() if counts != Counts()]
+        images = [Image(unnamed_keys(1)[0], _UNKNOWN_TRUTH, (outcomes, []))] if outcomes else []
+        return {"options": options, "ledger": {"images": images}, "attributes": users_attributes(state)}
 
 
 def evaluate(
@@ -272,6 +336,7 @@ def pq_compute(
     >>> results["Stuff"]["n"]
     2
     """
-    evaluator = evaluate(gt_json_file, pred_json_file, gt_folder=gt_folder, pred_folder=pred_folder)
-    evaluator.summarize()
-    return evaluator.results()
+    categories, images = match_as_panopticapi(gt_json_file, pred_json_file, gt_folder, pred_folder)
+    results = _report.results(categories, totals_of((image.outcomes for image in images), categories))
+    print(_report.table(results))
+    return results

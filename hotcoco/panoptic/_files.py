@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from hotcoco._data.segments import read_segments
 from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
-from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
+from hotcoco._utils.rounds import map_images
 from hotcoco.io._sources.files import name_of, parse_json, read_bytes
 from hotcoco.io._sources.png import Png, read_pair
-from hotcoco.panoptic._checks import check_category_ids, check_file_names
-from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories
+from hotcoco.panoptic._checks import check_file_names, conflicting_categories, empty_side, renumbered_categories
+from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories, totals_of
 
 Source: TypeAlias = FilePath | Mapping[str, object]
 
@@ -43,10 +44,14 @@ class _Document(NamedTuple):
     segments: list[NDArray[np.void]] | None = None
 
 
-def read_dataset(
-    gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None
-) -> tuple[dict[int, Category], list[tuple[Annotation, Annotation]]]:
-    """Read the categories, and each ground-truth annotation with its prediction."""
+class PanopticDataset(NamedTuple):
+    categories: dict[int, Category]
+    pairs: list[tuple[Annotation, Annotation]]  # Each ground-truth annotation with its prediction.
+    contradiction: str | None  # Why the files have no one meaning. panopticapi scores them all the same.
+
+
+def read_dataset(gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None) -> PanopticDataset:
+    import_extra("PIL", "panoptic")
     with collection_paused():
         document = _load(gt, "the ground truth")
         listed_categories = _list_field(document.contents, "categories", document.name)
@@ -58,8 +63,18 @@ def read_dataset(
         del document  # One parsed file at a time is in memory.
         document = _load(pred, "the predictions")
         predictions = _annotations(document, _folder(pred, pred_folder, "pred"))
-    check_category_ids(categories, document.contents, document.name)
-    return categories, _pair(truths, predictions, document.name)
+    contradiction = conflicting_categories(categories, document.contents, document.name) or _listed_twice(truths)
+    return PanopticDataset(categories, _pair(truths, predictions, document.name), contradiction)
+
+
+def match_as_panopticapi(
+    gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None
+) -> tuple[dict[int, Category], list[ImageMatches]]:
+    """Match every entry of the ground truth, for the drop-ins."""
+    categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
+    if contradiction:
+        warn(contradiction)
+    return categories, match_pairs(pairs, categories)
 
 
 def _load(source: Source, role: str) -> _Document:
@@ -135,16 +150,35 @@ def _pair(
         unpaired = by_image.keys() - {truth.image_id for truth in truths}
         example = next((f". It has image {key!r} instead" for key in by_image if key in unpaired), "")
         raise InputError(f"{pred_name} has no prediction for {missing[0]}{others}{example}")
-    for annotations, outcome in [(predictions, "Only its last entry is scored"), (truths, "Each entry is scored")]:
-        last = {annotation.image_id: annotation for annotation in annotations}
-        if repeated := [annotation for annotation in annotations if last[annotation.image_id] is not annotation]:
-            warn(f"{repeated[0].listed_in} lists image {repeated[0].image_id!r} more than once. {outcome}.")
+    if repeat := _listed_twice(predictions):
+        warn(f"{repeat}. Only the last entry is scored")
     pairs = [(truth, by_image[truth.image_id]) for truth in truths]
     check_file_names([(truth.png, prediction.png) for truth, prediction in pairs], pred_name)
     return pairs
 
 
-def match_files(truth: Annotation, prediction: Annotation, categories: Container[int]) -> ImageMatches:
+def _listed_twice(annotations: list[Annotation]) -> str | None:
+    last = {annotation.image_id: annotation for annotation in annotations}
+    for annotation in annotations:
+        if last[annotation.image_id] is not annotation:
+            return f"{annotation.listed_in} lists image {annotation.image_id!r} more than once: remove the repeats"
+    return None
+
+
+def match_pairs(pairs: Sequence[tuple[Annotation, Annotation]], categories: Collection[int]) -> list[ImageMatches]:
+    """Match the images on all cores, and give one warning at most."""
+    images = list(map_images(lambda pair: _match_files(*pair, categories), pairs, "Matching"))
+    flaws = [f"{truth}: {image.warning}" for (truth, _), image in zip(pairs, images, strict=True) if image.warning]
+    totals = totals_of((image.outcomes for image in images), categories)
+    mislabelled = (pair for image in images for pair in image.mislabelled)
+    if flaws:
+        warn(f"{flaws[0]}. Images with such a flaw: {len(flaws)}")
+    elif message := empty_side(totals) or renumbered_categories(totals, mislabelled):
+        warn(message)
+    return images
+
+
+def _match_files(truth: Annotation, prediction: Annotation, categories: Container[int]) -> ImageMatches:
     """Decode one image's two PNGs, and match their segments."""
     gt_png, pred_png = read_pair(truth.png, prediction.png)
     overlaps = _runs(gt_png).overlaps(_runs(pred_png))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
-from hotcoco._utils.tables import Cells, column_gaps, one_line
+from hotcoco._utils.tables import Cells
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")
@@ -75,14 +75,11 @@ def class_row(category_id: int, category: Category, counts: Counts) -> ClassRow:
     )
 
 
-def class_table(rows: Iterable[Mapping[str, Any]]) -> str:
-    """List the classes that have something to score, in the style of panopticapi's table."""
-    scored = [row for row in rows if row["PQ"] is not None]
-    names = [" " * 9, *(one_line(row["name"]) for row in scored)]
-    heading, *padded = (name + gap for name, gap in zip(names, column_gaps(names), strict=True))
-    header = f"{heading} | {'PQ':>5}  {'SQ':>5}  {'RQ':>5} {'TP':>7} {'FP':>7} {'FN':>7}"
-    lines = [header, "-" * len(header)]
-    for label, row in zip(padded, scored, strict=True):
-        scores = "  ".join(f"{100 * row[name.upper()]:5.1f}" for name in _SCORES)
-        lines.append(f"{label} | {scores} {row['TP']:7} {row['FP']:7} {row['FN']:7}")
-    return "\n".join(lines)
+def class_cells(rows: Iterable[ClassRow]) -> Cells:
+    """List the classes that have something to score."""
+    cells = [["Class", "PQ", "SQ", "RQ", "TP", "FP", "FN"]]
+    for row in rows:
+        scores = [f"{100 * score:.1f}" for score in (row["PQ"], row["SQ"], row["RQ"]) if score is not None]
+        if scores:
+            cells.append([row["name"], *scores, str(row["TP"]), str(row["FP"]), str(row["FN"])])
+    return cells

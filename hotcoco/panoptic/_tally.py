@@ -1,8 +1,10 @@
-"""Each image's matches, and their running totals for each category."""
+"""Each image's matches, and their totals for each category."""
 
-from collections.abc import Container, Mapping
+import zlib
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +22,14 @@ class Category(NamedTuple):
     isthing: bool
 
 
-class ImageMatches(NamedTuple):
-    """One image's segments, each as its category's id."""
+Outcome: TypeAlias = tuple[int, float, int, int, int]
+"""A category's id, and what a segment adds to its `Counts`. Pickles hold these."""
 
-    matched: list[tuple[int, float]]
-    missed: list[int]
-    false_positives: list[int]
+
+class ImageMatches(NamedTuple):
+    outcomes: list[Outcome]
     mislabelled: list[tuple[int, int]]  # The pairs that would match if their categories agreed.
+    truth: int  # A checksum of the ground truth's segments.
     warning: str | None  # A probable mistake in the ground truth, which panopticapi scores without a word.
 
 
@@ -68,13 +71,35 @@ def match_image(
     gt_categories, pred_categories = gt["category_id"].tolist(), pred["category_id"].tolist()
     if unknown := _unknown_category(pred, categories):
         raise InputError(f"predicted {unknown}. Use the ground truth's ids, not the model's class indices")
+    matches = matching.matches()
+    outcomes = [(gt_categories[row], iou, 1, 0, 0) for row, _, iou in matches]
+    outcomes += [(pred_categories[row], 0.0, 0, 1, 0) for row in matching.unmatched_predictions(ignored=False)]
+    outcomes += [(gt_categories[row], 0.0, 0, 0, 1) for row in matching.missed() if gt_categories[row] in categories]
     return ImageMatches(
-        [(gt_categories[row], iou) for row, _, iou in matching.matches()],
-        [gt_categories[row] for row in matching.missed() if gt_categories[row] in categories],
-        [pred_categories[row] for row in matching.unmatched_predictions(ignored=False)],
+        outcomes,
         [(gt_categories[gt_row], pred_categories[pred_row]) for gt_row, pred_row in matching.mislabelled()],
-        _ground_truth_flaw(gt, matching, overlaps, categories),
+        _checksum(gt, overlaps),
+        _ground_truth_flaw(gt, matching, overlaps, categories) or _impossible_iou(gt, matches),
     )
+
+
+def _checksum(gt: NDArray[np.void], overlaps: NDArray[np.void]) -> int:
+    """Cover each segment's category and pixels, whatever its id, and whatever was predicted."""
+    pixels: Counter[int] = Counter()
+    for gt_id, _, count in overlaps.tolist():
+        pixels[gt_id] += count
+    segments = [(category_id, int(iscrowd), pixels[key]) for key, category_id, _, iscrowd in gt.tolist()]
+    return zlib.crc32(repr(sorted(segments)).encode())
+
+
+def _impossible_iou(gt: NDArray[np.void], matches: list[tuple[int, int, float]]) -> str | None:
+    for row, _, iou in matches:
+        if iou > 1:
+            return (
+                f"ground-truth segment {gt['id'][row]} states an area of {gt['area'][row]:g}, which is less than its "
+                f"pixels, so its IoU is {iou:.3g}. Correct the areas or leave them out"
+            )
+    return None
 
 
 def _ground_truth_flaw(
@@ -109,12 +134,14 @@ def _channel_hint(segments: NDArray[np.void], ids_in_map: NDArray[np.uint32]) ->
     return ". Red and blue are exchanged, as OpenCV writes them: use RGB" if found != listed == exchanged else ""
 
 
-def add_matches(totals: Mapping[int, Counts], matches: ImageMatches) -> None:
-    """Count an image. IoUs are added one at a time, in order, because the last digit depends on it."""
-    for category_id, iou in matches.matched:
-        totals[category_id].iou_sum += iou
-        totals[category_id].tp += 1
-    for category_id in matches.missed:
-        totals[category_id].fn += 1
-    for category_id in matches.false_positives:
-        totals[category_id].fp += 1
+def totals_of(images: Iterable[Iterable[Outcome]], categories: Iterable[int]) -> dict[int, Counts]:
+    """IoUs are added one at a time, in order, because the last digit depends on it."""
+    totals = {category_id: Counts() for category_id in categories}
+    for outcomes in images:
+        for category_id, iou, tp, fp, fn in outcomes:
+            counts = totals[category_id]
+            counts.iou_sum += iou
+            counts.tp += tp
+            counts.fp += fp
+            counts.fn += fn
+    return totals

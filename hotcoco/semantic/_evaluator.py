@@ -1,47 +1,36 @@
-"""The evaluator: one table of pixel counts, which label maps and other evaluators add to."""
+"""The evaluator, which keeps the pixels of each pair of labels in each image."""
 
-import threading
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._family.evaluator import Evaluator
+from hotcoco._family.ledger import Image, unnamed_keys
+from hotcoco._family.scores import Scores, fingerprint_of
 from hotcoco._utils.arrays import is_whole
-from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.rounds import map_images
-from hotcoco._utils.tables import html_table, text_table
-from hotcoco._version import __version__
+from hotcoco._utils.tables import Cells
 from hotcoco.semantic import _scores
-from hotcoco.semantic._sources import LabelMaps, Pair, count_labels, find_pairs
-
-MAX_CLASSES = 4096  # The table then takes 134 MB.
-
-_FORMAT = 1
-_NO_CLASS = -1
+from hotcoco.semantic._checks import probable_mistake, reordered_palettes
+from hotcoco.semantic._labels import MAX_CLASSES, NO_CLASS, OVERLAP, Confusions, IgnoreIndex, Labels
+from hotcoco.semantic._sources import Counted, LabelMaps, Pair, count_labels, find_pairs, with_ids
 
 
-class _Counted(NamedTuple):
-    """The pixels of each pair of classes that occurs in an image or a batch, each pair once."""
-
-    gt: NDArray[np.int64]
-    pred: NDArray[np.int64]
-    pixels: NDArray[np.int64]
-    num_ignored: int
-    num_images: int
-
-
-class SemanticEval:
+class SemanticEval(Evaluator, Scores):
     """Semantic segmentation's scores, summed over the label maps given to `update`.
 
-    An evaluator prints as a table. It keeps only pixel counts, and can be pickled and merged.
+    An evaluator keeps only pixel counts. It is also the result so far, and prints as a table.
 
     Parameters
     ----------
     classes : int or sequence of str, optional
         The number of classes, or their names. A label beyond them is then an error. By default the labels decide.
-    ignore_index : int or None, default 255
-        Pixels with this ground truth are left out. Predicting it elsewhere is a miss.
+    ignore_index : int, None or "auto", default "auto"
+        Pixels with this ground truth are left out, and predicting it elsewhere is a miss. "auto" is 255, except in
+        black and white masks, where 255 is class 1.
     reduce_zero_label : bool, default False
         Leave out the ground truth's 0 too, and shift its other labels down by one, as ADE20K needs.
 
@@ -63,30 +52,21 @@ class SemanticEval:
     """
 
     __module__ = "hotcoco.semantic"
+    _FORMAT = 2
+    _CLASS_SCORES = ("IoU", "Acc")
 
     def __init__(
         self,
         classes: int | Sequence[str] | None = None,
         *,
-        ignore_index: int | None = 255,
+        ignore_index: IgnoreIndex = "auto",
         reduce_zero_label: bool = False,
     ) -> None:
-        if not (ignore_index is None or (is_whole(ignore_index) and abs(ignore_index) < 2**31 - 1)):
-            raise InputError(f"ignore_index must be a whole number of 32 bits or None, not {ignore_index!r}")
-        self._num_classes, self._names = _read_classes(classes)
-        self._ignore_index = None if ignore_index is None else int(ignore_index)
-        self._reduce_zero_label = bool(reduce_zero_label)
-        self._lock = threading.Lock()
-        self.reset()
+        num_classes, self._names = _read_classes(classes)
+        self._labels = Labels(num_classes, _read_ignore_index(ignore_index), bool(reduce_zero_label))
+        Evaluator.__init__(self)
 
-    def reset(self) -> None:
-        """Forget all label maps, and keep the settings."""
-        size = self._num_classes or 0
-        self._counts = np.zeros((size, size + 1), np.int64)  # The first column is for predictions of no class.
-        self._num_ignored = self._num_images = 0
-        self._has_warned = False
-
-    def update(self, gt: LabelMaps, pred: LabelMaps) -> None:
+    def update(self, gt: LabelMaps, pred: LabelMaps, *, image_ids: Iterable[int | str] | None = None) -> None:
         """Add one image or several.
 
         Parameters
@@ -94,6 +74,8 @@ class SemanticEval:
         gt, pred : array_like of int, path, or a list of these
             Each pixel's class index: in two arrays or tensors of one shape, which may be a batch's, in two PNG files,
             or in two folders of them. The maps of two lists may differ in size from image to image.
+        image_ids : iterable of int or str, optional
+            An id for each image, so that one that comes twice counts once. A file's is the path of its ground truth.
 
         Raises
         ------
@@ -101,153 +83,129 @@ class SemanticEval:
             For a bad label map. The call then adds nothing.
         """
         pairs = find_pairs(gt, pred)
-        if len(pairs) == 1:
-            self._add(self._count(pairs[0]))
-        else:
-            part = SemanticEval(**self._settings())
-            part._add_pairs(pairs)
-            self.merge(part)
+        self._add(pairs if image_ids is None else with_ids(pairs, image_ids))
 
-    def merge(self, other: "SemanticEval") -> None:
-        """Add the label maps of another evaluator, such as another process's. An image in both counts twice.
+    def compute(self) -> "SemanticEval":
+        """Score the images so far.
 
-        Parameters
-        ----------
-        other : SemanticEval
-            It must have the same settings, and stays as it is.
+        Returns
+        -------
+        SemanticEval
+            A copy, which later updates do not change.
 
         Raises
         ------
         InputError
-            If the settings differ.
+            If `ignore_index` was not chosen, and 255 might be a class.
         """
-        if not isinstance(other, SemanticEval):
-            raise InputTypeError(f"merge takes a SemanticEval, not {type(other).__name__}")
-        if differing := [name for name, value in self._settings().items() if other._settings()[name] != value]:
-            raise InputError(f"the evaluators cannot be merged, since they differ in {', '.join(differing)}")
-        with other._lock:
-            rows, columns = np.nonzero(other._counts)
-            counted = _Counted(rows, columns - 1, other._counts[rows, columns], other._num_ignored, other._num_images)
-        self._add(counted)
+        self._confusions()
+        return self._snapshot()
 
     @property
     def stats(self) -> dict[str, float]:
         """`mIoU`, `fwIoU`, `mAcc` and `aAcc`, as fractions. All are -1.0 until a pixel has been scored."""
-        return _scores.stats(self._pixels())
+        return _scores.stats(_scores.Pixels.of(self._confusions()))
 
     @property
     def per_class(self) -> list[_scores.ClassRow]:
         """A dict for each class: `id`, `name`, `IoU`, `Acc`, and the pixels `TP`, `FP`, `FN`. None is undefined."""
-        return _scores.class_rows(self._pixels(), self._names)
+        return _scores.class_rows(_scores.Pixels.of(self._confusions()), self._names)
 
     @property
     def confusion_matrix(self) -> NDArray[np.int64]:
         """The pixels of each pair of classes, with a row for each true class and a column for each predicted one."""
-        return self._table()[:, 1:]
+        return self._confusions().counts[:, 1:]
 
     @property
     def num_images(self) -> int:
         """How many label maps have been added."""
-        return self._num_images
+        return sum(count for _, count in self._values())
 
-    def summarize(self) -> None:
-        """Print the table of `stats`."""
-        print(self)
+    @property
+    def settings(self) -> dict[str, Any]:
+        """`ignore_index`, as it applied, and `reduce_zero_label`."""
+        return {"ignore_index": self._confusions().ignore_index, "reduce_zero_label": self._labels.reduce_zero_label}
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give the scores as strict JSON.
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of the number of images, and of each class's pixels in the ground truth."""
+        pixels = self._confusions().counts.sum(axis=1)
+        return fingerprint_of([self.num_images, np.trim_zeros(pixels, "b").tolist()])
 
-        Returns
-        -------
-        dict
-            `version`, `stats`, `per_class`, `num_images`, `ignore_index` and `reduce_zero_label`.
-        """
-        scores = {"version": __version__, "stats": self.stats, "per_class": self.per_class}
-        settings = {"ignore_index": self._ignore_index, "reduce_zero_label": self._reduce_zero_label}
-        return {**scores, "num_images": self._num_images, **settings}
-
-    def __repr__(self) -> str:
-        return text_table(_scores.summary_cells(self.stats, self.per_class, self._num_images))
-
-    def _repr_html_(self) -> str:
-        return html_table(_scores.summary_cells(self.stats, self.per_class, self._num_images), "Semantic segmentation")
-
-    def __getstate__(self) -> dict[str, Any]:
+    def _add(self, pairs: Sequence[Pair]) -> None:
+        counted = [self._count(pairs[0])] if len(pairs) == 1 else list(map_images(self._count, pairs, "Counting"))
+        images = [
+            Image(key if pair.image_id is None else pair.image_id, _checksum(overlaps), (overlaps.tobytes(), count))
+            for pair, key, (overlaps, count, _) in zip(pairs, unnamed_keys(len(pairs)), counted, strict=True)
+        ]
         with self._lock:
-            counts = {"counts": self._counts.copy(), "num_ignored": self._num_ignored, "num_images": self._num_images}
-        return {"format": _FORMAT, "settings": self._settings(), **counts}
+            self._ledger.warn_once("palettes", reordered_palettes(file for each in counted for file in each.palettes))
+            self._ledger.add(images)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > _FORMAT:
-            raise InputError("this evaluator was saved by a newer hotcoco: upgrade to open it")
-        SemanticEval.__init__(self, **state["settings"])
-        self._counts, self._num_ignored, self._num_images = (
-            state["counts"].copy(),
-            state["num_ignored"],
-            state["num_images"],
-        )
+    def _count(self, pair: Pair) -> Counted:
+        counted = count_labels(pair, self._labels.usually_ignored)
+        self._labels.require_classes(counted.overlaps, pair.gt_name, pair.pred_name)
+        return counted
 
-    def _settings(self) -> dict[str, Any]:
-        classes = self._names or self._num_classes
-        return {"classes": classes, "ignore_index": self._ignore_index, "reduce_zero_label": self._reduce_zero_label}
-
-    def _add_pairs(self, pairs: Sequence[Pair]) -> None:
-        for counted in map_images(self._count, pairs, "Counting"):
-            self._add(counted)
-
-    def _count(self, pair: Pair) -> _Counted:
-        """Count a pair's labels, and turn the few that occur into classes."""
-        gt, pred, pixels, num_images = count_labels(pair, self._ignore_index)
-        is_scored = (gt != self._ignore_index) & (gt >= self._reduce_zero_label)
-        num_ignored = int(pixels[~is_scored].sum())
-        if num_ignored:
-            gt, pred, pixels = gt[is_scored], pred[is_scored], pixels[is_scored]
-        gt -= self._reduce_zero_label
-        self._require_classes(gt, pair.gt_name, shift=self._reduce_zero_label, is_gt=True)
-        pred[pred == self._ignore_index] = _NO_CLASS
-        self._require_classes(pred, pair.pred_name, shift=0, is_gt=False)
-        return _Counted(gt, pred, pixels, num_ignored, num_images)
-
-    def _require_classes(self, classes: NDArray[np.int64], name: str, shift: int, is_gt: bool) -> None:
-        highest = int(classes.max(initial=0))
-        if highest < (self._num_classes or MAX_CLASSES):
-            return
-        limit = f"there are {self._num_classes}" if self._num_classes else f"the limit is {MAX_CLASSES}"
-        remedy = "If it marks pixels to leave out, pass it as ignore_index (--ignore-index)"
-        if highest == self._num_classes and not is_gt:
-            remedy = "Predictions must number the classes from 0"
-        elif highest == self._num_classes and not shift:
-            remedy = "If the classes start at 1, pass reduce_zero_label=True (--reduce-zero-label)"
-        raise InputError(f"{name} holds the label {highest + shift}, but {limit} classes. {remedy}")
-
-    def _add(self, counted: _Counted) -> None:
-        size = 1 + int(max(counted.gt.max(initial=_NO_CLASS), counted.pred.max(initial=_NO_CLASS)))
+    def _values(self) -> list[tuple[Any, ...]]:
         with self._lock:
-            if size > len(self._counts):
-                self._counts = np.pad(self._counts, (0, size - len(self._counts)))
-            np.add.at(self._counts.reshape(-1), counted.gt * self._counts.shape[1] + counted.pred + 1, counted.pixels)
-            self._num_ignored += counted.num_ignored
-            self._num_images += counted.num_images
+            return [image.value for image in self._ledger.images.values()]
 
-    def _table(self) -> NDArray[np.int64]:
-        """Copy the counts. An ignore_index that lies among the classes is a class like any other when predicted."""
-        with self._lock:
-            counts = self._counts.copy()
-        if self._ignore_index is not None and 0 <= self._ignore_index < len(counts):
-            counts[:, [0, self._ignore_index + 1]] = counts[:, [self._ignore_index + 1, 0]]
-        return counts
+    def _confusions(self) -> Confusions:
+        confusions = self._labels.confusions([overlaps for overlaps, _ in self._values()])
+        self._ledger.warn_once("labels", probable_mistake(confusions, self._labels, self.num_images))
+        return confusions
 
-    def _pixels(self) -> _scores.Pixels:
-        self._warn_once()
-        return _scores.Pixels.of(self._table())
+    def _title(self) -> str:
+        return "Semantic segmentation"
 
-    def _warn_once(self) -> None:
-        if self._has_warned:
-            return
-        mistake = _scores.probable_mistake(self._table(), self._num_ignored, self._num_images, self._reduce_zero_label)
-        if mistake:
-            self._has_warned = True
-            warn(mistake)
+    def _cells(self) -> Cells:
+        return _scores.summary_cells(self.stats, self.per_class, self.num_images)
+
+    def _class_cells(self) -> Cells:
+        return _scores.class_cells(self.per_class)
+
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["TP"] + row["FN"])
+
+    def _details(self) -> dict[str, Any]:
+        return {"num_images": self.num_images, **self.settings}
+
+    def _options(self) -> dict[str, Any]:
+        num_classes, ignore_index, is_reduced = self._labels
+        return {"classes": self._names or num_classes, "ignore_index": ignore_index, "reduce_zero_label": is_reduced}
+
+    def _signature(self) -> dict[str, Any]:
+        return self._options() | {"ignore_index": self._labels.usually_ignored}
+
+    def _upgraded(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 had one table of classes, whose first column counted the predictions of `ignore_index`."""
+        if state["format"] > 1:
+            return state
+        options, counts = state["settings"], state["counts"]
+        ignored = options["ignore_index"] or 0
+        overlaps = [
+            (row + options["reduce_zero_label"], column - 1 if column else ignored, counts[row, column])
+            for row, column in np.argwhere(counts).tolist()
+        ]
+        overlaps.append((ignored, NO_CLASS, state["num_ignored"]))
+        value = np.array([each for each in overlaps if each[2]], OVERLAP).tobytes(), state["num_images"]
+        return {"options": options, "ledger": {"images": [Image(unnamed_keys(1)[0], 0, value)]}}
+
+
+def _checksum(overlaps: NDArray[np.void]) -> int:
+    """Sum up an image's ground truth, whatever was predicted."""
+    return int((overlaps["gt"] + np.int64(1)) ** 3 @ overlaps["pixels"])
+
+
+def _read_ignore_index(given: Any) -> IgnoreIndex:
+    if is_whole(given) and abs(given) < 2**31 - 1:
+        return int(given)
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "auto":
+        return "auto"
+    raise InputError(f'ignore_index must be a whole number of 32 bits, None or "auto", not {given!r}')
 
 
 def _read_classes(classes: object) -> tuple[int | None, list[str] | None]:
@@ -266,7 +224,7 @@ def evaluate(
     pred: LabelMaps,
     classes: int | Sequence[str] | None = None,
     *,
-    ignore_index: int | None = 255,
+    ignore_index: IgnoreIndex = "auto",
     reduce_zero_label: bool = False,
     gt_suffix: str = ".png",
     pred_suffix: str = ".png",
@@ -280,8 +238,9 @@ def evaluate(
         of class indices; or two lists of files or arrays.
     classes : int or sequence of str, optional
         The number of classes, or their names. By default the labels decide.
-    ignore_index : int or None, default 255
-        Pixels with this ground truth are left out. Predicting it elsewhere is a miss.
+    ignore_index : int, None or "auto", default "auto"
+        Pixels with this ground truth are left out, and predicting it elsewhere is a miss. "auto" is 255, except in
+        black and white masks, where 255 is class 1.
     reduce_zero_label : bool, default False
         Leave out the ground truth's 0 too, and shift its other labels down by one, as ADE20K needs.
     gt_suffix, pred_suffix : str, default ".png"
@@ -295,7 +254,8 @@ def evaluate(
     Raises
     ------
     InputError
-        For an image without a prediction, maps of different sizes, a broken file, or a label beyond the classes.
+        For an image without a prediction, maps of different sizes, a broken file, a label beyond the classes, or
+        a 255 that might be a class.
 
     Examples
     --------
@@ -304,6 +264,5 @@ def evaluate(
     0.776
     """
     evaluator = SemanticEval(classes, ignore_index=ignore_index, reduce_zero_label=reduce_zero_label)
-    evaluator._add_pairs(find_pairs(gt, pred, gt_suffix, pred_suffix))
-    evaluator._warn_once()
-    return evaluator
+    evaluator._add(find_pairs(gt, pred, gt_suffix, pred_suffix))
+    return evaluator.compute()

@@ -1,4 +1,4 @@
-"""From the pixel counts to the scores, their tables, and the probable mistakes that they show."""
+"""From the pixel counts to the scores and their tables."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
@@ -6,11 +6,10 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._utils.renumbering import renumbering
 from hotcoco._utils.tables import Cells
+from hotcoco.semantic._labels import Confusions
 
 _STATS = ("mIoU", "fwIoU", "mAcc", "aAcc")
-_MANY_IMAGES = 100  # Over so many, chance does not give each class one wrong label.
 
 
 class ClassRow(TypedDict):
@@ -33,10 +32,12 @@ class Pixels(NamedTuple):
     fn: NDArray[np.int64]
 
     @classmethod
-    def of(cls, counts: NDArray[np.int64]) -> "Pixels":
-        """From a row for each class, whose first column counts the pixels that were predicted as no class."""
+    def of(cls, confusions: Confusions) -> "Pixels":
+        counts = confusions.counts
         tp = counts[:, 1:].diagonal()
-        return cls(tp, counts[:, 1:].sum(axis=0) - tp, counts.sum(axis=1) - tp)
+        fp = counts[:, 1:].sum(axis=0) - tp
+        fp[np.arange(len(fp)) == confusions.ignored_class] = 0  # Predicting it is a miss, but it is no class to score.
+        return cls(tp, fp, counts.sum(axis=1) - tp)
 
 
 def stats(pixels: Pixels) -> dict[str, float]:
@@ -80,26 +81,3 @@ def class_cells(rows: Sequence[ClassRow]) -> Cells:
 
 def _percentage(score: float | None) -> str:
     return "-" if score is None else f"{100 * score:.2f}"
-
-
-def probable_mistake(counts: NDArray[np.int64], num_ignored: int, num_images: int, is_reduced: bool) -> str | None:
-    """Explain a score that the labels' numbering, and not the model, has decided."""
-    gt_classes = np.flatnonzero(counts.any(axis=1)).tolist()
-    if num_ignored and not gt_classes:
-        return "every pixel of the ground truth is ignored: check ignore_index (--ignore-index) and reduce_zero_label"
-    if num_ignored and gt_classes == [0] and not is_reduced:
-        return (
-            "the ground truth holds only 0 and the ignored label, so only class 0 is scored. "
-            "If these are black and white masks, pass ignore_index=None (--ignore-index none)"
-        )
-    rows, columns = np.nonzero(counts[:, 1:])
-    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
-    moved = renumbering(dict(zip(pairs, counts[rows, columns + 1].tolist(), strict=True)), len(counts))
-    labels = [predicted for _, predicted in moved]
-    if not moved or not (labels == sorted(labels) or len(moved) == len(counts) or num_images >= _MANY_IMAGES):
-        return None
-    remedy = "Number the classes in the same way on both sides"
-    if {predicted - true for true, predicted in moved} == {1 if is_reduced else -1}:
-        remedy += f", or {'drop' if is_reduced else 'pass'} reduce_zero_label=True (--reduce-zero-label)"
-    examples = ", ".join(f"{true} as {predicted}" for true, predicted in moved[:3])
-    return f"the regions of {len(moved)} classes are found, but each is predicted as another ({examples}). {remedy}"

@@ -4,23 +4,25 @@ import errno
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map, label_map_overlaps
 from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
-from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources.png import Png, read_pair, require_decoder
+from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.semantic._labels import OVERLAP
 
 LabelMap: TypeAlias = FilePath | ArrayLike
 LabelMaps: TypeAlias = LabelMap | Sequence[LabelMap]
 
 _GREY = 0x010101  # The id of the colour whose three channels are 1.
-_NEGATIVE_STAND_IN = 2**31 - 1  # The kernel counts no negative label, and PyTorch's ignore index is -100.
+_LARGEST_LABEL = 2**31 - 1
 
 
 class Pair(NamedTuple):
@@ -30,21 +32,21 @@ class Pair(NamedTuple):
     pred: LabelMap
     gt_name: str
     pred_name: str
+    image_id: int | str | None  # A file's is the path of its ground truth.
 
 
-class LabelPairs(NamedTuple):
-    """The pixels of each pair of labels that occurs."""
+class Counted(NamedTuple):
+    """What an image or a batch holds."""
 
-    gt: NDArray[np.int64]
-    pred: NDArray[np.int64]
-    pixels: NDArray[np.int64]
+    overlaps: NDArray[np.void]
     num_images: int
+    palettes: Sequence[tuple[str, dict[tuple[int, ...], int]]] = ()  # Each file's path, and its colours' labels.
 
 
 def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suffix: str = ".png") -> list[Pair]:
     """Pair two folders' files by name, two lists' items by position, or else the two maps."""
     if isinstance(gt, str | os.PathLike) and isinstance(pred, str | os.PathLike):
-        require_decoder("semantic")
+        import_extra("PIL", "semantic")
         if os.path.isdir(gt) or os.path.isdir(pred):
             return _pair_folders(gt, pred, gt_suffix, pred_suffix)
     gt_maps, pred_maps = _listed(gt), _listed(pred)
@@ -54,6 +56,20 @@ def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suf
     if len(gt_maps) != len(pred_maps):
         raise InputError(f"gt has {len(gt_maps)} label maps, but pred has {len(pred_maps)}")
     return [_pair(*maps, f"[{index}]") for index, maps in enumerate(zip(gt_maps, pred_maps, strict=True))]
+
+
+def with_ids(pairs: list[Pair], image_ids: Any) -> list[Pair]:
+    """Give each image its id. A batch that came as one array is taken apart."""
+    try:
+        is_one = isinstance(image_ids, str) or getattr(image_ids, "ndim", 1) == 0 or not np.iterable(image_ids)
+        ids = [read_id(each) for each in ([image_ids] if is_one else image_ids)]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"image_ids: {error}") from None
+    if len(pairs) == 1 and getattr(pairs[0].gt, "ndim", 0) > 2:
+        pairs = find_pairs(_unstacked(pairs[0].gt, "gt"), pairs[0].pred)
+    if len(ids) != len(pairs):
+        raise InputError(f"there are {len(pairs)} label maps, but {len(ids)} image_ids")
+    return [pair._replace(image_id=image_id) for pair, image_id in zip(pairs, ids, strict=True)]
 
 
 def _listed(maps: LabelMaps) -> Sequence[LabelMap] | None:
@@ -75,7 +91,8 @@ def _pair(gt: LabelMap, pred: LabelMap, index: str) -> Pair:
     def name(given: LabelMap, side: str) -> str:
         return os.fspath(given) if isinstance(given, str | os.PathLike) else side + index
 
-    return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"))
+    image_id = os.path.abspath(gt) if isinstance(gt, str | os.PathLike) else None
+    return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"), image_id)
 
 
 def _pair_folders(gt: FilePath, pred: FilePath, gt_suffix: str, pred_suffix: str) -> list[Pair]:
@@ -96,7 +113,7 @@ def _pair_folders(gt: FilePath, pred: FilePath, gt_suffix: str, pred_suffix: str
     if strays:
         others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
         warn(f"not scored, for lack of ground truth: {strays[0]}{others}")
-    return [Pair(path, predictions[key], path, predictions[key]) for key, path in truths.items()]
+    return [_pair(path, predictions[key], "") for key, path in truths.items()]
 
 
 def _files(folder: FilePath, suffix: str) -> dict[str, str]:
@@ -122,7 +139,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def count_labels(pair: Pair, ignore_index: int | None) -> LabelPairs:
+def count_labels(pair: Pair, ignore_index: int | None) -> Counted:
     """Count the pixels of each pair of labels."""
     if isinstance(pair.gt, str | os.PathLike) and isinstance(pair.pred, str | os.PathLike):
         return _count_files(*read_pair(os.fspath(pair.gt), os.fspath(pair.pred)))
@@ -137,46 +154,59 @@ def count_labels(pair: Pair, ignore_index: int | None) -> LabelPairs:
         ) from None
 
 
-def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> LabelPairs:
+def _count_arrays(gt: ArrayLike, pred: ArrayLike, ignore_index: int | None) -> Counted:
     maps = [label_map(_on_host(gt), "ground-truth"), label_map(_on_host(pred), "predicted")]
     num_images = len(maps[0]) if maps[0].ndim > 2 else min(maps[0].size, 1)
     if (rows := count_byte_labels(*maps)) is not None:
-        return LabelPairs(rows[0], rows[1], rows[2], num_images)
+        return Counted(_records(*rows), num_images)
     is_negative = ignore_index is not None and ignore_index < 0
     if is_negative:
-        stand_in = np.full(1, _NEGATIVE_STAND_IN, np.int32)
+        stand_in = np.full(1, _LARGEST_LABEL, np.int32)  # The kernel counts no negative label, such as PyTorch's -100.
         maps = [each if each.dtype.kind == "u" else np.where(each == ignore_index, stand_in, each) for each in maps]
     overlaps = label_map_overlaps(*maps)
-    labels = [overlaps[side].astype(np.int64) for side in ("gt_id", "pred_id")]
+    labels = [np.minimum(overlaps[side], _LARGEST_LABEL).astype(np.int64) for side in ("gt_id", "pred_id")]
     if is_negative:
-        labels = [np.where(each == _NEGATIVE_STAND_IN, np.asarray(ignore_index), each) for each in labels]
-    return LabelPairs(labels[0], labels[1], overlaps["pixels"], num_images)
+        labels = [np.where(each == _LARGEST_LABEL, np.asarray(ignore_index), each) for each in labels]
+    return Counted(_records(*labels, overlaps["pixels"]), num_images)
 
 
 def _on_host(labels: ArrayLike) -> ArrayLike:
     return labels.detach().cpu() if hasattr(labels, "detach") else labels
 
 
-def _count_files(gt: Png, pred: Png) -> LabelPairs:
+def _records(*columns: NDArray[Any]) -> NDArray[np.void]:
+    records = np.empty(len(columns[0]), OVERLAP)
+    records["gt"], records["pred"], records["pixels"] = columns
+    return records
+
+
+def _count_files(gt: Png, pred: Png) -> Counted:
     overlaps = _runs(gt).overlaps(_runs(pred))
-    return LabelPairs(_labels(overlaps["gt_id"], gt), _labels(overlaps["pred_id"], pred), overlaps["pixels"], 1)
+    gt_labels, pred_labels = _labels(overlaps["gt_id"], gt), _labels(overlaps["pred_id"], pred)
+    palettes = []
+    if gt.has_palette or pred.has_palette:
+        palettes = [(gt.path, _label_of_colour(gt, gt_labels)), (pred.path, _label_of_colour(pred, pred_labels))]
+    return Counted(_records(gt_labels, pred_labels, overlaps["pixels"]), 1, palettes)
 
 
 def _runs(png: Png) -> Runs:
-    return Runs(png.colours() if _is_read_as_rgb(png) else label_map(png.values(), png.path))
-
-
-def _is_read_as_rgb(png: Png) -> bool:
-    """Even for 8-bit grey, the decoder of colours is the faster. A palette's indices are the labels."""
     if png.bit_depth > 8 and png.has_channels:
         raise InputError(f"{png.path} has several 16-bit channels. Save the class indices as a greyscale PNG")
-    return png.bit_depth == 8 and not png.has_palette
+    return Runs(png.colours() if png.has_channels else label_map(png.values(), png.path))
 
 
-def _labels(ids: NDArray[np.uint32], png: Png) -> NDArray[np.int64]:
-    if not _is_read_as_rgb(png):
-        return ids.astype(np.int64)
-    levels, rest = np.divmod(ids.astype(np.int64), _GREY)
-    if rest.any():
+def _labels(ids: NDArray[np.uint32], png: Png) -> NDArray[np.uint32]:
+    if not png.has_channels:
+        return ids
+    if (ids % _GREY).any():
         raise InputError(f"{png.path} holds colours, not class indices. Save the indices as a greyscale or palette PNG")
-    return levels
+    return ids // np.uint32(_GREY)
+
+
+def _label_of_colour(png: Png, labels: NDArray[np.uint32]) -> dict[tuple[int, ...], int]:
+    """Give the colours that a file uses, each with the first label that has it."""
+    used = set(labels.tolist())
+    if not png.has_palette:
+        return {(level, level, level): level for level in used}
+    palette = png.palette()
+    return {palette[label]: palette.index(palette[label]) for label in used if label < len(palette)}

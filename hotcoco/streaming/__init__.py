@@ -11,12 +11,13 @@ from hotcoco._core.selection import with_category_ids
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Names, Role
 from hotcoco._data.units import NAME_THE_IMAGES
+from hotcoco._family import distributed as _distributed
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.io._names import names_by_label
 from hotcoco.io._readers import read_ground_truth, require_read
 from hotcoco.result import Result
-from hotcoco.streaming import _batch, _distributed
+from hotcoco.streaming import _batch
 from hotcoco.streaming._config import StreamConfig, require_same
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key, name_of

@@ -289,7 +289,7 @@ def test_a_missing_extra_is_named_before_any_file_is_read(run, monkeypatch, comm
 
 def test_an_evaluation_imports_nothing_that_it_does_not_use():
     program = f"import sys, hotcoco.cli; hotcoco.cli.main({EVAL.split()}); print(*sys.modules)"
-    unused = {"tqdm", "matplotlib", "PIL", "imgread", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
+    unused = {"tqdm", "matplotlib", "PIL", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
     assert not unused & set(output("-c", program, cwd=".").split())
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from hotcoco import HotcocoWarning, InputError, __version__, panoptic
 from hotcoco.cli import main
-from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.io._sources.png import Png
 from hotcoco.panoptic import PanopticEval, pq_compute
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
@@ -25,13 +25,6 @@ THING = [{"id": 7, "isthing": 1}]
 @pytest.fixture(autouse=True)
 def scratch_example(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "example"))
-
-
-@pytest.fixture(params=["imgread", "Pillow"])
-def either_decoder(request, monkeypatch):
-    if request.param == "imgread":
-        pytest.importorskip("imgread")
-    monkeypatch.setattr("hotcoco.io._sources.png._has_imgread", lambda: request.param == "imgread")
 
 
 def load(name):
@@ -118,9 +111,44 @@ def test_a_bad_image_adds_nothing():
     assert evaluator.results() == PanopticEval.from_categories(THING).results()
 
 
-def test_an_evaluator_of_files_takes_no_label_maps():
-    with pytest.raises(RuntimeError, match="from_categories"):
-        PanopticEval("gt.json", "pred.json").update([[0]], [], [[0]], [])
+def test_an_evaluator_of_files_starts_no_work_by_being_shown():
+    evaluator = PanopticEval("gt.json", "pred.json")
+    assert (repr(evaluator), evaluator._repr_html_()) == ("<PanopticEval, images to score: 2>", None)
+    evaluator.evaluate()
+    assert repr(evaluator) == str(evaluator)
+
+
+def test_shards_of_files_merge_and_share_an_image():
+    gt, pred = load("gt.json"), load("pred.json")
+    shard = PanopticEval(gt | {"annotations": gt["annotations"][1:]}, pred, gt_folder="gt", pred_folder="pred")
+    shard.merge(PanopticEval("gt.json", "pred.json"))
+    assert shard.to_dict() == panoptic.evaluate("gt.json", "pred.json").to_dict()
+
+
+def test_an_iou_above_one_warns():
+    evaluator, pixels, segment = (
+        PanopticEval.from_categories(THING),
+        np.ones((10, 10), int),
+        {"id": 1, "category_id": 7},
+    )
+    with pytest.warns(HotcocoWarning, match="states an area of 80.* its IoU is 1.25"):
+        evaluator.update(pixels, [segment | {"area": 80}], pixels, [segment])
+    assert evaluator.stats["PQ"] == 1.25
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("gt.json", lambda gt: gt["annotations"].append(gt["annotations"][0]), "gt.json lists image 1 more than once"),
+        ("pred.json", lambda pred: pred.update(categories=[{"id": 0, "name": "person"}]), "'person' the id 0"),
+    ],
+)
+def test_only_the_drop_in_scores_files_that_contradict_themselves(name, spoil, message):
+    edit(name, spoil)
+    with pytest.raises(InputError, match=message):
+        score()
+    with pytest.warns(HotcocoWarning, match=message):
+        assert pq_compute("gt.json", "pred.json")["All"]["n"] == 4
 
 
 def test_a_row_with_nothing_to_score_is_zeros():
@@ -145,7 +173,7 @@ def test_extra_predictions_are_not_scored():
 
 
 @pytest.mark.parametrize("kind", ["rgba", "palette", "palette with transparency"])
-def test_other_kinds_of_png_give_the_same_result(kind, either_decoder):
+def test_other_kinds_of_png_give_the_same_result(kind):
     expected = score()
     for path in [*Path("pred").iterdir(), Path("gt/1.png")]:
         rgb = colours(path)
@@ -278,7 +306,7 @@ def test_flawed_ground_truth_is_scored_with_a_warning(spoil):
         assert score() != expected
 
 
-def test_a_damaged_png_is_refused_or_read_right(either_decoder):
+def test_a_damaged_png_is_refused_or_read_right():
     expected, intact = score(), Path("pred/2.png").read_bytes()
     outcomes = []
     for position in range(len(intact)):
@@ -288,17 +316,6 @@ def test_a_damaged_png_is_refused_or_read_right(either_decoder):
         except InputError as error:
             assert "2.png" in str(error)
     assert all(outcomes) and len(outcomes) <= 12  # The end marker holds no pixels.
-
-
-def test_many_broken_pngs_do_no_harm(either_decoder):
-    Path("pred/2.png").write_bytes(Path("pred/2.png").read_bytes()[:60])
-    _, broken = read_pair("gt/2.png", "pred/2.png")
-    references = []
-    for _ in range(2000):
-        with pytest.raises(InputError):
-            broken.colours()
-        references.append(sys.getrefcount(None))
-    assert references[-1] > references[100] - 1000  # Python 3.11 aborts if a decoder uses up those to None.
 
 
 def exchange_image_ids(pred):
@@ -316,10 +333,8 @@ def predict_nothing(pred):
     ("name", "spoil", "message"),
     [
         ("gt.json", lambda gt: segments(gt)[0].update(area=100), "states an area of 100 but has"),
-        ("gt.json", lambda gt: gt["annotations"].append(gt["annotations"][0]), "gt.json lists image 1 more than once"),
         ("gt.json", lambda gt: gt["annotations"].clear(), "ground truth has no segment to score"),
         ("pred.json", lambda pred: segments(pred).append(segments(pred)[0]), r"annotations\[1\] lists .* twice"),
-        ("pred.json", lambda pred: pred.update(categories=[{"id": 0, "name": "person"}]), "'person' the id 0"),
         ("pred.json", exchange_image_ids, "gives 2.png the image id that the ground truth gives 1.png"),
         ("pred.json", predict_nothing, "predictions have no segment"),
     ],
@@ -387,10 +402,11 @@ def test_the_command_prints_tables_or_json(capsys):
     assert main(command) == 0
     assert capsys.readouterr().out == f"{evaluator}\n"
     assert main([*command, "--per-class"]) == 0
-    assert "person    |  50.0   75.0   66.7       1       0       1" in capsys.readouterr().out
+    assert "person  50.0  75.0   66.7   1   0   1" in capsys.readouterr().out
     assert main([*command, "--json"]) == 0
     assert json.loads(capsys.readouterr().out) == evaluator.to_dict()
-    extras = {"version": __version__, "stats": evaluator.stats}
+    extras = {"version": __version__, "stats": evaluator.stats, "fingerprint": evaluator.fingerprint}
+    extras["settings"] = evaluator.settings
     assert evaluator.to_dict() == json.loads(json.dumps(evaluator.results())) | extras
 
 
@@ -398,4 +414,4 @@ def test_wide_and_long_names_do_not_shift_the_table(capsys):
     names = ["人", "c" * 200]
     edit("gt.json", lambda gt: [each.update(name=name) for each, name in zip(gt["categories"], names, strict=False)])
     assert main(["panoptic", "gt.json", "pred.json", "--per-class"]) == 0
-    assert "\n人        |  50.0" in capsys.readouterr().out
+    assert "\n人     50.0" in capsys.readouterr().out

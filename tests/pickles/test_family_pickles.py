@@ -1,4 +1,4 @@
-"""Panoptic evaluators and tracking results that version 0.1 pickled open whole, and go on working."""
+"""Evaluators and results of the other families that released versions pickled open whole, and go on working."""
 
 import gzip
 import pickle
@@ -6,22 +6,35 @@ from pathlib import Path
 
 import pytest
 
-from hotcoco import panoptic, tracking
+from hotcoco import panoptic, semantic, tracking
 
 ROOT = Path(__file__).parents[2]
 SEGMENT = [{"id": 1, "category_id": 7}]
 
 
-@pytest.fixture
-def stored(monkeypatch):
+def opened(version):
+    return pickle.loads(gzip.decompress((ROOT / f"tests/pickles/families_{version}.pickle.gz").read_bytes()))
+
+
+@pytest.fixture(params=["0.1", "0.2"])
+def stored(monkeypatch, request):
     monkeypatch.chdir(ROOT)  # The evaluators of files hold relative paths.
-    return pickle.loads(gzip.decompress((ROOT / "tests/pickles/families_0.1.pickle.gz").read_bytes()))
+    return opened(request.param)
 
 
 @pytest.mark.parametrize("name", ["panoptic files", "panoptic files, scored"])
 def test_an_evaluator_of_files(stored, name):
     expected = panoptic.evaluate("examples/panoptic/gt.json", "examples/panoptic/pred.json")
-    assert (stored[name].to_dict(), stored[name].per_class) == (expected.to_dict(), expected.per_class)
+    assert (stored[name].results(), stored[name].per_class) == (expected.results(), expected.per_class)
+
+
+def test_a_semantic_evaluator_merges_with_a_new_one():
+    stored = opened("0.2")
+    assert stored["semantic, reduced"].confusion_matrix.tolist() == [[1, 0], [1, 1]]
+    evaluator = semantic.evaluate([[2]], [[2]], ["sky", "road", "car"])
+    evaluator.merge(stored["semantic"])
+    assert evaluator.confusion_matrix.tolist() == [[1, 0, 0], [0, 1, 0], [0, 1, 1]]
+    assert (evaluator.per_class[1]["FN"], evaluator.num_images) == (1, 2)
 
 
 def test_an_evaluator_of_label_maps_takes_more(stored):

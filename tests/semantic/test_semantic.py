@@ -64,12 +64,8 @@ def test_every_form_of_input_agrees():
     assert semantic.evaluate(np.stack(gt), np.stack(pred)).num_images == 2
 
 
-@pytest.mark.parametrize("decoder", ["imgread", "Pillow"])
 @pytest.mark.parametrize("kind", ["L", "LA", "RGB", "RGBA", "I;16", "P", "P of two bits"])
-def test_every_kind_of_png_agrees(kind, decoder, monkeypatch):
-    if decoder == "imgread":
-        pytest.importorskip("imgread")
-    monkeypatch.setattr("hotcoco.io._sources.png._has_imgread", lambda: decoder == "imgread")
+def test_every_kind_of_png_agrees(kind):
     for path in Path("pred").iterdir():
         image = Image.fromarray(labels(path).astype(np.uint16 if kind == "I;16" else np.uint8))
         if kind.startswith("P"):
@@ -126,7 +122,7 @@ def test_streaming_merging_and_pickling():
             part.update(*rows)
         parts[0].merge(pickle.loads(pickle.dumps(part)))
     assert parts[0].confusion_matrix.tolist() == CONFUSIONS
-    with pytest.raises(InputError, match="differ in classes, ignore_index"):
+    with pytest.raises(InputError, match="classes is None against 4"):
         parts[0].merge(SemanticEval(4, ignore_index=None))
     parts[0].reset()
     assert (parts[0].confusion_matrix.size, parts[0].num_images) == (0, 0)
@@ -193,8 +189,8 @@ def test_a_bad_file_is_named(spoil, message, capsys):
         ([[1, 2, 3, 4]], [[1, 2, 3, 4]], {"reduce_zero_label": True}, "0 as 1.*drop reduce_zero_label"),
         ([[7, 8, 11, 26]], [[0, 1, 2, 13]], {}, "7 as 0, 8 as 1, 11 as 2"),
         ([[0, 1]], [[1, 0]], {}, "0 as 1, 1 as 0"),
-        ([[0, 255]], [[0, 255]], {}, "ignore_index=None"),
-        ([[255]], [[0]], {}, "every pixel of the ground truth is ignored"),
+        ([[0, 255]], [[0, 255]], {"ignore_index": 255}, "ignore_index=None"),
+        ([[255]], [[0]], {"classes": 5}, "every pixel of the ground truth is ignored"),
     ],
 )
 def test_a_probable_mistake_gets_one_warning(gt, pred, options, message):
@@ -207,6 +203,31 @@ def test_a_bad_model_gets_no_warning():
     gt = np.stack(arrays("gt"))
     for pred in [0 * gt, *np.random.default_rng(0).integers(0, 4, (50, *gt.shape))]:
         assert semantic.evaluate(gt, pred).stats["mIoU"] < 0.3
+
+
+def test_a_folder_that_two_workers_have_scored_counts_once():
+    evaluator = semantic.evaluate("gt", "pred")
+    evaluator.merge(semantic.evaluate([Path("gt/street.png")], ["pred/street.png"]))
+    assert (evaluator.confusion_matrix.tolist(), evaluator.num_images) == (CONFUSIONS, 2)
+
+
+@pytest.mark.parametrize(
+    ("image_ids", "message"), [([1], "2 label maps, but 1 image_ids"), ([1, 0.5], "image_ids: 0.5")]
+)
+def test_bad_image_ids(image_ids, message):
+    with pytest.raises(InputError, match=message):
+        SemanticEval().update(np.stack(arrays("gt")), np.stack(arrays("pred")), image_ids=image_ids)
+
+
+def test_the_command_reads_names_as_every_other_does(capsys):
+    Path("data.yaml").write_text("path: .\nnames:\n  0: sky\n  1: road\n  2: car\n  3: person\n")
+    assert main(["semantic", "gt", "pred", "--classes", "data.yaml", "--json"]) == 0
+    assert [row["name"] for row in json.loads(capsys.readouterr().out)["per_class"]] == ["sky", "road", "car", "person"]
+    Path("data.yaml").write_text("names: {1: sky, 2: road, 3: car, 4: person}")
+    Path("classes.txt").write_text("sky\n\nroad\ncar\nperson\n")
+    for file, message in {"data.yaml": "from 0, with no gap", "classes.txt": "line 2 is empty"}.items():
+        assert main(["semantic", "gt", "pred", "--classes", file]) == 2
+        assert message in capsys.readouterr().err
 
 
 def test_the_command(capsys):

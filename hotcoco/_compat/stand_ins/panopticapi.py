@@ -14,9 +14,9 @@ import numpy as np
 
 from hotcoco._data.table import Record
 from hotcoco._utils.files import FilePath, write_file
-from hotcoco.panoptic import PanopticEval, _report
-from hotcoco.panoptic._files import Annotation
-from hotcoco.panoptic._tally import Counts, ImageMatches, add_matches
+from hotcoco.panoptic import _report
+from hotcoco.panoptic._files import match_as_panopticapi
+from hotcoco.panoptic._tally import Counts, ImageMatches, totals_of
 
 VOID = 0
 OFFSET = 256**3
@@ -124,46 +124,40 @@ class PQStat:
         return results["All"], results["per_class"]
 
 
-class _Recording(PanopticEval):
-    """An evaluation that keeps each image's matches, to add them up in panopticapi's order."""
-
-    def _match_files(self, pairs: list[tuple[Annotation, Annotation]]) -> list[ImageMatches]:
-        self.matches = list(super()._match_files(pairs))
-        return self.matches
-
-    def added_up(self, num_parts: int) -> PQStat:
-        """Add up each part of the images, and then the parts. The last digit depends on how many there are."""
-        self.evaluate()
-        whole = PQStat()
-        for part in np.array_split(np.arange(len(self.matches)), num_parts):
-            totals: dict[int, Counts] = defaultdict(Counts)
-            for image in part.tolist():
-                add_matches(totals, self.matches[image])
-            for category_id, counts in totals.items():
-                whole.pq_per_cat[category_id] += PQStatCat(counts.iou_sum, counts.tp, counts.fp, counts.fn)
-        return whole
+def _added_up(images: list[ImageMatches], num_parts: int) -> PQStat:
+    """Add up each part of the images, and then the parts. The last digit depends on how many there are."""
+    whole = PQStat()
+    for part in np.array_split(np.arange(len(images)), num_parts):
+        outcomes = [outcome for image in part.tolist() for outcome in images[image].outcomes]
+        for category_id, counts in totals_of([outcomes], (outcome[0] for outcome in outcomes)).items():
+            whole.pq_per_cat[category_id] += PQStatCat(counts.iou_sum, counts.tp, counts.fp, counts.fn)
+    return whole
 
 
-def _of_pairs(pairs: AnnotationPairs, gt_folder: FilePath, pred_folder: FilePath, categories: Categories) -> _Recording:
+def _matched(
+    pairs: AnnotationPairs, gt_folder: FilePath, pred_folder: FilePath, categories: Categories
+) -> list[ImageMatches]:
     gt, pred = ([{**pair[side], "image_id": number} for number, pair in enumerate(pairs)] for side in (0, 1))
     listed = [{"isthing": 0, **category, "id": key} for key, category in categories.items()]
-    return _Recording(
-        {"categories": listed, "annotations": gt}, {"annotations": pred}, gt_folder=gt_folder, pred_folder=pred_folder
+    _, images = match_as_panopticapi(
+        {"categories": listed, "annotations": gt}, {"annotations": pred}, gt_folder, pred_folder
     )
+    return images
 
 
 def pq_compute_single_core(
     proc_id: int, annotation_set: AnnotationPairs, gt_folder: FilePath, pred_folder: FilePath, categories: Categories
 ) -> PQStat:
     """Count pairs of a ground-truth annotation and its prediction, as one of panopticapi's workers does."""
-    return _of_pairs(annotation_set, gt_folder, pred_folder, categories).added_up(1)
+    return _added_up(_matched(annotation_set, gt_folder, pred_folder, categories), 1)
 
 
 def pq_compute_multi_core(
     matched_annotations_list: AnnotationPairs, gt_folder: FilePath, pred_folder: FilePath, categories: Categories
 ) -> PQStat:
     """Count such pairs as all of panopticapi's workers do, one for each core."""
-    return _of_pairs(matched_annotations_list, gt_folder, pred_folder, categories).added_up(multiprocessing.cpu_count())
+    images = _matched(matched_annotations_list, gt_folder, pred_folder, categories)
+    return _added_up(images, multiprocessing.cpu_count())
 
 
 def pq_compute(
@@ -175,10 +169,9 @@ def pq_compute(
     """Score two files, print the table, and return `All`, `Things`, `Stuff` and `per_class`."""
     started = time.time()
     print("Evaluation panoptic segmentation metrics:")
-    evaluator = _Recording(gt_json_file, pred_json_file, gt_folder=gt_folder, pred_folder=pred_folder)
-    whole = evaluator.added_up(multiprocessing.cpu_count())
-    totals = {key: whole[key].as_counts() for key in evaluator._categories}
-    results = _report.results(evaluator._categories, totals)
+    categories, images = match_as_panopticapi(gt_json_file, pred_json_file, gt_folder, pred_folder)
+    whole = _added_up(images, multiprocessing.cpu_count())
+    results = _report.results(categories, {key: whole[key].as_counts() for key in categories})
     print(_report.table(results))
     print(f"Time elapsed: {time.time() - started:0.2f} seconds")
     return results

@@ -1,14 +1,12 @@
 """Label maps from PNG files, with their pixels exactly as stored.
 
-imgread decodes 8-bit pixels four times as fast as Pillow, and releases the GIL. It has no wheels for some platforms,
-and it turns everything into 8-bit RGB. Pillow reads the rest: palette indices, other depths, and all files there.
+Pillow decodes them. The faster decoders lack wheels for Windows, hold the GIL, or give a palette's colours in the place
+of its indices.
 """
 
-import functools
-import importlib.util
 import io
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,25 +44,26 @@ class Png(NamedTuple):
 
     def colours(self) -> NDArray[np.uint8]:
         """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
-        if not _has_imgread():
-            return self._decode_with_pillow("RGB")
-        import imgread
-
-        try:
-            colours: NDArray[np.uint8] = imgread.load_numpy_from_bytes(self.data, limits="unlimited")
-        except (RuntimeError, ValueError) as error:
-            raise _unreadable(self.path, error) from None
-        return colours
+        return self._decode("RGB")
 
     def values(self) -> NDArray[np.uint8]:
         """Decode the grey levels or palette indices, of shape (height, width). Sixteen bits give wider integers."""
-        return self._decode_with_pillow(None)
+        return self._decode(None)
 
-    def _decode_with_pillow(self, mode: str | None) -> NDArray[np.uint8]:
-        plugin = import_extra("PIL.PngImagePlugin", "panoptic")
+    def palette(self) -> list[tuple[int, ...]]:
+        """Give the colour of each index of a palette PNG."""
+        _, channels = self._open().palette.getdata()
+        return [tuple(channels[start : start + 3]) for start in range(0, len(channels), 3)]
+
+    def _open(self) -> Any:
+        return import_extra("PIL.PngImagePlugin", "panoptic").PngImageFile(io.BytesIO(self.data))
+
+    def _decode(self, mode: str | None) -> NDArray[np.uint8]:
         try:
-            plugin.PngImageFile(io.BytesIO(self.data)).verify()  # Decoding alone skips the pixels' checksums.
-            image = plugin.PngImageFile(io.BytesIO(self.data))
+            self._open().verify()  # Decoding alone skips the pixels' checksums.
+            image = self._open()
+            if self.has_palette and image.palette is None:
+                raise ValueError("its palette is missing")
             image.info.pop("transparency", None)
             return np.asarray(image if mode in (None, image.mode) else image.convert(mode))
         except (OSError, SyntaxError, ValueError, IndexError) as error:
@@ -82,12 +81,6 @@ def read_pair(gt_path: str, pred_path: str) -> tuple[Png, Png]:
     return gt, pred
 
 
-def require_decoder(extra: str) -> None:
-    """Say how to get the decoder, if it is missing, before any long work."""
-    if importlib.util.find_spec("PIL") is None:
-        import_extra("PIL", extra)
-
-
 def _read(path: str) -> Png:
     with open(path, "rb", buffering=0) as file:
         data = file.readall()
@@ -98,11 +91,6 @@ def _read(path: str) -> Png:
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is {width}x{height} pixels, above the limit of {MAX_PIXELS:,}. Score it in tiles")
     return Png(path, data, width, height, bit_depth, colour_type)
-
-
-@functools.cache
-def _has_imgread() -> bool:
-    return importlib.util.find_spec("imgread") is not None
 
 
 def _unreadable(path: str, cause: object) -> InputError:

@@ -1,0 +1,112 @@
+"""The images that an evaluator has scored, each once."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from hotcoco._data.table import sorted_ids
+from hotcoco._utils.errors import InputError, warn
+
+Key: TypeAlias = Any
+"""What tells images apart: an id, a tuple of ids or, for an image without one, bytes that no other image has."""
+
+NO_RANK = -1
+_RANDOM_BYTES = 16
+
+
+class Image(NamedTuple):
+    """What a family keeps of one image, or of one frame or video."""
+
+    key: Key
+    truth: int  # A checksum of its ground truth, which tells a copy from another image with the same id.
+    value: tuple[Any, ...]  # Of builtins and arrays only, so that a pickle outlives any private class.
+    rank: int = NO_RANK  # Of the process that scored it, from its first `synchronize` on.
+
+
+class Ledger:
+    """Whatever refuses images does so before it changes anything."""
+
+    def __init__(self) -> None:
+        self.images: dict[Key, Image] = {}
+        self.warned: set[str] = set()
+
+    def new_among(self, keys: Sequence[Key], truths: Sequence[int]) -> list[int]:
+        """Give the positions of the images that come for the first time."""
+        first_position: dict[Key, int] = {}
+        repeats = []
+        for position, (key, truth) in enumerate(zip(keys, truths, strict=True)):
+            if key in self.images:
+                first_truth = self.images[key].truth
+            elif key in first_position:
+                first_truth = truths[first_position[key]]
+            else:
+                first_position[key] = position
+                continue
+            _require_same_truth(key, first_truth, truth)
+            repeats.append(key)
+        if repeats:
+            self.warn_once(
+                "repeated image",
+                f"some images have come twice, starting with {name_of(repeats[0])}, and only their first predictions "
+                "count. If a new epoch has begun, call reset() first.",
+            )
+        return list(first_position.values())
+
+    def warn_once(self, check: str, message: str | None) -> None:
+        """Give a check's warning, if it has one. A mistake recurs in every batch, and at every look at the scores."""
+        if message and check not in self.warned:
+            warn(message, check)
+            self.warned.add(check)
+
+    def add(self, images: Sequence[Image]) -> None:
+        """Keep those of the images that are new."""
+        for position in self.new_among([image.key for image in images], [image.truth for image in images]):
+            self.images[images[position].key] = images[position]
+
+    def to_state(self) -> dict[str, Any]:
+        return {"images": [tuple(image) for image in self.images.values()]}
+
+    def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
+        """Add those images of another ledger's state that are new. `rank` goes to those that have none yet."""
+        for image in self._new_in(state, rank):
+            self.images[image.key] = image
+
+    def _new_in(self, state: dict[str, Any], rank: int) -> list[Image]:
+        new = []
+        for key, truth, value, own_rank in state["images"]:
+            if key in self.images:
+                _require_same_truth(key, self.images[key].truth, truth)
+            else:
+                new.append(Image(key, truth, value, rank if own_rank == NO_RANK else own_rank))
+        return new
+
+    def sort_by_rank(self) -> None:
+        self.images = {image.key: image for image in sorted(self.images.values(), key=lambda image: image.rank)}
+
+    def in_order(self) -> list[Image]:
+        """List the images in the order that decides ties: those without ids as they came, and the others by id."""
+        unnamed = [image for key, image in self.images.items() if is_unnamed(key)]
+        ids = sorted_ids([key for key in self.images if not is_unnamed(key)])
+        return unnamed + [self.images[key] for key in ids]
+
+
+def unnamed_keys(count: int) -> list[bytes]:
+    """The system's randomness, since ranks seed Python's alike. It lets a second `synchronize` know these again."""
+    batch = os.urandom(_RANDOM_BYTES)
+    return [batch + b"%d" % index for index in range(count)]
+
+
+def is_unnamed(key: Key) -> bool:
+    return isinstance(key, bytes)
+
+
+def name_of(key: Key) -> str:
+    return f"image {int(key[_RANDOM_BYTES:])} of the batch" if is_unnamed(key) else f"image {key!r}"
+
+
+def _require_same_truth(key: Key, truth: int, other: int) -> None:
+    if truth != other:
+        raise InputError(
+            f"{name_of(key)} has come with two different ground truths. An id must name one image on all ranks and "
+            "in all batches. If the ground truth has changed since an earlier epoch, call reset() first."
+        )
