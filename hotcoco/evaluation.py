@@ -1,9 +1,8 @@
 """One call from annotations and results to scores."""
 
-import functools
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from hotcoco._core import pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.options import CategoryMap
 from hotcoco._core.pipeline import MatchInputs
-from hotcoco._core.selection import chosen_categories, chosen_images, require_known, select, with_category_ids
+from hotcoco._core.selection import Selection, chosen_ids, select
 from hotcoco._core.settings import Settings
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Dataset
@@ -64,8 +63,8 @@ def evaluate(
         What to compare: boxes ("bbox"), masks ("segm"), their boundaries ("boundary"), poses ("keypoints") or
         oriented boxes ("obb"). The default is "bbox", unless the protocol is made for another.
     protocol : str, default "coco"
-        Whose rules to score by: "coco", "lvis", "lvis-fixed", "crowdpose", "voc", "voc07", "dota", "open-images",
-        "ultralytics" or "ultralytics@VERSION". The defaults below are COCO's.
+        Whose rules to score by: "coco", "lvis", "lvis-fixed", "crowdpose", "voc", "voc07", "voc12", "dota",
+        "open-images", "ultralytics" or "ultralytics@VERSION". The defaults below are COCO's.
     max_dets : int or sequence of int, optional
         The limits on detections for each image and category. AP uses the largest. The default is 1, 10 and 100,
         or 20 for keypoints.
@@ -157,22 +156,23 @@ def score(
     keeps_shapes: bool = True,
 ) -> EvaluationData:
     """Run the engine on two datasets."""
-    ids, inputs, evidence_of = _prepared(truth, predictions, settings)
-    matched = pipeline.match(inputs, may_repeat=keeps_shapes)
-    (checker or Checker()).run(evidence_of(inputs, matched))
-    return _with_table(ids, inputs, matched)
+    chosen = _chosen(truth, predictions, settings)
+    inputs, matched = pipeline.run(chosen.gt, chosen.dt, chosen.settings, chosen.shape, may_repeat=keeps_shapes)
+    (checker or Checker()).run(chosen.evidence(inputs, matched))
+    return _with_table(chosen.ids, inputs, matched)
 
 
 def _compared(
     truth: Dataset, predictions: Dataset, settings: Settings
 ) -> tuple[EvaluatedIds, MatchInputs, pipeline.Comparer, list[str]]:
     """Do all that needs the shapes, and keep only what matching reads. The checks need matches, so some are made."""
-    ids, inputs, evidence_of = _prepared(truth, predictions, settings)
+    chosen = _chosen(truth, predictions, settings)
+    ids, inputs = chosen.ids, pipeline.prepare(chosen.gt, chosen.dt, chosen.settings, chosen.shape)
     similarities = pipeline.compared_beforehand(inputs)
     step = len(inputs.cells.dt_rows) // _DETECTIONS_TO_CHECK + 1
     sample = inputs._replace(cells=inputs.cells.where(inputs.cells.image % step == 0))
     matched = pipeline.match(sample)
-    Checker().run(evidence_of(sample, matched))
+    Checker().run(chosen.evidence(sample, matched))
     nobody = np.empty(0, np.int32)
     detections = inputs.dt._replace(shapes=None, image=nobody, category=nobody)
     return ids, inputs._replace(dt=detections), similarities, _with_table(ids, sample, matched).remarks()
@@ -183,27 +183,32 @@ def _with_table(ids: EvaluatedIds, inputs: MatchInputs, matched: MatchTable) -> 
     return EvaluationData(inputs.settings, ids, matched, inputs.gt, inputs.dt)
 
 
-def _prepared(
-    truth: Dataset, predictions: Dataset, settings: Settings
-) -> tuple[EvaluatedIds, MatchInputs, Callable[[MatchInputs, MatchTable], Evidence]]:
-    truth = settings.protocol.expand(truth, settings)
-    settings = with_category_ids(settings, truth.categories)
+class _Chosen(NamedTuple):
+    """Both sides' annotations in the images and categories that are scored."""
+
+    settings: Settings
+    ids: EvaluatedIds
+    gt: Selection
+    dt: Selection
+    known_categories: Collection[Any] | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids.image_ids), len(self.ids.categories)
+
+    def evidence(self, inputs: MatchInputs, matched: MatchTable) -> Evidence:
+        category_ids = [each["id"] for each in self.ids.categories]
+        return Evidence(self.gt, self.dt, inputs, matched, category_ids, self.known_categories)
+
+
+def _chosen(truth: Dataset, predictions: Dataset, settings: Settings) -> _Chosen:
+    truth, settings = pipeline.expanded(truth, settings)
     table = readers.relabelled(predictions.annotations, settings.category_map)
     truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
-    require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
-    images = chosen_images(truth, settings.image_ids)
-    categories = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
+    images, categories = chosen_ids(truth, settings.image_ids, settings.category_ids, settings.class_agnostic)
     gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))
-    inputs = pipeline.with_shapes(pipeline.prepare(gt, dt, settings, (len(images), len(categories))), gt, dt)
-    known = truth.categories if truth.lists_all_categories else None
     with collection_paused():
-        records = [dict(truth.images[each]) for each in images]
-    ids = EvaluatedIds(
-        images,
-        [dict(truth.categories[each]) for each in categories],
-        len(truth.images),
-        len(images),
-        records,
-        list(truth.images),
-    )
-    return ids, inputs, functools.partial(Evidence, gt, dt, category_ids=categories, known_categories=known)
+        image_records = [dict(truth.images[each]) for each in images]
+        category_records = [dict(truth.categories[each]) for each in categories]
+    ids = EvaluatedIds(images, category_records, len(truth.images), len(images), image_records, list(truth.images))
+    return _Chosen(settings, ids, gt, dt, truth.categories if truth.lists_all_categories else None)

@@ -1,15 +1,15 @@
 """Why two protocols give two numbers: from one to the other, a rule at a time."""
 
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from hotcoco._checks import CHECKS, Checker
-from hotcoco._checks.evidence import Evidence
 from hotcoco._core.curves import UNDEFINED
-from hotcoco._core.settings import Settings
+from hotcoco._core.limits import risen
+from hotcoco._core.settings import Settings, exceeding
 from hotcoco._core.summary import SummaryRow, score_of
 from hotcoco._data.dataset import Dataset
 from hotcoco._protocols.settings import (
@@ -20,6 +20,7 @@ from hotcoco._protocols.settings import (
     settings_for,
     split_options,
 )
+from hotcoco._protocols.ultralytics.geometries import EXACT_FORMS
 from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
@@ -38,6 +39,8 @@ _MEANINGS = {
     "precision": "float32 or float64 arithmetic",
     "similarity": "how overlap is measured",
 }
+# The inputs are checked once, and whoever compares protocols needs no advice on which to use.
+_CHECKS_OF_INPUTS = {name: check for name, check in CHECKS.items() if name != "federated"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,7 +134,7 @@ def reconcile(
         for own, other in ((a, b), (b, a))
     ]
     source, target = (settings_for(name, iou_type, given) for name, given in ends)
-    fields = tuple(dict.fromkeys(a.annotation_fields + b.annotation_fields))
+    fields = tuple(dict.fromkeys(a.selector.annotation_fields + b.selector.annotation_fields))
     how = read_options(target if source.geometry.is_scale_free else source, reading)
     how = dataclasses.replace(how, annotation_fields=fields)
     truth = readers.read_ground_truth(gt, how)
@@ -139,57 +142,55 @@ def reconcile(
     return _walk(truth, readers.read_predictions(dt, truth, how), source, target)
 
 
-class _Rule(NamedTuple):
-    """The fields that change together: of the settings, of the protocol, and of its matcher."""
-
-    name: str
-    settings: Collection[str] = ()
-    protocol: Collection[str] = ()
-    matcher: Collection[str] = ()
-
-    def values_in(self, of: Settings) -> list[dict[str, Any]]:
-        parts = (of, self.settings), (of.protocol, self.protocol), (of.protocol.matcher, self.matcher)
-        return [{name: getattr(part, name) for name in names} for part, names in parts]
-
-    def applied(self, to: Settings, of: Settings) -> Settings:
-        settings, protocol, matcher = self.values_in(of)
-        changed = dataclasses.replace(to.protocol, **protocol, matcher=to.protocol.matcher._replace(**matcher))
-        return to._replace(**settings, protocol=changed)
+def _with_records(settings: Settings, **records: Any) -> Settings:
+    return settings._replace(protocol=settings.protocol._replace(**records))
 
 
-_OBJECTS = _Rule("crowds", ["area_ranges", "options"], ["prepare", "expand"])
-
-
-def _rules_between(source: Settings, target: Settings) -> Iterator[_Rule]:
-    """List the rules that differ, but for those about which objects count."""
-    tail, integration = _Rule("tail", protocol=["ramps_down"]), _Rule("integration", protocol=["integrate"])
-    for rule in (
-        _Rule("limit", ["max_dets"], ["limit"]),
-        _Rule("thresholds", ["iou_thrs"], matcher=["is_strict"]),
-        _Rule("matcher", matcher=["rule", "ties_in_input_order"]),
-        # Only a way to integrate that draws a tail can show what the tail does.
-        *((integration, tail) if target.protocol.ramps_down else (tail, integration)),
+def _stages(source: Settings, target: Settings) -> Iterator[tuple[str, Settings]]:
+    """Take over the target's records one after another, and give the settings after each that differs."""
+    ours, theirs = source.protocol, target.protocol
+    now = source
+    if (ours.selector, source.area_ranges) != (theirs.selector, target.area_ranges):
+        now = _with_records(now, selector=theirs.selector)
+        now = now._replace(area_ranges=target.area_ranges, area_names=target.area_names, options=target.options)
+        yield "crowds", now
+    if (ours.limit, source.max_dets) != (theirs.limit, target.max_dets):
+        now = _with_records(now, limit=theirs.limit)._replace(max_dets=target.max_dets)
+        yield "limit", now
+    # Rounding the thresholds belongs with the geometry's rounding, which comes last.
+    is_strict = [each.matcher.least_matching is exceeding for each in (ours, theirs)]
+    if source.iou_thrs != target.iou_thrs or is_strict[0] != is_strict[1]:
+        least_matching = (theirs if any(is_strict) else ours).matcher.least_matching
+        now = _with_records(now, matcher=ours.matcher._replace(least_matching=least_matching))
+        now = now._replace(iou_thrs=target.iou_thrs)
+        yield "thresholds", now
+    matcher = theirs.matcher._replace(least_matching=now.protocol.matcher.least_matching)
+    if matcher != now.protocol.matcher:
+        now = _with_records(now, matcher=matcher)
+        yield "matcher", now
+    # A tail is taken off before the way to integrate changes, and put on after that.
+    for rule, integrator in (
+        ("tail", ours.integrator.without_tail if ours.integrator != theirs.integrator else None),
+        ("integration", theirs.integrator.without_tail if ours.integrator != theirs.integrator else None),
+        ("integration" if theirs.integrator.without_tail is None else "tail", theirs.integrator),
     ):
-        if rule.values_in(source) != rule.values_in(target):
-            yield rule
-    if type(source.geometry) is not type(target.geometry):
-        exact = {each.geometry.approximates or type(each.geometry) for each in (source, target)}
-        yield _Rule("precision" if len(exact) == 1 else "similarity", ["geometry"], matcher=["threshold_type"])
+        if integrator not in (None, now.protocol.integrator):
+            now = _with_records(now, integrator=integrator)
+            yield rule, now
+    geometries = {type(source.geometry), type(target.geometry)}
+    if len(geometries) > 1:
+        only_rounds = len({EXACT_FORMS.get(each, each) for each in geometries}) == 1
+        yield "precision" if only_rounds else "similarity", target
 
 
 def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settings) -> Reconciliation:
-    source, target = (each._replace(max_dets=each.max_dets[-1:]) for each in (source, target))
-    # Going back from the target leaves to the first step whatever no rule names, so both ends are exact.
-    stages, settings = list[tuple[str, Settings]](), target
-    for rule in reversed(list(_rules_between(source, target))):
-        stages.insert(0, (rule.name, settings))
-        settings = rule.applied(settings, source)
-    if _OBJECTS.values_in(source) != _OBJECTS.values_in(target):
-        stages.insert(0, (_OBJECTS.name, settings))
-    stages = [(source.protocol.name, source), *stages]
+    source, target = (_settled(truth, each) for each in (source, target))
+    stages = [(source.protocol.name, source), *_stages(source, target)]
+    if len(stages) > 1:  # The last step also takes whatever no rule names, so both ends are exact.
+        stages[-1] = stages[-1][0], target
     scores, notes = [], []
     for _, settings in stages:
-        data = score(truth, predictions, settings, _Skipping(["federated"] if settings is source else CHECKS))
+        data = score(truth, predictions, settings, Checker(_CHECKS_OF_INPUTS if settings is source else {}))
         scores.append(_ap(data))
         notes += data.remarks() if settings is source or settings is target else []
     changes = [0.0, *(0.0 if UNDEFINED in pair else pair[1] - pair[0] for pair in pairwise(scores))]
@@ -200,16 +201,12 @@ def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settin
     return Reconciliation(source.protocol.name, target.protocol.name, steps, list(dict.fromkeys(notes)))
 
 
+def _settled(truth: Dataset, settings: Settings) -> Settings:
+    """Keep the one limit that AP uses."""
+    if settings.protocol.limit.rises:
+        return risen(settings, truth.annotations.images.codes)
+    return settings._replace(max_dets=settings.max_dets[-1:])
+
+
 def _ap(data: EvaluationData) -> float:
-    return score_of(SummaryRow("AP", "AP"), data.settings.protocol.integrate(data.table, data.settings), data.settings)
-
-
-class _Skipping(Checker):
-    """The inputs are checked once, and whoever compares protocols needs no advice on which to use."""
-
-    def __init__(self, skipped: Collection[str]) -> None:
-        super().__init__()
-        self._skipped = skipped
-
-    def run(self, evidence: Evidence, *, skip: Collection[str] = ()) -> None:
-        super().run(evidence, skip=self._skipped)
+    return score_of(SummaryRow("AP", "AP"), data.settings.integrate(data.table), data.settings)

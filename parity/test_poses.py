@@ -63,6 +63,9 @@ def test_crowdpose(tmp_path, seed):
     gt["categories"] += [{"id": 2, "name": "nobody"}] * (seed % 3 == 0)
     paths = write(tmp_path / "gt.json", gt), write(tmp_path / "dt.json", results)
     expected, _ = reference(paths, "keypoints_crowd", CROWDPOSE_SIGMAS, False)
+    if len(gt["categories"]) > 1:  # xtcocotools averages an empty class's -1 into the levels. `evaluate` does not.
+        without = write(tmp_path / "people.json", gt | {"categories": gt["categories"][:1]}), paths[1]
+        expected, _ = reference(without, "keypoints_crowd", CROWDPOSE_SIGMAS, False)
     for result in (evaluate(*paths, protocol="crowdpose"), evaluate(gt, results, protocol="crowdpose")):
         assert_identical(expected, stats_of(result))
 

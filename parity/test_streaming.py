@@ -71,11 +71,12 @@ def options_and_params(case):
         return values.map(lambda value: ({option: value}, {attribute: convert(value)}))
 
     names, ranges = ["all", "a", "b"], [[0, 1e10], [0, 1024], [1023.999, 96**2]]
+    sigmas = both("sigmas", "kpt_oks_sigmas", st.just(np.linspace(0.01, 0.3, 17)))
     return st.lists(
         st.one_of(
             both("max_dets", "maxDets", st.sampled_from([[1, 2, 3], [1]])),
             both("iou_thrs", "iouThrs", st.sampled_from([[0.25], np.linspace(0, 1, 37)]), np.array),
-            both("sigmas", "kpt_oks_sigmas", st.just(np.linspace(0.01, 0.3, 17))),
+            sigmas if case.iou_type == "keypoints" else st.nothing(),
             both("image_ids", "imgIds", subsets(case.image_ids)),
             both("category_ids", "catIds", subsets(case.category_ids).map(lambda ids: list(dict.fromkeys(ids)))),
             st.just(({"class_agnostic": True}, {"useCats": 0})),

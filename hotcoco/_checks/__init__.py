@@ -6,11 +6,12 @@ quick: one that would look at every detection looks at a sample.
 """
 
 import enum
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from hotcoco._checks import alignment, detections, labels, objects, shapes
 from hotcoco._checks.evidence import Evidence
+from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import warn
 
 
@@ -31,7 +32,6 @@ _PLAIN_CAUSES = ("unknown category", "retyped label", "nan", "negative size", "n
 CHECKS = {
     "unknown category": Check(labels.unknown_category),
     "retyped label": Check(labels.retyped_label),
-    "pooled": Check(labels.pooling_compares_nothing),
     "federated": Check(objects.looks_federated),
     "id 0": Check(objects.zero_id),
     "nan": Check(shapes.not_a_number),
@@ -50,11 +50,11 @@ CHECKS = {
 }
 
 
-def findings(evidence: Evidence, *, is_due: bool = True) -> Iterator[tuple[str, str]]:
+def _findings(evidence: Evidence, checks: Mapping[str, Check], *, is_due: bool) -> Iterator[tuple[str, str]]:
     """Run the checks, and give the name and the message of each that finds something."""
     runs = {When.ALWAYS: True, When.NOW_AND_THEN: is_due or evidence.is_whole, When.WHOLE: evidence.is_whole}
     found: set[str] = set()
-    for name, check in CHECKS.items():
+    for name, check in checks.items():
         if runs[check.when] and found.isdisjoint(check.explained_by) and (message := check.find(evidence)):
             found.add(name)
             yield name, message
@@ -63,19 +63,20 @@ def findings(evidence: Evidence, *, is_due: bool = True) -> Iterator[tuple[str, 
 class Checker:
     """Gives the warnings of one evaluation, or of all the batches of a loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, checks: Mapping[str, Check] = CHECKS) -> None:
+        self._checks = checks
         self._runs = 0
         self._first_messages: dict[str, str] = {}
 
     def run(self, evidence: Evidence, *, skip: Collection[str] = ()) -> None:
         """Run the table. `skip` names checks whose warning the caller has given."""
         for side in (evidence.inputs.gt, evidence.inputs.dt):
-            if side.shapes is not None:
-                evidence.settings.geometry.give_warnings(side.shapes)
+            if isinstance(side.shapes, Masks):
+                side.shapes.give_warnings()
         self._runs += 1
         if evidence.is_whole:
             self._first_messages.clear()
-        for name, message in findings(evidence, is_due=self._runs.bit_count() == 1):
+        for name, message in _findings(evidence, self._checks, is_due=self._runs.bit_count() == 1):
             if name not in skip:
                 self.warn(name, message)
 

@@ -51,14 +51,3 @@ def retyped_label(evidence: Evidence) -> str | None:
                 first = table.describe(labels.first_row_of(label))
                 return f"{first} has the label {label!r}, which the targets lack{note}."
     return None
-
-
-def pooling_compares_nothing(evidence: Evidence) -> str | None:
-    settings = evidence.settings
-    return (
-        pooling(settings.geometry.name) if settings.class_agnostic and not settings.geometry.compares_pooled else None
-    )
-
-
-def pooling(iou_type: str) -> str:
-    return f"pycocotools compares no {iou_type} when categories are ignored, so nothing matches. Evaluate by category."

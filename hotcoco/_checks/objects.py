@@ -6,13 +6,14 @@ from hotcoco._checks.evidence import Evidence
 from hotcoco._data.table import Rows
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._protocols.coco import COCO
 from hotcoco._protocols.federated import NEGATIVE
 
 _LOWEST_USUAL_LIMIT = 20  # Whoever sets a lower one means to leave objects out.
 
 
 def looks_federated(evidence: Evidence) -> str | None:
-    if evidence.settings.protocol.name != "coco":
+    if evidence.settings.protocol.selector is not COCO.selector:
         return None
     first = next(iter(evidence.gt_selection.images().values()), {})
     if NEGATIVE not in first:
@@ -30,9 +31,7 @@ def looks_federated(evidence: Evidence) -> str | None:
 
 def zero_id(evidence: Evidence) -> str | None:
     gt = evidence.gt
-    if not evidence.settings.protocol.matcher.ids_mark_matches or not len(
-        rows := gt.rows[gt.instances.id[gt.rows] == 0]
-    ):
+    if not evidence.settings.keeps_accidents or not len(rows := gt.rows[gt.instances.id[gt.rows] == 0]):
         return None
     return (
         f"{gt.describe(rows)}: id 0 means 'no match' in COCO's records, so its match counts as a miss. "
@@ -89,7 +88,7 @@ def _areas_under_a_pixel(evidence: Evidence, rows: Rows) -> Rows:
 
 def keypoints_without_area(evidence: Evidence) -> str | None:
     gt = evidence.gt
-    if type(evidence.settings.geometry) is not Keypoints or evidence.settings.protocol.name == "crowdpose":
+    if not evidence.settings.keeps_accidents or not isinstance(evidence.settings.geometry, Keypoints):
         return None
     table, rows = gt.selection.table, gt.sample[~gt.instances.ignore[gt.sample]]
     rows = rows[table.column("area").kinds[rows] == int(Kind.ABSENT)]
@@ -97,7 +96,7 @@ def keypoints_without_area(evidence: Evidence) -> str | None:
         return None
     return (
         f"{gt.describe(rows)} has neither an area nor a mask, so its whole box sets the scale of OKS, which makes "
-        'the scores too high. Give each person an area, or use protocol="crowdpose", which takes 0.53 of the box.'
+        "the scores too high. Give each person an area, or use hotcoco.evaluate, which takes 0.53 of the box."
     )
 
 

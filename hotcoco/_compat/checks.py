@@ -20,7 +20,10 @@ def warn_of_unknown_categories(table: Table, known: Collection[Any], evaluated: 
 
 
 def warn_of_pooling(iou_type: str) -> None:
-    warn(labels.pooling(iou_type))
+    warn(
+        f"pycocotools compares no {iou_type} when categories are ignored, so nothing matches. "
+        "Evaluate by category, or use hotcoco.evaluate."
+    )
 
 
 def run(evaluator: object, evidence: Evidence, skip: Collection[str] = ()) -> None:

@@ -7,9 +7,10 @@ from hotcoco._compat import checks
 from hotcoco._compat.lazy import defer, is_overridden
 from hotcoco._compat.params import IOU_TYPES, CocoParams, as_collection, settings_of
 from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_coco
-from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
+from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, ReadOptions
 from hotcoco._data.table import Record

@@ -12,8 +12,8 @@ from hotcoco._compat.lazy import origin_of
 from hotcoco._compat.params import settings_of
 from hotcoco._compat.prepare import images_of
 from hotcoco._core import pipeline
-from hotcoco._core.instances import ground_truth_instances
 from hotcoco._core.selection import Selection
+from hotcoco._core.sides import ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.annotations import default_area, masks_of
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME

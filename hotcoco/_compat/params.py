@@ -1,7 +1,6 @@
 """The parameters of a `COCOeval`."""
 
 import copy
-import dataclasses
 import operator
 import typing
 from collections.abc import Sequence
@@ -10,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from hotcoco._compat.lazy import snapshot
-from hotcoco._core.interfaces import Geometry, Matcher
-from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._compat.number_types import TypedKeypoints
+from hotcoco._core.geometry import Geometry
+from hotcoco._core.settings import NO_LIMIT, Matcher, Settings
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._geometry.skeletons import person_sigmas
 from hotcoco._protocols.coco import COCO
 from hotcoco._protocols.settings import defaults_of
 
 IOU_TYPES = ("bbox", "segm", "keypoints")
-_WITH_ACCIDENTS = dataclasses.replace(COCO, matcher=Matcher(ids_mark_matches=True, caps_thresholds=True))
+# pycocotools takes any threshold above 1 as 1.
+_CAPPED = COCO._replace(matcher=Matcher(least_matching=lambda thresholds: np.minimum(thresholds, 1.0)))
 
 
 class CocoParams(typing.Protocol):
@@ -90,13 +90,14 @@ def require_iou_type(iou_type: str) -> None:
 def settings_of(params: CocoParams, iou_type: str | None = None) -> Settings:
     """Translate the parameters for the core."""
     return Settings(
-        _WITH_ACCIDENTS,
+        _CAPPED,
         _geometry_of(params, iou_type or params.iouType),
         iou_thrs=tuple(map(float, params.iouThrs)),
         max_dets=tuple(min(operator.index(limit), NO_LIMIT) for limit in params.maxDets),
         area_ranges=tuple((bounds[0], bounds[1]) for bounds in params.areaRng),
         area_names=tuple(getattr(params, "areaRngLbl", ())),
         class_agnostic=not params.useCats,
+        keeps_accidents=True,
     )
 
 
@@ -106,7 +107,7 @@ def _geometry_of(params: Any, iou_type: str) -> Geometry[Any]:
     sigmas = np.asarray(params.kpt_oks_sigmas)
     if sigmas.ndim != 1 or not len(sigmas):
         raise ValueError(f"kpt_oks_sigmas has shape {sigmas.shape}, but needs one number for each keypoint")
-    return Keypoints(sigmas)
+    return TypedKeypoints(sigmas)
 
 
 def standard_of(iou_type: str) -> tuple[dict[str, list[float]], list[int]]:

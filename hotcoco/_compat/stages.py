@@ -22,6 +22,7 @@ from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
+from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._kernels.compat.one_cell import similarity_matrix
 from hotcoco._kernels.compat.records import build_records
 
@@ -48,7 +49,7 @@ class EvaluateSnapshot(NamedTuple):
 
 def matrix_order(settings: Settings) -> Literal["C", "F"]:
     """Give the memory order of the matrices in `ious`."""
-    return "C" if settings.geometry.similarity_name == "OKS" else "F"
+    return "C" if isinstance(settings.geometry, Keypoints) else "F"
 
 
 class Ious(LazyValue):

@@ -1,20 +1,19 @@
 """Precision-recall curves from a match table, and the ways to integrate them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
-from hotcoco._core.settings import Settings
+from hotcoco._core.match_table import DetectionFlags, Lanes, MatchTable, lane_flags
 from hotcoco._kernels.matching import curves as kernel
 from hotcoco._utils.memory import zeros
 from hotcoco._utils.parallel import map_ranges
 
 UNDEFINED = -1.0
 _DETECTIONS_PER_MILLISECOND = 20_000
+_MANY_EMPTY_CATEGORIES = 1000  # From here on, their samples cost more than copying the other detections does.
 
 
 class Scores(NamedTuple):
@@ -24,6 +23,13 @@ class Scores(NamedTuple):
     recall: NDArray[np.float64]  # (T, K, A, M), at each limit.
     precision: NDArray[np.float64] | None = None  # (T, R, K, A), where AP is the mean of samples of the curve.
     others: Mapping[str, NDArray[np.float64]] = {}  # Each (T, K, A), by the name that a summary row has as its metric.
+    sampled: Mapping[int, int] | None = None  # If `precision` leaves out empty categories, where it has the others.
+
+    def sampled_among(self, positions: Sequence[int]) -> Sequence[int]:
+        """Find some categories along the K axis of `precision`. Those that it leaves out are dropped."""
+        if self.sampled is None:
+            return positions
+        return [self.sampled[each] for each in positions if each in self.sampled]
 
 
 class Curves(NamedTuple):
@@ -32,23 +38,6 @@ class Curves(NamedTuple):
     precision: NDArray[np.float64]  # (T, R, K, A, M)
     recall: NDArray[np.float64]  # (T, K, A, M)
     scores: NDArray[np.float64] | None  # (T, R, K, A, M)
-
-
-@dataclass(frozen=True)
-class OnEnvelope:
-    """A way to integrate whose AP is a weighted sum of the precision envelope. Knowing that makes resampling fast."""
-
-    integrate: Callable[[MatchTable, Settings], Scores]
-    recalls: Sequence[float] = ()  # Ascending. Without any, AP is the exact area.
-    weights: Sequence[float] = ()
-
-    def __call__(self, table: MatchTable, settings: Settings) -> Scores:
-        return self.integrate(table, settings)
-
-    @classmethod
-    def mean_at(cls, recalls: Iterable[float], integrate: Callable[[MatchTable, Settings], Scores]) -> "OnEnvelope":
-        points = tuple(map(float, recalls))
-        return cls(integrate, points, (1 / len(points),) * len(points))
 
 
 def sample_curves(
@@ -83,20 +72,41 @@ def sample_curves(
 
 
 def sample_table(
-    table: MatchTable, settings: Settings, rec_thrs: ArrayLike, max_dets: Sequence[int], **options: Any
+    table: MatchTable, settings: Lanes, rec_thrs: ArrayLike, max_dets: Sequence[int], **options: Any
 ) -> Curves:
     """Run `sample_curves` on a whole match table."""
     flags, num_gt = table.detections.flags, table.count_gt(settings)
     return sample_curves(flags, table.dt_start, num_gt, len(settings.iou_thrs), rec_thrs, max_dets, **options)
 
 
-def integrate_samples(table: MatchTable, settings: Settings, rec_thrs: ArrayLike) -> Scores:
+def integrate_samples(table: MatchTable, settings: Lanes, rec_thrs: ArrayLike) -> Scores:
     """Take AP as the mean of the precision envelope at these recalls."""
-    sampled = sample_table(table, settings, rec_thrs, settings.max_dets, last_limit_only=True)
-    return Scores(sampled.precision[..., 0].mean(axis=1), sampled.recall, sampled.precision[..., 0])
+    num_gt, num_thresholds = table.count_gt(settings), len(settings.iou_thrs)
+    has_objects = num_gt.any(axis=1)
+    if np.count_nonzero(~has_objects) < _MANY_EMPTY_CATEGORIES:
+        return _sampled_scores(table.detections.flags, table.dt_start, num_gt, settings, rec_thrs)
+    sampled, sizes = np.flatnonzero(has_objects), np.diff(table.dt_start)
+    flags = table.detections.flags.take(np.flatnonzero(has_objects.repeat(sizes)))
+    starts = np.append(0, np.cumsum(sizes[sampled])).astype(np.int64)
+    own = _sampled_scores(flags, starts, num_gt[sampled], settings, rec_thrs)
+    ap = np.full((num_thresholds, *num_gt.shape), UNDEFINED)
+    recall = np.full((*ap.shape, len(settings.max_dets)), UNDEFINED)
+    ap[:, sampled] = own.ap
+    recall[:, sampled] = own.recall
+    return Scores(ap, recall, own.precision, sampled={each: at for at, each in enumerate(sampled.tolist())})
 
 
-def integrate_each(table: MatchTable, settings: Settings, ap_of: Callable[[NDArray[np.bool_], int], float]) -> Scores:
+def _sampled_scores(
+    flags: DetectionFlags, starts: NDArray[np.int64], num_gt: NDArray[np.int64], settings: Lanes, rec_thrs: ArrayLike
+) -> Scores:
+    curves = sample_curves(
+        flags, starts, num_gt, len(settings.iou_thrs), rec_thrs, settings.max_dets, last_limit_only=True
+    )
+    precision = curves.precision[..., 0]
+    return Scores(precision.mean(axis=1), curves.recall, precision)
+
+
+def integrate_each(table: MatchTable, settings: Lanes, ap_of: Callable[[NDArray[np.bool_], int], float]) -> Scores:
     """Take AP as a function of one ranking: which of its detections are true positives, and its number of objects."""
     num_gt = table.count_gt(settings)
     ap = np.full((len(settings.iou_thrs), *num_gt.shape), UNDEFINED)

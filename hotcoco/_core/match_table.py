@@ -4,18 +4,36 @@ A lane is one combination of area range and threshold: with T thresholds, lane `
 of row `lane // 64` in an array of words.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.settings import Settings
 from hotcoco._data.table import Rows
 
 LANES_PER_WORD = 64
 
 Positions: TypeAlias = NDArray[np.integer[Any]] | slice
+
+
+class Lanes(Protocol):
+    """The part of the settings that says what a table's lanes and ranks stand for."""
+
+    @property
+    def iou_thrs(self) -> Sequence[float]: ...
+    @property
+    def area_ranges(self) -> Sequence[tuple[Any, Any]]: ...
+    @property
+    def area_names(self) -> Sequence[str]: ...
+    @property
+    def max_dets(self) -> Sequence[int]: ...
+    @property
+    def class_agnostic(self) -> bool: ...
+    @property
+    def ties_in_input_order(self) -> bool: ...
+    def lane(self, area: int, threshold: int) -> int: ...
+    def thresholds_at(self, iou: float) -> list[int]: ...
 
 
 def word_count(num_lanes: int) -> int:
@@ -78,6 +96,17 @@ class MatchTable(NamedTuple):
     gt_start: NDArray[np.int64]
     given_pairs: NDArray[Any] | Callable[[], NDArray[Any] | None] | None  # A function finds them on request.
 
+    @staticmethod
+    def concat(tables: Sequence["MatchTable"], places: Sequence[NDArray[np.intp]]) -> "MatchTable":
+        """Join tables of the same categories and lanes, without their pairs.
+
+        `places[t][i]` is the position of table t's image i among all, which decides ties. -1 leaves it out.
+        """
+        count = len(tables[0].dt_start) - 1
+        detections, dt_start = _joined([(each.detections, each.dt_category) for each in tables], places, count)
+        objects, gt_start = _joined([(each.objects, each.gt_category) for each in tables], places, count)
+        return MatchTable(detections, dt_start, objects, gt_start, None)
+
     @property
     def pairs(self) -> NDArray[Any] | None:
         """The kernel's `PAIR`s: who took whom, in which lanes. None where an old pickle lacks them."""
@@ -94,7 +123,7 @@ class MatchTable(NamedTuple):
     def flags_of(self, category: int) -> DetectionFlags:
         return self.detections.flags.take(slice(*self.dt_start[category : category + 2]))
 
-    def count_gt(self, settings: Settings) -> NDArray[np.int64]:
+    def count_gt(self, settings: Lanes) -> NDArray[np.int64]:
         """Count the objects that count, by category and area range."""
         counts = np.zeros((len(self.objects.image) + 1, len(settings.area_ranges)), np.int64)
         for area in range(len(settings.area_ranges)):
@@ -115,7 +144,17 @@ class MatchTable(NamedTuple):
             pairs["dt"] = _inverse(order)[pairs["dt"]]
         return self._replace(detections=self.detections.take(order), given_pairs=pairs)
 
-    def with_copies(self, copies: NDArray[np.intp], settings: Settings) -> "MatchTable":
+    def keeping(self, is_kept: NDArray[np.bool_]) -> "MatchTable":
+        """Keep the flagged detections. The others must rank last in their cells, so that no other match changes."""
+        kept_before = np.append(0, np.cumsum(is_kept)).astype(np.int64)
+        pairs = self.pairs
+        if pairs is not None:
+            pairs = pairs[is_kept[pairs["dt"]]]
+            pairs["dt"] = kept_before[pairs["dt"]]
+        detections = self.detections.take(np.flatnonzero(is_kept))
+        return self._replace(detections=detections, dt_start=kept_before[self.dt_start], given_pairs=pairs)
+
+    def with_copies(self, copies: NDArray[np.intp], settings: Lanes) -> "MatchTable":
         """Make the table of a dataset that has `copies[i]` of image i, one after the other."""
         first_image = (np.cumsum(copies) - copies).astype(np.int32)
         dt_at, dt_copy, first_dt = _repeated(copies[self.detections.image])
@@ -134,7 +173,24 @@ class MatchTable(NamedTuple):
         )
         if copies.max(initial=0) <= 1:
             return table
-        return table.ranked_by(dt_copy if settings.protocol.matcher.ties_in_input_order else table.detections.image)
+        return table.ranked_by(dt_copy if settings.ties_in_input_order else table.detections.image)
+
+
+_Side = TypeVar("_Side", Detections, Objects)
+
+
+def _joined(
+    parts: Sequence[tuple[_Side, Rows]], places: Sequence[NDArray[np.intp]], num_categories: int
+) -> tuple[_Side, NDArray[np.int64]]:
+    """Join one side of several tables, each with its rows' categories. Also gives where each category starts."""
+    sides = [side for side, _ in parts]
+    category = np.concatenate([own for _, own in parts])
+    image = np.concatenate([place[side.image] for side, place in zip(sides, places, strict=True)])
+    whole = type(sides[0])(*[np.concatenate(columns, axis=-1) for columns in zip(*sides, strict=True)])
+    order = np.lexsort((image, category))
+    order = order[image[order] >= 0]
+    starts = category[order].searchsorted(np.arange(num_categories + 1))
+    return whole._replace(image=image.astype(np.int32)).take(order), starts.astype(np.int64)
 
 
 def _taken(columns: Iterable[NDArray[Any]], at: Positions) -> list[NDArray[Any]]:

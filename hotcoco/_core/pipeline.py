@@ -1,4 +1,4 @@
-"""The one driver: prepare both sides, compare them, and match them."""
+"""The one driver. After `expanded`, `run` prepares both sides, compares them and matches them."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core import limits
 from hotcoco._core.cells import Cells, Piece, group_by_cell, pieces_of
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, MatchTable, Objects, word_count
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._data.dataset import Dataset
 from hotcoco._kernels.matching.match_table import PAIR, match_cells
 from hotcoco._utils.memory import zeros
 from hotcoco._utils.parallel import map_ranges
@@ -23,8 +25,7 @@ _ClosePairs: TypeAlias = tuple[NDArray[np.integer[Any]], NDArray[np.float64]]
 
 _DETECTIONS_PER_MILLISECOND = 50_000
 _PLACES_TO_CUT = 1 << 14  # The work up to each of millions of cells would take much memory.
-# In a dense scene of 450,000 objects, keeping the pairs of all forty lanes took 100 MB more at the peak.
-_MANY_OBJECTS = 200_000
+_MANY_OBJECTS = 200_000  # From here on, the pairs of all lanes are a large part of the memory.
 _HIGHEST_FLOOR = 0.99  # Safely under the threshold that stands for 1.
 
 
@@ -37,10 +38,29 @@ class MatchInputs(NamedTuple):
     cells: Cells
 
 
+def expanded(truth: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """Take the steps that need the whole ground truth, once, before any images or categories are chosen."""
+    expand = settings.protocol.selector.expand
+    if expand is not None:
+        truth = expand(truth, settings)
+    if settings.protocol.limit.rises:
+        settings = limits.risen(settings, truth.annotations.images.codes)
+    return truth, settings.with_category_ids(truth.categories)
+
+
+def run(
+    gt: Selection, dt: Selection, settings: Settings, shape: tuple[int, int], *, may_repeat: bool = False
+) -> tuple[MatchInputs, MatchTable]:
+    """Go from two selections to their match table. `shape` is the numbers of images and of categories."""
+    inputs = prepare(gt, dt, settings, shape)
+    return inputs, match(inputs, may_repeat=may_repeat)
+
+
 def prepare(gt: Selection, dt: Selection, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
-    """Apply the protocol, and group both sides into cells. `shape` is the numbers of images and of categories."""
-    dt = settings.protocol.limit(settings.geometry.as_scored(dt), settings)
-    return grouped(*settings.protocol.prepare(gt, dt, settings), settings, shape)
+    """Take the steps of `run` that come before comparing."""
+    kept = limits.within_limit(settings.geometry.as_scored(dt), settings)
+    truths, detections = settings.protocol.selector.prepare(gt, kept, settings)
+    return with_shapes(grouped(truths, detections, settings, shape), gt, dt)
 
 
 def grouped(truths: Instances, detections: Instances, settings: Settings, shape: tuple[int, int]) -> MatchInputs:
@@ -52,8 +72,6 @@ def grouped(truths: Instances, detections: Instances, settings: Settings, shape:
 def with_shapes(inputs: MatchInputs, gt: Selection, dt: Selection) -> MatchInputs:
     """Read the shapes of each side that has none yet."""
     settings, truths, detections, cells = inputs
-    if settings.class_agnostic and not settings.geometry.compares_pooled:
-        return inputs
     if truths.shapes is None:
         truths = truths._replace(shapes=settings.geometry.read(gt, cells.paired_gt_rows, is_truth=True))
     if detections.shapes is None:
@@ -65,11 +83,32 @@ def comparer(inputs: MatchInputs, floor: float | None = None) -> Comparer:
     """Compare by the geometry. A pair that cannot reach `floor`, by default the lowest threshold, may get 0."""
     settings, gt, dt, _ = inputs
     lowest = float(np.min([*settings.iou_thrs, _HIGHEST_FLOOR])) if floor is None else floor
-    if gt.shapes is None:
+    if gt.shapes is None:  # Release 0.2 stored pooled poses without them.
         return lambda piece, _: np.full(piece.cells.pair_start[-1], -np.inf)
-    if (own := settings.similarity) is not None:
-        return lambda piece, _: own.compare(settings.geometry, piece.cells, gt, dt)
-    return lambda piece, stop: settings.geometry.compare(piece.cells, gt, dt, lowest, stop)
+
+    def compare(piece: Piece, stop: bytearray) -> NDArray[np.float64]:
+        if settings.similarity is not None:
+            return settings.similarity.compare(settings.geometry, piece.cells, gt, dt)
+        return settings.geometry.compare(piece.cells, gt, dt, lowest, stop)
+
+    return compare if settings.keeps_accidents else _matching_no_nan(compare, gt, dt)
+
+
+def _matching_no_nan(compare: Comparer, gt: Instances, dt: Instances) -> Comparer:
+    """Put a pair below every threshold if its similarity, its score or a coordinate is no number."""
+    is_void_gt, is_void_dt = gt.void(), dt.void()
+
+    def sound(piece: Piece, stop: bytearray) -> NDArray[np.float64]:
+        values, cells = compare(piece, stop), piece.cells
+        if is_void_gt is not None or is_void_dt is not None:
+            gt_at, dt_at = cells.members_of(np.arange(len(values)))
+            if is_void_gt is not None:
+                values[is_void_gt[cells.gt_rows[gt_at]]] = -np.inf
+            if is_void_dt is not None:
+                values[is_void_dt[cells.dt_rows[dt_at]]] = -np.inf
+        return np.fmax(values, -np.inf, out=values)
+
+    return sound
 
 
 def compared_beforehand(inputs: MatchInputs) -> Comparer:
@@ -80,7 +119,7 @@ def compared_beforehand(inputs: MatchInputs) -> Comparer:
         found = []
         for piece in pieces:
             values = compare(piece, stop)
-            places = np.flatnonzero(~(values < floor)).astype(np.min_scalar_type(len(values)))
+            places = np.flatnonzero(values >= floor).astype(np.min_scalar_type(len(values)))
             found.append(((piece.first_cell, piece.first_rank), (places, values[places])))
         return found
 
@@ -100,13 +139,13 @@ def map_pieces(inputs: MatchInputs, function: Callable[[Iterator[Piece], bytearr
 
     step = len(cells.image) // _PLACES_TO_CUT + 1
 
-    def run(first: int, last: int, stop: bytearray) -> list[Value]:
+    def run_range(first: int, last: int, stop: bytearray) -> list[Value]:
         pieces = pieces_of(cells, first * step, min(last * step, len(cells.image)))
         return function((piece for piece in pieces if not stop[0]), stop)
 
     ends = np.append(np.arange(0, len(cells.image), step), len(cells.image)) if step > 1 else slice(None)
     work = (cells.pair_start[ends] + cells.gt_start[ends]) * cost + cells.dt_start[ends] * max(cost // 8, 1)
-    return [value for values in map_ranges(run, work, _DETECTIONS_PER_MILLISECOND) for value in values]
+    return [value for values in map_ranges(run_range, work, _DETECTIONS_PER_MILLISECOND) for value in values]
 
 
 def all_similarities(inputs: MatchInputs) -> NDArray[np.float64]:
@@ -151,8 +190,9 @@ def _matched(inputs: MatchInputs, compare: Comparer | None, *, keeps_pairs: bool
     settings, gt, dt, cells = inputs
     similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
     detections, objects = _empty_sides(inputs)
-    dt = dt._replace(id=np.asarray(dt.id, np.float64)) if matcher.ids_mark_matches else dt
+    dt = dt._replace(id=np.asarray(dt.id, np.float64)) if settings.keeps_accidents else dt
     thresholds, bounds = matcher.least_matching(settings.iou_thrs), np.array(settings.area_ranges, np.float64)
+    rules = matcher.rule, settings.keeps_accidents
 
     def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:
         found = []
@@ -160,8 +200,9 @@ def _matched(inputs: MatchInputs, compare: Comparer | None, *, keeps_pairs: bool
             if not piece.first_rank:
                 taken = np.zeros((len(objects.counted), len(piece.cells.gt_rows)), np.uint64)
             values = similarities(piece, stop)
-            pairs = match_cells(piece, gt, dt, values, matcher, thresholds, bounds, detections, objects, taken, stop)
-            found += [pairs] * keeps_pairs
+            pairs = match_cells(piece, gt, dt, values, *rules, thresholds, bounds, detections, objects, taken, stop)
+            if keeps_pairs:
+                found.append(pairs)
         return found
 
     pairs, first_cells = np.frombuffer(b"".join(map_pieces(inputs, match_pieces)), PAIR), cells.category_start()

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.settings import Settings
 from hotcoco._data.annotations import ImageLookup
 from hotcoco._data.dataset import Dataset
 from hotcoco._data.results import id_type_mismatch_note
@@ -53,10 +52,14 @@ def select(
     return Selection(table, table.images.positions_among(codes), category, images)
 
 
-def chosen_images(gt: Dataset, chosen: list[Any] | None) -> list[Any]:
-    """List the images to score, in the order that decides ties."""
-    require_known("image_ids", chosen or (), gt.images, gt.name)
-    return sorted_ids(gt.images if chosen is None else chosen)
+def chosen_ids(
+    gt: Dataset, image_ids: list[Any] | None, category_ids: list[Any] | None, class_agnostic: bool
+) -> tuple[list[Any], list[Any]]:
+    """List the images and the categories to score, in the order that decides ties. None chooses all."""
+    _require_known("category_ids", category_ids or (), gt.categories, gt.name)
+    _require_known("image_ids", image_ids or (), gt.images, gt.name)
+    images = sorted_ids(gt.images if image_ids is None else image_ids)
+    return images, chosen_categories(gt.categories, category_ids, class_agnostic)
 
 
 def chosen_categories(known: Collection[Any], chosen: list[Any] | None, class_agnostic: bool) -> list[Any]:
@@ -76,19 +79,7 @@ def category_id(given: Any, categories: Mapping[Any, Record]) -> Any:
     return named[0] if named else given
 
 
-def with_category_ids(settings: Settings, categories: Mapping[Any, Record]) -> Settings:
-    """Replace the names of categories in the options by their ids."""
-    chosen, labels = settings.category_ids, settings.category_map
-    if chosen is not None:
-        chosen = list(dict.fromkeys(category_id(each, categories) for each in chosen))
-    if isinstance(labels, Mapping):
-        labels = {label: category_id(each, categories) for label, each in labels.items()}
-    elif labels is not None:
-        labels = [category_id(each, categories) for each in labels]
-    return settings._replace(category_ids=chosen, category_map=labels)
-
-
-def require_known(option: str, chosen: Collection[Any], known: Collection[Any], owner: str) -> None:
+def _require_known(option: str, chosen: Collection[Any], known: Collection[Any], owner: str) -> None:
     for each in chosen:
         if each not in known:
             raise InputError(f"{option} has {each!r}, which {owner} lacks{id_type_mismatch_note(each, known)}")

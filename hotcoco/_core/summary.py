@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.curves import UNDEFINED, Scores
-from hotcoco._core.settings import Settings
+from hotcoco._core.match_table import Lanes
 from hotcoco._data.table import Record
 
 
@@ -22,15 +22,16 @@ class SummaryRow(NamedTuple):
     group: str = "all"  # What the table calls the categories that take part.
     categories: Callable[[Sequence[Record]], list[int]] | None = None  # Finds their positions.
     images: Callable[[Record], bool] | None = None  # Says whether an image takes part. None is all.
-    mean: Callable[[NDArray[np.float64]], Any] | None = None  # None leaves out what is undefined.
+    decimals: int | None = None  # Where the reference rounds the score.
 
 
-def score_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record] = ()) -> float:
+def score_of(row: SummaryRow, scores: Scores, settings: Lanes, categories: Sequence[Record] = ()) -> float:
     """Average a row's part of the scores. Sampled precisions are added one by one, as the references add them."""
-    return float((row.mean or mean_of_defined)(values_of(row, scores, settings, categories)))
+    score = mean_of_defined(values_of(row, scores, settings, categories))
+    return float(score if row.decimals is None else np.round(score, row.decimals))
 
 
-def values_of(row: SummaryRow, scores: Scores, settings: Settings, categories: Sequence[Record]) -> NDArray[np.float64]:
+def values_of(row: SummaryRow, scores: Scores, settings: Lanes, categories: Sequence[Record]) -> NDArray[np.float64]:
     """Select a row's part of the scores. The first axis is the thresholds, and the last the categories."""
     area = settings.area_names.index(row.area)
     if row.metric == "AR":
@@ -40,7 +41,8 @@ def values_of(row: SummaryRow, scores: Scores, settings: Settings, categories: S
     else:
         values = scores.others[row.metric][..., area]
     if row.categories is not None:
-        values = values[..., [] if settings.class_agnostic else row.categories(categories)]
+        chosen = [] if settings.class_agnostic else row.categories(categories)
+        values = values[..., scores.sampled_among(chosen) if row.metric == "AP" else chosen]
     return values if row.iou is None else values[settings.thresholds_at(row.iou)]
 
 

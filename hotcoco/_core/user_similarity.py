@@ -5,19 +5,17 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._core.cells import Cells
+from hotcoco._core.geometry import Geometry
+from hotcoco._core.instances import Instances
 from hotcoco._core.options import numbers_between
 from hotcoco._data.arrays import as_array
 from hotcoco._utils.errors import InputError, InputTypeError
-
-if TYPE_CHECKING:
-    from hotcoco._core.cells import Cells
-    from hotcoco._core.instances import Instances
-    from hotcoco._core.interfaces import Geometry
 
 
 def any_thresholds(iou_thrs: ArrayLike) -> NDArray[np.float64]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, OnEnvelope, Scores
+from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.match_table import LANES_PER_WORD, MatchTable, lane_flags
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Envelope, Settings
 from hotcoco._core.summary import SummaryRow, score_of, values_of
 from hotcoco._data.table import Record, Rows
 from hotcoco._kernels.matching.curves import ranking
@@ -37,12 +37,14 @@ def scores_with_copies(
     table: MatchTable, settings: Settings, classes: Sequence[Record], copies: NDArray[np.int32]
 ) -> tuple[dict[str, Floats], Floats]:
     """Give each row's AP or AR, and each category's AP, for every row of `copies`. An undefined score is NaN."""
-    rows = [row for row in settings.protocol.rows(settings) if row.metric in ("AP", "AR") and row.images is None]
-    integral = settings.protocol.integrate
-    if isinstance(integral, OnEnvelope) and not settings.protocol.ramps_down:
+    rows = [
+        row for row in settings.protocol.summary.rows(settings) if row.metric in ("AP", "AR") and row.images is None
+    ]
+    envelope = settings.protocol.integrator.envelope
+    if envelope is not None:
         rankings = list(_rankings(table, settings))
         parts = thread_map(
-            lambda first: _by_kernel(rankings, integral, settings, classes, rows, copies[first : first + BLOCK]),
+            lambda first: _by_kernel(rankings, envelope, settings, classes, rows, copies[first : first + BLOCK]),
             range(0, len(copies), BLOCK),
         )
     else:
@@ -54,14 +56,14 @@ def scores_with_copies(
 def _by_copying(
     table: MatchTable, settings: Settings, classes: Sequence[Record], rows: list[SummaryRow], copies: NDArray[np.int32]
 ) -> tuple[Floats, Floats]:
-    scores = settings.protocol.integrate(table.with_copies(copies.astype(np.intp), settings), settings)
+    scores = settings.integrate(table.with_copies(copies.astype(np.intp), settings))
     by_row = np.array([[score_of(row, scores, settings, classes) for row in rows]])
     return np.where(by_row == UNDEFINED, np.nan, by_row), _means(scores.ap[:, None, :, 0], (0,))
 
 
 def _by_kernel(
     rankings: list[_Ranking],
-    integral: OnEnvelope,
+    envelope: Envelope,
     settings: Settings,
     classes: Sequence[Record],
     rows: list[SummaryRow],
@@ -72,7 +74,7 @@ def _by_kernel(
     # The datasets lie along the second axis, which a row's part of the scores keeps.
     shape = len(settings.iou_thrs), BLOCK, len(classes), len(settings.area_ranges)
     scores = Scores(np.full(shape, UNDEFINED), np.full((*shape, len(settings.max_dets)), UNDEFINED))
-    recalls, weights = np.array(integral.recalls, np.float64), np.array(integral.weights, np.float64)
+    recalls, weights = np.array(envelope.recalls, np.float64), np.array(envelope.weights, np.float64)
     for each in rankings:
         part = each.thresholds, slice(None), slice(None), each.area
         weighted_scores(each, block, recalls, weights, scores.ap[part], scores.recall[part])
@@ -92,9 +94,7 @@ def _rankings(table: MatchTable, settings: Settings) -> Iterator[_Ranking]:
     parts = [start + ranking(table.flags_of(at).score) for at, start in enumerate(starts[:-1])]
     ranked = table.detections.take(np.concatenate([np.empty(0, np.int64), *parts]))
     limit = np.searchsorted(settings.max_dets, ranked.rank, side="right").astype(np.int32)
-    tie = _ties(
-        ranked.score, table.dt_category, None if settings.protocol.matcher.ties_in_input_order else ranked.image
-    )
+    tie = _ties(ranked.score, table.dt_category, None if settings.ties_in_input_order else ranked.image)
     for area, thresholds in _runs_of_lanes(settings):
         word, shift = divmod(settings.lane(area, thresholds.start), LANES_PER_WORD)
         mask = np.uint64(2 ** (thresholds.stop - thresholds.start) - 1)

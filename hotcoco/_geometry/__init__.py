@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hotcoco._core.interfaces import Geometry
+from hotcoco._core.geometry import Geometry
 from hotcoco._geometry.boundary import Boundaries
 from hotcoco._geometry.boxes import Boxes
 from hotcoco._geometry.keypoints import Keypoints

@@ -1,29 +1,36 @@
 """Poses, compared by object keypoint similarity (OKS)."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.cells import Cells
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
-from hotcoco._core.interfaces import Geometry
 from hotcoco._core.options import Option, numbers_between
 from hotcoco._core.selection import Selection
 from hotcoco._data import fields
+from hotcoco._data.annotations import default_areas
 from hotcoco._data.arrays import as_numbers, read_boxes, require_count
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
-from hotcoco._data.shapes import POSE
+from hotcoco._data.shapes import MASK, POSE
 from hotcoco._data.table import Column, Record, Rows, Table
 from hotcoco._geometry import skeletons
 from hotcoco._geometry.coco_defaults import AREA_RANGES
-from hotcoco._geometry.typed_oks import in_other_types, redo_in_own_types
 from hotcoco._kernels.geometry.keypoints import keypoint_similarities
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
+
+BODY_SHARE = 0.53  # How much of its box a person fills, by the convention of the pose benchmarks.
+
+
+def body_areas(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Estimate people's areas from their boxes."""
+    return boxes[:, 2] * boxes[:, 3] * BODY_SHARE
 
 
 class Poses(NamedTuple):
@@ -33,7 +40,7 @@ class Poses(NamedTuple):
     kinds: NDArray[np.uint8]
     boxes: NDArray[np.float64] | None = None
     box_kinds: NDArray[np.uint8] | None = None
-    as_given: Mapping[int, Record] = {}  # The fields of the rows whose types the kernel's arithmetic does not cover.
+    as_given: Mapping[int, Record] = {}  # For the drop-ins: the fields of the rows that have other number types.
 
 
 def _checked_sigmas(sigmas: ArrayLike) -> NDArray[Any] | str:
@@ -74,7 +81,6 @@ class Keypoints(Geometry[Poses]):
         "area_ranges": {name: AREA_RANGES[name] for name in ("all", "medium", "large")},  # Small people have none.
     }
     pairs_per_millisecond = 8_000
-    compares_pooled, recall_by_threshold = False, True
     part: str | None = None
 
     def __init__(self, sigmas: ArrayLike | None = None, part: str | None = None) -> None:
@@ -91,7 +97,7 @@ class Keypoints(Geometry[Poses]):
         return {"sigmas": self.sigmas} | ({} if self.part is None else {"part": self.part})
 
     def fields(self, *, is_truth: bool) -> Sequence[str]:
-        own = ["keypoints", "bbox", "num_keypoints"] if is_truth else ["keypoints"]
+        own = ["keypoints", "bbox", "num_keypoints", "area"] if is_truth else ["keypoints"]
         if self.part is None:
             return own
         scores = [] if is_truth else [skeletons.score_field(self.part)]
@@ -134,22 +140,15 @@ class Keypoints(Geometry[Poses]):
     def _read(self, selection: Selection, wanted: RowSelector, is_truth: bool) -> Poses:
         keypoints = self._points(selection.table, wanted, is_truth=is_truth)
         if not is_truth:
-            return Poses(keypoints.values, keypoints.kinds, as_given=in_other_types(selection.table, wanted, keypoints))
+            return Poses(keypoints.values, keypoints.kinds)
         boxes = fields.boxes(selection.table, wanted)
-        as_given = in_other_types(selection.table, wanted, keypoints, boxes)
-        return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds, as_given)
+        return Poses(keypoints.values, keypoints.kinds, boxes.values, boxes.kinds)
 
     def columns(self, shapes: Poses, rows: Rows) -> dict[str, Column]:
         columns = {"keypoints": Column(shapes.keypoints, shapes.kinds)}
         if shapes.boxes is not None and shapes.box_kinds is not None:
             columns["bbox"] = Column(shapes.boxes, shapes.box_kinds)
-        columns = {field: column.take(rows).as_parsed() for field, column in columns.items()}
-        if shapes.as_given:
-            given = [shapes.as_given.get(row, {}) for row in rows.tolist()]
-            for field, column in columns.items():
-                objects = np.fromiter((each.get(field) for each in given), object, len(given))
-                columns[field] = column._replace(objects=objects)
-        return columns
+        return {field: column.take(rows).as_parsed() for field, column in columns.items()}
 
     def plain(self, shapes: Poses, rows: Rows) -> NDArray[np.float64]:
         return shapes.keypoints[rows].reshape(len(rows), shapes.keypoints.shape[1] // 3, 3)
@@ -159,17 +158,16 @@ class Keypoints(Geometry[Poses]):
         if not image.is_truth:
             return {"keypoints": keypoints}
         labelled = image.read_optional("num_keypoints", count, lambda: (keypoints[:, 2::3] > 0).sum(axis=1))
-        boxes = (
-            image.read("boxes", read_boxes, count, image.box_format) if image.has("boxes") else _boxes_around(keypoints)
-        )
-        area = image.read_optional("area", count, lambda: boxes[:, 2] * boxes[:, 3])
+        if image.has("boxes"):
+            boxes, share = image.read("boxes", read_boxes, count, image.box_format), BODY_SHARE
+        else:
+            boxes, share = _boxes_around(keypoints), 1.0
+        area = image.read_optional("area", count, lambda: boxes[:, 2] * boxes[:, 3] * share)
         return {"keypoints": keypoints, "num_keypoints": labelled, "bbox": boxes, "area": area}
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
         values = np.empty(cells.pair_start[-1])
         keypoint_similarities(cells, gt.shapes, dt.shapes, gt.area, self._variances, values, stop, floor)
-        if gt.shapes.as_given or dt.shapes.as_given:
-            redo_in_own_types(values, cells, gt, dt, self.sigmas)
         return values
 
     def unscorable(self, gt: Selection, wanted: RowSelector) -> NDArray[np.bool_]:
@@ -185,8 +183,11 @@ class Keypoints(Geometry[Poses]):
                 raise with_context(error, f"{gt.table.describe(row)}, num_keypoints") from error
         return lacking
 
-    def needs_area_of_ignored(self) -> bool:
-        return True
+    def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:
+        """Take a person's mask, or else the usual share of the box. The whole box would flatter a model."""
+        table = selection.table
+        for row, area in zip(rows, default_areas(table, rows, selection.images), strict=True):
+            yield area if MASK.is_in(table.record(row)) else area * BODY_SHARE
 
     def coordinates(self, shapes: Poses) -> NDArray[np.float64]:
         return shapes.keypoints

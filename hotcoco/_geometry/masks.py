@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from hotcoco import mask
 from hotcoco._core.cells import Cells
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
-from hotcoco._core.interfaces import Geometry
 from hotcoco._core.selection import Selection
 from hotcoco._data.annotations import masks_of
 from hotcoco._data.arrays import read_masks
@@ -47,6 +47,3 @@ class Segmentations(Geometry[Masks]):
         values = np.empty(cells.pair_start[-1])
         mask_similarities(cells, gt.shapes, dt.shapes, gt.crowd[cells.gt_rows], floor, values, stop)
         return values
-
-    def give_warnings(self, shapes: Masks) -> None:
-        shapes.give_warnings()

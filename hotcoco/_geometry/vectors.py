@@ -1,15 +1,15 @@
 """The base of the geometries whose shape is a fixed number of values."""
 
 import abc
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.cells import Cells
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
-from hotcoco._core.interfaces import Geometry
 from hotcoco._core.selection import Selection
 from hotcoco._data.arrays import read_rows
 from hotcoco._data.batch_fields import BatchFields
@@ -52,8 +52,3 @@ def in_cell_order(cells: Cells, gt: Instances, dt: Instances) -> tuple[Floats, F
     """Copy both sides' shapes, and the crowd flags, in the order of `cells.gt_rows` and `cells.dt_rows`."""
     assert gt.crowd is not None
     return gt.shapes.take(cells.gt_rows, axis=0), dt.shapes.take(cells.dt_rows, axis=0), gt.crowd[cells.gt_rows]
-
-
-def compare_each_cell(cells: Cells, gt: Instances, dt: Instances, matrix_of: Callable[[Any, Any], Floats]) -> Floats:
-    """Fill the similarities without a kernel. `matrix_of(dt_shapes, gt_shapes)` gives one cell's (D, G) matrix."""
-    return cells.fill(lambda dt_rows, gt_rows: matrix_of(dt.shapes[dt_rows], gt.shapes[gt_rows]))

@@ -1,5 +1,6 @@
 """COCO's rules (Lin et al., 2014), and its table."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,14 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import OnEnvelope, integrate_samples
-from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
-from hotcoco._core.interfaces import Geometry, Protocol
+from hotcoco._core.curves import integrate_samples
+from hotcoco._core.geometry import Geometry
+from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Envelope, Integrator, Limit, Matcher, Protocol, Selector, Settings, Summary
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data import fields
+from hotcoco._data.dataset import Dataset
+from hotcoco._data.table import Column
 from hotcoco._geometry.coco_defaults import recall_thresholds
+from hotcoco._geometry.keypoints import Keypoints
+from hotcoco._kernels.io.columns import Kind
+from hotcoco._utils.errors import warn
 
 _TITLES = {"AP": "Average Precision  (AP)", "AR": "Average Recall     (AR)"}
 
@@ -29,9 +36,26 @@ def crowds(gt: Selection) -> NDArray[np.bool_]:
     return fields.flags(gt.table, "iscrowd", gt.rows, int)
 
 
+def _without_difficult_in_coco_files(truth: Dataset, settings: Settings) -> Dataset:
+    """Let a file in COCO's own format mean what it means to every other evaluator, to which no object is difficult."""
+    table = truth.annotations
+    if truth.origin.format != "coco" or not table.column("difficult").kinds.any():
+        return truth
+    marked = np.flatnonzero(table.column("difficult").values)
+    if len(marked):
+        warn(
+            f"{table.describe(int(marked[0]))} is marked as difficult, which means nothing in COCO's format, so it "
+            "counts. To ignore such objects, set their iscrowd to 1, or use a VOC protocol, such as voc12."
+        )
+    return dataclasses.replace(
+        truth, annotations=table.replaced(difficult=Column.of(np.zeros(len(table)), Kind.ABSENT))
+    )
+
+
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
-    truths = ground_truth_instances(gt, settings, ignored_objects(gt, settings.geometry), crowds(gt))
-    return truths, detection_instances(dt, settings)
+    """Also ignore the objects that are marked as difficult, as those of Pascal VOC and DOTA may be."""
+    ignored = ignored_objects(gt, settings.geometry) | fields.flags(gt.table, "difficult", gt.rows, int)
+    return ground_truth_instances(gt, settings, ignored, crowds(gt)), detection_instances(dt, settings)
 
 
 def table_rows(
@@ -47,7 +71,7 @@ def table_rows(
 
 
 def _rows(settings: Settings) -> list[SummaryRow]:
-    limits, by_threshold = settings.max_dets, settings.geometry.recall_by_threshold
+    limits, by_threshold = settings.max_dets, isinstance(settings.geometry, Keypoints)
     return table_rows(limits, limits[-1], settings.area_suffixes, recall_by_threshold=by_threshold)
 
 
@@ -64,5 +88,13 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
     return "\n".join(format_row(row, settings.iou_thrs, score) for row, score in scores)
 
 
-_SAMPLED = OnEnvelope.mean_at(recall_thresholds(), functools.partial(integrate_samples, rec_thrs=recall_thresholds()))
-COCO = Protocol("coco", _prepare, _SAMPLED, _rows, _format)
+COCO = Protocol(
+    "coco",
+    Selector(_prepare, annotation_fields=("iscrowd", "difficult"), expand=_without_difficult_in_coco_files),
+    Limit(),
+    Matcher(),
+    Integrator(
+        functools.partial(integrate_samples, rec_thrs=recall_thresholds()), Envelope.mean_at(recall_thresholds())
+    ),
+    Summary(_rows, _format),
+)

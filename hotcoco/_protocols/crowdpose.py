@@ -1,32 +1,22 @@
 """CrowdPose's rules (Li et al., 2019), as xtcocotools applies them. Its table has AP by how crowded an image is."""
 
-import dataclasses
 import functools
 import numbers
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Settings, Summary
 from hotcoco._core.summary import SummaryRow, threshold_rows
 from hotcoco._data import fields
 from hotcoco._data.table import Column, Record
-from hotcoco._geometry.keypoints import Keypoints
+from hotcoco._geometry.keypoints import Keypoints, body_areas
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import coco
 from hotcoco._utils.errors import InputTypeError, MissingFieldError
 
 CROWDING = ("easy", "medium", "hard")
 CROWDING_BOUNDS = (0.2, 0.8)
-_BODY_SHARE = 0.53  # Of a person's box.
-
-
-def body_areas(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Estimate people's areas from their boxes."""
-    return boxes[:, 2] * boxes[:, 3] * _BODY_SHARE
 
 
 def crowding_of(image: Record, bounds: Sequence[float] = CROWDING_BOUNDS) -> int:
@@ -36,11 +26,6 @@ def crowding_of(image: Record, bounds: Sequence[float] = CROWDING_BOUNDS) -> int
     if not isinstance(index := image["crowdIndex"], numbers.Real):
         raise InputTypeError(f"image {image['id']!r}, crowdIndex: {index!r} is not a number")
     return sum(not index < bound for bound in bounds)
-
-
-def rounded_mean(precision: NDArray[np.float64]) -> np.float64:
-    """Average as the reference does for the levels of crowding: a category without people counts as -1."""
-    return np.round(np.mean(precision), 4) if precision.size else np.float64(-1)
 
 
 def overall_rows(max_det: int) -> list[SummaryRow]:
@@ -57,12 +42,9 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
     for image in images.keys() & set(gt.table.images.ids):  # So that an evaluator refuses its `gt` at once.
         crowding_of(images[image])
     areas = Column.of(body_areas(fields.boxes(gt.table, gt.rows).values), Kind.FLOAT)
-    return coco.COCO.prepare(gt._replace(table=gt.table.replaced(area=areas)), dt, settings)
-
-
-def _limit(dt: Selection, settings: Settings) -> Selection:
+    gt = gt._replace(table=gt.table.replaced(area=areas))
     assert isinstance(settings.geometry, Keypoints)
-    return settings.geometry.with_points(dt)
+    return coco.COCO.selector.prepare(gt, settings.geometry.with_points(dt), settings)
 
 
 def _is_at(level: int, image: Record) -> bool:
@@ -72,7 +54,7 @@ def _is_at(level: int, image: Record) -> bool:
 def _rows(settings: Settings) -> list[SummaryRow]:
     limit = settings.max_dets[-1]
     levels = [
-        SummaryRow(name, "AP", max_det=limit, images=functools.partial(_is_at, level), mean=rounded_mean)
+        SummaryRow(name, "AP", max_det=limit, images=functools.partial(_is_at, level), decimals=4)
         for level, name in enumerate(CROWDING)
     ]
     return [*overall_rows(limit), *levels]
@@ -87,15 +69,10 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
     )
 
 
-CROWDPOSE = dataclasses.replace(
-    coco.COCO,
+CROWDPOSE = coco.COCO._replace(
     name="crowdpose",
-    prepare=_prepare,
-    limit=_limit,
-    rows=_rows,
-    format=_format,
-    defaults={"sigmas": "crowdpose", "area_ranges": {}},
-    image_fields=("crowdIndex",),
+    selector=coco.COCO.selector._replace(prepare=_prepare, image_fields=("crowdIndex",)),
+    summary=Summary(_rows, _format),
+    defaults={"sigmas": "crowdpose", "area_ranges": {}, "max_dets": Keypoints.defaults["max_dets"]},
     geometries={"keypoints": Keypoints},
-    has_one_limit=True,
 )

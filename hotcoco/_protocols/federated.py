@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.cells import group_by_cell
-from hotcoco._core.instances import Instances, areas_of, detection_instances, ground_truth_instances
+from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._core.settings import Settings
+from hotcoco._core.sides import detection_instances, ground_truth_instances, stated_areas
 from hotcoco._data import fields
-from hotcoco._data.table import Record, Rows, Table, rows_where
-from hotcoco._kernels.io.columns import count_each, flag_listed
+from hotcoco._data.table import Record, Table
+from hotcoco._kernels.io.columns import flag_listed
 from hotcoco._utils.errors import InputError, InputTypeError, MissingFieldError
 
 CategoryLists: TypeAlias = Mapping[Any, Collection[Any]]
@@ -55,31 +55,9 @@ def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> lis
     return groups
 
 
-def best_of_each_image(table: Table, image: Rows, limit: int) -> Rows:
-    """Find the rows that the limit keeps, by `image`, where -1 is none. Only an image over the limit is ranked."""
-    counts = count_each(image, image.max(initial=-1) + 1)
-    scores = None
-    if (counts > limit).any():
-        crowded = np.append(counts > limit, False)[image]
-        scores = np.where(crowded, fields.numbers(table, "score", lambda: rows_where(crowded)), 0.0)
-    elif len(image) and image[0] >= 0 and (image[:-1] <= image[1:]).all():
-        return np.arange(len(image), dtype=np.int32)
-    # With all categories as one, a cell is an image.
-    nobody, one_category = np.empty(0, np.int32), np.zeros(len(image), np.int32)
-    shape, limit = (len(counts), 1), min(limit, NO_LIMIT)
-    return group_by_cell((nobody, nobody), (image, one_category), scores, shape, limit).dt_rows
-
-
-def within_image_limit(dt: Selection, settings: Settings) -> Selection:
-    """Keep each image's best. Categories that are not scored use up the limit, but labels that are dropped do not."""
-    labels = dt.table.categories
-    image = np.where(labels.codes == labels.code_of.get(None, -1), np.int32(-1), dt.image)
-    return dt.keeping(best_of_each_image(dt.table, image, settings.max_dets[-1]))
-
-
 def with_area(selection: Selection, settings: Settings) -> Selection:
     """Keep the annotations whose area is positive and finite."""
-    area = areas_of(selection, selection.rows, settings)
+    area = stated_areas(selection, selection.rows, settings)
     has_area = (area > 0) & (area < np.inf)
     return selection if has_area.all() else selection.keeping(has_area)
 

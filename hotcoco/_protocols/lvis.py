@@ -1,6 +1,5 @@
 """LVIS's rules (Gupta et al., 2019), and its table. `max_dets` limits each image's detections of all categories."""
 
-import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,19 +8,21 @@ import numpy as np
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Limit, Per, Selector, Settings, Summary
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data.table import Record
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._protocols import coco, federated
 from hotcoco._utils.errors import InputError, with_context
 
+_IMAGE_FIELDS = (federated.NEGATIVE, federated.NOT_EXHAUSTIVE)
+
 
 def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     """Apply all the rules but the limit on detections."""
     images = _images_with_detections(dt)
     try:
-        negative, not_exhaustive = (federated.category_lists(images, field) for field in LVIS.image_fields)
+        negative, not_exhaustive = (federated.category_lists(images, field) for field in _IMAGE_FIELDS)
     except InputError as error:
         raise with_context(error, gt.table.name) from None
     gt, dt = federated.with_area(gt, settings), federated.with_area(dt, settings)
@@ -56,16 +57,11 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
     return "\n".join(format_row(row._replace(area=names[row.area]), settings.iou_thrs, score) for row, score in scores)
 
 
-LVIS = dataclasses.replace(
-    coco.COCO,
+LVIS = coco.COCO._replace(
     name="lvis",
-    prepare=prepare_federated,
-    limit=federated.within_image_limit,
-    rows=lambda settings: table_rows(settings.max_dets[-1], settings.area_suffixes),
-    format=_format,
+    selector=Selector(prepare_federated, annotation_fields=("ignore",), image_fields=_IMAGE_FIELDS),
+    limit=Limit(Per.IMAGE),
+    summary=Summary(lambda settings: table_rows(settings.max_dets[-1], settings.area_suffixes), _format),
     defaults={"max_dets": [federated.DETECTIONS_PER_IMAGE]},
-    annotation_fields=("ignore",),
-    image_fields=(federated.NEGATIVE, federated.NOT_EXHAUSTIVE),
     geometries={name: GEOMETRIES[name] for name in ("bbox", "segm", "boundary")},
-    has_one_limit=True,
 )

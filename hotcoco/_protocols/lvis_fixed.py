@@ -1,24 +1,17 @@
 """LVIS's AP-fixed (Dave et al., 2021). `max_dets` limits each category's detections in the whole set."""
 
-import dataclasses
-
 import numpy as np
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Limit, Per, Settings
 from hotcoco._data.results import measure_masks
 from hotcoco._data.table import Column
 from hotcoco._geometry.masks import Segmentations
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._protocols import federated, lvis
+from hotcoco._protocols import lvis
 
 _DETECTIONS_PER_CATEGORY = 10_000
-
-
-def _limit(dt: Selection, settings: Settings) -> Selection:
-    category = np.where(dt.image >= 0, dt.category, np.int32(-1))
-    return dt.keeping(federated.best_of_each_image(dt.table, category, settings.max_dets[-1]))
 
 
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
@@ -29,11 +22,9 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
     return lvis.prepare_federated(gt, dt, settings)
 
 
-LVIS_FIXED = dataclasses.replace(
-    lvis.LVIS,
+LVIS_FIXED = lvis.LVIS._replace(
     name="lvis-fixed",
-    prepare=_prepare,
-    limit=_limit,
+    selector=lvis.LVIS.selector._replace(prepare=_prepare),
+    limit=Limit(Per.CATEGORY),
     defaults={"max_dets": [_DETECTIONS_PER_CATEGORY]},
-    streamable=False,
 )

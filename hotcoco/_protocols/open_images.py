@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
-from hotcoco._core.interfaces import Matcher
+from hotcoco._core.instances import Instances
 from hotcoco._core.options import Option
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import Matcher, Selector, Settings
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Categorical, Record, Table, sorted_ids
@@ -135,15 +135,11 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
     return ground_truth_instances(gt, settings, ignored, groups), detection_instances(with_extent, settings)
 
 
-OPEN_IMAGES = dataclasses.replace(
-    VOC,
+OPEN_IMAGES = VOC._replace(
     name="open-images",
-    prepare=_prepare,
+    selector=Selector(_prepare, annotation_fields=_GROUP, image_fields=(_POSITIVE, _NEGATIVE), expand=_expand),
     matcher=Matcher(MatchRule.GROUP_RULE),
     defaults={**VOC.defaults, "max_dets": [_DETECTIONS_PER_CELL]},
-    annotation_fields=_GROUP,
-    image_fields=(_POSITIVE, _NEGATIVE),
     geometries={"bbox": Boxes},
     options={"hierarchy": Option(_checked_hierarchy, "Open Images' tree of classes, as JSON", "FILE", str, False)},
-    expand=_expand,
 )

@@ -5,15 +5,15 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
-from hotcoco._core.interfaces import Geometry, Protocol
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.options import OPTIONS, Option, checked
-from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._core.settings import NO_LIMIT, Protocol, Settings
 from hotcoco._core.summary import standard_suffixes
 from hotcoco._core.user_similarity import UserSimilarity, any_thresholds
 from hotcoco._data.dataset import NOMINAL_SIDE, READING_OPTIONS, Dataset, ReadOptions
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._geometry import GEOMETRIES, coco_defaults
-from hotcoco._protocols import PROTOCOLS
+from hotcoco._protocols import PROTOCOLS, VERSIONS
 from hotcoco._utils.errors import InputError, warn
 
 
@@ -32,7 +32,9 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 def read_options(settings: Settings, reading: Mapping[str, Any]) -> ReadOptions:
     has_map = settings.category_map is not None
-    return ReadOptions(settings.geometry, settings.protocol.annotation_fields, settings.image_ids, has_map, **reading)
+    return ReadOptions(
+        settings.geometry, settings.protocol.selector.annotation_fields, settings.image_ids, has_map, **reading
+    )
 
 
 def fitted_to(truth: Dataset, settings: Settings, options: Mapping[str, Any]) -> Settings:
@@ -58,15 +60,13 @@ def protocol_named(name: str) -> Protocol:
     protocol = PROTOCOLS.get(family)
     if protocol is not None and not at:
         return protocol
-    if protocol is None or protocol.of_version is None:
+    if family not in VERSIONS:
         raise InputError(f"protocol must be one of {', '.join(protocol_names())}, not {name!r}")
-    return protocol.of_version(version)
+    return VERSIONS[family](version)
 
 
 def protocol_names() -> list[str]:
-    return [
-        name + suffix for name, each in PROTOCOLS.items() for suffix in ("", "@VERSION")[: 1 + bool(each.of_version)]
-    ]
+    return [*PROTOCOLS, *(f"{name}@VERSION" for name in VERSIONS)]
 
 
 def geometry_named(name: str | None, protocol: Protocol) -> type[Geometry[Any]]:
@@ -87,7 +87,10 @@ def defaults_of(geometry: type[Geometry[Any]], protocol: Protocol) -> dict[str, 
 def settings_for(protocol_name: str, iou_type: str | None, options: Mapping[str, Any]) -> Settings:
     """Check the options, and fill in the defaults."""
     protocol = protocol_named(protocol_name)
-    geometry, given = geometry_named(iou_type, protocol), _checked_for(protocol, options)
+    geometry = geometry_named(iou_type, protocol)
+    given = _checked_for(protocol, geometry, options)
+    if "max_dets" in given:
+        protocol = _with_fixed_limit(protocol)
     values = defaults_of(geometry, protocol) | given
     ranges = {"all": coco_defaults.ALL_AREAS} | values["area_ranges"]
     limits = tuple(min(operator.index(limit), NO_LIMIT) for limit in values["max_dets"])
@@ -96,7 +99,7 @@ def settings_for(protocol_name: str, iou_type: str | None, options: Mapping[str,
         protocol,
         geometry(**{name: values[name] for name in geometry.options if name in values}),
         iou_thrs=tuple(map(float, values["iou_thrs"])),
-        max_dets=limits[-1:] if protocol.has_one_limit else limits,
+        max_dets=limits[-1:] if "max_dets" in protocol.defaults else limits,
         area_ranges=tuple(ranges.values()),
         area_names=tuple(ranges),
         area_suffixes=own_suffixes or standard_suffixes(list(ranges)),
@@ -106,7 +109,11 @@ def settings_for(protocol_name: str, iou_type: str | None, options: Mapping[str,
     )
 
 
-def _checked_for(protocol: Protocol, options: Mapping[str, Any]) -> dict[str, Any]:
+def _with_fixed_limit(protocol: Protocol) -> Protocol:
+    return protocol._replace(limit=protocol.limit._replace(rises=False))
+
+
+def _checked_for(protocol: Protocol, geometry: type[Geometry[Any]], options: Mapping[str, Any]) -> dict[str, Any]:
     known = all_options() | {"similarity": Option(UserSimilarity.of, "a function, so it has no flag")}
     if options.get("similarity") is not None:
         known["iou_thrs"] = known["iou_thrs"]._replace(check=any_thresholds)
@@ -114,6 +121,12 @@ def _checked_for(protocol: Protocol, options: Mapping[str, Any]) -> dict[str, An
     for other in PROTOCOLS.values():
         for name in given.keys() & other.options.keys() - protocol.options.keys():
             raise InputError(f"{name} is an option of protocol={other.name!r}, not of {protocol.name!r}")
+    for name, kind in GEOMETRIES.items():
+        foreign = given.keys() & kind.options.keys() - geometry.options.keys()
+        if foreign:
+            raise InputError(
+                f"{min(foreign)} is an option of iou_type={name!r} (--iou-type {name}), not of {geometry.name!r}"
+            )
     return given
 
 
@@ -125,13 +138,16 @@ _STORED = ("iou_thrs", "max_dets", "area_ranges", "area_names", "area_suffixes",
 def settings_to_state(settings: Settings) -> dict[str, Any]:
     """Give the settings with every default filled in, so that a pickle never depends on one."""
     names = {"protocol": settings.protocol.name, "iou_type": settings.geometry.name}
-    own = {"geometry": settings.geometry.parameters, "options": dict(settings.options)}
+    own: dict[str, Any] = {"geometry": settings.geometry.parameters, "options": dict(settings.options)}
     names |= {} if settings.similarity is None else {"similarity": settings.similarity.name}
+    own |= {"limit_rises": True} if settings.protocol.limit.rises else {}
     return names | own | {key: getattr(settings, key) for key in _STORED}
 
 
 def settings_from_state(state: Mapping[str, Any]) -> Settings:
     protocol = protocol_named(state["protocol"])
+    if not state.get("limit_rises"):
+        protocol = _with_fixed_limit(protocol)
     geometry = geometry_named(state["iou_type"], protocol)(**state["geometry"])
     similarity = UserSimilarity(state["similarity"], state.get("function")) if "similarity" in state else None
     stored = {key: state[key] for key in _STORED}

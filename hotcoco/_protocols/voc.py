@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hotcoco._core.curves import UNDEFINED, OnEnvelope, area_under_envelope, integrate_each
-from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
-from hotcoco._core.interfaces import Matcher, Protocol
+from hotcoco._core.curves import UNDEFINED, area_under_envelope, integrate_each
+from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._core.settings import NO_LIMIT, Envelope, Integrator, Limit, Matcher, Protocol, Selector, Settings, Summary
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._core.summary import SummaryRow, area_rows
 from hotcoco._data import fields
 from hotcoco._kernels.matching.greedy import MatchRule
@@ -50,12 +50,10 @@ def format_by_class(
 
 VOC = Protocol(
     "voc",
-    _prepare,
-    OnEnvelope(functools.partial(integrate_each, ap_of=area_under_envelope)),
-    ap_rows,
-    functools.partial(format_by_class, "All-point Average Precision"),
-    matcher=Matcher(MatchRule.VOC_RULE, ties_in_input_order=True),
+    Selector(_prepare, annotation_fields=_DIFFICULT),
+    Limit(),
+    Matcher(MatchRule.VOC_RULE, ties_in_input_order=True),
+    Integrator(functools.partial(integrate_each, ap_of=area_under_envelope), Envelope()),
+    Summary(ap_rows, functools.partial(format_by_class, "All-point Average Precision")),
     defaults={"iou_thrs": [0.5], "max_dets": [NO_LIMIT], "area_ranges": {"all": (-math.inf, math.inf)}},
-    annotation_fields=_DIFFICULT,
-    has_one_limit=True,
 )

@@ -1,6 +1,5 @@
 """Comparing each image's detections with its objects of all classes: overlaps, and confusions."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -90,7 +89,7 @@ def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[
 def _confusions(data: EvaluationData, regrouped: _Regrouped, iou: float) -> NDArray[np.int64]:
     inputs, gt_at, dt_at = regrouped
     matcher = data.settings.protocol.matcher._replace(ties_in_input_order=False)
-    protocol = dataclasses.replace(data.settings.protocol, matcher=matcher)
+    protocol = data.settings.protocol._replace(matcher=matcher)
     settings = data.settings._replace(protocol=protocol, iou_thrs=(iou,), area_ranges=data.settings.area_ranges[:1])
     inputs = inputs._replace(settings=settings)
     gt_class, dt_class = data.table.gt_category[gt_at], data.table.dt_category[dt_at]
@@ -115,7 +114,7 @@ def _favouring_own_class(inputs: MatchInputs, gt_class: Rows, dt_class: Rows) ->
 
     def compare(piece: Piece, stop: bytearray) -> NDArray[np.float64]:
         values = plain(piece, stop)
-        places = np.flatnonzero(~(values < lowest))
+        places = np.flatnonzero(values >= lowest)
         gt, dt = piece.cells.members_of(places)
         alike = gt_class[gt + piece.first_gt] == dt_class[dt + piece.first_dt]
         values[places[~alike & inputs.gt.ignore[piece.cells.gt_rows[gt]]]] = -np.inf

@@ -67,7 +67,7 @@ def identity(category: Record) -> Record:
 
 
 def _scores(settings: Settings, scores: Scores, position: int) -> dict[str, float | None]:
-    precision = None if scores.precision is None else scores.precision[:, :, position, None]
+    precision = None if scores.precision is None else scores.precision[:, :, scores.sampled_among([position])]
     own = Scores(scores.ap[:, position, None], scores.recall[:, position, None], precision)
     means = {row.key: score_of(row, own, settings) for row in _SCORES}
     return {key: None if score == UNDEFINED else score for key, score in means.items()}

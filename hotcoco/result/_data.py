@@ -65,9 +65,10 @@ class EvaluationData(NamedTuple):
 
     def remarks(self) -> list[str]:
         """Say why these detections, if they were saved by the protocol's own program, may not give its number."""
-        if self.dt is None or self.dt.shapes is None:
+        notes = self.settings.protocol.summary.notes
+        if notes is None or self.dt is None or self.dt.shapes is None:
             return []
-        return self.settings.protocol.remarks(self.settings, self.dt, self.ids.images)
+        return notes(self.settings, self.dt, self.ids.images)
 
     def without_shapes(self) -> "EvaluationData":
         """Let the detections' shapes go. The objects' are few, and the fingerprint is made from them."""

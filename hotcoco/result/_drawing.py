@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
-from hotcoco._core.interfaces import Geometry
 from hotcoco._data.table import Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData

@@ -35,7 +35,7 @@ def image_digests(
     classes = np.array([_id_digest(each) for each in class_ids], np.uint64)[table.gt_category]
     flags = [lane_flags(objects.counted, settings.lane(area, 0)) for area in range(len(settings.area_ranges))]
     shapes = [] if gt.shapes is None else list(settings.geometry.columns(gt.shapes, objects.row).values())
-    if settings.geometry.needs_area_of_ignored():  # The similarity depends on it.
+    if "area" in settings.geometry.fields(is_truth=True):  # The similarity depends on it.
         with np.errstate(over="ignore"):
             shapes.append(Column.of(np.rint(objects.area.astype(np.float32)), Kind.FLOAT))
     words = np.column_stack([classes, objects.crowd, *flags, *map(_words, shapes)])
@@ -52,10 +52,10 @@ def fingerprint_of(image_ids: Sequence[Any], digests: Digests) -> str:
 
 def fields_fingerprint_of(settings: Settings, images: Sequence[Record], classes: Sequence[Record]) -> str | None:
     """Sum up the images' fields that the protocol reads, and the groups of classes that its table has."""
-    fields = [[_canonical(image.get(field)) for field in settings.protocol.image_fields] for image in images]
+    fields = [[_canonical(image.get(field)) for field in settings.protocol.selector.image_fields] for image in images]
     groups = [
         _canonical([classes[at]["id"] for at in row.categories(classes)])
-        for row in settings.protocol.rows(settings)
+        for row in settings.protocol.summary.rows(settings)
         if row.categories is not None and not settings.class_agnostic
     ]
     if not any(fields):  # The protocol reads none, or hotcoco 0.1 did not keep the records.

@@ -60,15 +60,15 @@ class Result:
 
     def _summarize(self, data: EvaluationData) -> None:
         settings = data.settings
-        self._data, self._scores = data, settings.protocol.integrate(data.table, settings)
-        self._summary = [(row, self._score_of(row)) for row in settings.protocol.rows(settings)]
+        self._data, self._scores = data, settings.integrate(data.table)
+        self._summary = [(row, self._score_of(row)) for row in settings.protocol.summary.rows(settings)]
         self.stats = {row.key: score for row, score in self._summary}
 
     def _score_of(self, row: SummaryRow) -> float:
         data, scores = self._data, self._scores
         if row.images is not None:
             table = data.table.with_copies(np.array(list(map(row.images, self.images)), np.intp), data.settings)
-            scores = data.settings.protocol.integrate(table, data.settings)
+            scores = data.settings.integrate(table)
         return score_of(row, scores, data.settings, data.classes)
 
     @property
@@ -400,7 +400,7 @@ class Result:
             (_classes.identity(each)["name"], mean_of_defined(ap[:, at, 0]))
             for at, each in enumerate(self._data.classes)
         )
-        return settings.protocol.format(settings, self._summary, classes)
+        return settings.protocol.summary.format(settings, self._summary, classes)
 
     __repr__ = __str__
 

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
-from hotcoco._core.interfaces import Geometry
 from hotcoco._core.match_table import Detections, Objects
 from hotcoco._core.selection import Selection
 from hotcoco._data.array_table import ArrayTable

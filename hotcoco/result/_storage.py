@@ -4,7 +4,6 @@ Format 1 had the options that were given, and no pairs. Format 2 has the setting
 the pairs, and the images' records.
 """
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -105,9 +104,8 @@ def _from_format_1(state: dict[str, Any]) -> EvaluationData:
     if state["scene"] is None:
         return EvaluationData(settings, ids, table)
     gt, dt = (_side_of_format_1(side, settings) for side in state["scene"])
-    protocol = dataclasses.replace(settings.protocol, matcher=settings.protocol.matcher._replace(ids_mark_matches=True))
     shape = len(ids.image_ids), len(ids.categories)
-    again = pipeline.match(pipeline.grouped(gt, dt, settings._replace(protocol=protocol), shape))
+    again = pipeline.match(pipeline.grouped(gt, dt, settings._replace(keeps_accidents=True), shape))
     return EvaluationData(
         settings, ids, again._replace(detections=detections._replace(row=again.detections.row)), gt, dt
     )

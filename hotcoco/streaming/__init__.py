@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotcoco._checks import Checker
-from hotcoco._core.selection import with_category_ids
+from hotcoco._core.settings import Per
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Names, Role
 from hotcoco._data.units import NAME_THE_IMAGES
@@ -89,13 +89,16 @@ class StreamingEval:
             raise InputError(f"{truth.name} gives fractions of the image, and batches are in pixels. {NAME_THE_IMAGES}")
         settings = settings if truth is None else fitted_to(truth, settings, scoring)
         known = {label: {"name": name} for label, name in named.items()}
-        settings = with_category_ids(settings, known if truth is None else {**known, **truth.categories})
-        self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
-        if gt is None and (needed := settings.protocol.image_fields):
+        settings = settings.with_category_ids(known if truth is None else {**known, **truth.categories})
+        if settings.protocol.limit.per is Per.CATEGORY:
+            raise InputError(f"protocol={protocol!r} needs all detections at once: use hotcoco.evaluate")
+        if gt is None and (needed := settings.protocol.selector.image_fields):
             raise InputError(
                 f"protocol={protocol!r} needs gt: its rules read each image's {needed[0]!r}, which targets lack"
             )
-        self._gt = None if truth is None else KeptGroundTruth.of(settings.protocol.expand(truth, settings), settings)
+        self._gt = None if truth is None else KeptGroundTruth.of(truth, settings)
+        settings = settings if self._gt is None else self._gt.settings
+        self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
         self._start()
 
     def _start(self) -> None:

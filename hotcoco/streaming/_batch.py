@@ -21,9 +21,9 @@ from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._keys import Key, name_of, unnamed_keys
 
-# Stored fingerprints cover these even where they are all 0. Any other field that is all 0 is left out, so that a
-# protocol can come to read one more.
-_ALWAYS_FINGERPRINTED = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd", "difficult")
+# Stored fingerprints cover these even where they are all 0, and under VOC's rules, which also read `ignore`,
+# `difficult` too. Any other field that is all 0 is left out, so that a protocol can come to read one more.
+_ALWAYS_FINGERPRINTED = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd")
 
 
 class Image(NamedTuple):
@@ -66,11 +66,12 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
 
 def _fingerprint(target: Annotations) -> int:
     """Give a checksum that is the same for the same values, whatever types they came in."""
+    always = (*_ALWAYS_FINGERPRINTED, "difficult") if "ignore" in target.fields else _ALWAYS_FINGERPRINTED
     objects = [each for values in target.fields.values() if isinstance(values, list) for each in values]
     arrays = [
         values
         for field, values in target.fields.items()
-        if not isinstance(values, list) and (field in _ALWAYS_FINGERPRINTED or values.any())
+        if not isinstance(values, list) and (field in always or values.any())
     ]
     numbers = np.concatenate([np.empty(0), *arrays], axis=None, dtype="<f8")
     numbers += 0.0  # -0.0 becomes 0.0.
@@ -120,9 +121,7 @@ def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | N
             categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
-    inputs = pipeline.prepare(truths, detections, settings, (len(keys), len(categories)))
-    inputs = pipeline.with_shapes(inputs, truths, detections)
-    table = pipeline.match(inputs)
+    inputs, table = pipeline.run(truths, detections, settings, (len(keys), len(categories)))
     known = None if gt is None else gt.categories
     checker.run(Evidence(truths, detections, inputs, table, categories, known, is_whole=False))
     positions = np.arange(len(keys), dtype=np.int32)

@@ -17,8 +17,6 @@ class StreamConfig:
     def __init__(
         self, settings: Settings, reading: Mapping[str, Any], keep_shapes: bool, names: Mapping[Any, str]
     ) -> None:
-        if not settings.protocol.streamable:
-            raise InputError(f"protocol={settings.protocol.name!r} needs all detections at once: use hotcoco.evaluate")
         self.settings, self.keep_shapes, self.names = settings, keep_shapes, names
         self.reading = read_options(settings, reading)
         self.chosen_images = None if settings.image_ids is None else frozenset(settings.image_ids)

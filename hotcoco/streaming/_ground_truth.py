@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.instances import areas_of
-from hotcoco._core.selection import Selection, chosen_categories, chosen_images, require_known, select
+from hotcoco._core import pipeline
+from hotcoco._core.selection import Selection, chosen_ids, select
 from hotcoco._core.settings import Settings
+from hotcoco._core.sides import object_areas
 from hotcoco._data import fields
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset
@@ -41,13 +42,12 @@ class KeptGroundTruth:
 
     @classmethod
     def of(cls, truth: Dataset, settings: Settings) -> "KeptGroundTruth":
-        require_known("category_ids", settings.category_ids or (), truth.categories, truth.name)
-        image_ids = chosen_images(truth, settings.image_ids)
-        category_ids = chosen_categories(truth.categories, settings.category_ids, settings.class_agnostic)
+        truth, settings = pipeline.expanded(truth, settings)
+        image_ids, category_ids = chosen_ids(truth, settings.image_ids, settings.category_ids, settings.class_agnostic)
         selection = select(truth.annotations, image_ids, category_ids, lambda: truth.images)
         rows = selection.rows()
         selection = selection.take(rows[np.argsort(selection.image[rows], kind="stable")])
-        settings.protocol.prepare(selection, _no_detections(selection), settings)  # Bad input is refused now.
+        settings.protocol.selector.prepare(selection, _no_detections(selection), settings)  # Bad input is refused now.
         images = {key: copy.deepcopy(plain_fields(record)) for key, record in truth.images.items()}
         ids = images, copy.deepcopy(dict(truth.categories)), image_ids, category_ids
         return cls(*ids, selection.image, selection.category, _copied_columns(selection, settings), settings)
@@ -78,9 +78,9 @@ class KeptGroundTruth:
         settings, whole = self.settings, self.select(self.image_ids)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They have been given.
-            truths, _ = settings.protocol.prepare(whole, _no_detections(whole), settings)
+            truths, _ = settings.protocol.selector.prepare(whole, _no_detections(whole), settings)
         shapes = _shape_columns(whole, settings).values()
-        needed = ("height", "width", *settings.protocol.image_fields)
+        needed = ("height", "width", *settings.protocol.selector.image_fields)
         images = [[image, *map(self.images[image].get, needed)] for image in self.image_ids]
         checksum = zlib.crc32(_text([images, self.category_ids, [column.objects for column in shapes]]).encode())
         for values in (*truths[:6], *(column.values for column in shapes)):
@@ -130,7 +130,7 @@ def _shape_columns(selection: Selection, settings: Settings) -> dict[str, Column
 
 def _copied_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
     """Copy every field that the protocol and the geometry read. Missing areas are derived once."""
-    columns = {"area": Column.of(areas_of(selection, selection.rows, settings), Kind.FLOAT)}
+    columns = {"area": Column.of(object_areas(selection, selection.rows, settings), Kind.FLOAT)}
     columns |= _shape_columns(selection, settings)
-    others = ["id", *settings.protocol.annotation_fields, *settings.geometry.fields(is_truth=True)]
+    others = ["id", *settings.protocol.selector.annotation_fields, *settings.geometry.fields(is_truth=True)]
     return columns | {field: fields.copied(selection.table, field) for field in others if field not in columns}

@@ -55,7 +55,6 @@ def score(gt: Side, dt: Side, params: Params, *, by_class: bool, nan_matches: bo
     settings = settings_of(params)
     truths, found = (side.selection(params, by_class=by_class, is_truth=side is gt) for side in (gt, dt))
     inputs = pipeline.prepare(truths, found, settings, (len(params.imgIds), len(params.catIds)))
-    inputs = pipeline.with_shapes(inputs, truths, found)
     table = pipeline.match(inputs, None if nan_matches else stages.without_nan(pipeline.comparer(inputs)))
     curves = sample_table(table, settings, params.recThrs, settings.max_dets, with_scores=with_scores)
     keys = stages.Keys(params.imgIds, params.catIds, params.areaRng, params.maxDets[-1])

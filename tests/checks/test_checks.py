@@ -14,7 +14,7 @@ import pytest
 from hotcoco import COCO, COCOeval, HotcocoWarning, StreamingEval, evaluate, mask
 from hotcoco._checks import CHECKS
 from hotcoco.cli import main
-from tests.support.streams import fed, pairs_of
+from tests.support.streams import example, fed, pairs_of
 
 
 def warnings_of(call):
@@ -118,14 +118,9 @@ def test_labels_that_are_all_known_but_wrong(door, labels, said):
         ({}, lambda results: results * 2, "repeats another"),
         ({}, lambda results: [each | {"score": 1.0} for each in results], "every detection has the score 1"),
         ({}, lambda results: [each | {"score": 1 - each["score"]} for each in results], "must rise"),
-        (
-            {},
-            lambda results: [each | {"bbox": list(np.int8([9, 9, 15, 15]))} for each in results[:1]] + results[1:],
-            "overflows",
-        ),
         ({"iscrowd": 1}, list, "undefined.*iscrowd"),
         ({"area": 0}, list, "has the area 0"),
-        ({"area": -1}, list, "has the area -1.*ignored"),
+        ({"area": 1e11}, list, "has the area 1e.11.*ignored"),
     ],
 )
 def test_other_mistakes(door, objects, detections, said):
@@ -133,6 +128,16 @@ def test_other_mistakes(door, objects, detections, said):
     gt["annotations"] = [each | objects for each in gt["annotations"]]
     [message] = warnings_of(lambda: door(gt, detections(results)))
     assert re.search(said, message)
+
+
+def test_the_drop_in_warns_of_the_areas_that_it_cannot_mend():
+    gt, results = scene()
+    narrow = [results[0] | {"bbox": list(np.int8([9, 9, 15, 15]))}, *results[1:]]
+    [message] = warnings_of(lambda: by_cocoeval(gt, narrow))
+    assert "overflows" in message
+    gt["annotations"] = [each | {"area": -1} for each in gt["annotations"]]
+    [message] = warnings_of(lambda: by_cocoeval(gt, results))
+    assert re.search("has the area -1.*ignored", message)
 
 
 @DOORS
@@ -160,9 +165,12 @@ def test_repeated_image_ids():
     assert "Result.subset" in message
 
 
-def test_keypoints_without_area(real_data):
-    files = (real_data / f"crowdpose/example_crowdpose_{name}.json" for name in ("val", "preds"))
-    [message] = warnings_of(lambda: evaluate(*files, "keypoints", sigmas=[0.08] * 14))
+def test_the_drop_in_warns_of_people_without_an_area():
+    gt, results = example("keypoints")
+    for person in gt["annotations"]:
+        del person["area"]
+        person.pop("segmentation", None)
+    [message] = warnings_of(lambda: by_cocoeval(gt, results, "keypoints"))
     assert "neither an area nor a mask" in message
 
 

@@ -1,6 +1,5 @@
 """A geometry, a protocol and a reader that this file alone defines work at every door. So do the registered ones."""
 
-import dataclasses
 import json
 import pickle
 
@@ -8,14 +7,15 @@ import numpy as np
 import pytest
 
 from hotcoco import StreamingEval, evaluate, mask
-from hotcoco._core.instances import detection_instances, ground_truth_instances
+from hotcoco._core.settings import Per, Selector
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data import fields
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset, Role
 from hotcoco._data.shapes import SHAPE_KINDS, ShapeKind
 from hotcoco._data.table import Categorical, Column
 from hotcoco._geometry import GEOMETRIES
-from hotcoco._geometry.vectors import VectorGeometry, compare_each_cell
+from hotcoco._geometry.vectors import VectorGeometry
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import PROTOCOLS
 from hotcoco.cli import main
@@ -54,7 +54,7 @@ class Intervals(VectorGeometry):
             shared = (np.minimum.outer(found[:, 1], truths[:, 1]) - np.maximum.outer(found[:, 0], truths[:, 0])).clip(0)
             return shared / (np.add.outer(self.area(found), self.area(truths)) - shared)
 
-        return compare_each_cell(cells, gt, dt, ious)
+        return cells.fill(lambda dt_rows, gt_rows: ious(dt.shapes[dt_rows], gt.shapes[gt_rows]))
 
 
 def without_the_muffled(gt, dt, settings):
@@ -81,9 +81,7 @@ TOY = {"iou_type": "interval", "protocol": "sounds"}
 
 @pytest.fixture
 def toys(monkeypatch, tmp_path):
-    sounds = dataclasses.replace(
-        PROTOCOLS["voc"], name="sounds", prepare=without_the_muffled, annotation_fields=("muffled",)
-    )
+    sounds = PROTOCOLS["voc"]._replace(name="sounds", selector=Selector(without_the_muffled, ("muffled",)))
     monkeypatch.setitem(SHAPE_KINDS, "interval", Intervals.kind)
     monkeypatch.setitem(GEOMETRIES, "interval", Intervals)
     monkeypatch.setitem(PROTOCOLS, "sounds", sounds)
@@ -179,6 +177,8 @@ def any_geometry_s_inputs(field):
 COMBINATIONS = [
     (name, iou_type) for name, protocol in PROTOCOLS.items() for iou_type in protocol.geometries or GEOMETRIES
 ]
+OWN_OPTIONS = {"keypoints": {"sigmas": [0.08] * 17}, "boundary": {"dilation_ratio": 0.06}}
+OWN_FLAGS = {"keypoints": ["--sigmas", ",".join(["0.08"] * 17)], "boundary": ["--dilation-ratio", "0.06"]}
 
 
 def observed(result):
@@ -190,7 +190,7 @@ def observed(result):
 @pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 @pytest.mark.parametrize(("protocol", "iou_type"), COMBINATIONS)
 def test_every_geometry_under_every_protocol_through_every_door(protocol, iou_type, tmp_path, capsys):
-    options = {"protocol": protocol, "sigmas": [0.08] * 17, "dilation_ratio": 0.06}
+    options = {"protocol": protocol, **OWN_OPTIONS.get(iou_type, {})}
     geometry = (PROTOCOLS[protocol].geometries or GEOMETRIES)[iou_type]()
     field = geometry.fields(is_truth=False)[0]
     gt, results = any_geometry_s_inputs(field)
@@ -214,7 +214,7 @@ def test_every_geometry_under_every_protocol_through_every_door(protocol, iou_ty
         "arrays": evaluate(gt, predictions, iou_type, box_format="xywh", **options),
         "a subset": expected.subset(range(1, 7)),
     }
-    if PROTOCOLS[protocol].streamable:
+    if PROTOCOLS[protocol].limit.per is not Per.CATEGORY:
         evaluator = pickled(StreamingEval(iou_type, gt=files[0], box_format="xywh", keep_shapes=True, **options))
         streamed = pickled(fed(evaluator, [(each, each) for each in predictions[::-1]], 4)).compute()
         doors |= {"streaming": streamed, "a streamed pickle": pickled(streamed)}
@@ -222,6 +222,6 @@ def test_every_geometry_under_every_protocol_through_every_door(protocol, iou_ty
         difference = first_difference(observed(expected), observed(found))
         assert difference is None, difference.describe(door)
 
-    flags = ["--iou-type", iou_type, "--protocol", protocol, "--sigmas", ",".join(["0.08"] * 17), "--json"]
-    assert main(["eval", *map(str, files), *flags, "--dilation-ratio", "0.06"]) == 0
+    flags = ["--iou-type", iou_type, "--protocol", protocol, "--json", *OWN_FLAGS.get(iou_type, [])]
+    assert main(["eval", *map(str, files), *flags]) == 0
     assert json.loads(capsys.readouterr().out)["stats"] == expected.stats

@@ -45,6 +45,11 @@ def test_a_pickle_opens_with_the_same_contents(key):
 @cases("streaming")
 def test_a_stored_evaluator_takes_more_images_and_merges(key):
     whole, pairs = stream_of(*key[2:5], with_gt=key[5])
+    if key[3:5] == ("keypoints", "pooled"):  # Those releases matched no pooled poses, and stored matches stay.
+        before = pickle.loads(FROZEN[key][0])
+        assert before.compute().stats["AP"] == 0
+        assert 0 < fed(before, pairs[STREAMED_IMAGES:]).compute().stats["AP"] < fed(whole, pairs).compute().stats["AP"]
+        return
     expected = contents("streaming", fed(whole, pairs))
     if key[0] == "format_1":  # It did not keep what the fingerprint needs.
         expected["document"]["fingerprint"] = None

@@ -206,7 +206,7 @@ def test_forms_of_keypoints():
         ("bbox", {"area": [7]}, 7),
         ("bbox", {"area": None, "masks": SQUARE}, 1600),
         ("segm", {"boxes": [BOX]}, 16),
-        ("keypoints", {"boxes": [BOX]}, 1600),
+        ("keypoints", {"boxes": [BOX]}, 1600 * 0.53),
         ("keypoints", {"keypoints": np.dstack([POINTS, [np.arange(17) < 3]])}, 144),
     ],
 )

@@ -1,6 +1,5 @@
 """How `LVISEval` differs from `COCOeval`."""
 
-import dataclasses
 import itertools
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -129,7 +128,7 @@ class LvisDialect(Dialect):
 
     def settings(self) -> Settings:
         settings = super().settings()
-        return settings._replace(protocol=dataclasses.replace(LVIS, matcher=settings.protocol.matcher))
+        return settings._replace(protocol=LVIS._replace(matcher=settings.protocol.matcher))
 
     def match_arguments(self) -> Sequence[Any]:
         return ()

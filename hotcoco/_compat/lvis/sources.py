@@ -9,13 +9,13 @@ from hotcoco._compat import sources
 from hotcoco._compat.index import index_annotations, index_header
 from hotcoco._compat.lazy import LazyValue, building, defer, snapshot, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
+from hotcoco._core.limits import best_of_each
 from hotcoco._data import results
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.file_table import FileTable
 from hotcoco._data.results import ResultKind
 from hotcoco._data.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._protocols.federated import best_of_each_image
 from hotcoco.io._sources.scan import Scan
 
 _OWN_NAMES = {"imgToAnns": "img_ann_map", "catToImgs": "cat_img_map"}
@@ -121,7 +121,7 @@ def within_limit(records: list[Record], limit: int) -> list[Record]:
 
 
 def _kept_rows(table: Table, limit: int) -> Rows:
-    return best_of_each_image(table, table.images.codes, limit)
+    return best_of_each(table, table.images.codes, limit)
 
 
 def results_from_scan(scanned: Scan, header: dict[str, Any], limit: int) -> Source | None:

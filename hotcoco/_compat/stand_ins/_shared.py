@@ -74,8 +74,13 @@ def ap_by_crowding(evaluator: Any, bounds: Sequence[float]) -> list[np.float64]:
         evaluator.params.imgIds = image_ids
         evaluator.evaluate()
         evaluator.accumulate()
-        scores.append(crowdpose.rounded_mean(accumulate.arrays_of(evaluator)["precision"][:, :, :, 0, :]))
+        scores.append(_rounded_mean(accumulate.arrays_of(evaluator)["precision"][:, :, :, 0, :]))
     return scores
+
+
+def _rounded_mean(precision: NDArray[np.float64]) -> np.float64:
+    """Average as both packages do: a category without people counts as -1."""
+    return np.round(np.mean(precision), 4) if precision.size else np.float64(-1)
 
 
 def crowding_lines(scores: Iterable[float], iou_thrs: Sequence[float], max_det: int) -> list[str]:

@@ -27,6 +27,7 @@ from hotcoco._core.settings import Settings
 from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import Column, Record, Table
+from hotcoco._geometry.keypoints import body_areas
 from hotcoco._geometry.skeletons import PARTS, person_sigmas, score_field
 from hotcoco._kernels.compat.one_cell import match_record
 from hotcoco._kernels.io.columns import Kind
@@ -139,7 +140,7 @@ class XtDialect(Dialect):
         if is_truth:
             from_box = _shared.absent(table, "area") | (not self.evaluator.use_area)
             if from_box.any():
-                areas = crowdpose.body_areas(fields.boxes(table, selection.rows).values)
+                areas = body_areas(fields.boxes(table, selection.rows).values)
                 table = _shared.filled_in(table, "area", areas, from_box)
         elif key != "score":
             scores = fields.numbers(table, key, selection.rows, lambda rows: [0.0] * len(rows))

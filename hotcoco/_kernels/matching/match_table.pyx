@@ -58,17 +58,16 @@ cdef inline const double* _gathered(const double* values, const int32_t* rows, P
     return out.data()
 
 
-def match_cells(piece, gt, dt, const double[::1] sim, rules, const double[::1] thresholds,
-                const double[:, ::1] area_bounds, detections, objects, uint64_t[:, ::1] taken, const uint8_t[::1] stop):
+def match_cells(piece, gt, dt, const double[::1] sim, MatchRule rule, bint ids_mark_matches,
+                const double[::1] thresholds, const double[:, ::1] area_bounds, detections, objects,
+                uint64_t[:, ::1] taken, const uint8_t[::1] stop):
     """Fill a piece's part of `detections` and `objects`, and return the bytes of its PAIRs.
 
-    `taken` has the lanes in which each of the piece's ground truths is taken. `rules` is a `Matcher`.
+    `taken` has the lanes in which each of the piece's ground truths is taken.
+    With `ids_mark_matches`, 0 means no match, as in pycocotools' records.
     """
     cdef Layout layout = layout_of(piece.cells)
     cdef Py_ssize_t first_gt = piece.first_gt, first_dt = piece.first_dt, first_rank = piece.first_rank
-    cdef MatchRule rule = rules.rule
-    cdef bint ids_mark_matches = rules.ids_mark_matches
-    cdef double highest = 1 if rules.caps_thresholds else INFINITY
     cdef const double[::1] gt_area = gt.area, dt_area = dt.area, dt_score = dt.score
     cdef const double[::1] gt_id = gt.id if ids_mark_matches else None, dt_id = dt.id if ids_mark_matches else None
     cdef const uint8_t[::1] gt_ignore = gt.ignore, dt_ignore = dt.ignore, crowd = objects.crowd
@@ -87,7 +86,7 @@ def match_cells(piece, gt, dt, const double[::1] sim, rules, const double[::1] t
     with nogil:
         gt_ignored.resize(layout.gt_start[num_cells])
         for word in range(true_positive.shape[0]):
-            lanes = lanes_of(&thresholds[0], thresholds.shape[0], area_bounds.shape[0], word, highest)
+            lanes = lanes_of(&thresholds[0], thresholds.shape[0], area_bounds.shape[0], word, INFINITY)
             _ranges_in_word(&lanes, area_bounds, thresholds.shape[0], ranges)
             for at in range(num_dt):
                 row = layout.dt_rows[min(at + LOOK_AHEAD, num_dt - 1)]

@@ -12,7 +12,7 @@ from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.table import Column, Table
 from hotcoco._geometry.boxes import Boxes
-from hotcoco._geometry.keypoints import Keypoints
+from hotcoco._geometry.keypoints import BODY_SHARE, Keypoints
 from hotcoco._geometry.masks import Segmentations
 from hotcoco._geometry.oriented_boxes import OrientedBoxes
 from hotcoco._geometry.skeletons import SIGMAS, person_sigmas
@@ -24,12 +24,10 @@ from hotcoco._utils.errors import InputError
 Singles = NDArray[np.float32]
 
 _PERSON_KEYPOINTS = 17
-_SHARE_OF_BOX = 0.53  # How much of its box a person fills.
 _TINY = 1e-7
 
 
 class SingleBoxes(Boxes):
-    approximates = Boxes
     widens_first = True  # So that adding a width back gives the very corner that was given.
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
@@ -38,11 +36,13 @@ class SingleBoxes(Boxes):
 
 
 class SingleMasks(Segmentations):
-    approximates = Segmentations
-
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> Floats:
         exact = super().compare(cells, gt, dt, floor * (1 - 1e-6), stop)  # A little under the floor may round up to it.
         return exact.astype(np.float32).astype(np.float64)
+
+
+EXACT_FORMS: dict[type, type] = {SingleBoxes: Boxes, SingleMasks: Segmentations}
+"""The geometries from which these differ only by rounding."""
 
 
 class GaussianBoxes(OrientedBoxes):
@@ -64,8 +64,6 @@ def _gaussians(quads: Floats) -> Singles:
 
 class SinglePoses(Keypoints):
     """Without `sigmas`, poses may have any number K of keypoints. Each sigma is then 1/K, unless K is 17."""
-
-    compares_pooled = True
 
     def __init__(self, sigmas: ArrayLike | None = None, part: str | None = None) -> None:
         if part is not None:
@@ -96,6 +94,6 @@ class SinglePoses(Keypoints):
         if count != found:
             raise InputError(f"the ground truth's poses have {count} keypoints, but the detections' have {found}")
         width, height = gt.shapes.boxes[cells.gt_rows, 2:].astype(np.float32).T[..., None]
-        spreads = (2 * self._sigmas_for(count).astype(np.float32)) ** 2 * (width * height * _SHARE_OF_BOX + _TINY) * 2
+        spreads = (2 * self._sigmas_for(count).astype(np.float32)) ** 2 * (width * height * BODY_SHARE + _TINY) * 2
         truths[:, 2::3] = np.where(truths[:, 2::3] != 0, spreads, 0)
         return similarities(Measure.OKS, cells, truths, detections)

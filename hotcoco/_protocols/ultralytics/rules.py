@@ -1,28 +1,40 @@
 """The mAP that Ultralytics prints, by the rules of each of its versions. `max_dets` limits a whole image."""
 
-import dataclasses
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, OnEnvelope, Scores
-from hotcoco._core.instances import Instances, detection_instances, ground_truth_instances
-from hotcoco._core.interfaces import Matcher, Protocol
+from hotcoco._core.curves import UNDEFINED, Scores
+from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import DetectionFlags, MatchTable, lane_flags
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import NO_LIMIT, Settings
+from hotcoco._core.settings import (
+    NO_LIMIT,
+    Envelope,
+    Integrator,
+    Limit,
+    Matcher,
+    Per,
+    Protocol,
+    Selector,
+    Settings,
+    Summary,
+)
+from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data.table import Record
 from hotcoco._kernels.matching.curves import ranking
 from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._kernels.matching.trapezoid import integrate_lanes
-from hotcoco._protocols import coco, federated
+from hotcoco._protocols import coco
 from hotcoco._protocols.ultralytics.geometries import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
 from hotcoco._utils.errors import InputError
 
 _DROPS_AT_ONCE = (8, 4, 37)  # The first version whose curve does not ramp down.
+_RAISES_THE_LIMIT = (8, 4, 135)  # The first version whose max_det follows the densest image.
 _TAKES_BEST_FREE = (8, 4, 176)  # The first version in which a detection may take its second choice.
 _DETECTIONS_PER_IMAGE = 300
 _SCORE_GRID = np.linspace(0, 1, 1000)
@@ -41,7 +53,11 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
     return truths, detection_instances(dt, settings)
 
 
-def _integrate(table: MatchTable, settings: Settings) -> Scores:
+def _in_float32(thresholds: Sequence[float]) -> NDArray[np.float64]:
+    return np.array(thresholds, np.float32).astype(np.float64)
+
+
+def _integrate(table: MatchTable, settings: Settings, *, ramps_down: bool) -> Scores:
     num_gt, usual = table.count_gt(settings), settings.lane_at(None)
     ap, recall, best_precision, best_recall = np.full((4, len(settings.iou_thrs), *num_gt.shape), UNDEFINED)
     scored, curves = np.flatnonzero(num_gt[:, 0]), []
@@ -49,7 +65,7 @@ def _integrate(table: MatchTable, settings: Settings) -> Scores:
         flags = table.flags_of(category)
         flags = flags.take(ranking(flags.score))
         lanes = flags.true_positive, flags.false_positive
-        integrate_lanes(*lanes, num_gt[category], settings.protocol.ramps_down, ap[:, category], recall[:, category])
+        integrate_lanes(*lanes, num_gt[category], ramps_down, ap[:, category], recall[:, category])
         if num_gt[category, 0]:
             curves.append(_by_score(flags, usual, num_gt[category, 0]))
     if curves:
@@ -93,7 +109,7 @@ def _format(settings: Settings, scores: Sequence[tuple[SummaryRow, float]], clas
     return "\n".join(lines)
 
 
-def _remarks(settings: Settings, dt: Instances, images: Sequence[Record]) -> list[str]:
+def _notes(settings: Settings, dt: Instances, images: Sequence[Record]) -> list[str]:
     remarks, taking_part = [], (dt.image >= 0) & (dt.category >= 0)
     cut = np.count_nonzero((dt.image < 0) & (dt.category >= 0)) if settings.image_ids is None else 0
     if cut and settings.max_dets[-1] == _DETECTIONS_PER_IMAGE:
@@ -124,29 +140,31 @@ def _count_clipped(dt: Instances, taking_part: NDArray[np.bool_], images: Sequen
     return int(np.count_nonzero(touches & taking_part))
 
 
-def _of_version(version: str) -> Protocol:
+def of_version(version: str) -> Protocol:
     parts = re.fullmatch(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?", version)
     number = tuple(map(int, parts.groups("0"))) if parts else ()
     if not parts or (parts[3] is None and number[:2] == _DROPS_AT_ONCE[:2]):
         raise InputError(f"ultralytics@VERSION needs a whole version, as in ultralytics@8.4.36, not {version!r}")
-    rule = MatchRule.FREE_FIRST_RULE if number >= _TAKES_BEST_FREE else MatchRule.BEST_LAST_RULE
-    matcher = ULTRALYTICS.matcher._replace(rule=rule)
-    return dataclasses.replace(
-        ULTRALYTICS, name=f"ultralytics@{version}", matcher=matcher, ramps_down=number < _DROPS_AT_ONCE
-    )
+    protocol = ULTRALYTICS._replace(name=f"ultralytics@{version}")
+    if number < _TAKES_BEST_FREE:
+        protocol = protocol._replace(matcher=protocol.matcher._replace(rule=MatchRule.BEST_LAST_RULE))
+    if number < _RAISES_THE_LIMIT:
+        protocol = protocol._replace(limit=Limit(Per.IMAGE))
+    if number < _DROPS_AT_ONCE:
+        protocol = protocol._replace(integrator=_RAMPING)
+    return protocol
 
+
+_DROPPING = Integrator(functools.partial(_integrate, ramps_down=False), Envelope(_JUST_PAST_SAMPLES, _TRAPEZOID))
+_RAMPING = Integrator(functools.partial(_integrate, ramps_down=True), without_tail=_DROPPING)
 
 ULTRALYTICS = Protocol(
     "ultralytics",
-    _prepare,
-    OnEnvelope(_integrate, _JUST_PAST_SAMPLES, _TRAPEZOID),
-    _rows,
-    _format,
-    matcher=Matcher(MatchRule.FREE_FIRST_RULE, threshold_type=np.float32),
+    Selector(_prepare),
+    Limit(Per.IMAGE, rises=True),
+    Matcher(MatchRule.FREE_FIRST_RULE, _in_float32),
+    _DROPPING,
+    Summary(_rows, _format, _notes),
     defaults={"max_dets": [_DETECTIONS_PER_IMAGE], "area_ranges": {"all": (-np.inf, np.inf)}},
     geometries={kind.name: kind for kind in (SingleBoxes, SingleMasks, SinglePoses, GaussianBoxes)},
-    limit=federated.within_image_limit,
-    remarks=_remarks,
-    of_version=_of_version,
-    has_one_limit=True,
 )

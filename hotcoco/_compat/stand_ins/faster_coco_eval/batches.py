@@ -79,7 +79,7 @@ def gathered(entries: Sequence[ImageEvaluation], params: CocoParams) -> list[tup
 def accumulated(batches: Sequence[tuple[Batch, NDArray[np.intp] | None]], params: CocoParams) -> accumulate.Accumulated:
     """Make `eval` from batches, each with its images' places. A lone batch that is whole has None."""
     counts = accumulate.counts_of(params)
-    table = batches[0][0].table if batches and batches[0][1] is None else _joined(batches, counts[2])
+    table = batches[0][0].table if batches and batches[0][1] is None else _joined(batches)
     settings = settings_of(params, "bbox")  # The geometry plays no part any more.
     curves = sample_table(table, settings, params.recThrs, settings.max_dets, with_scores=True)
     known = {"params": params, "counts": counts, "date": accumulate.timestamp(), **curves._asdict()}
@@ -87,20 +87,10 @@ def accumulated(batches: Sequence[tuple[Batch, NDArray[np.intp] | None]], params
     return accumulate.Accumulated(known, "matched", functools.partial(_matched, batches))
 
 
-def _joined(batches: Sequence[tuple[Batch, Any]], num_categories: int) -> MatchTable:
-    """Join the tables, in order of category and then of place, which decides ties."""
+def _joined(batches: Sequence[tuple[Batch, Any]]) -> MatchTable:
     if not batches:
         raise InputError("_evalImgs_cpp is empty: call evaluate() on some images first")
-    sides = []
-    for side, category_of in (("detections", "dt_category"), ("objects", "gt_category")):
-        parts = [getattr(batch.table, side) for batch, _ in batches]
-        place = np.concatenate([places[part.image] for part, (_, places) in zip(parts, batches, strict=True)])
-        category = np.concatenate([getattr(batch.table, category_of) for batch, _ in batches])
-        order = np.lexsort((place, category))
-        order = order[place[order] >= 0]
-        whole = parts[0]._make(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
-        sides += [whole.take(order), np.searchsorted(category[order], np.arange(num_categories + 1)).astype(np.int64)]
-    return MatchTable._make((*sides, None))
+    return MatchTable.concat([batch.table for batch, _ in batches], [places for _, places in batches])
 
 
 def _matched(batches: Sequence[tuple[Batch, NDArray[np.intp] | None]]) -> dict[str, float]:

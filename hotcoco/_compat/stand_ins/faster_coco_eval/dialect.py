@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hotcoco._compat import checks
 from hotcoco._compat.dialect import Dialect
 from hotcoco._compat.lazy import defer, is_overridden, origin_of
+from hotcoco._compat.number_types import TypedKeypoints
 from hotcoco._compat.params import CocoParams
 from hotcoco._compat.prepare import PreparedAnnotations, Request, images_of
 from hotcoco._compat.sources import unseen_source
@@ -25,18 +26,18 @@ from hotcoco._data.annotations import masks_of
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import DictTable, Record
 from hotcoco._geometry.boundary import Boundaries
-from hotcoco._geometry.keypoints import Keypoints
-from hotcoco._protocols import crowdpose, federated
+from hotcoco._geometry.keypoints import Keypoints, body_areas
+from hotcoco._protocols import federated
 from hotcoco._utils.errors import InputError
 
 DETECTION_TYPES = ("bbox", "segm", "boundary")
 
 
-class _KeypointsScaledByBox(Keypoints):
+class _KeypointsScaledByBox(TypedKeypoints):
     """OKS with an area from the box. The ranges of area still use the stated one."""
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
-        return super().compare(cells, gt._replace(area=crowdpose.body_areas(gt.shapes.boxes)), dt, floor, stop)
+        return super().compare(cells, gt._replace(area=body_areas(gt.shapes.boxes)), dt, floor, stop)
 
 
 class FasterDialect(Dialect):

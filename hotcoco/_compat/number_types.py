@@ -1,8 +1,9 @@
-"""OKS for poses in NumPy types other than float64 and float32, in whose own arithmetic pycocotools works.
+"""Poses as pycocotools compares them: in the arithmetic of whichever NumPy type they come in.
 
-Such poses are rare, so NumPy computes their pairs again, one at a time.
+Types other than float64 and float32 are rare, so NumPy computes their pairs again, one at a time.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,33 @@ from numpy.typing import NDArray
 
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
+from hotcoco._core.selection import Selection
+from hotcoco._data.annotations import default_areas
 from hotcoco._data.fields import RowSelector, rows_needing_fallback
 from hotcoco._data.table import Column, Record, Table
+from hotcoco._geometry.keypoints import Keypoints, Poses
 from hotcoco._kernels.io.columns import Kind
 
 
-def in_other_types(
-    table: Table, wanted: RowSelector, keypoints: Column, boxes: Column | None = None
-) -> dict[int, Record]:
+class TypedKeypoints(Keypoints):
+    def _read(self, selection: Selection, wanted: RowSelector, is_truth: bool) -> Poses:
+        poses = super()._read(selection, wanted, is_truth)
+        keypoints = Column(poses.keypoints, poses.kinds)
+        boxes = None if poses.boxes is None or poses.box_kinds is None else Column(poses.boxes, poses.box_kinds)
+        return poses._replace(as_given=_in_other_types(selection.table, wanted, keypoints, boxes))
+
+    def missing_areas(self, selection: Selection, rows: list[int]) -> Iterable[float]:
+        """Take the mask or the whole box, as the stages that work cell by cell do."""
+        return default_areas(selection.table, rows, selection.images)
+
+    def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
+        values = super().compare(cells, gt, dt, floor, stop)
+        if gt.shapes.as_given or dt.shapes.as_given:
+            _redo_in_own_types(values, cells, gt, dt, self.sigmas)
+        return values
+
+
+def _in_other_types(table: Table, wanted: RowSelector, keypoints: Column, boxes: Column | None) -> dict[int, Record]:
     """Copy the fields of the rows that the kernel would not give NumPy's result for. `boxes` is for ground truth."""
     has_odd_points = keypoints.kinds == int(Kind.NUMERIC)
     suspect = has_odd_points
@@ -44,7 +64,7 @@ def _points(keypoints: Column, row: int) -> NDArray[Any]:
     return np.array(keypoints.values[row], np.float32 if keypoints.kinds[row] == Kind.FLOAT32 else np.float64)
 
 
-def redo_in_own_types(
+def _redo_in_own_types(
     values: NDArray[np.float64], cells: Cells, gt: Instances, dt: Instances, sigmas: NDArray[Any]
 ) -> None:
     """Replace the similarity of each pair that has such a row."""

@@ -1,14 +1,17 @@
-"""Pascal VOC's rules of 2007, as the Python port that papers use has them, and DOTA's (Xia et al., 2018)."""
+"""The rules of the evaluation kits of Pascal VOC 2007 and 2012, and of DOTA (Xia et al., 2018).
 
-import dataclasses
+Those of 2007 are as the Python port that papers use has them. Those of 2012 are the MATLAB kit's, since 2010.
+"""
+
 import functools
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.cells import Cells
-from hotcoco._core.curves import OnEnvelope, integrate_each
+from hotcoco._core.curves import integrate_each
 from hotcoco._core.instances import Instances
+from hotcoco._core.settings import Envelope, Integrator, exceeding
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._geometry.boxes import Boxes
 from hotcoco._geometry.vectors import Floats, in_cell_order
@@ -39,12 +42,11 @@ def _eleven_point_ap(true_positive: NDArray[np.bool_], num_gt: int) -> float:
     return float(np.cumsum(envelope[np.searchsorted(hits / num_gt, _LEVELS)] / 11)[-1])  # Added in order.
 
 
-VOC07 = dataclasses.replace(
-    VOC,
+VOC12 = VOC._replace(name="voc12", geometries=GEOMETRIES | {"bbox": InclusiveBoxes})
+VOC07 = VOC12._replace(
     name="voc07",
-    integrate=OnEnvelope.mean_at(_LEVELS, functools.partial(integrate_each, ap_of=_eleven_point_ap)),
-    format=functools.partial(format_by_class, "11-point Average Precision"),
-    matcher=VOC.matcher._replace(is_strict=True),
-    geometries=GEOMETRIES | {"bbox": InclusiveBoxes},
+    matcher=VOC.matcher._replace(least_matching=exceeding),
+    integrator=Integrator(functools.partial(integrate_each, ap_of=_eleven_point_ap), Envelope.mean_at(_LEVELS)),
+    summary=VOC.summary._replace(format=functools.partial(format_by_class, "11-point Average Precision")),
 )
-DOTA = dataclasses.replace(VOC07, name="dota", geometries={"obb": GEOMETRIES["obb"]})
+DOTA = VOC07._replace(name="dota", geometries={"obb": GEOMETRIES["obb"]})

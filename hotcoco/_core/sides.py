@@ -1,0 +1,98 @@
+"""Reading the objects and the detections into `Instances`. Every protocol builds on these."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._core.instances import Instances
+from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
+from hotcoco._data import fields
+from hotcoco._data.table import Rows, Table
+from hotcoco._kernels.io.columns import Kind
+
+
+def ground_truth_instances(
+    selection: Selection, settings: Settings, ignore: NDArray[np.bool_], crowd: NDArray[np.bool_] | None = None
+) -> Instances:
+    """Read the selected objects. By default none is a crowd."""
+    table = selection.table
+
+    def needs_area() -> Rows:
+        rows = selection.rows()
+        return rows if "area" in settings.geometry.fields(is_truth=True) else rows[~ignore[rows]]
+
+    area = object_areas(selection, needs_area, settings)
+    ids = fields.ids(table, selection.rows)
+    given_ids = fields.given_ids(table, selection.rows)
+    if crowd is None:
+        crowd = np.zeros(len(table), bool)
+    return Instances(selection.image, selection.category, ids, area, ignore, crowd, given_ids)
+
+
+def detection_instances(selection: Selection, settings: Settings) -> Instances:
+    """Read the selected detections. None is ignored."""
+    table = selection.table
+    score = fields.numbers(table, "score", selection.rows)
+    ids = fields.ids(table, selection.rows)
+    area = stated_areas(selection, selection.rows, settings)
+    if not settings.keeps_accidents and _has_impossible(area):
+        # Outside every range, a false positive would be ignored. A NaN area is inside them all.
+        area = np.where(np.isinf(area), np.nan, np.maximum(area, 0))
+    ignore = np.zeros(len(table), bool)
+    return Instances(selection.image, selection.category, ids, area, ignore, score=score, origin=table.origin)
+
+
+def object_areas(selection: Selection, wanted: fields.RowSelector, settings: Settings) -> NDArray[np.float64]:
+    """Read the objects' areas. One that no shape can have, such as a placeholder of -1, counts as missing."""
+    areas = stated_areas(selection, wanted, settings)
+    if settings.keeps_accidents or not _has_impossible(areas):
+        return areas
+    rows = fields.rows_needing_fallback(~np.isfinite(areas) | (areas < 0), wanted)
+    areas = areas.copy()
+    if rows:
+        areas[rows] = list(settings.geometry.missing_areas(selection, rows))
+    return areas
+
+
+def _has_impossible(areas: NDArray[np.float64]) -> bool:
+    return bool(len(areas)) and not (areas.min() >= 0 and areas.max() < np.inf)
+
+
+def stated_areas(selection: Selection, wanted: fields.RowSelector, settings: Settings) -> NDArray[np.float64]:
+    """Read the `area` field. The geometry fills in for a missing one."""
+    table = selection.table
+    areas = fields.numbers(table, "area", wanted, lambda rows: settings.geometry.missing_areas(selection, rows))
+    if table.column("area").kinds.max(initial=0) < int(Kind.FLOAT32):
+        return areas
+    narrow_types = (np.float16, np.float32) if settings.keeps_accidents else (np.float32,)
+    return _snap_to_bounds(areas, table, settings, narrow_types)
+
+
+def _snap_to_bounds(
+    given: NDArray[np.float64], table: Table, settings: Settings, narrow_types: Sequence[Any]
+) -> NDArray[np.float64]:
+    """Put areas of narrow types on the bounds that they equal in their own type.
+
+    NumPy 2 rounds a Python bound to the area's type before it compares them.
+    """
+    lows, highs = zip(*settings.area_ranges, strict=True)
+    areas = given.copy()
+    is_typed = table.column("area").kinds >= int(Kind.FLOAT32)
+    with np.errstate(over="ignore"):
+        for narrow in narrow_types:
+            # Of several bounds that round to one value, the last in this order suits the most ranges.
+            for bound in [*sorted(highs, reverse=True), *sorted(lows)]:
+                rounded = float(narrow(0) + bound)
+                if rounded != bound or bound in lows:
+                    rows = np.flatnonzero((given == rounded) & is_typed).tolist()
+                    areas[[row for row in rows if _is_of_type(table, row, narrow)]] = bound
+    return areas
+
+
+def _is_of_type(table: Table, row: int, narrow: type) -> bool:
+    if table.column("area").kinds[row] == Kind.FLOAT32:
+        return narrow is np.float32
+    return getattr(table.record(row).get("area"), "dtype", None) == narrow
