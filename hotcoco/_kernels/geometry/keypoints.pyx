@@ -10,7 +10,8 @@ from libc.stdint cimport int32_t, uint8_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport prefetch
-from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.common.lengths cimport require_fit
+from hotcoco._kernels.matching.cells cimport Layout, layout_of, require_rows
 from hotcoco._kernels.io.columns cimport FLOAT32, NUMERIC
 
 import numpy as np
@@ -179,6 +180,12 @@ def keypoint_similarities(cells, gt, dt, const double[::1] areas, const double[:
     cdef _Exponents batch = _Exponents(min(<Py_ssize_t>BATCH, out.shape[0] * count) + count)
     cdef Py_ssize_t num_dt = layout.dt_start[num_cells]
     cdef Target target
+    if not layout.pair_start[num_cells]:
+        return
+    require_fit(out.shape[0] >= layout.pair_start[num_cells] and boxes.shape[1] == 4)
+    require_fit(min(truths.shape[1], guesses.shape[1]) >= 3 * count)
+    cdef Py_ssize_t num_truths = min(len(truths), len(truth_kinds), len(boxes), len(box_kinds), len(areas))
+    require_rows(layout, num_cells, num_truths, min(len(guesses), len(guess_kinds)))
     batch.out = &out[0]
     with nogil:
         for cell in range(num_cells):

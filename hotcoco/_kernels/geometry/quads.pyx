@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, cos, sin, sqrt
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.matching.cells cimport Layout, layout_of
 
 import numpy as np
@@ -140,6 +141,7 @@ def quad_iou(const double[:, ::1] dt, const double[:, ::1] gt, const uint8_t[::1
     cdef double[:, ::1] out = np.empty((gt.shape[0], dt.shape[0]))
     cdef vector[Quad] quads
     cdef vector[Extent] extents
+    require_fit(dt.shape[1] == gt.shape[1] == 8 and crowd.shape[0] == gt.shape[0])
     with nogil:
         _all_pairs(&dt[0, 0], dt.shape[0], &gt[0, 0], gt.shape[0], &crowd[0], quads, extents, &out[0, 0])
     return out.base.T
@@ -152,6 +154,8 @@ def quad_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, c
     cdef double[::1] out = np.empty(layout.pair_start[num_cells])
     cdef vector[Quad] quads
     cdef vector[Extent] extents
+    require_fit(dt.shape[1] == gt.shape[1] == 8 and dt.shape[0] >= layout.dt_start[num_cells])
+    require_fit(min(gt.shape[0], crowd.shape[0]) >= layout.gt_start[num_cells])
     with nogil:
         for cell in range(num_cells):
             if layout.pair_start[cell] < layout.pair_start[cell + 1]:
@@ -166,6 +170,7 @@ def rectangle_corners(const double[:, ::1] boxes, double radians_per_unit):
     cdef double[:, ::1] out = np.empty((boxes.shape[0], 8))
     cdef double along, across, c, s
     cdef Py_ssize_t row, i
+    require_fit(boxes.shape[1] >= 5)
     with nogil:
         for row in range(boxes.shape[0]):
             c, s = cos(boxes[row, 4] * radians_per_unit), sin(boxes[row, 4] * radians_per_unit)
@@ -198,6 +203,7 @@ def enclosing_rectangles(const double[:, ::1] quads):
     cdef double tried[6]
     cdef const Point* corners
     cdef Py_ssize_t row, i, j, k
+    require_fit(quads.shape[1] == 8)
     with nogil:
         for row in range(quads.shape[0]):
             corners = <const Point*>&quads[row, 0]

@@ -6,8 +6,9 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.geometry.boxes cimport box_iou
-from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.matching.cells cimport Layout, layout_of, require_rows
 from hotcoco._kernels.common.cpu cimport prefetch
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.masks.mask_iou cimport Block, Shapes, block_iou
 from hotcoco._kernels.masks.masks cimport Masks, Source
 
@@ -52,6 +53,9 @@ def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, co
     cdef vector[double] gt_boxes, dt_boxes
     cdef Py_ssize_t cell, last = len(cells.image)
     cdef Block block
+    require_fit(crowd.shape[0] >= layout.gt_start[last] and out.shape[0] >= layout.pair_start[last])
+    require_fit(gt.shape[1] == dt.shape[1] == 4)
+    require_rows(layout, last, gt.shape[0], dt.shape[0])
     with nogil:
         for cell in range(last):
             block = _block(&layout, cell, &crowd[0], &stop[0])
@@ -83,6 +87,8 @@ def mask_similarities(cells, Masks gt, Masks dt, const uint8_t[::1] crowd, doubl
     cdef Py_ssize_t cell, i, last = len(cells.image)
     cdef Shapes shapes
     cdef Block block
+    require_fit(crowd.shape[0] >= layout.gt_start[last] and out.shape[0] >= layout.pair_start[last])
+    require_rows(layout, last, gt.sources.size(), dt.sources.size())
     with nogil:
         for cell in range(last):
             block = _block(&layout, cell, &crowd[0], &stop[0])

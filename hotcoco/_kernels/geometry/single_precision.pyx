@@ -4,7 +4,8 @@ cimport numpy as cnp
 from libc.math cimport expf, logf, sqrtf
 from libc.stdint cimport uint8_t
 
-from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.common.lengths cimport require_fit
+from hotcoco._kernels.matching.cells cimport Layout, layout_of, require_rows
 
 import numpy as np
 
@@ -63,6 +64,8 @@ def box_similarities(cells, const double[:, ::1] gt, const double[:, ::1] dt, co
     cdef float truth[4]
     cdef float found[4]
     cdef float value
+    require_fit(gt.shape[1] == dt.shape[1] == 4)
+    require_rows(layout, num_cells, min(gt.shape[0], crowd.shape[0]), dt.shape[0])
     with nogil:
         for cell in range(num_cells):
             for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):
@@ -81,6 +84,9 @@ def similarities(Measure measure, cells, const float[:, ::1] gt, const float[:, 
     cdef Py_ssize_t cell, g, d, at = 0, num_cells = len(cells.image)
     cdef double[::1] out = np.empty(layout.pair_start[num_cells])
     cdef float value
+    if out.shape[0]:
+        require_fit(gt.shape[0] >= layout.gt_start[num_cells] and dt.shape[0] >= layout.dt_start[num_cells])
+        require_fit(gt.shape[1] == dt.shape[1] and (measure != PROB_IOU or gt.shape[1] >= 5))
     with nogil:
         for cell in range(num_cells):
             for g in range(layout.gt_start[cell], layout.gt_start[cell + 1]):

@@ -7,6 +7,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit, require_indices
+
 cnp.import_array()
 
 
@@ -77,6 +79,8 @@ def split_by_image(cnp.ndarray records not None, const int32_t[::1] images, Py_s
     cdef cnp.ndarray places = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT32, 0)
     cdef vector[Py_ssize_t] counts
     cdef vector[char*] ends
+    require_fit(len(records) == count and cnp.PyArray_IS_C_CONTIGUOUS(records))
+    require_indices(&images[0], count, num_images)
     counts.resize(num_images)
     ends.resize(num_images)
     for row in range(images.shape[0]):

@@ -8,6 +8,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.masks.pixel_runs cimport STRETCH, find_differences, skip_repeats
 from hotcoco._kernels.masks.masks cimport Masks, Workspace, check_size
 from hotcoco._kernels.masks.rle cimport Runs, reserve, to_dict
@@ -70,6 +71,7 @@ def encode(cnp.ndarray mask):
     """The RLE of a two-dimensional array of bytes, and whether it holds two different non-zero values."""
     cdef Runs runs
     cdef bint mixed
+    require_fit(cnp.PyArray_NDIM(mask) == 2 and cnp.PyArray_ITEMSIZE(mask) == 1)
     check_size(cnp.PyArray_DIM(mask, 0), cnp.PyArray_DIM(mask, 1))
     runs.height, runs.width = cnp.PyArray_DIM(mask, 0), cnp.PyArray_DIM(mask, 1)
     if not (cnp.PyArray_IS_F_CONTIGUOUS(mask) or cnp.PyArray_IS_C_CONTIGUOUS(mask)):
@@ -91,6 +93,7 @@ def decode(Masks masks, bint stacked):
     cdef Py_ssize_t row, i, count = masks.sources.size()
     cdef Workspace work
     cdef Runs runs
+    require_fit(stacked or count == 1)
     shape[0], shape[1], shape[2] = 0, 0, count
     if count:
         shape[0], shape[1] = masks.sources[0].height, masks.sources[0].width

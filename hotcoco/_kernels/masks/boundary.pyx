@@ -9,11 +9,12 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libcpp.algorithm cimport merge
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.masks cimport rle
 from hotcoco._kernels.masks.mask_iou cimport Shape, measure_shape, pair_iou
 from hotcoco._kernels.masks.masks cimport Masks, Workspace
 from hotcoco._kernels.masks.rle cimport Runs
-from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.matching.cells cimport Layout, layout_of, require_rows
 
 cnp.import_array()
 
@@ -139,6 +140,8 @@ def lower_to_boundary_iou(cells, Masks gt, Masks dt, const uint8_t[::1] crowd, d
     cdef Shape detection
     cdef vector[Shape] objects
     cdef double* iou
+    require_fit(crowd.shape[0] >= layout.gt_start[last] and ious.shape[0] >= layout.pair_start[last])
+    require_rows(layout, last, gt.sources.size(), dt.sources.size())
     with nogil:
         for cell in range(last):
             first_gt = layout.gt_start[cell]

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport uint32_t
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.masks cimport rle
 from hotcoco._kernels.masks.masks cimport Masks, Workspace, read_plain_rle
 from hotcoco._kernels.masks.rle cimport PixelBox, Runs
@@ -24,6 +25,7 @@ def compress(Masks masks, rows=None):
     cdef Py_ssize_t row
     cdef list rles = []
     for row in range(masks.sources.size()) if rows is None else rows:
+        require_fit(0 <= row < <Py_ssize_t>masks.sources.size())
         with nogil:
             masks.load(row, work, runs)
         rles.append(rle.to_dict(runs))
@@ -42,6 +44,9 @@ def measure(Masks masks, Py_ssize_t first, Py_ssize_t last, cnp.ndarray areas, c
     cdef Workspace work
     cdef Runs runs
     cdef Py_ssize_t row
+    require_fit(0 <= first and last <= <Py_ssize_t>masks.sources.size())
+    require_fit(areas is None or cnp.PyArray_NBYTES(areas) >= last * <Py_ssize_t>sizeof(uint32_t))
+    require_fit(boxes is None or cnp.PyArray_NBYTES(boxes) >= last * 4 * <Py_ssize_t>sizeof(double))
     with nogil:
         for row in range(first, last):
             masks.load(row, work, runs)

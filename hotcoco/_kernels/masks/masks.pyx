@@ -10,6 +10,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit, require_indices
 from hotcoco._kernels.common.pyobjects cimport own_key, prefetch_entries, prefetch_records, prefetch_values
 from hotcoco._kernels.io cimport columns
 from hotcoco._kernels.masks cimport rle
@@ -126,6 +127,11 @@ cdef int _draw(const double* parts, Py_ssize_t length, Workspace& work, Runs& ru
     return rle.SOUND
 
 
+cdef int _require_rows(Masks masks, const int32_t[::1] rows, Py_ssize_t length) except -1:
+    """Require each row to be one of the masks, and of columns of this length."""
+    return require_indices(&rows[0], rows.shape[0], min(length, <Py_ssize_t>masks.sources.size()))
+
+
 @cython.final
 cdef class Masks:
     """`count` masks, empty until they are set. `describe(row)` names one in a message."""
@@ -170,6 +176,7 @@ cdef class Masks:
         cdef list unusual = [], shapes
         cdef Py_ssize_t i, row
         cdef str key = own_key(records, "segmentation")
+        _require_rows(self, rows, min(len(records), images.shape[0]))
         for i in range(rows.shape[0]):
             if i % BLOCK == 0:
                 shapes = _members(records, &rows[i], min(<Py_ssize_t>BLOCK, rows.shape[0] - i), key)
@@ -193,6 +200,7 @@ cdef class Masks:
         cdef const columns.Span* span
         cdef Source* source
         cdef Py_ssize_t i, row
+        _require_rows(self, rows, min(spans.shape[0], kinds.shape[0], images.shape[0]))
         self.owners.append(text)
         for i in range(rows.shape[0]):
             self.last_read = row = rows[i]
@@ -215,6 +223,8 @@ cdef class Masks:
         """The same for an array with one polygon for each of `rows`."""
         cdef Source* source
         cdef Py_ssize_t i, j
+        require_fit(polygons.shape[0] == rows.shape[0])
+        _require_rows(self, rows, images.shape[0])
         for i in range(rows.shape[0]):
             self.last_read = rows[i]
             source = &self.sources[rows[i]]

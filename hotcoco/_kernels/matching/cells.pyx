@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport prefetch
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 
 import numpy as np
@@ -23,6 +24,9 @@ cdef int _starts(const int32_t* groups, const int32_t* others, Py_ssize_t count,
     cdef Py_ssize_t i
     starts.resize(num_groups + 1)
     for i in range(count):
+        if groups[i] >= num_groups:
+            with gil:
+                require_fit(False)
         if groups[i] >= 0 and others[i] >= 0:
             starts[groups[i] + 1] += 1
     for i in range(num_groups):
@@ -51,6 +55,7 @@ cdef class Side:
         cdef vector[Ranked] latest  # In each major group.
         cdef Ranked item
         cdef bint has_scores = score is not None, is_ranked = True
+        require_fit(category.shape[0] == count and (not has_scores or score.shape[0] == count))
         self.rows, self.images = zeros(count, np.int32), zeros(count, np.int32)
         with nogil:
             _starts(minor, major, count, num_categories if pooled else num_images, minor_cursor)
@@ -100,6 +105,7 @@ def group_by_cell(Side gt, Side dt, Py_ssize_t max_det):
     cdef vector[Ranked] items, scratch
     cdef bint needs_ranking = dt.scores is not None
     cdef int32_t image
+    require_fit(gt.category_start.size() == dt.category_start.size() and max_det >= 0)
     with nogil:
         for category in range(<Py_ssize_t>gt.category_start.size() - 1):
             g_end, d_end = gt.category_start[category + 1], dt.category_start[category + 1]

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport count_bits, lowest_bit, dispatch_avx2
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 
@@ -173,6 +174,10 @@ def sample_curves(flags, const int64_t[::1] category_start, const int64_t[:, ::1
     cdef Py_ssize_t k, start, count, lane, area, t, r, limit, word, at
     cdef bint with_scores = scores_out is not None
     cdef Category category
+    require_fit(0 <= first <= last < category_start.shape[0] and last <= min(num_gt.shape[0], precision.shape[2]))
+    require_fit(category_start[last] <= min(len(scores), len(ranks), hits.shape[1], false_positive.shape[1]))
+    require_fit(num_lanes <= LANES_PER_WORD * min(hits.shape[0], false_positive.shape[0]) or not len(scores))
+    require_fit(recall_thresholds.shape[0] == points and recall.shape[3] == num_limits >= num_sampled)
     with nogil:
         category.needed.resize(points)
         category.precision.resize(thresholds * points * stride)

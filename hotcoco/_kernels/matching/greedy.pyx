@@ -9,6 +9,7 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
 
 cdef double NEARLY_ONE = 1 - 1e-10  # So that identical boxes match at 1.0 despite rounding.
@@ -228,6 +229,9 @@ cdef int match_matrix(MatchRule rule, const double* sim, Py_ssize_t num_dt, Py_s
 def match(MatchRule rule, const double[:, ::1] sim, const double[::1] scores, const double[::1] thresholds,
           const uint8_t[::1] gt_ignore, const uint8_t[::1] crowd, const uint8_t[::1] dt_ignore,
           int64_t[:, ::1] dt_matches, int64_t[:, ::1] gt_matches, uint8_t[:, ::1] dt_ignored):
+    require_fit(scores.shape[0] == dt_ignore.shape[0] == dt_matches.shape[1] == dt_ignored.shape[1] == sim.shape[0])
+    require_fit(gt_ignore.shape[0] == crowd.shape[0] == gt_matches.shape[1] == sim.shape[1])
+    require_fit(dt_matches.shape[0] == gt_matches.shape[0] == dt_ignored.shape[0] == thresholds.shape[0])
     with nogil:
         match_matrix(rule, &sim[0, 0], sim.shape[0], sim.shape[1], &scores[0], &thresholds[0], thresholds.shape[0],
                      &gt_ignore[0], &crowd[0], &dt_ignore[0], &dt_matches[0, 0], &gt_matches[0, 0], &dt_ignored[0, 0])

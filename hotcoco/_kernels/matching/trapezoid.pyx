@@ -6,6 +6,7 @@
 from libc.stdint cimport int64_t, uint64_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD
 
 cdef enum:
@@ -42,6 +43,9 @@ def integrate_lanes(const uint64_t[:, ::1] true_positive, const uint64_t[:, ::1]
     cdef int64_t hits, ranked, found
     cdef vector[int64_t] places
     cdef vector[double] envelope
+    require_fit(false_positive.shape[0] == true_positive.shape[0] and false_positive.shape[1] == count)
+    require_fit(ap.shape[0] == recall.shape[0] and ap.shape[1] == recall.shape[1] == num_gt.shape[0])
+    require_fit(ap.shape[0] * ap.shape[1] <= LANES_PER_WORD * true_positive.shape[0])
     with nogil:
         places.resize(count + 1)
         envelope.resize(count + 1)

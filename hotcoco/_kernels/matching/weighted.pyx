@@ -10,6 +10,7 @@ from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport dispatch_avx2, lowest_bit, prefetch
+from hotcoco._kernels.common.lengths cimport require_fit, require_indices
 
 cdef enum:
     WIDTH = 32  # GCC unrolls a loop of 16 before it can vectorise it.
@@ -154,6 +155,10 @@ def weighted_scores(ranking, const uint16_t[:, ::1] copies, const double[::1] re
     cdef vector[Counts] found
     cdef Counts num_gt
     cdef Pass run
+    require_fit(copies.shape[1] == WIDTH and recalls.shape[0] == weights.shape[0] and 0 < num_thresholds <= 64)
+    require_fit(min(dt_start.shape[0], gt_start.shape[0]) > ap.shape[2])
+    require_indices(&image[0], image.shape[0], copies.shape[0])
+    require_indices(&gt_image[0], gt_image.shape[0], copies.shape[0])
     with nogil:
         shares.resize(WIDTH)
         curves.resize(num_thresholds)

@@ -44,6 +44,7 @@ def on_distractors(Overlaps overlaps not None, is_distractor, cnp.npy_intp num_t
     cdef uint8_t* pardoned = <uint8_t*>cnp.PyArray_DATA(tracker_flags)
     cdef Matcher matcher = Matcher()
     cdef Frame frame
+    overlaps.require_within(cnp.PyArray_SIZE(gt_flags), num_tracked)
     with nogil:
         for frame in overlaps.frames:
             _pardon_frame(overlaps, &frame, matcher, distractors + frame.first_gt, pardoned + frame.first_tracked)

@@ -25,6 +25,7 @@ cdef class Overlaps:
     cdef bytearray stop
     cdef const volatile char* stopped
 
+    cdef int require_within(self, Py_ssize_t num_gt, Py_ssize_t num_tracked) except -1
     cdef int check_stop(self) except -1 nogil
     cdef int add_frames(self, gt_starts, tracker_starts) except -1
     cdef int add_cells(self, Frame* frame, const double* similarity) except -1 nogil

@@ -9,6 +9,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.geometry.boxes cimport corner_box_iou
 from hotcoco._kernels.matching.lsap cimport solve_interruptibly
 
@@ -51,6 +52,7 @@ cdef class Overlaps:
         cdef vector[double] iou
         cdef Frame* frame
         cdef size_t f
+        self.require_within(cnp.PyArray_SIZE(gt_array) // 4, cnp.PyArray_SIZE(tracker_array) // 4)
         with nogil:
             for f in range(self.frames.size()):
                 frame = &self.frames[f]
@@ -67,12 +69,22 @@ cdef class Overlaps:
         cdef cnp.ndarray matrix
         cdef const double* similarity
         cdef size_t f
+        require_fit(len(similarities) == <Py_ssize_t>self.frames.size())
         for f in range(self.frames.size()):
             matrix = _packed(similarities[f], cnp.NPY_DOUBLE)
+            require_fit(cnp.PyArray_SIZE(matrix) == self.frames[f].num_gt * self.frames[f].num_tracked)
             similarity = <const double*>cnp.PyArray_DATA(matrix)
             with nogil:
                 self.add_cells(&self.frames[f], similarity)
         return self
+
+    cdef int require_within(self, Py_ssize_t num_gt, Py_ssize_t num_tracked) except -1:
+        """Require that sides of these lengths have every object of the frames."""
+        if self.frames.empty():
+            return 0
+        cdef Frame last = self.frames.back()
+        require_fit(last.first_gt + last.num_gt <= num_gt)
+        return require_fit(last.first_tracked + last.num_tracked <= num_tracked)
 
     cdef int check_stop(self) except -1 nogil:
         if self.stopped[0]:
@@ -86,6 +98,7 @@ cdef class Overlaps:
         cdef size_t f
         _copy_integers(gt_starts, gt)
         _copy_integers(tracker_starts, tracker)
+        require_fit(gt.size() == tracker.size())
         for f in range(1, gt.size()):
             frame = Frame(gt[f - 1], tracker[f - 1], gt[f] - gt[f - 1], tracker[f] - tracker[f - 1], 0, 0)
             if max(frame.num_gt, frame.num_tracked) > INT32_MAX:
@@ -128,6 +141,7 @@ cdef class Tracks:
         self.overlaps = overlaps
         _copy_integers(gt_ids, self.gt_ids)
         _copy_integers(tracker_ids, self.tracker_ids)
+        overlaps.require_within(self.gt_ids.size(), self.tracker_ids.size())
         with nogil:
             _count(self.gt_ids, self.gt_lengths)
             _count(self.tracker_ids, self.tracker_lengths)
