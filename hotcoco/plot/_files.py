@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hotcoco._utils.errors import import_extra, warn
-from hotcoco._utils.files import FilePath, write_folder
+from hotcoco._utils.files import FilePath, write_file, write_folder
 from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
 from hotcoco.plot import _classes, _curves
@@ -51,7 +51,10 @@ def save_all(result: Result, folder: FilePath) -> list[Path]:
             figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH)
             pictures[f"{draw.__name__}.png"] = picture.getvalue()
             advance()
-    write_folder(folder, pictures)
+    linked = [name for name in pictures if Path(folder, name).is_symlink()]  # These are written where they lead.
+    for name in linked:
+        write_file(Path(folder, name), pictures[name])
+    write_folder(folder, {name: picture for name, picture in pictures.items() if name not in linked})
     _pass_on(caught)
     return [Path(folder, name) for name in pictures]
 
