@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco import mask as maskUtils
-from hotcoco._compat import accumulate, one_cell, stages
+from hotcoco._compat import accumulate, box_batch, one_cell, stages
 from hotcoco._compat.dialect import dialect_of
 from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
 from hotcoco._compat.params import CocoParams, Params, copy_of, require_iou_type, sorted_distinct, standard_of
 from hotcoco._core.summary import SummaryRow, standard_suffixes
-from hotcoco._kernels.compat.one_cell import match_record
+from hotcoco._kernels.compat.one_cell import match_record, members_of
 from hotcoco._protocols.coco import format_row, table_rows
 from hotcoco._utils.errors import CONVERSION_ERRORS, warn
 
@@ -62,7 +62,9 @@ class COCOeval(Lazy):
     @raises_builtins
     def _prepare(self) -> None:
         """Sort the chosen annotations into `_gts` and `_dts`, turn polygons into RLEs, and mark what to ignore."""
-        dialect_of(self).prepare()
+        dialect = dialect_of(self)
+        if not box_batch.prepare(dialect):
+            dialect.prepare()
         self.evalImgs = defaultdict(list)
         self.eval = {}
 
@@ -80,8 +82,10 @@ class COCOeval(Lazy):
             params.catIds = sorted_distinct(params.catIds)
         params.maxDets = sorted(params.maxDets)
         self._prepare()
-        require_iou_type(dialect_of(self).params.iouType)
-        stages.run(dialect_of(self), iou_is_replaced=maskUtils.iou is not one_cell.OWN_IOU)
+        dialect, iou_is_replaced = dialect_of(self), maskUtils.iou is not one_cell.OWN_IOU
+        require_iou_type(dialect.params.iouType)
+        if iou_is_replaced or not box_batch.run(dialect):
+            stages.run(dialect, iou_is_replaced=iou_is_replaced)
         self._paramsEval = copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
 
@@ -101,7 +105,7 @@ class COCOeval(Lazy):
         """
         params = self.params
         if params.useCats:
-            gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
+            gts, dts = members_of(self._gts, self._dts, imgId, catId)
         else:
             gts, dts = one_cell.pooled(self, imgId, params.catIds)
         return one_cell.overlaps(gts, dts, self, maskUtils.iou) if gts or dts else []
@@ -142,7 +146,7 @@ class COCOeval(Lazy):
         """
         params = self.params
         if params.useCats:
-            gts, dts = self._gts[imgId, catId], self._dts[imgId, catId]
+            gts, dts = members_of(self._gts, self._dts, imgId, catId)
         else:
             gts, dts = one_cell.pooled(self, imgId, params.catIds)
         if not (gts or dts):

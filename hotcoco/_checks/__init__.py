@@ -80,6 +80,10 @@ class Checker:
             if name not in skip:
                 self.warn(name, message)
 
+    def pass_over(self) -> None:
+        """Count a batch in which the caller knows that the checks of every batch would find nothing."""
+        self._runs += 1
+
     def warn(self, name: str, message: str) -> None:
         """Repeat a check's first message. A mistake recurs in every batch, and Python shows the same text once."""
         warn(self._first_messages.setdefault(name, message), name)

@@ -26,9 +26,12 @@ def warn_of_pooling(iou_type: str) -> None:
     )
 
 
-def run(evaluator: object, evidence: Evidence, skip: Collection[str] = ()) -> None:
+def checker_of(evaluator: object) -> Checker:
     try:
-        checker = _checkers.setdefault(evaluator, Checker())
+        return _checkers.get(evaluator) or _checkers.setdefault(evaluator, Checker())
     except TypeError:  # A subclass may not be hashable.
-        checker = Checker()
-    checker.run(evidence, skip=["unknown category", *skip])
+        return Checker()
+
+
+def run(evaluator: object, evidence: Evidence, skip: Collection[str] = ()) -> None:
+    checker_of(evaluator).run(evidence, skip=["unknown category", *skip])

@@ -86,7 +86,7 @@ class Dialect:
         """Mark the ground truth that is ignored, and drop the detections that take no part."""
         if self.params.iouType == "keypoints":
             Keypoints().unscorable(gt.selection, gt.rows)  # Raises now for what could not be written later.
-        gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else _ignore_crowd)
+        gt.edit(_ignore_crowd_or_unlabelled if self.params.iouType == "keypoints" else ignore_crowd)
 
     def as_scored(self, selection: Selection, *, is_truth: bool) -> Selection:
         """Put what the package scores, such as another area, in the place of the usual fields."""
@@ -138,7 +138,7 @@ def _convert_masks(prepared: PreparedAnnotations, coco: Any) -> None:
         prepared.convert_masks()
 
 
-def _ignore_crowd(annotation: Record) -> None:
+def ignore_crowd(annotation: Record) -> None:
     annotation["ignore"] = annotation.get("iscrowd", False)
 
 

@@ -12,8 +12,6 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
-
 from hotcoco._utils.gc import collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -185,15 +183,3 @@ def is_overridden(instance: object, *names: str) -> bool:
         ):
             return True
     return False
-
-
-_IMMUTABLE = frozenset({int, float, str, bool, type(None), np.int64, np.int32, np.float64, np.str_})
-
-
-def snapshot(value: Any) -> Any:
-    """A deep copy that is quick on plain lists and dicts."""
-    if type(value) is list:
-        return [item if type(item) in _IMMUTABLE else snapshot(item) for item in value]
-    if type(value) is dict:
-        return {key: item if type(item) in _IMMUTABLE else snapshot(item) for key, item in value.items()}
-    return copy.deepcopy(value)

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._compat.lazy import snapshot
 from hotcoco._compat.number_types import TypedKeypoints
 from hotcoco._core.geometry import Geometry
 from hotcoco._core.settings import NO_LIMIT, Matcher, Settings
 from hotcoco._geometry import GEOMETRIES, coco_defaults
 from hotcoco._geometry.skeletons import person_sigmas
+from hotcoco._kernels.compat.plain_objects import is_sorted_already, snapshot
 from hotcoco._protocols.coco import COCO
 from hotcoco._protocols.settings import defaults_of
 
+_FEW_IDS = 100  # For fewer, `np.unique` takes longer to start than Python takes to sort.
 IOU_TYPES = ("bbox", "segm", "keypoints")
 # pycocotools takes any threshold above 1 as 1.
 _CAPPED = COCO._replace(matcher=Matcher(least_matching=lambda thresholds: np.minimum(thresholds, 1.0)))
@@ -135,6 +136,10 @@ def copy_of(params: Any) -> Any:
 
 def sorted_distinct(ids: Any) -> list[Any]:
     """The ids as NumPy's scalars, as `evaluate()` leaves them in the parameters."""
+    if is_sorted_already(ids):
+        return list(ids)
+    if type(ids) is list and len(ids) < _FEW_IDS and all(type(each) is int for each in ids):
+        return list(np.array(sorted(set(ids))))
     # Without the counts, `np.unique` imports `numpy.ma`, which takes a tenth of an evaluation's time.
     return list(np.unique(ids, return_counts=True)[0])
 

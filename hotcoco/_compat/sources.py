@@ -8,6 +8,7 @@ import abc
 import functools
 import itertools
 import os
+import weakref
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -28,19 +29,22 @@ from hotcoco._compat.lazy import (
     is_overridden,
     origin_of,
     set_origin,
-    snapshot,
     unmaterialized,
 )
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._data import results
 from hotcoco._data.file_table import FileTable
-from hotcoco._data.table import LABEL_FIELDS, DictTable, Record, Rows, Table
+from hotcoco._data.table import LABEL_FIELDS, Categorical, DictTable, Record, Rows, Table
+from hotcoco._kernels.compat.box_batch import is_as_loaded
+from hotcoco._kernels.compat.plain_objects import have_same_items, snapshot
 from hotcoco._utils.files import FilePath
 from hotcoco.io._formats.coco.reader import has_distinct_ids, require_dataset, warn_of_retyped_ids
 from hotcoco.io._sources.scan import Scan, scan_file
 
 _FEW_ANNOTATIONS = 1000
 _QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.
+
+_latest_images: weakref.WeakKeyDictionary[object, list[Record]] = weakref.WeakKeyDictionary()
 
 
 class Source(LazyValue):
@@ -166,12 +170,18 @@ class ListSource(Source):
         self.image_ids, self.category_ids = table.images.ids, table.categories.ids
         self._labels = {field: table.as_labelled(field) for field in LABEL_FIELDS}
 
-    def table(self, fields: Iterable[str]) -> Table | None:
+    def table(self, fields: Iterable[str]) -> DictTable | None:
         table = self._table.unread()
         table.load(fields)
         ids_hold = np.array_equal(table.column("id").values, np.arange(1, len(table) + 1))
         labels_hold = all(table.as_labelled(field).equals(labels) for field, labels in self._labels.items())
         return table if ids_hold and labels_hold else None
+
+    def unedited(self) -> list[Record] | None:
+        """Give the dicts, if their ids and their integer labels still hold. For a few, this is quicker than `table`."""
+        images, categories = self._labels.values()
+        are_integers = isinstance(images, Categorical) and isinstance(categories, Categorical)
+        return self._table.records if are_integers and is_as_loaded(self._table.records, images, categories) else None
 
     def build(self) -> dict[str, Any]:
         records, labels = self._table.records, [column.as_python() for column in self._labels.values()]
@@ -257,8 +267,19 @@ def as_columns(coco: Any, fields: Iterable[str]) -> tuple[str, Table | None]:
 
 def results_header(gt: Any) -> dict[str, Any]:
     header = header_of(gt)
-    images = header["images"] if unmaterialized(gt, "dataset", Source) else list(header["images"])
+    images = header["images"] if unmaterialized(gt, "dataset", Source) else _copied_images(gt, header["images"])
     return {"info": snapshot(header.get("info", {})), "images": images}
+
+
+def _copied_images(gt: Any, images: Any) -> list[Record]:
+    """Give a list that nobody changes. A loop's batches share one, since a copy costs more than a batch does."""
+    try:
+        copied = _latest_images.get(gt)
+    except TypeError:  # A subclass may not be hashable.
+        return list(images)
+    if copied is None or type(images) is not list or not have_same_items(copied, images):
+        copied = _latest_images[gt] = list(images)
+    return copied
 
 
 def load_results(gt: Any, header: dict[str, Any], name: str, given: Any) -> Source | dict[str, Any]:
@@ -283,7 +304,9 @@ def load_results(gt: Any, header: dict[str, Any], name: str, given: Any) -> Sour
         header = {**header, "images": [image for image in header["images"] if image["id"] in table.images.code_of]}
     results.add_derived_fields(table)
     given = given if isinstance(given, list) else list(given)
-    return ListSource(given, table, header) if is_indexable else {**header, "annotations": given}
+    if is_indexable:
+        return ListSource(given, table, header)
+    return {**header, "images": list(header["images"]), "annotations": given}
 
 
 def _load_labels(table: DictTable) -> bool:

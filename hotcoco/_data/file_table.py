@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from hotcoco._data.table import LABEL_FIELDS, Categorical, Column, DictTable, Record, Rows, SizeLookup, Table
 from hotcoco._kernels.io.coco_json import FIELDS
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._kernels.io.outlines import FieldValues, build_records, join_members, join_outlines
+from hotcoco._kernels.io.outlines import FieldValues, build_records, join_members
 from hotcoco._kernels.masks.masks import Masks
-from hotcoco._utils.gc import collection_paused
 
 
 class Outlines(NamedTuple):
@@ -26,14 +25,6 @@ class Outlines(NamedTuple):
 
     def of_rows(self, rows: Rows) -> Rows:
         return (np.searchsorted(self.first_rows, rows, "right") - 1).astype(np.int32)
-
-    def parse(self, rows: Rows) -> tuple[list[Any], Rows]:
-        """Give the outlines of these rows, and each row's position among them."""
-        outline = self.of_rows(rows)
-        is_new = np.ones(len(rows), bool)
-        is_new[1:] = (outline[1:] != outline[:-1]) | (rows[1:] == rows[:-1])
-        parsed = json.loads(join_outlines(self.text, self.starts, outline[is_new]))
-        return parsed, np.cumsum(is_new, dtype=np.int32) - 1
 
     def members(self, field: str) -> list[Record]:
         """Give a dict for each outline, with this field if its value is written there."""
@@ -86,20 +77,11 @@ class ScannedAnnotations:
         return self.scan_again()
 
     def records(self, rows: Rows) -> list[Record]:
-        if len(rows) and not 0 <= rows.min() <= rows.max() < len(self):
-            raise IndexError(f"{self.name} has only {len(self)} annotations")
-        with collection_paused():
-            outlines, outline_of = self.outlines.parse(rows)
-            records = build_records(outlines, outline_of, rows, self._field_values)
+        records = build_records(self.outlines, rows, self._field_values, len(self))
         return self.in_full.records(rows) if records is None else records
 
     def record(self, row: int) -> Record:
-        """Build one dict, at a fraction of what `records` takes for one."""
-        rows, (text, starts, first_rows) = np.array([range(len(self))[row]], np.int32), self.outlines
-        at = first_rows.searchsorted(rows, "right")[0]
-        outline = json.loads(text[starts[at - 1] : starts[at] - 1].tobytes())
-        records = build_records([outline], np.zeros(1, np.int32), rows, self._field_values)
-        return self.in_full.record(row) if records is None else records[0]
+        return self.records(np.array([range(len(self))[row]], np.int32))[0]
 
     @functools.cached_property
     def _field_values(self) -> list[FieldValues | None]:

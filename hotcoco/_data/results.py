@@ -38,12 +38,15 @@ class ResultKind(enum.Enum):
     UNKNOWN = None
 
 
+_KIND_BY_FIELD = {kind.value: kind for kind in ResultKind}
+
+
 def kind_of(table: Table) -> ResultKind:
     first = table.record(0)
     if not hasattr(first, "keys"):
         raise InputTypeError(f"{table.describe(0)} is a {type(first).__name__}, not an object with named fields")
-    for kind in ResultKind:
-        if kind.value in first and not (kind is ResultKind.BOX and is_empty(first["bbox"])):
+    for field, kind in _KIND_BY_FIELD.items():
+        if field in first and not (kind is ResultKind.BOX and is_empty(first["bbox"])):
             return kind
     return ResultKind.UNKNOWN
 

@@ -3,6 +3,7 @@
 import abc
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._kernels.io import dicts
-from hotcoco._kernels.io.columns import Kind, number_distinct, translate
+from hotcoco._kernels.io.columns import Kind, kinds_in, number_distinct, translate
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import InputTypeError, MissingFieldError
 
@@ -22,10 +23,13 @@ SomeTable = TypeVar("SomeTable", bound="Table")
 LABEL_FIELDS = ("image_id", "category_id")
 _SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score")
 _NEVER_VECTORS = (*_SHOWN_IN_RECORDS, "area", "iscrowd", "ignore", "difficult", "num_keypoints", "segmentation")
+# Sets of kinds, as `kinds_in` gives them.
+_INTEGERS, _FLOATS = 1 << Kind.INTEGER, 1 << Kind.FLOAT
+_NO_NUMBERS = 1 << Kind.ABSENT | 1 << Kind.UNPARSED
 
 
 def rows_where(flags: NDArray[Any]) -> Rows:
-    return np.flatnonzero(flags).astype(np.int32)
+    return flags.ravel().nonzero()[0].astype(np.int32)
 
 
 def sorted_ids(ids: Collection[Any]) -> list[Any]:
@@ -89,10 +93,12 @@ class Column(NamedTuple):
 
     def as_python(self) -> list[Any]:
         """List the values as `json` gives them: an int stays an int."""
-        whole = self.kinds == int(Kind.INTEGER)
-        is_mixed = self.objects is not None or whole.any()
-        values = self.values.astype(np.int64 if whole.all() else object if is_mixed else np.float64)
-        if values.dtype == object:
+        if self.is_whole():
+            values = self.values.astype(np.int64)
+        elif self.objects is None and not kinds_in(self.kinds) & _INTEGERS:
+            values = self.values.astype(np.float64, copy=False)
+        else:
+            values, whole = self.values.astype(object), self.kinds == int(Kind.INTEGER)
             values[whole] = self.values[whole].astype(np.int64)
             if self.objects is not None:
                 np.copyto(values, self.objects, where=~whole & (self.kinds != int(Kind.FLOAT)))
@@ -101,9 +107,15 @@ class Column(NamedTuple):
 
     def is_plain(self) -> bool:
         """Say whether every row holds Python's own ints and floats."""
-        return not len(self.kinds) or bool(
-            self.kinds.min() >= int(Kind.INTEGER) and self.kinds.max() <= int(Kind.FLOAT)
-        )
+        return not kinds_in(self.kinds) & ~(_INTEGERS | _FLOATS)
+
+    def is_whole(self) -> bool:
+        """Say whether every row holds Python's own int."""
+        return not kinds_in(self.kinds) & ~_INTEGERS
+
+    def is_parsed(self) -> bool:
+        """Say whether every row holds a number."""
+        return not kinds_in(self.kinds) & _NO_NUMBERS
 
 
 class Categorical:
@@ -115,9 +127,13 @@ class Categorical:
 
     @classmethod
     def of(cls, column: Column) -> "Categorical":
-        if column.is_plain() and not np.isnan(column.values).any():
+        if column.is_whole() or (column.is_plain() and not np.isnan(column.values).any()):
             codes, first_rows = number_distinct(column.values)
-            return cls(codes, {label: code for code, label in enumerate(column.take(first_rows).as_python())})
+            if column.is_whole():
+                ids = column.values.take(first_rows).astype(np.int64).tolist()
+            else:
+                ids = column.take(first_rows).as_python()
+            return cls(codes, dict(zip(ids, itertools.count())), ids)
         return cls._numbered(column.as_python())
 
     @classmethod
@@ -193,11 +209,13 @@ class Table(abc.ABC):
         """Hand these rows' segmentations to `masks`, and return the rows of an unusual form."""
 
     def column(self, field: str) -> Column:
-        self.load([field])
+        if field not in self._columns:
+            self.load([field])
         return self._columns[field]
 
     def labels(self, field: str) -> Categorical:
-        self.load([field])
+        if field not in self._labels:
+            self.load([field])
         return self._labels[field]
 
     @property
@@ -255,16 +273,16 @@ class DictTable(Table):
         return self.records[row]
 
     def load(self, fields: Iterable[str]) -> None:
-        loaded = {*self._columns, *self._labels}
-        readers = {field: self._reader(field) for field in fields if field not in loaded}
-        if not readers:
+        unread = [field for field in fields if field not in self._columns and field not in self._labels]
+        if not unread:
             return
+        readers = {field: self._reader(field) for field in unread}
         dicts.read_records(self.records, tuple(readers.values()), self.describe)
         for field, reader in readers.items():
             column = Column(reader.values, reader.kinds, reader.objects)
             if field in LABEL_FIELDS:
                 self._labels[field] = self._labels_of(field, column)
-            if field not in LABEL_FIELDS or column.kinds.max(initial=0) > int(Kind.INTEGER):
+            if field not in LABEL_FIELDS or not column.is_whole():
                 self._columns[field] = column
 
     def as_labelled(self, field: str) -> Column | Categorical:
@@ -279,7 +297,7 @@ class DictTable(Table):
         return table
 
     def _labels_of(self, field: str, column: Column) -> Categorical:
-        if not column.kinds.all():
+        if not column.is_parsed() and not column.kinds.all():
             raise self.missing(int(column.kinds.argmin()), field)
         if self._unwraps_labels and column.objects is not None:
             column = column._replace(objects=np.fromiter(map(_unwrapped, column.objects), object, len(self)))

@@ -3,10 +3,8 @@
 import contextlib
 import gc
 import os
-import sys
 from collections.abc import Iterator
 
-_HAS_GENERATIONS = "free-threading" not in sys.version
 _pauses: set[object] = set()
 
 
@@ -24,16 +22,6 @@ def collection_paused() -> Iterator[None]:
     finally:
         gc.enable()
         _pauses.discard(pause)
-
-
-def collect_young() -> None:
-    """Within a pause, let the collector look at the newest objects while they are still in the processor's cache.
-
-    It must look at each of them once. For the records of 500,000 boxes that takes 0.16 s in steps, and 0.7 s at the
-    end. They stay tracked, and age as usual.
-    """
-    if _pauses and _HAS_GENERATIONS:
-        gc.collect(0)
 
 
 def _resume_in_child() -> None:

@@ -1,5 +1,6 @@
 """hotcoco runs inside other people's programs, and leaves their interpreter as it found it."""
 
+import copy
 import ctypes
 import gc
 import json
@@ -7,7 +8,6 @@ import os
 import re
 import sys
 import threading
-import warnings
 import weakref
 
 import pytest
@@ -20,7 +20,7 @@ from hotcoco._utils.gc import collection_paused
 from tests.support.programs import HOME, output, write
 from tests.support.snippets import ROOT
 from tests.support.sources import SOURCES
-from tests.support.ways_in import Sample, finish
+from tests.support.ways_in import Sample
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_the_allocator_stays_the_interpreters(large_files, monkeypatch):
     assert all(each == before for each in during)
 
 
-def test_no_kernel_starts_a_thread_or_hides_objects_but_the_private_list():
+def test_no_kernel_starts_a_thread_or_hides_objects_but_through_the_one_helper():
     sources = [path for kind in ("pyx", "pxd", "h") for path in (HOME / "hotcoco").rglob(f"*.{kind}")]
     found = {
         (word, path.name)
@@ -67,50 +67,86 @@ def test_no_kernel_starts_a_thread_or_hides_objects_but_the_private_list():
         for word in ("<thread>", "pthread", "prange", "Allocator", "UnTrack")
         if word in path.read_text(encoding="utf-8")
     }
-    assert found == {("UnTrack", "dicts.pyx")}
+    assert found == {("UnTrack", "untracking.pxd")}
 
 
 class Canary:
     pass
 
 
+def containers_in(value):
+    if isinstance(value, dict | list):
+        yield value
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from containers_in(each)
+
+
+def run_loop(evaluator, batches, by_steps=False):
+    """Score one image at a time, as torchvision or DETR does, and give the records."""
+    params, records = evaluator.params, []
+    for results in batches:
+        evaluator.cocoDt = evaluator.cocoGt.loadRes(results)
+        params.imgIds = [image] = [results[0]["image_id"]]
+        if by_steps:
+            evaluator._prepare()
+            compare = evaluator.computeOks if params.iouType == "keypoints" else evaluator.computeIoU
+            evaluator.ious = {(image, category): compare(image, category) for category in params.catIds}
+            records += [evaluator.evaluateImg(image, category, params.areaRng[0], 100) for category in params.catIds]
+        else:
+            evaluator.evaluate()
+            records += evaluator.evalImgs
+    return list(filter(None, records))
+
+
+@pytest.mark.parametrize("by_steps", [False, True])
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
-def test_a_cycle_through_anything_that_the_caller_gets_is_freed(iou_type):
-    def tie_cycles():
-        sample = Sample.make(iou_type)
-        truth = COCO(sample.dataset)
-        evaluator = COCOeval(truth, truth.loadRes(sample.results), iou_type)
-        finish(evaluator)
-        record, result = next(filter(None, evaluator.evalImgs)), sample.results[0]
-        lists = [record["dtIds"], record["gtIds"], record["dtScores"], evaluator.cocoDt.dataset["annotations"]]
-        lists += [value for value in result.values() if isinstance(value, list)]
-        lists += [each for value in lists for each in value if isinstance(each, list)]
-        for container in [record, result, *lists]:
-            canary = Canary()
-            canary.container = container
-            container.append(canary) if isinstance(container, list) else container.update(canary=canary)
-            yield weakref.ref(canary)
+def test_the_callers_objects_stay_tracked(iou_type, by_steps):
+    sample = Sample.make(iou_type)
+    evaluator = COCOeval(COCO(sample.dataset), iouType=iou_type)
+    evaluator.params.areaRng = [list(bounds) for bounds in evaluator.params.areaRng]
+    batches = [copy.deepcopy(sample.results[:2]) for _ in range(7)]
+    tracked = list(filter(gc.is_tracked, containers_in([sample.dataset, batches, evaluator.params.areaRng])))
+    records = run_loop(evaluator, batches, by_steps)
+    assert len(tracked) > 30
+    assert all(map(gc.is_tracked, tracked))
+    assert {type(record) for record in records} == {dict}
+    assert not any(map(gc.is_tracked, [*records, *(record["dtIds"] for record in records)]))
 
-    canaries = list(tie_cycles())
+
+def test_a_cycle_through_the_callers_own_score_is_freed():
+    class Score(float):
+        pass
+
+    def tie_cycle():
+        sample = Sample.make()
+        sample.results[0]["score"] = score = Score(0.9)
+        score.records = run_loop(COCOeval(COCO(sample.dataset), iouType="bbox"), [sample.results[:2]] * 3)
+        score.canary = Canary()
+        return weakref.ref(score.canary)
+
+    canary = tie_cycle()
     gc.collect()
-    assert [canary() for canary in canaries] == [None] * len(canaries)
+    assert canary() is None
 
 
-def test_many_records_start_no_collection_that_the_program_has_turned_off():
-    images = [{"id": image} for image in range(1100)]
-    truth = COCO({"images": images, "categories": [{"id": 1}], "annotations": []})
-    results = [{"image_id": image["id"], "category_id": 1, "bbox": [0, 0, 9, 9], "score": 1} for image in images]
-    evaluator = COCOeval(truth, truth.loadRes(results), "bbox")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", hotcoco.HotcocoWarning)
-        evaluator.evaluate()
-    gc.disable()
-    try:
-        before = gc.get_stats()
-        assert len(evaluator.evalImgs) == 4400
-        assert gc.get_stats() == before
-    finally:
-        gc.enable()
+@pytest.mark.parametrize("by_steps", [False, True])
+def test_a_long_loop_leaks_nothing(tmp_path, monkeypatch, by_steps):
+    sample = Sample.make()
+    evaluator = COCOeval(COCO(sample.save(tmp_path)[0]), iouType="bbox")
+    monkeypatch.setattr("builtins.print", lambda *_: None)
+
+    def blocks_after(count):
+        run_loop(evaluator, (copy.deepcopy(sample.results[:2]) for _ in range(count)), by_steps)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(200)
+    assert blocks_after(1000) - before < 200
+
+    dataset = weakref.ref(evaluator.cocoGt)
+    evaluator = None
+    gc.collect()
+    assert dataset() is None
 
 
 def collects_after_a_fork():

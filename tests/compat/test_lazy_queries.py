@@ -8,7 +8,7 @@ import pytest
 
 import hotcoco
 from hotcoco import COCO, COCOeval
-from hotcoco._data.file_table import ScannedAnnotations
+from hotcoco._data.file_table import FileTable
 from hotcoco.lvis import LVIS
 
 IMAGES = 600
@@ -39,9 +39,9 @@ def path(tmp_path_factory):
 @pytest.fixture
 def built(monkeypatch):
     """The rows of every dict that is built from a file."""
-    rows, records = [], ScannedAnnotations.records
+    rows, records = [], FileTable.records
     monkeypatch.setattr(
-        ScannedAnnotations, "records", lambda self, wanted: rows.extend(wanted.tolist()) or records(self, wanted)
+        FileTable, "records", lambda self, wanted: rows.extend(wanted.tolist()) or records(self, wanted)
     )
     return rows
 

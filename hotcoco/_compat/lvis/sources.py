@@ -7,7 +7,7 @@ import numpy as np
 
 from hotcoco._compat import sources
 from hotcoco._compat.index import index_annotations, index_header
-from hotcoco._compat.lazy import LazyValue, building, defer, snapshot, unmaterialized
+from hotcoco._compat.lazy import LazyValue, building, defer, unmaterialized
 from hotcoco._compat.sources import ListSource, Source
 from hotcoco._core.limits import best_of_each
 from hotcoco._data import results
@@ -15,6 +15,7 @@ from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.file_table import FileTable
 from hotcoco._data.results import ResultKind
 from hotcoco._data.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
+from hotcoco._kernels.compat.plain_objects import snapshot
 from hotcoco._kernels.io.columns import Kind
 from hotcoco.io._sources.scan import Scan
 

@@ -12,7 +12,7 @@ from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, word_count
-from hotcoco._kernels.common.pyobjects cimport items_of, prefetch_entries
+from hotcoco._kernels.common.pyobjects cimport CACHE_LINE, items_of, prefetch_entries
 
 import numpy as np
 
@@ -28,6 +28,7 @@ cdef tuple FIELDS = ("dtScores", "dtMatches", "dtIgnore", "gtIgnore")
 cdef list _fields_of(list records):
     """The FIELDS of each record in turn."""
     cdef list values = []
+    cdef Py_ssize_t i
     for record in records:
         prefetch_entries(<PyObject*>record, 5)
     for record in records:
@@ -38,11 +39,11 @@ cdef list _fields_of(list records):
             prefetch(items_of(<PyObject*>value))
         elif cnp.PyArray_CheckExact(value):
             prefetch(cnp.PyArray_DIMS(value))
-            prefetch(cnp.PyArray_DATA(value))
-            prefetch(<char*>cnp.PyArray_DATA(value) + 64)
+            for i in range(3):
+                prefetch(<char*>cnp.PyArray_DATA(value) + i * CACHE_LINE)
     for value in values:
-        if type(value) is list and PyList_GET_SIZE(value):
-            prefetch(PyList_GET_ITEM(value, 0))
+        for i in range(PyList_GET_SIZE(value) if type(value) is list else 0):
+            prefetch(PyList_GET_ITEM(value, i))
     return values
 
 
@@ -55,12 +56,23 @@ cdef inline cnp.ndarray _as_array(object value, int type_number, int dimensions,
     return value
 
 
+cdef inline void _add_lane(const double* matches, const uint8_t* ignored, Py_ssize_t count, int bit, uint64_t* hits,
+                           uint64_t* misses, Py_ssize_t stride) noexcept:
+    cdef Py_ssize_t d
+    cdef uint64_t counts, is_matched
+    for d in range(count):
+        counts, is_matched = ignored[d] == 0, matches[d] != 0
+        hits[d * stride] |= (counts & is_matched) << bit
+        misses[d * stride] |= (counts & ~is_matched) << bit
+
+
 @cython.final
 cdef class RecordReader:
     """Gathers the verdicts in records that somebody may have edited, merged or made."""
 
     cdef readonly Py_ssize_t num_thresholds
     cdef Py_ssize_t max_det
+    cdef bint is_used_up
     cdef vector[double] scores
     cdef vector[int32_t] ranks
     cdef vector[uint64_t] hits
@@ -73,6 +85,7 @@ cdef class RecordReader:
         """Add `records[offset + position]` for each position. Returns the totals of detections and of ground truths."""
         cdef Py_ssize_t position, num_gt = 0
         cdef list group = []
+        assert not self.is_used_up
         for position in positions:
             if type(records) is list and offset + position < len(<list>records):
                 record = (<list>records)[offset + position]
@@ -96,14 +109,29 @@ cdef class RecordReader:
             num_gt += _count_zeros(values[at + 3])
         return num_gt
 
-    cdef int _add_detections(self, object record, object scores, object dt_matches, object dt_ignore) except -1:
-        cdef Py_ssize_t d, t, words, start = self.scores.size(), count = 0
+    cdef int _make_room(self, size_t needed) except -1:
+        """Grow in few steps: each copy takes fresh memory, which costs as much as reading the records does."""
+        if needed > self.scores.capacity():
+            self.scores.reserve(8 * needed)
+            self.ranks.reserve(8 * needed)
+            self.hits.reserve(8 * needed)
+            self.misses.reserve(8 * needed)
+        return 0
+
+    cdef Py_ssize_t _add_scores(self, list scores) except -1:
+        cdef Py_ssize_t count = 0
+        self._make_room(self.scores.size() + len(scores))
         for score in scores:
             if count == self.max_det:
                 break
             self.scores.push_back(score)
             self.ranks.push_back(count)
             count += 1
+        return count
+
+    cdef int _add_detections(self, object record, object scores, object dt_matches, object dt_ignore) except -1:
+        cdef Py_ssize_t t, word, words, start = self.scores.size()
+        cdef Py_ssize_t count = self._add_scores(scores if type(scores) is list else list(scores))
         cdef cnp.ndarray matches = _as_array(dt_matches, cnp.NPY_FLOAT64, 2, "dtMatches")
         cdef cnp.ndarray ignored = _as_array(dt_ignore, cnp.NPY_BOOL, 2, "dtIgnore")
         if self.num_thresholds < 0:
@@ -118,25 +146,31 @@ cdef class RecordReader:
         self.misses.resize((start + count) * words)
         cdef const double* match_row = <double*>cnp.PyArray_DATA(matches)
         cdef const uint8_t* ignore_row = <uint8_t*>cnp.PyArray_DATA(ignored)
-        cdef uint64_t counts
         for t in range(self.num_thresholds):
-            for d in range(count):
-                counts = <uint64_t>(ignore_row[d] == 0) << (t % LANES_PER_WORD)
-                self.hits[(start + d) * words + t // LANES_PER_WORD] |= counts if match_row[d] != 0 else 0
-                self.misses[(start + d) * words + t // LANES_PER_WORD] |= 0 if match_row[d] != 0 else counts
+            word = start * words + t // LANES_PER_WORD
+            _add_lane(match_row, ignore_row, count, t % LANES_PER_WORD, self.hits.data() + word,
+                      self.misses.data() + word, words)
             match_row += cnp.PyArray_DIM(matches, 1)
             ignore_row += cnp.PyArray_DIM(ignored, 1)
         return 0
 
     def columns(self):
-        """Ranks, scores, hits and misses, as `DetectionFlags` holds them."""
+        """Ranks, scores, hits and misses, as `DetectionFlags` holds them. This uses the reader up."""
         shape = self.scores.size(), word_count(max(self.num_thresholds, 0))
+        self.is_used_up = True
         return (
-            _copy(self.ranks.data(), self.ranks.size(), np.int32),
-            _copy(self.scores.data(), self.scores.size(), np.float64),
-            np.ascontiguousarray(_copy(self.hits.data(), self.hits.size(), np.uint64).reshape(shape).T),
-            np.ascontiguousarray(_copy(self.misses.data(), self.misses.size(), np.uint64).reshape(shape).T),
+            self._view(self.ranks.data(), self.ranks.size(), cnp.NPY_INT32),
+            self._view(self.scores.data(), self.scores.size(), cnp.NPY_FLOAT64),
+            np.ascontiguousarray(self._view(self.hits.data(), self.hits.size(), cnp.NPY_UINT64).reshape(shape).T),
+            np.ascontiguousarray(self._view(self.misses.data(), self.misses.size(), cnp.NPY_UINT64).reshape(shape).T),
         )
+
+    cdef cnp.ndarray _view(self, void* values, cnp.npy_intp count, int type_number):
+        if count == 0:
+            return cnp.PyArray_EMPTY(1, &count, type_number, False)
+        cdef cnp.ndarray view = cnp.PyArray_SimpleNewFromData(1, &count, type_number, values)
+        cnp.set_array_base(view, self)
+        return view
 
 
 cdef Py_ssize_t _count_zeros(object flags) except -1:
@@ -149,9 +183,3 @@ cdef Py_ssize_t _count_zeros(object flags) except -1:
     for i in range(cnp.PyArray_DIM(array, 0)):
         zeros += (<int64_t*>cnp.PyArray_DATA(array))[i] == 0
     return zeros
-
-
-cdef object _copy(const void* values, Py_ssize_t count, object dtype):
-    if not count:
-        return np.empty(0, dtype)
-    return np.frombuffer((<const char*>values)[:count * np.dtype(dtype).itemsize], dtype)

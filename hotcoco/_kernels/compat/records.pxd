@@ -1,3 +1,4 @@
+from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 
 from hotcoco._kernels.matching.greedy cimport Pair
@@ -21,6 +22,15 @@ cdef struct Outcome:
     Py_ssize_t first_gt
 
 
-# The `evalImgs` record of one area range. It takes the three lists over: `gt_ids` is in the cell's order.
-cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, object category_id, object area_range,
-                      object max_det, list dt_ids, list dt_scores, list gt_ids)
+# What labels the records of one cell.
+cdef struct Labels:
+    PyObject* image_id
+    PyObject* category_id
+    PyObject* area_ranges  # A list.
+    PyObject* max_det
+
+
+# Put a cell's record for area range a at records[first + a * step]. It takes the three lists over: `gt_ids` is in
+# the cell's order.
+cdef int put_records(const Outcome* outcome, Labels labels, list dt_ids, list dt_scores, list gt_ids, list records,
+                     Py_ssize_t first, Py_ssize_t step) except -1

@@ -1,6 +1,7 @@
 # From outcomes to pycocotools' `evalImgs` records.
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
@@ -8,10 +9,9 @@ from hotcoco._kernels.matching.cells cimport Layout, data_of, layout_of
 from hotcoco._kernels.common.cpu cimport lowest_bit
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, Pair
 from hotcoco._kernels.common.pyobjects cimport allow_interrupt
+from hotcoco._kernels.common.untracking cimport holds_plain, is_plain, untrack
 
 import numpy as np
-
-from hotcoco._utils.gc import collect_young
 
 cnp.import_array()
 
@@ -30,7 +30,6 @@ cdef bint DEFAULT_INT_IS_INTP = np.dtype(np.int_) == np.intp  # It is int32 on W
 
 cdef enum:
     BLOCK_SIZE = 1 << 15
-    CELLS_IN_CACHE = 1024
 
 # All threads share the block, so this module needs the GIL.
 cdef cnp.ndarray block = None
@@ -107,28 +106,64 @@ cdef void _write_matches(const Outcome* outcome, Py_ssize_t first_lane, const in
                 gt_matches[t * outcome.num_gt + places[g]] = outcome.dt_ids[d]
 
 
-cdef dict make_record(const Outcome* outcome, Py_ssize_t area, object image_id, object category_id, object area_range,
-                      object max_det, list dt_ids, list dt_scores, list gt_ids):
-    cdef Py_ssize_t t, d, thresholds = outcome.num_thresholds, first_lane = area * thresholds
+cdef void _write_ignored(const Outcome* outcome, Py_ssize_t first_lane, uint8_t* ignored) noexcept:
+    cdef Py_ssize_t t, d, word, num_dt = outcome.num_dt
+    cdef size_t lane
+    cdef const uint64_t* hits
+    cdef const uint64_t* misses
+    for t in range(outcome.num_thresholds):
+        lane = first_lane + t
+        word = lane // LANES_PER_WORD * outcome.dt_stride
+        hits, misses = outcome.hits + word, outcome.misses + word
+        for d in range(num_dt):
+            ignored[t * num_dt + d] = ~(hits[d] | misses[d]) >> (lane % LANES_PER_WORD) & 1
+
+
+cdef int _add_arrays(dict record, const Outcome* outcome, Py_ssize_t area, list gt_ids) except -1:
+    """Also puts `gt_ids` in the order of the arrays."""
+    cdef Py_ssize_t thresholds = outcome.num_thresholds, first_lane = area * thresholds
     cdef vector[int32_t] places
     cdef cnp.ndarray gt_ignore = _put_ignored_last(outcome, first_lane, gt_ids, places)
     cdef cnp.ndarray dt_matches = _blank_matches(thresholds, outcome.num_dt)
     cdef cnp.ndarray gt_matches = _blank_matches(thresholds, outcome.num_gt)
     cdef cnp.ndarray dt_ignore = _zeros(2, thresholds, outcome.num_dt, cnp.NPY_BOOL)
-    cdef uint8_t* ignored = <uint8_t*>cnp.PyArray_DATA(dt_ignore)
     _write_matches(outcome, first_lane, places.data(), <double*>cnp.PyArray_DATA(dt_matches),
                    <double*>cnp.PyArray_DATA(gt_matches))
-    for t in range(thresholds):
-        for d in range(outcome.num_dt):
-            ignored[t * outcome.num_dt + d] = not (_bit(outcome.hits, outcome.dt_stride, first_lane + t, d)
-                                                   | _bit(outcome.misses, outcome.dt_stride, first_lane + t, d))
-    cdef dict record = BLANK_RECORD.copy()
-    record["image_id"], record["category_id"] = image_id, category_id
-    record["aRng"], record["maxDet"] = area_range, max_det
-    record["dtIds"], record["gtIds"], record["dtScores"] = dt_ids, gt_ids, dt_scores
+    _write_ignored(outcome, first_lane, <uint8_t*>cnp.PyArray_DATA(dt_ignore))
     record["dtMatches"], record["gtMatches"] = dt_matches, gt_matches
     record["gtIgnore"], record["dtIgnore"] = gt_ignore, dt_ignore
-    return record
+    return 0
+
+
+cdef inline bint _is_plain_range(object area_range) noexcept:
+    return holds_plain(<list>area_range) if type(area_range) is list else is_plain(area_range)
+
+
+cdef int put_records(const Outcome* outcome, Labels labels, list dt_ids, list dt_scores, list gt_ids, list records,
+                     Py_ssize_t first, Py_ssize_t step) except -1:
+    cdef list area_ranges = <list>labels.area_ranges, own_dt_ids, own_scores, own_gt_ids
+    cdef Py_ssize_t area, last = len(area_ranges) - 1
+    cdef dict record
+    image_id, category_id, max_det = <object>labels.image_id, <object>labels.category_id, <object>labels.max_det
+    cdef bint all_plain = (is_plain(image_id) and is_plain(category_id) and is_plain(max_det)
+                           and holds_plain(dt_ids) and holds_plain(dt_scores) and holds_plain(gt_ids))
+    for area in range(last + 1):
+        if area < last:
+            own_dt_ids, own_scores, own_gt_ids = dt_ids[:], dt_scores[:], gt_ids[:]
+        else:
+            own_dt_ids, own_scores, own_gt_ids = dt_ids, dt_scores, gt_ids
+        record = BLANK_RECORD.copy()
+        record["image_id"], record["category_id"] = image_id, category_id
+        record["aRng"], record["maxDet"] = area_ranges[area], max_det
+        record["dtIds"], record["gtIds"], record["dtScores"] = own_dt_ids, own_gt_ids, own_scores
+        _add_arrays(record, outcome, area, own_gt_ids)
+        if all_plain and _is_plain_range(area_ranges[area]):
+            untrack(own_dt_ids)
+            untrack(own_scores)
+            untrack(own_gt_ids)
+            untrack(record)
+        records[first + area * step] = record
+    return 0
 
 
 def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds, keys, gt_ids, dt_ids):
@@ -148,8 +183,9 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
     cdef const Pair* pair = <Pair*>cnp.PyArray_DATA(pairs)
     cdef const Pair* pairs_end = pair + len(pairs)
     cdef list records = [None] * (len(categories) * len(areas) * len(images))
-    cdef Py_ssize_t cell, area, g, d, g_end, d_end, num_cells = len(cells.image)
+    cdef Py_ssize_t cell, image, category, g, d, g_end, d_end, num_cells = len(cells.image)
     cdef Outcome outcome
+    cdef Labels labels
     for cell in range(num_cells):
         allow_interrupt(cell)
         g, g_end = layout.gt_start[cell], layout.gt_start[cell + 1]
@@ -159,11 +195,8 @@ def build_records(cells, verdicts, gt_counted, pairs, Py_ssize_t num_thresholds,
         while pair < pairs_end and pair.dt < d_end:
             pair += 1
         outcome.num_pairs = pair - outcome.pairs
-        for area in range(len(areas)):
-            records[(layout.category[cell] * len(areas) + area) * len(images) + layout.image[cell]] = make_record(
-                &outcome, area, images[layout.image[cell]], categories[layout.category[cell]], areas[area], max_det,
-                dt_objects[d:d_end], scores[d:d_end], gt_objects[g:g_end],
-            )
-        if cell >= CELLS_IN_CACHE and (cell % CELLS_IN_CACHE == 0 or cell == num_cells - 1):
-            collect_young()
+        image, category = layout.image[cell], layout.category[cell]
+        labels = Labels(<PyObject*>images[image], <PyObject*>categories[category], <PyObject*>areas, <PyObject*>max_det)
+        put_records(&outcome, labels, dt_objects[d:d_end], scores[d:d_end], gt_objects[g:g_end], records,
+                    category * len(areas) * len(images) + image, len(images))
     return records

@@ -1,12 +1,29 @@
 # The kinds of value in a column, for Python to import, and numbering the distinct ids in one.
 
+cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
 import numpy as np
 
 from hotcoco._utils.memory import zeros
+
+cnp.import_array()
+
+
+def kinds_in(cnp.ndarray kinds):
+    """Which kinds a column has, as a bit for each."""
+    if cnp.PyArray_TYPE(kinds) != cnp.NPY_UINT8 or cnp.PyArray_NDIM(kinds) != 1:
+        raise TypeError("a column's kinds are one row of uint8")
+    cdef const uint8_t* first = <uint8_t*>cnp.PyArray_DATA(kinds)
+    cdef Py_ssize_t row, count = cnp.PyArray_DIM(kinds, 0), stride = cnp.PyArray_STRIDE(kinds, 0)
+    cdef int found = 0
+    if count and (stride == 0 or (stride == 1 and memcmp(first, first + 1, count - 1) == 0)):
+        count = 1
+    for row in range(count):
+        found |= 1 << first[row * stride]
+    return found
 
 
 cdef inline size_t _slot_of(double value, const double* values, const int32_t* slots, size_t mask) noexcept nogil:

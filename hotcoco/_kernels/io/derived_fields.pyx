@@ -9,6 +9,7 @@ from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t
 
 from hotcoco._kernels.common.pyobjects cimport allow_interrupt, own_key, prefetch_records
+from hotcoco._kernels.common.untracking cimport untracked_if_plain
 
 import numpy as np
 
@@ -68,7 +69,7 @@ cdef class DerivedFields:
             width, height = right - left, bottom - top
             result["area"] = width * height
             result["id"] = self.row + 1
-            result["bbox"] = [left, top, width, height]
+            result["bbox"] = untracked_if_plain([left, top, width, height])
 
 
 cdef inline object _add(object a, object b):
@@ -84,9 +85,8 @@ cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_
     left, top, width, height = box[0], box[1], box[2], box[3]
     right, bottom, area = _add(left, width), _add(top, height), width * height
     if "segmentation" not in result:
-        parts = [None]  # The collector must come back to an item that is older than its list, at a tenth more time.
-        parts[0] = [left, top, left, bottom, right, bottom, right, top]
-        result["segmentation"] = parts
+        corners = untracked_if_plain([left, top, left, bottom, right, bottom, right, top])
+        result["segmentation"] = untracked_if_plain([corners])
     result["area"] = area
     result["id"] = number
     if with_iscrowd:

@@ -13,6 +13,7 @@ from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.common.pyobjects cimport (
     allow_interrupt, id_number, is_dict, items_of, lookup, next_entry, own_key, prefetch_records,
 )
+from hotcoco._kernels.common.untracking cimport untrack
 
 from collections import defaultdict
 
@@ -31,7 +32,6 @@ cdef extern from "Python.h":
     double float_value "PyFloat_AS_DOUBLE"(PyObject* value)
     long long int_value "PyLong_AsLongLongAndOverflow"(PyObject* value, int* overflow)
     Py_ssize_t length_of "PyList_GET_SIZE"(PyObject* values)
-    void PyObject_GC_UnTrack(void* container)
 
 # Where one field's values go. A `width` of -1 stands for a single number.
 cdef struct Field:
@@ -242,7 +242,7 @@ def private_list(records):
     Walking it would fetch every record from memory, twice.
     """
     cdef list copied = list(records)
-    PyObject_GC_UnTrack(<PyObject*>copied)
+    untrack(copied)
     return copied
 
 

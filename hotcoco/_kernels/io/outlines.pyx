@@ -1,29 +1,20 @@
 # From a file's columns and outlines back to its annotations. `coco_json` describes an outline.
 
 cimport cython
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memcpy, strncmp
+from libc.string cimport strncmp
+from libcpp.algorithm cimport upper_bound
 
 from hotcoco._kernels.common.pyobjects cimport allow_interrupt
+from hotcoco._kernels.common.untracking cimport untrack
 from hotcoco._kernels.io.columns cimport INTEGER
-from hotcoco._kernels.io.json_scan cimport Text, next_item, skip_space, skip_value
+from hotcoco._kernels.io.json_scan cimport (
+    SAW_ESCAPE, Number, Text, next_item, read_number, skip_colon, skip_space, skip_string, skip_value, starts_number,
+)
 
-
-def join_outlines(const uint8_t[::1] text, const int64_t[::1] starts, const int32_t[::1] chosen):
-    """The chosen outlines as the text of one JSON array."""
-    cdef Py_ssize_t i, size = 1, length
-    for i in range(chosen.shape[0]):
-        size += starts[chosen[i] + 1] - starts[chosen[i]]
-    cdef bytes joined = PyBytes_FromStringAndSize(NULL, max(size, 2))
-    cdef char* out = joined
-    out[0], out[1], size = c'[', c']', 1
-    for i in range(chosen.shape[0]):
-        length = starts[chosen[i] + 1] - starts[chosen[i]]
-        memcpy(out + size, &text[starts[chosen[i]]], length)
-        size += length
-    out[len(joined) - 1] = c']'
-    return joined
+import json
 
 
 def join_members(const uint8_t[::1] text, const int64_t[::1] starts, bytes quoted_key):
@@ -65,7 +56,8 @@ cdef class FieldValues:
             return <int64_t>self.values[row, at]
         return self.values[row, at]
 
-    cdef object value(self, Py_ssize_t row, str letters):
+    cdef object value(self, Py_ssize_t row, Text letters):
+        """Without `letters`, the numbers of a list are floats."""
         cdef Py_ssize_t i
         if self.codes is not None:
             row = self.codes[row]
@@ -73,29 +65,126 @@ cdef class FieldValues:
             return self.number(row, 0, self.kinds[row] == INTEGER)
         cdef list numbers = [None] * self.values.shape[1]
         for i in range(self.values.shape[1]):
-            numbers[i] = self.number(row, i, letters is not None and letters[i] == "i")
+            numbers[i] = self.number(row, i, letters != NULL and letters[i] == c'i')
+        untrack(numbers)
         return numbers
 
 
-def build_records(list outlines, const int32_t[::1] outline_of, const int32_t[::1] rows, list fields):
-    """A dict for each row, from its parsed outline and each field's FieldValues. None if a member was left out."""
+@cython.final
+cdef class _OutlineReader:
+    """Builds what `json` would, from text that the scan has checked. Each method leaves `at` after what it read."""
+
+    cdef Text at
+    cdef list fields
+    cdef dict keys  # So that all dicts share one string for each key.
+
+    def __cinit__(self, list fields):
+        self.fields, self.keys = fields, {}
+
+    cdef dict read_record(self, Text outline, Py_ssize_t row):
+        """None if a member was left out."""
+        cdef dict record = {}
+        self.at = skip_space(outline + 1)
+        while self.at[0] != c']':
+            if self.at[0] == c'n':
+                return None
+            if self.at[0] == c'{':
+                self._read_members(record)
+            else:
+                self._read_column(record, row)
+            self.at = next_item(self.at, c']')
+        untrack(record)
+        return record
+
+    cdef int _read_column(self, dict record, Py_ssize_t row) except -1:
+        cdef bint has_letters = self.at[0] == c'['
+        cdef Number position
+        cdef Text letters = NULL
+        self.at = read_number(skip_space(self.at + has_letters), &position)
+        cdef FieldValues field = self.fields[<Py_ssize_t>position.value]
+        if has_letters:
+            letters = self.at + len(b',"')
+            self.at = letters + field.values.shape[1] + len(b'"]')
+        record[field.key] = field.value(row, letters)
+        return 0
+
+    cdef int _read_members(self, dict members) except -1:
+        self.at = skip_space(self.at + 1)
+        while self.at[0] != c'}':
+            key = self._read_string()
+            self.at = skip_colon(self.at)
+            members[self.keys.setdefault(key, key)] = self._read_value()
+            self.at = next_item(self.at, c'}')
+        self.at += 1
+        return 0
+
+    cdef object _read_value(self):
+        cdef uint8_t first = self.at[0]
+        cdef dict members
+        if starts_number(self.at):
+            return self._read_number()
+        if first == c'"':
+            return self._read_string()
+        if first == c'[':
+            return self._read_list()
+        if first == c'{':
+            members = {}
+            self._read_members(members)
+            untrack(members)
+            return members
+        self.at += len(b"false") if first == c'f' else len(b"true")
+        return None if first == c'n' else first == c't'
+
+    cdef list _read_list(self):
+        cdef list items = []
+        self.at = skip_space(self.at + 1)
+        while self.at[0] != c']':
+            items.append(self._read_number() if starts_number(self.at) else self._read_value())
+            self.at = next_item(self.at, c']')
+        self.at += 1
+        untrack(items)
+        return items
+
+    cdef inline object _read_number(self):
+        cdef Text start = self.at
+        cdef Number number
+        self.at = read_number(start, &number)
+        if not number.is_integer:
+            return number.value
+        if fabs(number.value) < 2.0**53:
+            return <int64_t>number.value
+        return int(start[:self.at - start])
+
+    cdef str _read_string(self):
+        cdef Text start = self.at
+        cdef int seen = 0
+        self.at = skip_string(start, &seen)
+        text = PyUnicode_DecodeUTF8(<char*>start + 1, self.at - start - 2, "surrogatepass")
+        return json.loads(f'"{text}"') if seen & SAW_ESCAPE else text
+
+
+def build_records(outlines, const int32_t[::1] rows, list fields, Py_ssize_t count):
+    """A dict for some of `count` rows, from the `Outlines` and each field's FieldValues. None if a member was left out."""
+    cdef const uint8_t[::1] text = outlines.text
+    cdef const int64_t[::1] starts = outlines.starts
+    cdef const int32_t[::1] first_rows = outlines.first_rows
+    cdef _OutlineReader reader = _OutlineReader(fields)
     cdef list records = []
-    cdef dict record
-    cdef FieldValues field
-    cdef Py_ssize_t i, row
+    cdef Py_ssize_t i, outline
     for i in range(rows.shape[0]):
         allow_interrupt(i)
-        record, row = {}, rows[i]
-        for item in <list>outlines[outline_of[i]]:
-            if item is None:
-                return None
-            if type(item) is dict:
-                record.update(item)
-            elif type(item) is int:
-                field = fields[item]
-                record[field.key] = field.value(row, None)
-            else:
-                field = fields[item[0]]
-                record[field.key] = field.value(row, item[1])
+        if not 0 <= rows[i] < count:
+            raise IndexError(f"there are only {count} annotations")
+        outline = _outline_of(first_rows, rows[i])
+        record = reader.read_record(&text[starts[outline]], rows[i])
+        if record is None:
+            return None
         records.append(record)
     return records
+
+
+cdef inline Py_ssize_t _outline_of(const int32_t[::1] first_rows, int32_t row) noexcept:
+    if row < first_rows.shape[0] and first_rows[row] == row:  # As in a file of masks, where none is shared.
+        return row
+    cdef const int32_t* first = &first_rows[0]
+    return upper_bound(first, first + first_rows.shape[0], row) - first - 1

@@ -13,12 +13,13 @@ import numpy as np
 from hotcoco import coco
 from hotcoco._compat import sources
 from hotcoco._compat.index import install_index
-from hotcoco._compat.lazy import has_fast_path, set_origin, snapshot
+from hotcoco._compat.lazy import has_fast_path, set_origin
 from hotcoco._compat.params import as_collection
 from hotcoco._compat.stand_ins import _shared
 from hotcoco._compat.stand_ins.faster_coco_eval import mask as maskUtils
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import Record
+from hotcoco._kernels.compat.plain_objects import snapshot
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputTypeError, with_context
 from hotcoco._utils.files import FilePath, write_file
 from hotcoco.io._formats.coco.reader import pluck, require_dataset

@@ -1,0 +1,9 @@
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+_Record: TypeAlias = dict[str, Any]
+
+def group_by_cell(records: Iterable[_Record], categories: dict[Any, int]) -> defaultdict[Any, list[_Record]]: ...
+def are_ordinary(records: Iterable[object], is_truth: bool) -> bool: ...
+def is_as_loaded(records: list[_Record], images: Any, categories: Any) -> bool: ...
