@@ -91,6 +91,7 @@ nav:
       - reference/pycocotools.md
       - reference/lvis.md
       - reference/tasks.md
+      - reference/rle.md
       - reference/primitives.md
       - reference/package.md
   - About:

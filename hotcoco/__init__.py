@@ -18,7 +18,7 @@ from hotcoco._utils.errors import (
 from hotcoco._version import __version__
 
 if TYPE_CHECKING:
-    from hotcoco import mask, metrics, primitives
+    from hotcoco import mask, metrics, primitives, rle
     from hotcoco._compat.switch import init_as, init_as_pycocotools
     from hotcoco.coco import COCO
     from hotcoco.cocoeval import COCOeval, Params
@@ -49,6 +49,7 @@ __all__ = [
     "metrics",
     "primitives",
     "reconcile",
+    "rle",
 ]
 
 # Stored pickles name modules that have moved. This folder answers for them.
@@ -77,6 +78,7 @@ _MODULES = {
     "plot",
     "primitives",
     "report",
+    "rle",
     "semantic",
     "testing",
     "torchmetrics",

@@ -16,6 +16,7 @@ from hotcoco._kernels.masks import bitmaps, mask_ops
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.arrays import box_corners, holds_none
 from hotcoco._utils.errors import warn
+from hotcoco._utils.tensors import is_tensor
 
 __all__ = [
     "area",
@@ -55,6 +56,8 @@ def encode(bimask: NDArray[Any]) -> Any:
     ------
     ValueError
         If an array of another type than uint8 holds more than 0 and 1, or a mask has 2^32 pixels or more.
+    TypeError
+        If given a tensor that is laid out as a model's (count, height, width), which `hotcoco.rle.encode` takes.
 
     Examples
     --------
@@ -81,6 +84,11 @@ def _as_bytes(bimask: NDArray[Any]) -> NDArray[Any]:
         return bimask
     if not hasattr(bimask, "shape"):
         raise AttributeError(f"encode takes an array, with a shape, not a {type(bimask).__name__}")
+    if is_tensor(bimask) and _is_stacked_first(bimask):
+        raise TypeError(
+            f"encode reads the shape {tuple(bimask.shape)} as (height, width, count), but this tensor is laid out as "
+            "(count, height, width). Use hotcoco.rle.encode"
+        )
     pixels = np.asarray(bimask)
     if pixels.dtype.char in "B?":
         return pixels
@@ -89,6 +97,11 @@ def _as_bytes(bimask: NDArray[Any]) -> NDArray[Any]:
     if pixels.dtype.kind not in "iufc" or not ((pixels == 1) | (pixels == 0)).all():
         raise ValueError(f"a mask of dtype {pixels.dtype} must hold only 0 and 1: threshold it, as in `mask > 0.5`")
     return pixels.astype(bool)
+
+
+def _is_stacked_first(tensor: Any) -> bool:
+    """One that was permuted into (height, width, count) has its masks far apart in memory, and a model's has not."""
+    return bool(tensor.ndim == 3 and tensor.shape[2] > 1 and tensor.stride(2) <= tensor.stride(1))
 
 
 def decode(rleObjs: RLE | Sequence[RLE]) -> NDArray[np.uint8]:

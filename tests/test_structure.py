@@ -37,7 +37,7 @@ LAYERS = [
     "_core",
     "io",
     "_data",
-    "mask",
+    "mask rle",
     "_kernels",
     "_utils _version",
 ]

@@ -14,8 +14,8 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
 from hotcoco._core.options import numbers_between
-from hotcoco._data.arrays import as_array
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.tensors import as_array
 
 
 def any_thresholds(iou_thrs: ArrayLike) -> NDArray[np.float64]:

@@ -1,64 +1,28 @@
-"""Lists, arrays and tensors as NumPy arrays and Python values. The arrays may be views of the caller's memory.
+"""A batch's labels, boxes and masks, read from lists, arrays and tensors. Arrays may be views of the caller's memory.
 
 The errors here say what is wrong with a value. `BatchFields.read` adds whose it is.
 """
 
+import math
 import reprlib
-import sys
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco import rle
 from hotcoco._kernels.io import batches
-from hotcoco._kernels.masks import bitmaps, mask_ops
+from hotcoco._kernels.masks import mask_ops
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.arrays import is_whole
+from hotcoco._utils.errors import InputError
+from hotcoco._utils.tensors import as_array, as_numbers, is_tensor
 from hotcoco.mask import RLE
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS = get_args(BoxFormat)
 
-_POLYGONS = " If these are polygons, turn them into RLEs with mask.frPyObjects, or give StreamingEval its gt."
-
-
-def is_tensor(value: Any) -> bool:
-    """Whoever has a tensor has imported torch, so we need not."""
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
-
-
-def widened_tensor(tensor: Any) -> Any:
-    """Still on its device. Floats narrower than float32 become that."""
-    return tensor.detach().float() if tensor.element_size() < 4 and tensor.is_floating_point() else tensor
-
-
-def _widened_array(value: Any) -> NDArray[Any]:
-    try:
-        array = np.asarray(value)
-    except (TypeError, RuntimeError):  # NumPy cannot read tensors that have gradients or are on another device.
-        if not isinstance(value, list | tuple):
-            raise TypeError(f"a {type(value).__name__} is not a list, an array or a tensor") from None
-        return _widened_array([as_array(item) for item in value])
-    except ValueError:
-        raise ValueError("its rows differ in length.") from None
-    return array.astype(np.float32) if array.dtype.char == "e" else array
-
-
-def as_array(value: Any) -> NDArray[Any]:
-    if type(value) is np.ndarray and value.itemsize != 2:  # It needs no widening, and batches have many small ones.
-        return value
-    if not is_tensor(value):
-        return _widened_array(value)
-    tensor = widened_tensor(value)
-    array: NDArray[Any] = tensor.numpy() if tensor.is_cpu and not tensor.requires_grad else tensor.numpy(force=True)
-    return array
-
-
-def as_numbers(value: Any) -> NDArray[Any]:
-    array = as_array(value)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"it must hold numbers, not {reprlib.repr(value)}")
-    return array
+_POLYGONS = " If these are polygons, turn them into RLEs with rle.from_polygons, or give StreamingEval its gt."
 
 
 def require_count(found: int, count: int) -> None:
@@ -141,7 +105,7 @@ def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:
     elif hasattr(value, "keys"):
         raise ValueError("it must be a list of RLEs, not one RLE")
     else:
-        rles = _encode(value, threshold)
+        rles = _encode(_pixels(value), threshold)
     require_count(len(rles), count)
     return rles
 
@@ -149,7 +113,7 @@ def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:
 def _read_list(masks: list[Any] | tuple[Any, ...], threshold: float | None) -> list[RLE]:
     if not any(hasattr(each, "keys") for each in masks):
         try:
-            return [rle for each in masks for rle in _encode(as_array(each)[None], threshold)]
+            return [one for each in masks for one in _encode(_pixels(each)[None], threshold)]
         except ValueError as error:
             raise ValueError(f"{error}{_POLYGONS if isinstance(masks[0], list) else ''}") from None
     try:
@@ -159,35 +123,25 @@ def _read_list(masks: list[Any] | tuple[Any, ...], threshold: float | None) -> l
     return rles
 
 
-def _encode(value: Any, threshold: float | None) -> list[RLE]:
-    pixels = _binary(value, threshold)
-    if pixels.ndim == 4 and pixels.shape[1] == 1:
-        pixels = pixels[:, 0]
-    if pixels.ndim != 3 and pixels.size:
-        raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {pixels.shape}.")
-    encoded = [bitmaps.encode(each) for each in pixels] if pixels.size else []
-    if any(is_mixed for _, is_mixed in encoded):
-        raise _needs_threshold()
-    return [rle for rle, _ in encoded]
+def _pixels(value: Any) -> Any:
+    """A tensor stays on its device, where its runs are found."""
+    return value if is_tensor(value) else as_numbers(value)
 
 
-def _binary(value: Any, threshold: float | None) -> NDArray[Any]:
-    """A tensor is compared on its device, so that only a byte for each pixel has to leave it."""
-    pixels = widened_tensor(value) if is_tensor(value) else as_numbers(value)
-    if str(pixels.dtype) in ("bool", "torch.bool"):
-        return as_array(pixels)
-    if threshold is not None:
-        return as_array(pixels > threshold)
-    if str(pixels.dtype) in ("uint8", "torch.uint8"):
-        return as_array(pixels)
-    foreground = pixels == 1
-    if not (foreground | (pixels == 0)).all():
-        raise _needs_threshold()
-    return as_array(foreground)
-
-
-def _needs_threshold() -> ValueError:
-    return ValueError(
-        "it holds other values than 0 and 1. Predicted probabilities need a threshold, as in "
-        "StreamingEval('segm', mask_threshold=0.5), and a target's masks must be binary."
-    )
+def _encode(pixels: Any, threshold: float | None) -> list[RLE]:
+    shape = tuple(pixels.shape)
+    if 0 in shape:
+        return []
+    if len(shape) < 3 or shape[1:-2] not in ((), (1,)):
+        raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {shape}.")
+    is_binary = str(pixels.dtype) in ("bool", "torch.bool")
+    try:
+        rles: list[RLE] = rle.encode(pixels, threshold=None if is_binary else threshold)
+    except InputError:
+        if threshold is not None or math.prod(shape[-2:]) >= 2**32:
+            raise
+        raise ValueError(
+            "it holds other values than 0 and 1. Predicted probabilities need a threshold, as in "
+            "StreamingEval('segm', mask_threshold=0.5), and a target's masks must be binary."
+        ) from None
+    return rles

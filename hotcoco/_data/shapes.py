@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from hotcoco import mask
 from hotcoco._data import fields
-from hotcoco._data.arrays import as_numbers
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.table import Record, Table
 from hotcoco._kernels.geometry.quads import rectangle_corners
 from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError, MissingFieldError
+from hotcoco._utils.tensors import as_numbers
 
 Floats: TypeAlias = NDArray[np.float64]
 

@@ -14,7 +14,7 @@ from hotcoco._core.options import Option, numbers_between
 from hotcoco._core.selection import Selection
 from hotcoco._data import fields
 from hotcoco._data.annotations import default_areas
-from hotcoco._data.arrays import as_numbers, read_boxes, require_count
+from hotcoco._data.arrays import read_boxes, require_count
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.shapes import MASK, POSE
@@ -24,6 +24,7 @@ from hotcoco._geometry.coco_defaults import AREA_RANGES
 from hotcoco._kernels.geometry.keypoints import keypoint_similarities
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
+from hotcoco._utils.tensors import as_numbers
 
 BODY_SHARE = 0.53  # How much of its box a person fills, by the convention of the pose benchmarks.
 

@@ -9,7 +9,7 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.options import Option
 from hotcoco._core.selection import Selection
-from hotcoco._data.arrays import as_numbers, read_rows
+from hotcoco._data.arrays import read_rows
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.shapes import ANGLE_CONVENTIONS, ORIENTED_BOX
@@ -17,6 +17,7 @@ from hotcoco._data.table import Rows
 from hotcoco._geometry.vectors import Floats, VectorGeometry, in_cell_order
 from hotcoco._kernels.geometry.quads import quad_similarities
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.tensors import as_numbers
 
 
 def _checked_convention(name: Any) -> str:

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from fuzz import columns, rle
+from fuzz import columns, masks, rle
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning"),
-    pytest.mark.parametrize("target", [columns, rle], ids=["columns", "rle"]),
+    pytest.mark.parametrize("target", [columns, masks, rle], ids=["columns", "masks", "rle"]),
 ]
 
 

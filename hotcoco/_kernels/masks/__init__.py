@@ -5,4 +5,8 @@
 `masks` holds masks in the form they came in, and gives the runs of one on request. `polygons` and `toggles` draw
 outlines into runs. `bitmaps` converts between runs and pixels, and `mask_ops` measures, merges and compresses them.
 `boundary` erodes runs, for Boundary IoU.
+
+    dicts -> stacks.Stack -> runs -> spans -> runs -> stacks.Output -> dicts
+
+`hotcoco.rle` takes that way, through `transforms`, `overlaps`, `parts`, `tracing`, `pixels` and `logits`.
 """

@@ -67,6 +67,14 @@ cdef bint _has_two_foregrounds(const uint8_t* pixels, const Runs& runs, bint by_
     return False
 
 
+cdef bint find_runs(const uint8_t* pixels, bint by_rows, Runs& runs) except -1 nogil:
+    if by_rows:
+        _encode_rows(pixels, runs)
+    else:
+        _encode_columns(pixels, runs)
+    return _has_two_foregrounds(pixels, runs, by_rows)
+
+
 def encode(cnp.ndarray mask):
     """The RLE of a two-dimensional array of bytes, and whether it holds two different non-zero values."""
     cdef Runs runs
@@ -79,11 +87,7 @@ def encode(cnp.ndarray mask):
     cdef bint by_rows = not cnp.PyArray_IS_F_CONTIGUOUS(mask)
     cdef const uint8_t* pixels = <const uint8_t*>cnp.PyArray_DATA(mask)
     with nogil:
-        if by_rows:
-            _encode_rows(pixels, runs)
-        else:
-            _encode_columns(pixels, runs)
-        mixed = _has_two_foregrounds(pixels, runs, by_rows)
+        mixed = find_runs(pixels, by_rows, runs)
     return to_dict(runs), mixed
 
 

@@ -10,6 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport upper_bound
 
 from hotcoco._kernels.common.cpu cimport dispatch_avx2, use_avx2
+from hotcoco._kernels.masks.counts_text cimport DIGIT, LONGEST_VALUE, MORE, SIGN, write_string
 
 
 cdef extern from "masks/rle_avx2.h" namespace "hotcoco" nogil:
@@ -17,10 +18,6 @@ cdef extern from "masks/rle_avx2.h" namespace "hotcoco" nogil:
 
 
 cdef enum:
-    MORE = 0x20
-    SIGN = 0x10
-    DIGIT = 0x1F
-    LONGEST_VALUE = 7  # Characters, for a difference of two 32-bit counts.
     SHIFT_LIMIT = 55  # A value with more bits than this could overflow the sums.
 
 
@@ -87,30 +84,12 @@ cdef int read_counts(const double* counts, Py_ssize_t length, Runs& runs) except
     return SOUND if position == pixels else STOPS_SHORT
 
 
-cdef Py_ssize_t _write_string(const Runs& runs, char* text) noexcept nogil:
-    cdef const uint32_t* ends = runs.ends.const_data()
-    cdef int64_t run, value, position = 0, last = 0, before_last = 0
-    cdef Py_ssize_t i, length = 0
-    for i in range(runs.count):
-        run = ends[i] - position
-        position = ends[i]
-        value = run - before_last if i > 2 else run
-        before_last, last = last, run
-        while <uint64_t>(value + SIGN) > DIGIT:
-            text[length] = FIRST_CHARACTER + MORE + (value & DIGIT)
-            length += 1
-            value >>= 5
-        text[length] = FIRST_CHARACTER + (value & DIGIT)
-        length += 1
-    return length
-
-
 cdef dict to_dict(const Runs& runs):
     cdef char* text = <char*>PyMem_Malloc(runs.count * LONGEST_VALUE + 1)
     if text == NULL:
         raise MemoryError
     try:
-        counts = PyBytes_FromStringAndSize(text, _write_string(runs, text))
+        counts = PyBytes_FromStringAndSize(text, write_string(runs, text))
     finally:
         PyMem_Free(text)
     return {"size": [runs.height, runs.width], "counts": counts}

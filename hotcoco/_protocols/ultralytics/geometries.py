@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
-from hotcoco._data.arrays import as_numbers
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.table import Column, Table
@@ -20,6 +19,7 @@ from hotcoco._geometry.vectors import Floats, in_cell_order
 from hotcoco._kernels.geometry.quads import enclosing_rectangles
 from hotcoco._kernels.geometry.single_precision import Measure, box_similarities, similarities
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.tensors import as_numbers
 
 Singles = NDArray[np.float32]
 

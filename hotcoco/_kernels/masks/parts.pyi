@@ -1,0 +1,6 @@
+from typing import Any
+
+from hotcoco._kernels.masks.stacks import Stack
+
+def components(stack: Stack, joins_corners: bool) -> list[dict[str, Any]]: ...
+def remove_small(stack: Stack, islands: int, holes: int, joins_corners: bool) -> Any: ...

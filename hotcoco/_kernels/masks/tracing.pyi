@@ -1,0 +1,3 @@
+from hotcoco._kernels.masks.stacks import Stack
+
+def trace(stack: Stack, tolerance: float) -> list[list[float]]: ...
