@@ -110,10 +110,18 @@ fuzz: build .venv/fuzz.ok
 
 # The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
 # pip has compiled the peers to bytecode. Ours must be too, or PYTHONDONTWRITEBYTECODE puts the compiler in our times.
-bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok)
+# One row races the previous release. PREVIOUS may name a copy of it that is built already.
+PREVIOUS_RELEASE := 0aeaf9a
+PREVIOUS ?= build/previous
+bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok) | $(PREVIOUS)
 	.venv-bench/bin/python -m compileall -q hotcoco
-	.venv-bench/bin/python -m benchmarks build/workloads --rust .venv-rust/bin/python \
+	.venv-bench/bin/python -m benchmarks build/workloads --rust .venv-rust/bin/python --previous $(PREVIOUS) \
 		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
+
+build/previous: | .venv/build.ok
+	rm -rf $@.partial && mkdir -p $@.partial && git archive $(PREVIOUS_RELEASE) | tar -x -C $@.partial
+	cd $@.partial && $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
+	mv $@.partial $@
 
 clean:
 	rm -rf build dist *.egg-info

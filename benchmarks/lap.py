@@ -11,10 +11,11 @@ import copy
 import hashlib
 import io
 import json
+import multiprocessing
 import os
 import sys
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -24,6 +25,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 BATCH_SIZE = 8
+EPOCHS, WORKERS = 10, 4
 PIECE_BYTES = 1 << 20
 TORCHMETRICS_STATS = [
     *("map", "map_50", "map_75", "map_small", "map_medium", "map_large"),
@@ -53,7 +55,8 @@ class Task(NamedTuple):
 
     @property
     def iou_type(self) -> str:
-        return self.workload if self.workload in ("segm", "boundary", "keypoints") else "bbox"
+        whole = self.workload.partition("-")[0]
+        return whole if whole in ("segm", "boundary", "keypoints") else "bbox"
 
 
 def by_image(records: Iterable[Record]) -> defaultdict[int, list[Record]]:
@@ -63,8 +66,8 @@ def by_image(records: Iterable[Record]) -> defaultdict[int, list[Record]]:
     return groups
 
 
-def batched(image_ids: list[int]) -> list[list[int]]:
-    return [image_ids[start : start + BATCH_SIZE] for start in range(0, len(image_ids), BATCH_SIZE)]
+def batched(image_ids: list[int], size: int = BATCH_SIZE) -> list[list[int]]:
+    return [image_ids[start : start + size] for start in range(0, len(image_ids), size)]
 
 
 def coco_classes(module: str) -> tuple[Any, Any]:
@@ -87,10 +90,10 @@ def match_by_steps(evaluator: Any) -> list[Record | None]:
     ]
 
 
-def evaluate_in_batches(evaluator: Any, detections: list[Record], by_steps: bool) -> None:
-    detections_in, blocks = by_image(detections), []
+def evaluate_in_batches(evaluator: Any, detections: list[Record], mode: str) -> None:
+    detections_in, blocks, by_steps = by_image(detections), [], mode == "steps"
     image_ids = sorted(detections_in)
-    for batch in batched(image_ids):
+    for batch in batched(image_ids, 1 if mode == "singles" else BATCH_SIZE):
         evaluator.cocoDt = evaluator.cocoGt.loadRes([found for image in batch for found in detections_in[image]])
         evaluator.params.imgIds = batch
         if not by_steps:
@@ -110,9 +113,9 @@ def coco_lap(task: Task) -> Lap:
 
     def run() -> Any:
         gt = dataset_class(task.path("gt"))
-        if task.mode in ("batches", "steps"):
+        if task.mode in ("batches", "singles", "steps"):
             evaluator = evaluator_class(gt, None, task.iou_type, **options)
-            evaluate_in_batches(evaluator, detections, by_steps=task.mode == "steps")
+            evaluate_in_batches(evaluator, detections, task.mode)
         else:
             evaluator = evaluator_class(gt, gt.loadRes(detections), task.iou_type, **options)
             evaluator.evaluate()
@@ -334,6 +337,54 @@ def streaming_lap(task: Task) -> Lap:
     return Lap(run, scores)
 
 
+def updates_lap(task: Task) -> Lap:
+    """`StreamingEval` on one image at a time, from arrays. `compute` is timed too, so no work can be left for it."""
+    evaluator, gt = import_module(task.module).StreamingEval(box_format="xywh"), task.load("gt")
+    detections, truths = by_image(task.load("dt")), by_image(gt["annotations"])
+
+    def arrays(records: list[Record], **keys: str) -> Record:
+        columns = {name: np.array([record[key] for record in records]) for name, key in keys.items()}
+        boxes = np.array([record["bbox"] for record in records], np.float32).reshape(-1, 4)
+        return columns | {"boxes": boxes, "labels": np.array([record["category_id"] for record in records], np.int64)}
+
+    images = [
+        (arrays(detections[image], scores="score"), arrays(truths[image], iscrowd="iscrowd") | {"image_id": image})
+        for image in sorted(image["id"] for image in gt["images"])
+    ]
+
+    def run() -> Any:
+        for prediction, target in images:
+            evaluator.update([prediction], [target])
+        return evaluator.compute()
+
+    return Lap(run, lambda result: [[*result.stats.values()]])
+
+
+loaded: Any = None  # The dataset that forked workers inherit.
+
+
+def load_batch(image_ids: list[int]) -> list[tuple[str, list[Record]]]:
+    """What torchvision's `CocoDetection` asks for each image, without opening its file."""
+    return [(loaded.loadImgs(each)[0]["file_name"], loaded.loadAnns(loaded.getAnnIds(each))) for each in image_ids]
+
+
+def loader_lap(task: Task) -> Lap:
+    """Loading the file, and then shuffled epochs. As a `DataLoader` does, each forks its workers anew."""
+    dataset_class, rng = coco_classes(task.module)[0], np.random.default_rng(0)
+
+    def run() -> Any:
+        global loaded
+        loaded, kept = dataset_class(task.path("gt")), []
+        image_ids = sorted(loaded.imgs)
+        for _ in range(EPOCHS):
+            with multiprocessing.get_context("fork").Pool(WORKERS) as pool:
+                batches = pool.imap(load_batch, batched(rng.permutation(image_ids).tolist()))
+                kept.append(deque(batches, maxlen=BATCH_SIZE))
+        return kept
+
+    return Lap(run, lambda kept: [np.frombuffer(repr(kept).encode(), np.uint8)])
+
+
 def evaluated(task: Task, detections: Any) -> Any:
     """What a library's analyses start from: our result, or Rust hotcoco's evaluator."""
     library = import_module(task.module)
@@ -386,7 +437,7 @@ def prepare(task: Task) -> Lap:
     if task.mode.startswith(("errors", "compare:")):
         return errors_lap(task) if task.mode == "errors" else compare_lap(task)
     own_laps = {"streaming": streaming_lap, "evaluate": evaluate_lap, "command": command_lap, "floor": floor_lap}
-    own_laps["report"] = report_lap
+    own_laps |= {"report": report_lap, "updates": updates_lap, "loader": loader_lap}
     if task.mode in own_laps:
         return own_laps[task.mode](task)
     if "faster_coco_eval" in task.module:

@@ -13,11 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import detection, panoptic, protocols, scaling, semantic, tracking, yolo
+from benchmarks.workloads import copies, detection, panoptic, protocols, scaling, semantic, tracking, yolo
 
 # Each workload's writer, and the file that it writes last.
 WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str]] = {
     **{task: (partial(detection.write, task), f"{task}_dt.json") for task in detection.TASKS},
+    "detr": (copies.write_detr, "detr_dt.json"),
+    "loader": (copies.write_loader, "loader_gt.json"),
     "panoptic": (panoptic.write, "panoptic_pred.json"),
     "semantic": (semantic.write, "semantic_classes.json"),
     "mot": (tracking.write, f"mot/tracker/walk-{len(tracking.SEQUENCES):02d}.txt"),

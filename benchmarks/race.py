@@ -10,7 +10,8 @@ modes:
   lists    the detections start as a list of dicts, as a validation loop has them
   records  `files`, and then dtMatches is read from every evalImgs record
   batches  torchvision's flow: evaluate() on eight images at a time, the evalImgs merged and assigned back
-  steps    DETR's flow: the same, calling _prepare, computeIoU and evaluateImg itself
+  singles  the same with one image at a time, which is torchvision's default
+  steps    DETR's flow: as `batches`, calling _prepare, computeIoU and evaluateImg itself
 """
 
 import argparse
@@ -25,6 +26,8 @@ from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 OURS = "ours"
+ENOUGH_SECONDS = 8  # An entrant whose runs add up to this takes no more turns.
+MODES = ["files", "lists", "records", "batches", "singles", "steps"]
 
 
 class Timing(NamedTuple):
@@ -39,12 +42,12 @@ class Entrant(NamedTuple):
     python: str
     arguments: Sequence[str]
     sees_source: bool = False
-    is_slow: bool = False  # It runs once.
+    source: Path = HERE.parent
 
     def run(self) -> Any:
         """The JSON on the last line that a fresh process prints."""
         command = [self.python, *([] if self.sees_source else ["-I"]), *self.arguments]
-        environment = os.environ | {"PYTHONPATH": str(HERE.parent)}  # -I ignores this.
+        environment = os.environ | {"PYTHONPATH": str(self.source)}  # -I ignores this.
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if done.returncode:
             raise ChildProcessError(f"{self.label} failed with status {done.returncode}:\n{done.stderr[-2000:]}")
@@ -53,22 +56,15 @@ class Entrant(NamedTuple):
 
 def lap_entrant(label: str, python: str, module: str, work: Path, workload: str, mode: str) -> Entrant:
     arguments = [str(HERE / "lap.py"), module, str(work), workload, mode]
-    is_slow = module in (
-        "pycocotools",
-        "faster_coco_eval",
-        "panopticapi.evaluation",
-        "torchmetrics.detection",
-        "tidecv",
-    )
-    return Entrant(label, python, arguments, sees_source=label == OURS, is_slow=is_slow)
+    return Entrant(label, python, arguments, sees_source=label == OURS)
 
 
 def race(entrants: Sequence[Entrant], runs: int) -> dict[str, Timing]:
     """Each entrant's median time and memory."""
     laps: dict[str, list[Timing]] = {entrant.label: [] for entrant in entrants}
-    for turn in range(runs):
+    for _ in range(runs):
         for entrant in entrants:
-            if turn == 0 or not entrant.is_slow:
+            if sum(lap.seconds for lap in laps[entrant.label]) < ENOUGH_SECONDS:
                 laps[entrant.label].append(Timing(**entrant.run()))
     return {label: median(timings) for label, timings in laps.items()}
 
@@ -93,10 +89,8 @@ def main() -> None:
     parser.add_argument("work", type=Path, metavar="WORK_DIR")
     parser.add_argument("entrants", nargs="+")
     parser.add_argument("--tasks", nargs="+", default=["bbox", "segm", "keypoints"], help="the workloads")
-    parser.add_argument(
-        "--modes", nargs="+", default=["files"], choices=["files", "lists", "records", "batches", "steps"]
-    )
-    parser.add_argument("--runs", type=int, default=5, help="pycocotools runs once")
+    parser.add_argument("--modes", nargs="+", default=["files"], choices=MODES)
+    parser.add_argument("--runs", type=int, default=5, help="slow entrants run fewer times")
     arguments = parser.parse_args()
     print(f"{'task':11}{'mode':9}{'entrant':11}{'seconds':>9}{'peak MB':>9}  digest")
     for task in arguments.tasks:

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.race import HERE, OURS, Entrant, Timing, lap_entrant, race
+from benchmarks.workloads.copies import part_of
 
 RUST = "Rust hotcoco"
 IOU_TYPES = ("bbox", "segm", "keypoints")
@@ -20,6 +21,7 @@ COCO_MODULES = {
     "vernier": "vernier",
 }
 FASTEST = ("ultrafast", RUST)
+PARTS_FOR_SLOW_PEERS = 5
 
 
 class Row(NamedTuple):
@@ -41,7 +43,9 @@ class Track:
     work: Path
     rust: str
     torch: str | None
+    previous: Path | None
     runs: int
+    in_full: bool  # Whether the slow peers get whole workloads too.
 
     def entrant(self, label: str, module: str, workload: str, mode: str = "files") -> Entrant:
         python = self.rust if label == RUST else sys.executable
@@ -54,10 +58,52 @@ class Track:
         timings = race([self.entrant(label, module, workload, mode) for label, module in modules.items()], self.runs)
         return Row(name, timings.pop(OURS), timings, timings)
 
+    def on_part(
+        self, label: str, module: str, workload: str, mode: str = "files", parts: int = PARTS_FOR_SLOW_PEERS
+    ) -> dict[str, Timing]:
+        """Time a slow entrant on a part of the images, and scale that up. Its memory says nothing of the whole."""
+        if self.in_full:
+            return race([self.entrant(label, module, workload, mode)], 1)
+        part = part_of(self.work, workload.replace("boundary", "segm"), parts).replace("segm", workload)
+        timing = race([self.entrant(label, module, part, mode)], 1)[label]
+        return {f"{label} on 1/{parts}, times {parts}": timing._replace(seconds=parts * timing.seconds, mb=None)}
+
+    def slow_row(self, name: str, ours: str, label: str, module: str, workload: str, mode: str = "files") -> Row:
+        """Ours against one slow peer. The digests are compared on the part that the peer gets."""
+        whole = race([self.entrant(OURS, ours, workload, mode)], self.runs)[OURS]
+        [part] = self.on_part(OURS, ours, workload, mode).values()
+        peer = self.on_part(label, module, workload, mode)
+        return Row(name, whole._replace(digest=part.digest), peer, peer)
+
 
 def coco(workload: str, mode: str, peers: Iterable[str], track: Track, name: str = "") -> Iterator[Row]:
     modules = {label: COCO_MODULES[label] for label in (OURS, *peers)}
     yield track.row(name or f"{workload}, `{mode}`", modules, workload, mode)
+
+
+def against_pycocotools(workload: str, mode: str, track: Track) -> Iterator[Row]:
+    """pycocotools vouches for the bits of a part, and ultrafast, from the files, for those of the whole."""
+    ours = race([track.entrant(OURS, "hotcoco", workload, mode)], track.runs)[OURS]
+    whole = race([track.entrant("ultrafast", COCO_MODULES["ultrafast"], workload)], 1)["ultrafast"]
+    [our_part] = track.on_part(OURS, "hotcoco", workload, mode).values()
+    peers = track.on_part("pycocotools", "pycocotools", workload, mode)
+    [part] = peers.values()
+    references = {"pycocotools and ultrafast": part._replace(digest=f"{part.digest} {whole.digest}")}
+    yield Row(f"{workload}, `{mode}`", ours._replace(digest=f"{our_part.digest} {ours.digest}"), peers, references)
+
+
+def loader(track: Track) -> Iterator[Row]:
+    modules = {OURS: "hotcoco", "pycocotools": "pycocotools"}
+    yield track.row("ten epochs in four forked workers", modules, "loader", "loader")
+
+
+def updates(track: Track) -> Iterator[Row]:
+    """No peer takes one image at a time but to store it, so the yardstick is our previous release."""
+    if track.previous is None:
+        raise ChildProcessError("this row needs --previous")
+    ours = track.entrant(OURS, "hotcoco", "bbox", "updates")
+    timings = race([ours, ours._replace(label="previous release", source=track.previous)], track.runs)
+    yield Row("`StreamingEval`, one image at a time", timings.pop(OURS), timings, timings)
 
 
 def from_files(workload: str, name: str, track: Track) -> Iterator[Row]:
@@ -81,8 +127,8 @@ def from_files(workload: str, name: str, track: Track) -> Iterator[Row]:
 
 def faster_coco_eval(workload: str, mode: str, track: Track) -> Iterator[Row]:
     """The digest is of the curves in float32."""
-    modules = {OURS: "hotcoco._compat.stand_ins.faster_coco_eval.cocoeval", "faster-coco-eval": "faster_coco_eval"}
-    yield track.row(f"as faster-coco-eval, {workload}, `{mode}`", modules, workload, mode)
+    name, ours = f"as faster-coco-eval, {workload}, `{mode}`", "hotcoco._compat.stand_ins.faster_coco_eval.cocoeval"
+    yield track.slow_row(name, ours, "faster-coco-eval", "faster_coco_eval", workload, mode)
 
 
 def boundary(track: Track) -> Iterator[Row]:
@@ -90,10 +136,10 @@ def boundary(track: Track) -> Iterator[Row]:
     entrants = [
         track.entrant(OURS, "hotcoco", "boundary", "evaluate"),
         track.entrant("vernier", COCO_MODULES["vernier"], "boundary"),
-        track.entrant("ultrafast", COCO_MODULES["ultrafast"], "boundary")._replace(is_slow=True),
-        track.entrant("faster-coco-eval", "faster_coco_eval", "boundary"),
     ]
     timings = {label: each._replace(digest=each.summary_digest) for label, each in race(entrants, track.runs).items()}
+    timings |= track.on_part("ultrafast", COCO_MODULES["ultrafast"], "boundary", parts=50)
+    timings |= track.on_part("faster-coco-eval", "faster_coco_eval", "boundary", parts=50)
     yield Row("boundary, `evaluate`", timings.pop(OURS), timings, {"vernier": timings["vernier"]})
 
 
@@ -112,17 +158,16 @@ def objects365(track: Track) -> Iterator[Row]:
 
 def report(track: Track) -> Iterator[Row]:
     """The whole page, with its intervals and photographs, beside one plain evaluation by pycocotools."""
-    entrants = [track.entrant(OURS, "hotcoco", "bbox", "report"), track.entrant("pycocotools", "pycocotools", "bbox")]
-    timings = race(entrants, track.runs)
+    timings = race([track.entrant(OURS, "hotcoco", "bbox", "report")], track.runs)
+    timings |= track.on_part("pycocotools", "pycocotools", "bbox")
     size = (track.work / "report.html").stat().st_size
     yield Row(f"`hotcoco report`, a page of {size / 1e6:.1f} MB", timings.pop(OURS), timings, {})
 
 
 def streaming(track: Track) -> Iterator[Row]:
-    modules = {OURS: "hotcoco", "torchmetrics": "torchmetrics.detection"}
-    yield track.row("streaming bbox, batches of 8", modules, "bbox", "streaming")
-    modules[OURS] = "hotcoco.torchmetrics"
-    yield track.row("as torchmetrics' class, batches of 8", modules, "bbox", "streaming")
+    peer = "torchmetrics", "torchmetrics.detection"
+    yield track.slow_row("streaming bbox, batches of 8", "hotcoco", *peer, "bbox", "streaming")
+    yield track.slow_row("as torchmetrics' class, batches of 8", "hotcoco.torchmetrics", *peer, "bbox", "streaming")
 
 
 def panoptic(track: Track) -> Iterator[Row]:
@@ -145,7 +190,7 @@ def other_protocol(key: str, name: str, peer: str, track: Track) -> Iterator[Row
     def entrant(label: str, side: str) -> Entrant:
         arguments = [str(HERE / "lap_protocols.py"), side, str(track.work), key]
         python = track.rust if label == RUST else sys.executable
-        return Entrant(label, python, arguments, sees_source=label != RUST, is_slow=label == "dotadevkit")
+        return Entrant(label, python, arguments, sees_source=label != RUST)
 
     timings = race([entrant(OURS, "ours"), entrant(peer, "peer")], track.runs)
     ours = timings.pop(OURS)
@@ -181,7 +226,7 @@ def errors(track: Track) -> Iterator[Row]:
 def compare(track: Track) -> Iterator[Row]:
     """Rust hotcoco takes minutes, in proportion to the resamples, so it draws a tenth of them."""
     entrants = [track.entrant(OURS, "hotcoco", "bbox", "compare:1000")]
-    entrants.append(track.entrant(RUST, "hotcoco", "bbox", "compare:100")._replace(is_slow=True))
+    entrants.append(track.entrant(RUST, "hotcoco", "bbox", "compare:100"))
     ours, tenth = race(entrants, track.runs).values()
     peers = {f"{RUST} on 100, times 10": tenth._replace(seconds=10 * tenth.seconds)}
     yield Row("`compare`, 1,000 resamples", ours, peers, {})
@@ -235,18 +280,31 @@ def import_time(track: Track) -> Iterator[Row]:
 class Race(NamedTuple):
     workload: str | None
     rows: Callable[[Track], Iterator[Row]]
+    targets: Sequence[float] = ()  # The ratio that each row should reach.
 
 
 RACES = {
-    **{f"{task}-reference": Race(task, partial(coco, task, "files", ["pycocotools"])) for task in IOU_TYPES},
-    **{f"{task}-files": Race(task, partial(from_files, task, task)) for task in IOU_TYPES},
-    "lvis": Race("lvis", partial(from_files, "lvis", "LVIS bbox")),
+    "detr-singles": Race("detr", partial(against_pycocotools, "detr", "singles"), [12]),
+    "detr-batches": Race("detr", partial(against_pycocotools, "detr", "batches"), [15]),
+    "detr-steps": Race("detr", partial(against_pycocotools, "detr", "steps"), [10]),
+    "bbox-batches": Race("bbox", partial(against_pycocotools, "bbox", "batches"), [13]),
+    "bbox-records": Race("bbox", partial(coco, "bbox", "records", ["ultrafast"]), [8]),
+    "detr-lists": Race("detr", partial(coco, "detr", "lists", FASTEST), [1.3]),
+    "bbox-lists": Race("bbox", partial(coco, "bbox", "lists", FASTEST), [1.3]),
+    "segm-lists": Race("segm", partial(coco, "segm", "lists", FASTEST), [3]),
+    "keypoints-lists": Race("keypoints", partial(coco, "keypoints", "lists", FASTEST), [1.2]),
+    "detr-files": Race("detr", partial(from_files, "detr", "detr"), [3, 3]),
+    "bbox-files": Race("bbox", partial(from_files, "bbox", "bbox"), [3.5, 3]),
+    "segm-files": Race("segm", partial(from_files, "segm", "segm"), [3.5, 3]),
+    "keypoints-files": Race("keypoints", partial(from_files, "keypoints", "keypoints"), [2.5, 2.2]),
+    "lvis": Race("lvis", partial(from_files, "lvis", "LVIS bbox"), [3, 3]),
+    "updates": Race("bbox", updates, [3]),
+    "loader": Race("loader", loader, [1]),
+    "detr-reference": Race("detr", partial(coco, "detr", "files", ["pycocotools"])),
+    "segm-reference": Race("segm", partial(against_pycocotools, "segm", "files")),
+    "keypoints-reference": Race("keypoints", partial(against_pycocotools, "keypoints", "files")),
     "categories": Race("categories", partial(from_files, "categories", "bbox, 1,200 categories")),
     "objects365": Race("objects365", objects365),
-    **{f"{task}-lists": Race(task, partial(coco, task, "lists", FASTEST)) for task in IOU_TYPES},
-    "bbox-records": Race("bbox", partial(coco, "bbox", "records", ["ultrafast"])),
-    "bbox-batches": Race("bbox", partial(coco, "bbox", "batches", ["pycocotools"])),
-    "bbox-steps": Race("bbox", partial(coco, "bbox", "steps", ["pycocotools"])),
     **{f"{task}-faster-files": Race(task, partial(faster_coco_eval, task, "files")) for task in IOU_TYPES},
     "bbox-faster-batches": Race("bbox", partial(faster_coco_eval, "bbox", "batches")),
     "report": Race("bbox", report),
@@ -267,8 +325,7 @@ RACES = {
 
 # Each race is in one part, and `others` has those that no other names.
 PARTS = {
-    "files": [*(f"{task}-files" for task in IOU_TYPES), "lvis", "categories", "objects365"],
-    "loops": [*(f"{task}-lists" for task in IOU_TYPES), "bbox-records", "bbox-batches", "bbox-steps"],
-    "references": [f"{task}-reference" for task in IOU_TYPES],
+    "targets": [name for name, each in RACES.items() if each.targets],
+    "references": [name for name in RACES if name.endswith("-reference")],
 }
 PARTS["others"] = [name for name in RACES if not any(name in part for part in PARTS.values())]
