@@ -8,7 +8,7 @@ from typing import Any
 
 from hotcoco._checks import CHECKS, Checker
 from hotcoco._core.curves import UNDEFINED
-from hotcoco._core.limits import risen
+from hotcoco._core.limits import risen_for
 from hotcoco._core.settings import Settings, exceeding
 from hotcoco._core.summary import SummaryRow, score_of
 from hotcoco._data.dataset import Dataset
@@ -184,7 +184,7 @@ def _stages(source: Settings, target: Settings) -> Iterator[tuple[str, Settings]
 
 
 def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settings) -> Reconciliation:
-    source, target = (_settled(truth, each) for each in (source, target))
+    source, target = (risen_for(truth, each._replace(max_dets=each.max_dets[-1:])) for each in (source, target))
     stages = [(source.protocol.name, source), *_stages(source, target)]
     if len(stages) > 1:  # The last step also takes whatever no rule names, so both ends are exact.
         stages[-1] = stages[-1][0], target
@@ -199,13 +199,6 @@ def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settin
         for (name, _), ap, change in zip(stages, scores, changes, strict=True)
     ]
     return Reconciliation(source.protocol.name, target.protocol.name, steps, list(dict.fromkeys(notes)))
-
-
-def _settled(truth: Dataset, settings: Settings) -> Settings:
-    """Keep the one limit that AP uses."""
-    if settings.protocol.limit.rises:
-        return risen(settings, truth.annotations.images.codes)
-    return settings._replace(max_dets=settings.max_dets[-1:])
 
 
 def _ap(data: EvaluationData) -> float:

@@ -1,4 +1,4 @@
-"""Numbers in memory keep their NumPy types, and pycocotools computes in those. So must we."""
+"""Numbers in memory keep their NumPy types, and pycocotools computes in those. So must the drop-in."""
 
 import contextlib
 import io
@@ -10,8 +10,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from hotcoco import evaluate
+from hotcoco.testing import assert_parity
 from parity.cases import IOU_TYPES, Case, cases
-from parity.sides import REFERENCE, assert_identical, assert_same
+from parity.sides import REFERENCE, assert_same
 from parity.steps import score
 
 FLOATS = [np.float16, np.float32, np.float64, np.longdouble]
@@ -61,7 +62,7 @@ def test_every_type_in_every_field(iou_type, data):
         case = data.draw(typed_cases(iou_type))
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                score(reference := case.evaluator(REFERENCE))
+                score(case.evaluator(REFERENCE))
         except OverflowError:  # NumPy 2 refuses to mix a Python integer with a type that cannot hold it.
             assume(False)
 
@@ -71,8 +72,7 @@ def test_every_type_in_every_field(iou_type, data):
             return evaluator.ious, evaluator.eval["precision"], evaluator.eval["recall"], evaluator.stats
 
         assert_same(scenario)
-        stats = evaluate(case.dataset, case.results, iou_type).stats
-    assert_identical(reference.stats.tolist(), list(stats.values()))
+        assert_parity(case.dataset, case.results, iou_type)  # `evaluate` computes in float64, or else in float32.
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -83,7 +83,9 @@ def test_a_false_positive_whose_float16_area_overflows():
     results = [{"image_id": 1, "category_id": 1, "score": s, "bbox": list(np.float16(b))} for s, b in boxes.items()]
     score(reference := Case("bbox", gt, results).evaluator(REFERENCE))
     expected = 0.5 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 1  # NumPy 1 compares in float64.
-    assert evaluate(gt, results).stats["AP"] == reference.stats[0] == pytest.approx(expected)
+    assert reference.stats[0] == pytest.approx(expected)
+    assert_same(lambda lib: score(Case("bbox", gt, results).evaluator(lib)))
+    assert evaluate(gt, results).stats["AP"] == pytest.approx(0.5)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -27,13 +27,13 @@ class Check(NamedTuple):
     explained_by: Collection[str] = ()  # It is skipped if one of these has found the cause already.
 
 
-_PLAIN_CAUSES = ("unknown category", "retyped label", "nan", "negative size", "normalised")
+_PLAIN_CAUSES = ("unknown category", "nan", "negative size", "normalised", "padding")
 
 CHECKS = {
     "unknown category": Check(labels.unknown_category),
-    "retyped label": Check(labels.retyped_label),
     "federated": Check(objects.looks_federated),
     "id 0": Check(objects.zero_id),
+    "padding": Check(objects.padding),
     "nan": Check(shapes.not_a_number),
     "negative size": Check(shapes.negative_size),
     "normalised": Check(shapes.normalised),
@@ -70,6 +70,8 @@ class Checker:
 
     def run(self, evidence: Evidence, *, skip: Collection[str] = ()) -> None:
         """Run the table. `skip` names checks whose warning the caller has given."""
+        if not evidence.settings.keeps_accidents:
+            shapes.require_one_mask_size(evidence)
         for side in (evidence.inputs.gt, evidence.inputs.dt):
             if isinstance(side.shapes, Masks):
                 side.shapes.give_warnings()

@@ -3,6 +3,7 @@
 import collections
 import math
 import numbers
+import re
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
@@ -11,7 +12,7 @@ import numpy as np
 
 from hotcoco import mask
 from hotcoco._data.annotations import to_rle
-from hotcoco._data.shapes import SHAPE_KINDS, kinds_in
+from hotcoco._data.shapes import BOX, SHAPE_KINDS, ShapeKind, kinds_in
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, HotcocoWarning, message_of
 
@@ -25,6 +26,7 @@ class Document(NamedTuple):
     images: Sequence[Record]
     categories: Sequence[Record]
     annotations: Sequence[Record]
+    locate: Callable[[int], str] | None = None  # Gives an annotation's file and line, where it has no id of its own.
 
 
 class Rule(NamedTuple):
@@ -47,8 +49,10 @@ RULES = {
     "duplicate annotation": Rule("warning", "annotations repeat another, so a model must find the object twice"),
     "area and mask": Rule("warning", "areas are far from their masks', so the objects count in the wrong range"),
     "box and mask": Rule("warning", "boxes are far from the boxes around their masks"),
+    "retyped id": Rule("warning", 'annotations say "2" for the id 2, so pycocotools and COCOeval leave them out'),
     "id 0": Rule("warning", "annotations have the id 0, whose match pycocotools and COCOeval lose"),
     "duplicate name": Rule("warning", "images or categories have the name of another"),
+    "similar names": Rule("warning", "categories differ from another only in case or spacing, so each is a class"),
     "class without objects": Rule("warning", "categories have no object, so their AP is undefined"),
 }
 
@@ -56,22 +60,25 @@ Flaws = Iterator[tuple[str, str]]
 """The name of a rule, and an example of a record that breaks it."""
 
 
-def flaws_of(document: Document) -> Flaws:
-    for what, records in zip(("image", "category", "annotation"), document, strict=True):
+def flaws_of(document: Document, kind: ShapeKind) -> Flaws:
+    """Find what is wrong with a dataset whose shapes of this kind are to be scored."""
+    for what, records in zip(("image", "category", "annotation"), document[:3], strict=True):
         yield from _identity_flaws(what, records)
     images, categories = (
         {record["id"]: record for record in records if _is_id(record.get("id"))} for records in document[:2]
     )
+    yield from _spelling_flaws(categories)
     seen: dict[str, str] = {}
     for number, annotation in enumerate(document.annotations, 1):
-        name = _name("annotation", annotation, number)
-        for rule, detail in _annotation_flaws(annotation, images, categories):
+        name = _name("annotation", annotation, number) if document.locate is None else document.locate(number - 1)
+        for rule, detail in _annotation_flaws(annotation, images, categories, kind):
             yield rule, f"{name}{detail}"
         if (first := seen.setdefault(_content(annotation), name)) is not name:
             yield "duplicate annotation", f"{name} repeats {first}"
-    used = {each.get("category_id") for each in document.annotations if _is_id(each.get("category_id"))}
+    used = {str(each["category_id"]) for each in document.annotations if _is_id(each.get("category_id"))}
+    objects = objects_by(document, "category_id")
     for key, category in categories.items():
-        if key not in used:
+        if str(key) not in used and key not in objects:
             yield "class without objects", f"category {key!r} ({category.get('name')})"
 
 
@@ -111,19 +118,36 @@ def _identity_flaws(what: str, records: Sequence[Record]) -> Flaws:
         yield "id 0", "annotation 0"
 
 
-def _annotation_flaws(annotation: Record, images: Mapping[Any, Record], categories: Mapping[Any, Record]) -> Flaws:
+def _spelling_flaws(categories: Mapping[Any, Record]) -> Flaws:
+    first_of: dict[str, str] = {}
+    for category in categories.values():
+        if isinstance(name := category.get("name"), str):
+            first = first_of.setdefault(re.sub(r"[\s_-]+", " ", name).strip().casefold(), name)
+            if first != name:
+                yield "similar names", f"{first!r} and {name!r}"
+
+
+def _is_listed_in_another_type(label: Any, known: Mapping[Any, Record]) -> bool:
+    is_number = isinstance(label, str) and label.removeprefix("-").isdecimal() and str(int(label)) == label
+    return int(label) in known if is_number else str(label) in known
+
+
+def _annotation_flaws(
+    annotation: Record, images: Mapping[Any, Record], categories: Mapping[Any, Record], kind: ShapeKind
+) -> Flaws:
     for field, known, rule in (("image_id", images, "unknown image"), ("category_id", categories, "unknown class")):
         if not _is_id(label := annotation.get(field)):
             yield "missing field", f" has no {field}"
         elif label not in known:
-            yield rule, f" has {field} {label!r}"
+            yield "retyped id" if _is_listed_in_another_type(label, known) else rule, f" has {field} {label!r}"
     image = images.get(annotation["image_id"], {}) if _is_id(annotation.get("image_id")) else {}
     size: list[Any] = [image.get("width"), image.get("height")]
     size = size if all(map(_is_number, size)) and min(size) > 0 else []
     box = annotation.get("bbox")
     if box is None and not kinds_in(annotation):
         yield "missing field", " has no bbox or other shape"
-    if box is not None:
+    # Where other shapes are scored, the field may be empty, or may hold one of those.
+    if box is not None and (kind is BOX or _length(box) == BOX.width):
         yield from _box_flaws(box, size)
     if (area := annotation.get("area")) is not None and not (_is_number(area) and area >= 0):
         yield "broken area", f" has {area!r:.60}"
@@ -136,8 +160,12 @@ def _is_number(value: Any) -> TypeGuard[float]:
     return isinstance(value, _NUMBERS) and math.isfinite(value)
 
 
+def _length(value: Any) -> int:
+    return len(value) if isinstance(value, list | tuple | np.ndarray) else 0
+
+
 def _is_box(box: Any) -> TypeGuard[Sequence[float]]:
-    return isinstance(box, list | tuple | np.ndarray) and len(box) == 4 and all(map(_is_number, box))
+    return _length(box) == 4 and all(map(_is_number, box))
 
 
 def _box_flaws(box: Any, size: list[Any]) -> Flaws:

@@ -13,6 +13,8 @@ from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._formats.coco.reader import require_dataset
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
 
+_PARTS = ("images", "categories", "annotations")
+
 
 def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tuple[object, Document]:
     """Give a source that can be read again, and its records. COCO's are taken as they stand, flaws and all."""
@@ -25,11 +27,11 @@ def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tu
         parsed = gt
     else:
         return gt, _by_reader(gt, iou_type, options)
-    parts = [require_dataset(name, parsed).get(part) for part in Document._fields]
-    for part, records in zip(Document._fields, parts, strict=True):
+    parts = [require_dataset(name, parsed).get(part) for part in _PARTS]
+    for part, records in zip(_PARTS, parts, strict=True):
         if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
             raise InputError(f"{name} has no list of objects under {part!r}, so it is not COCO ground truth")
-    return parsed if is_stdin else gt, Document._make(parts)
+    return parsed if is_stdin else gt, Document(*parts)
 
 
 def _by_reader(gt: object, iou_type: str | None, options: Mapping[str, Any]) -> Document:
@@ -37,4 +39,6 @@ def _by_reader(gt: object, iou_type: str | None, options: Mapping[str, Any]) -> 
     settings = settings_for(scoring.pop("protocol", "coco"), iou_type, scoring)
     truth = readers.read_ground_truth(gt, read_options(settings, reading))
     annotations = list(map(truth.annotations.record, range(len(truth.annotations))))
-    return Document(list(truth.images.values()), list(truth.categories.values()), annotations)
+    return Document(
+        list(truth.images.values()), list(truth.categories.values()), annotations, truth.annotations.describe
+    )

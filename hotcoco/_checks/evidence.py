@@ -13,6 +13,7 @@ from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._data.shapes import BOX, ShapeKind
 from hotcoco._data.table import Rows
 
 _SAMPLE_SIZE = 2048
@@ -76,8 +77,9 @@ class Evidence:
         found = int(np.count_nonzero(lane_flags(self.table.detections.true_positive, self.lane)))
         return found / objects if objects else 1.0
 
-    def field_of(self, side: Side) -> str:
-        return self.settings.geometry.fields(is_truth=side.is_truth)[0]
+    @property
+    def kind(self) -> ShapeKind:
+        return self.settings.geometry.kind
 
     def coordinates(self, side: Side) -> NDArray[np.float64] | None:
         shapes = side.instances.shapes
@@ -85,4 +87,4 @@ class Evidence:
 
     def boxes(self, side: Side) -> NDArray[np.float64] | None:
         """Give the side's boxes, if boxes are what is compared."""
-        return self.coordinates(side) if self.field_of(side) == "bbox" else None
+        return self.coordinates(side) if self.kind is BOX else None

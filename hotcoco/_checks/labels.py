@@ -37,17 +37,3 @@ def _look_like_indices(labels: Collection[Any], known: Collection[Any]) -> bool:
     if not all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels):
         return False
     return bool(min(labels) >= 0 and max(labels) < len(known) + (min(labels) > 0))
-
-
-def retyped_label(evidence: Evidence) -> str | None:
-    """Find "1" beside the targets' 1. Without a list of categories any label is a class, but hardly that one."""
-    if evidence.known_categories is not None:
-        return None
-    table, known = evidence.dt_selection.table, evidence.gt_selection.table.categories.code_of
-    labels = table.categories
-    if len({*map(type, labels.ids), *map(type, known)}) > 1:
-        for label in labels.ids:
-            if label not in known and (note := id_type_mismatch_note(label, known)):
-                first = table.describe(labels.first_row_of(label))
-                return f"{first} has the label {label!r}, which the targets lack{note}."
-    return None

@@ -39,6 +39,23 @@ def zero_id(evidence: Evidence) -> str | None:
     )
 
 
+def padding(evidence: Evidence) -> str | None:
+    """Find the rows of zeros, or of -1, with which loaders fill a batch's targets to one length."""
+    gt = evidence.gt
+    if gt.selection.table.box_format is None or gt.instances.area.all():
+        return None
+    rows = gt.rows[(gt.instances.area[gt.rows] == 0) & ~gt.instances.ignore[gt.rows]]
+    values = evidence.coordinates(gt)
+    if values is not None:
+        rows = rows[np.isin(values[rows], (0, -1)).all(axis=1)]
+    if not len(rows):
+        return None
+    return (
+        f"{gt.describe(rows)} is empty, so it counts as a miss. If such rows only pad the targets to one length, "
+        "drop them first."
+    )
+
+
 def nothing_counts(evidence: Evidence) -> str | None:
     gt, objects = evidence.gt, evidence.table.objects
     if not len(gt.rows) or objects.counted.any():

@@ -4,23 +4,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._checks.evidence import Evidence, Side
+from hotcoco._data.shapes import MASK
+from hotcoco._kernels.masks.masks import Masks
+from hotcoco._utils.errors import ContradictionError
 
 _LARGEST_NORMALISED = 1.5  # A normalised shape may reach a little beyond its image.
 _SMALLEST_IMAGE = 16  # In pixels. Numbers under 1.5 may be honest in a smaller one.
 
 
+def require_one_mask_size(evidence: Evidence) -> None:
+    """Refuse an image whose masks differ in size: no pixel of one is known to be any pixel of another."""
+    if not isinstance(evidence.inputs.gt.shapes, Masks):
+        return
+    gt, dt = evidence.gt, evidence.dt
+    images = [side.selection.image[side.rows] for side in (gt, dt)]
+    sizes = [_mask_sizes(side) for side in (gt, dt)]
+    expected = np.zeros((max(each.max(initial=0) for each in images) + 1, 2), np.uint32)
+    for image, size in zip(images[::-1], sizes[::-1], strict=True):  # The objects have the last word.
+        expected[image] = size
+    for side, image, size in zip((gt, dt), images, sizes, strict=True):
+        misfits = np.flatnonzero((size != expected[image]).any(axis=1))
+        if len(misfits):
+            first = misfits[side.rows[misfits].argmin()]
+            raise ContradictionError(
+                f"{side.describe(side.rows[misfits])}, segmentation: its size is {size[first].tolist()}, but another "
+                f"mask of its image has {expected[image[first]].tolist()}. Resize masks to their image's height and "
+                "width before encoding them"
+            )
+
+
+def _mask_sizes(side: Side) -> NDArray[np.uint32]:
+    sizes = np.empty((len(side.selection.table), 2), np.uint32)
+    side.instances.shapes.write_sizes(sizes)
+    return sizes[side.rows]
+
+
 def not_a_number(evidence: Evidence) -> str | None:
-    suspects = [(evidence.dt, "score", evidence.inputs.dt.score, "NaN scores rank last")]
-    for side in (evidence.gt, evidence.dt):
-        suspects.append(
-            (side, evidence.field_of(side), evidence.coordinates(side), "a NaN similarity counts as a match")
+    if evidence.settings.keeps_accidents:
+        of_score, of_shape = "NaN scores rank last", "a NaN similarity counts as a match"
+    else:
+        of_score, of_shape = (
+            "such a detection ranks last and matches nothing",
+            "what is compared with a NaN is no match",
         )
+    suspects = [(evidence.dt, "score", evidence.inputs.dt.score, of_score)]
+    suspects += [
+        (side, evidence.kind.field, evidence.coordinates(side), of_shape) for side in (evidence.gt, evidence.dt)
+    ]
     for side, field, values, effect in suspects:
-        if values is not None and values.size and np.isnan(values.max()):
-            rows = side.selection.rows()
-            if len(rows := rows[np.isnan(values[rows]).reshape(len(rows), values[0].size).any(axis=1)]):
-                remedy = "Drop such annotations, or fix their source."
-                return f"{side.describe(rows)} has a NaN in its {field}, and {effect}. {remedy}"
+        if values is None or not values.size or not np.isnan(values.max()):
+            continue
+        rows = side.selection.rows()
+        rows = rows[np.isnan(values[rows]).reshape(len(rows), values[0].size).any(axis=1)]
+        if len(rows):
+            remedy = "Drop such annotations, or fix their source."
+            return f"{side.describe(rows)} has a NaN in its {field}, and {effect}. {remedy}"
     return None
 
 
@@ -47,10 +85,9 @@ def normalised(evidence: Evidence) -> str | None:
     dt, gt = (_largest_coordinate(evidence, side) for side in (evidence.dt, evidence.gt))
     for side, own, other in ((evidence.dt, dt, gt), (evidence.gt, gt, dt)):
         if 0 < own <= _LARGEST_NORMALISED and (other > _SMALLEST_IMAGE or _is_in_pixels(side)):
-            what = "boxes" if evidence.field_of(side) == "bbox" else "shapes"
             return (
-                f"{side.describe(side.rows)} and the other {what} look normalised to 0..1. They must be in pixels: "
-                "multiply them by the image's width and height."
+                f"{side.describe(side.rows)} and the other {evidence.kind.plural} look normalised to 0..1. They "
+                "must be in pixels: multiply them by the image's width and height."
             )
     return None
 
@@ -60,8 +97,8 @@ def _largest_coordinate(evidence: Evidence, side: Side) -> float:
     if values is None or not len(side.rows) or not values.size:
         return 0.0
     sample: NDArray[np.float64] = values[side.sample]
-    if evidence.field_of(side) == "keypoints":  # Every third value is a visibility.
-        sample = sample.reshape(len(sample), -1, 3)[..., :2]
+    if evidence.kind.numbers_per_point > 2:  # The others, such as a visibility, are no coordinates.
+        sample = sample.reshape(len(sample), -1, evidence.kind.numbers_per_point)[..., :2]
     return float(sample.max())
 
 
@@ -74,7 +111,7 @@ def _is_in_pixels(side: Side) -> bool:
 
 def empty_masks(evidence: Evidence) -> str | None:
     side = evidence.dt
-    if evidence.field_of(side) != "segmentation" or evidence.recall or len(side.rows) < 10:
+    if evidence.kind is not MASK or evidence.recall or len(side.rows) < 10:
         return None
     if side.selection.table.masks_are_checked and not side.instances.area[side.sample].any():
         return (

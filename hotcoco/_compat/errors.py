@@ -4,12 +4,25 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError
+from hotcoco._utils.errors import (
+    InputError,
+    InputLengthError,
+    InputMismatchError,
+    InputOverflowError,
+    InputTypeError,
+    MissingFieldError,
+)
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
-_BUILTINS = {MissingFieldError: KeyError, InputTypeError: TypeError, InputMismatchError: AssertionError}
+_BUILTINS = {
+    MissingFieldError: KeyError,
+    InputTypeError: TypeError,
+    InputLengthError: IndexError,
+    InputOverflowError: OverflowError,
+    InputMismatchError: AssertionError,
+}
 
 
 def as_builtin(error: InputError) -> Exception:

@@ -6,6 +6,7 @@ from hotcoco._core.cells import group_by_cell
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import NO_LIMIT, Per, Settings
 from hotcoco._data import fields
+from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Rows, Table, rows_where
 from hotcoco._kernels.io.columns import count_each
 
@@ -49,3 +50,11 @@ def risen(settings: Settings, image_of_objects: Rows) -> Settings:
     """Raise the limit to the most objects that an image has."""
     most = int(np.bincount(image_of_objects).max(initial=0))
     return with_limit(settings, max(most, settings.max_dets[-1]))
+
+
+def risen_for(truth: Dataset, settings: Settings) -> Settings:
+    """Settle a limit that rises, from the whole ground truth. A crowd is no object."""
+    if not settings.protocol.limit.rises:
+        return settings
+    table = truth.annotations
+    return risen(settings, table.images.codes[table.column("iscrowd").values == 0])

@@ -43,9 +43,7 @@ def expanded(truth: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
     expand = settings.protocol.selector.expand
     if expand is not None:
         truth = expand(truth, settings)
-    if settings.protocol.limit.rises:
-        settings = limits.risen(settings, truth.annotations.images.codes)
-    return truth, settings.with_category_ids(truth.categories)
+    return truth, limits.risen_for(truth, settings).with_category_ids(truth.categories)
 
 
 def run(

@@ -44,7 +44,7 @@ def default_area(annotation: Record, images: ImageLookup) -> float:
         return float(mask.area(to_rle(annotation, images)))
     if "bbox" not in annotation:
         raise KeyError("there is neither an 'area', nor a mask or a box to take it from")
-    return float(annotation["bbox"][2] * annotation["bbox"][3])
+    return float(annotation["bbox"][2]) * float(annotation["bbox"][3])  # Narrower types would overflow.
 
 
 def default_areas(table: Table, rows: list[int], images: ImageLookup) -> Iterator[float]:

@@ -5,7 +5,7 @@ The errors here say what is wrong with a value. `BatchFields.read` adds whose it
 
 import math
 import reprlib
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,13 +90,17 @@ def read_rows(value: Any, count: int, width: int) -> NDArray[np.float64]:
 
 def read_boxes(value: Any, count: int, box_format: BoxFormat, widens_first: bool = False) -> NDArray[np.float64]:
     """Read a box for each object, as `xywh`."""
-    return batches.to_xywh(_as_rows(value, count, 4), _format_of(value, box_format), widens_first)
+    own = carried_format(value)
+    if own and own not in BOX_FORMATS:
+        raise ValueError(
+            f"boxes in the format {own.upper()} are rotated. Score them with the iou_type for oriented boxes"
+        )
+    return batches.to_xywh(_as_rows(value, count, 4), own or box_format, widens_first)
 
 
-def _format_of(boxes: object, default: BoxFormat) -> BoxFormat:
-    """Give the format that torchvision's `BoundingBoxes` carry, or for other boxes the default."""
-    own = str(getattr(getattr(boxes, "format", None), "name", "")).lower()
-    return cast(BoxFormat, own) if own in BOX_FORMATS else default
+def carried_format(boxes: object) -> str:
+    """Give the format that torchvision's `BoundingBoxes` carry, in lower case. Other boxes have an empty one."""
+    return str(getattr(getattr(boxes, "format", None), "name", "")).lower()
 
 
 def read_masks(value: Any, count: int, threshold: float | None) -> list[RLE]:

@@ -3,19 +3,21 @@
 A row that is not wanted is never looked at, so a field that a run does not read cannot stop it.
 """
 
+import contextlib
 import copy
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.table import Column, Rows, Table
+from hotcoco._data.table import Categorical, Column, DictTable, Record, Rows, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.io.dicts import id_as_number
 from hotcoco._utils.arrays import are_whole, holds_none
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.tensors import as_numbers
 
 RowSelector: TypeAlias = Callable[[], Rows]
 """Gives the rows that matter. It is called only if some row needs settling."""
@@ -173,3 +175,41 @@ def misshapen(table: Table, row: int, field: str, form: str) -> str:
 
 def boxes(table: Table, wanted: RowSelector) -> Column:
     return vectors(table, "bbox", 4, wanted, BOX_FORM)
+
+
+def widened_records(table: Table, records: Iterable[Record], field: str) -> list[Record]:
+    """Copy a table's records, with Python's floats where `field` has a type in which areas may overflow."""
+    copies = list(map(dict, records))
+    kinds = table.column(field).kinds
+    for row in np.flatnonzero((kinds == int(Kind.NUMERIC)) | (kinds == int(Kind.UNPARSED))).tolist():
+        with contextlib.suppress(TypeError, ValueError):  # Whoever reads the field says what is wrong with it.
+            copies[row][field] = as_numbers(copies[row][field]).astype(np.float64).tolist()
+    return copies
+
+
+def with_wide_areas(table: Table) -> Table:
+    """Multiply out again the areas that `loadRes` has computed in a type that is too narrow for them."""
+    areas = table.column("area")
+    rows = np.flatnonzero(areas.kinds > int(Kind.FLOAT32)).tolist() if isinstance(table, DictTable) else []
+    narrow = np.array([row for row in rows if _may_have_overflowed(table.record(row)["area"])], np.int32)
+    if not len(narrow):
+        return table
+    values, kinds = areas.values.copy(), areas.kinds.copy()
+    values[narrow] = boxes(table, lambda: narrow).values[narrow, 2:].prod(axis=1)
+    kinds[narrow] = Kind.FLOAT
+    return table.replaced(area=Column(values, kinds, areas.objects))
+
+
+def _may_have_overflowed(area: Any) -> bool:
+    """A mask's area, which is exact, is a uint32."""
+    return getattr(area, "itemsize", 8) <= 2 or type(area) is np.int32
+
+
+def respelled(labels: Categorical, known: Collection[Any]) -> Categorical:
+    """Read an id that is known only as another type, such as "2" for 2, as that one."""
+    strays = [label for label in labels.ids if label not in known and label is not None]
+    if not strays:
+        return labels
+    by_spelling = {str(each): each for each in known}
+    meant = {label: by_spelling[str(label)] for label in strays if str(label) in by_spelling}
+    return labels.renamed(lambda label: meant.get(label, label)) if meant else labels

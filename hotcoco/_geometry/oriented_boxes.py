@@ -9,13 +9,14 @@ from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.options import Option
 from hotcoco._core.selection import Selection
-from hotcoco._data.arrays import read_rows
+from hotcoco._data.arrays import BOX_FORMATS, carried_format, read_boxes, read_rows
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.fields import RowSelector
 from hotcoco._data.shapes import ANGLE_CONVENTIONS, ORIENTED_BOX
 from hotcoco._data.table import Rows
 from hotcoco._geometry.vectors import Floats, VectorGeometry, in_cell_order
 from hotcoco._kernels.geometry.quads import quad_similarities
+from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tensors import as_numbers
 
@@ -66,9 +67,23 @@ class OrientedBoxes(VectorGeometry):
         return quad_similarities(cells, *in_cell_order(cells, gt, dt))
 
     def _from_array(self, value: Any, count: int) -> Floats:
+        own = carried_format(value)
+        if own in BOX_FORMATS:
+            return box_corners(read_boxes(value, count, "xywh"))
+        if own in ("xywhr", "cxcywhr"):
+            return _torchvision_corners(read_rows(value, count, 5), from_corner=own == "xywhr")
         given = as_numbers(value)
         if given.size and given.shape[1:] == (5,):
             return ORIENTED_BOX.turned(read_rows(given, count, 5), self.angle_convention)
         if given.size and given.shape[1:] not in ((4, 2), (8,)):
             raise ValueError(f"oriented boxes have shape (N, 4, 2) or (N, 8), not {given.shape}")
         return read_rows(given.reshape(-1, 8), count, 8)
+
+
+def _torchvision_corners(boxes: Floats, *, from_corner: bool) -> Floats:
+    """Its angles are degrees anticlockwise, as detectron2's are. In XYWHR a box turns about its first corner."""
+    if from_corner:
+        width, height, angle = boxes[:, 2], boxes[:, 3], np.radians(boxes[:, 4])
+        boxes[:, 0] += (width * np.cos(angle) + height * np.sin(angle)) / 2
+        boxes[:, 1] += (height * np.cos(angle) - width * np.sin(angle)) / 2
+    return ORIENTED_BOX.turned(boxes, "detectron2")

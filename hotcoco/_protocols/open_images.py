@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import graphlib
 import itertools
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -28,6 +29,7 @@ Relatives: TypeAlias = Mapping[Any, Collection[Any]]
 """Each class's ancestors, or its descendants."""
 
 _POSITIVE, _NEGATIVE = "pos_category_ids", federated.NEGATIVE
+_EXHAUSTIVE = "all_classes_verified"
 _GROUP = ("is_group_of", "iscrowd")  # Converters to COCO's format write the second.
 _DETECTIONS_PER_CELL = 10_000
 _DEEPEST = 100
@@ -50,13 +52,37 @@ def _checked_hierarchy(hierarchy: Any) -> Record:
         own = {"Subcategory": [copied(child, depth + 1) for child in children]} if children else {}
         return {"LabelName": node.get("LabelName"), **own}
 
-    return copied(read_json(hierarchy) if is_file else hierarchy, 0)
+    root = copied(read_json(hierarchy) if is_file else hierarchy, 0)
+    _refuse_cycles(root, source)
+    return root
+
+
+def _refuse_cycles(root: Record, source: str) -> None:
+    """A class may stand in several places, so a cycle can run through several branches."""
+    graph: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
+    pending = list(root["Subcategory"])
+    while pending:
+        node = pending.pop()
+        children = node.get("Subcategory", [])
+        graph.add(str(node["LabelName"]), *(str(child["LabelName"]) for child in children))
+        pending += children
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        cycle = " under ".join(map(repr, error.args[1]))
+        raise InputError(f"{source}: a class is its own ancestor: {cycle}") from None
 
 
 def _expand(truth: Dataset, settings: Settings) -> Dataset:
+    """Without any verified labels, the boxes are taken to be complete. Otherwise few false positives would count."""
+    if not any(image.get(field) is not None for image in truth.images.values() for field in (_POSITIVE, _NEGATIVE)):
+        images = {key: {**image, _EXHAUSTIVE: True} for key, image in truth.images.items()}
+        truth = dataclasses.replace(truth, images=images)
+    return _with_relatives(truth, settings) if "hierarchy" in settings.options else truth
+
+
+def _with_relatives(truth: Dataset, settings: Settings) -> Dataset:
     """Copy boxes and positive labels to their ancestors, and negative labels to their descendants."""
-    if "hierarchy" not in settings.options:
-        return truth
     ancestors, descendants = _relatives(settings.options["hierarchy"], truth)
     images = {
         key: {**image, _POSITIVE: _with(ancestors, image, _POSITIVE), _NEGATIVE: _with(descendants, image, _NEGATIVE)}
@@ -77,7 +103,7 @@ def _relatives(root: Record, truth: Dataset) -> tuple[Relatives, Relatives]:
         node, above = pending.pop()
         if node["LabelName"] in id_of or not truth.lists_all_categories:
             listed.add(key := id_of.get(node["LabelName"], node["LabelName"]))
-            for ancestor in set(above) - {key}:
+            for ancestor in above:
                 ancestors[key].add(ancestor)
                 descendants[ancestor].add(key)
             above = [*above, key]
@@ -121,15 +147,20 @@ def _with_copies(table: Table, ancestors: Relatives) -> Table:
     )
 
 
+def _verified(dt: Selection, gt: Selection) -> Selection:
+    images = dt.images()
+    detected = {key: images[key] for key in dt.table.images.ids if key in images}
+    if any(_EXHAUSTIVE in image for image in detected.values()):
+        return dt
+    labels = {key: [*_labels(image, _POSITIVE), *_labels(image, _NEGATIVE)] for key, image in detected.items()}
+    return federated.verified(dt, gt, labels)
+
+
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     groups = np.logical_or(*(fields.flags(gt.table, field, gt.rows, int) for field in _GROUP))
     # Any other matcher, as `reconcile` tries them, would let one group give many true positives.
     ignored = groups & (settings.protocol.matcher.rule != MatchRule.GROUP_RULE)
-    images, labels = dt.images(), dt.table.images
-    verified = {
-        key: [*_labels(images[key], _POSITIVE), *_labels(images[key], _NEGATIVE)] for key in labels.ids if key in images
-    }
-    dt = federated.verified(dt, gt, verified)
+    dt = _verified(dt, gt)
     boxes = fields.boxes(dt.table, dt.rows).values
     with_extent = dt.keeping((boxes[:, 2] > 0) & (boxes[:, 3] > 0))
     return ground_truth_instances(gt, settings, ignored, groups), detection_instances(with_extent, settings)

@@ -64,6 +64,10 @@ class InputMismatchError(InputError, AssertionError):
     __module__ = "hotcoco"
 
 
+class ContradictionError(InputError):
+    """Input that contradicts itself, and that pycocotools scores all the same."""
+
+
 class InputJSONError(InputError, json.JSONDecodeError):
     """A file is not valid JSON.
 

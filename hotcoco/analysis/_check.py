@@ -8,6 +8,9 @@ from typing import Any
 
 from hotcoco._checks.dataset import RULES, Document, flaws_of, id_of, objects_by
 from hotcoco._checks.documents import document_of
+from hotcoco._data.shapes import ShapeKind
+from hotcoco._geometry import GEOMETRIES
+from hotcoco._geometry.boxes import Boxes
 from hotcoco._utils.errors import HotcocoWarning, InputError
 from hotcoco._utils.tables import one_line
 from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Row
@@ -123,13 +126,16 @@ def check(gt: object, results: object = None, iou_type: str | None = None, **opt
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         gt, document = document_of(gt, iou_type, options)
-        findings = _record_findings(document)
         warnings.simplefilter("always", HotcocoWarning)
         try:
             result = evaluate(gt, [] if results is None else results, iou_type, **options)
+            refusals = []
         except InputError as error:
             result = None
-            findings.append(Finding("evaluation", "error", str(error)))
+            refusals = [Finding("evaluation", "error", str(error))]
+        warnings.simplefilter("ignore")
+        scored = iou_type if result is None else result.settings["iou_type"]
+        findings = _record_findings(document, GEOMETRIES.get(scored or "", Boxes).kind) + refusals
     findings += [
         Finding(getattr(each.message, "_check", "") or "evaluation", "warning", str(each.message)) for each in caught
     ]
@@ -149,9 +155,9 @@ def _doubts(result: Result | None) -> LabelIssues | None:
         return None
 
 
-def _record_findings(document: Document) -> list[Finding]:
+def _record_findings(document: Document, kind: ShapeKind) -> list[Finding]:
     examples = collections.defaultdict(list)
-    for rule, example in flaws_of(document):
+    for rule, example in flaws_of(document, kind):
         examples[rule].append(example)
     return [
         Finding(name, rule.severity, f"{rule.message}.", len(examples[name]), examples[name][:_EXAMPLES])

@@ -1,16 +1,20 @@
 """From one batch to its match table, through the one driver. Nothing here changes an evaluator's images."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hotcoco._checks import Checker
 from hotcoco._checks.evidence import Evidence
-from hotcoco._core import pipeline
+from hotcoco._core import limits, pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import chosen_categories, select
+from hotcoco._core.settings import NO_LIMIT
+from hotcoco._data.dataset import ReadOptions
+from hotcoco._data.fields import respelled
+from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Rows, sorted_ids
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import batches
@@ -50,6 +54,7 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
         )
     needs_ids, options, images = gt is not None or config.chosen_images is not None, config.reading, []
     keys = batches.read_image_ids(targets, options, is_truth=True, required=needs_ids) or unnamed_keys(len(targets))
+    predictions = _in_order_of(keys, predictions, targets, options)
     with np.errstate(all="ignore"):
         for key, prediction, target in zip(keys, predictions, targets, strict=True):
             if gt is not None:
@@ -62,6 +67,23 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
         if "segmentation" in image.prediction.fields:
             _require_one_mask_size(image, gt)
     return images
+
+
+def _in_order_of(keys: Sequence[Key], predictions: list[Any], targets: list[Any], options: ReadOptions) -> list[Any]:
+    """Pair each prediction that names its image with that image's target."""
+    named = [at for at, each in enumerate(predictions) if each.get("image_id") is not None]
+    if not named or targets[0].get("image_id") is None:
+        return predictions
+    ids = batches.read_image_ids([predictions[at] for at in named], options, is_truth=False, required=True) or []
+    claimed = dict(zip(named, ids, strict=True))
+    astray = [at for at in named if str(claimed[at]) != str(keys[at])]
+    by_image = {str(claimed[at]): predictions[at] for at in astray}
+    if len(by_image) < len(astray) or by_image.keys() != {str(keys[at]) for at in astray}:
+        raise InputError(
+            f"the prediction at index {astray[0]} of the batch is for {name_of(claimed[astray[0]])}, but its target is "
+            f"{name_of(keys[astray[0]])}. A batch's predictions and targets must be for the same images"
+        )
+    return [by_image[str(keys[at])] if at in astray else each for at, each in enumerate(predictions)]
 
 
 def _fingerprint(target: Annotations) -> int:
@@ -106,6 +128,15 @@ def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | None) -> list[A
     return None if chosen is None else chosen_categories((), chosen, config.settings.class_agnostic)
 
 
+def require_one_spelling(predicted: Collection[Any], true: Collection[Any]) -> None:
+    """Refuse "1" beside the targets' 1. Without `gt` any label is a class, and batches do not show all classes."""
+    if len({*map(type, predicted), *map(type, true)}) < 2:
+        return
+    for label in set(predicted).difference(true):
+        if note := id_type_mismatch_note(label, true):
+            raise InputError(f"a prediction has the label {label!r}, which the ground truth lacks{note}")
+
+
 def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | None, checker: Checker) -> ScoredBatch:
     """Match one or more distinct images."""
     keys, categories, settings = [image.key for image in images], fixed_categories(config, gt), config.settings
@@ -113,14 +144,18 @@ def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | N
     predictions = relabelled(found, settings.category_map, "labels")
     if gt is not None:
         truths, categories = gt.select(keys), gt.category_ids
+        predictions = predictions.replaced(category_id=respelled(predictions.categories, gt.categories))
     else:
         targets = batches.table_of(
             {image.key: image.target for image in images if image.target}, name_of, config.reading, is_truth=True
         )
+        require_one_spelling(predictions.categories.ids, targets.categories.ids + (categories or []))
         if categories is None:
             categories = sorted_ids({*targets.categories.ids, *predictions.categories.ids} - {None})
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
+    if settings.protocol.limit.rises:  # Only `compute` can know how far.
+        settings = limits.with_limit(settings, NO_LIMIT)
     inputs, table = pipeline.run(truths, detections, settings, (len(keys), len(categories)))
     known = None if gt is None else gt.categories
     checker.run(Evidence(truths, detections, inputs, table, categories, known, is_whole=False))

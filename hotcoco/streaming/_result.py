@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from hotcoco._core import limits
 from hotcoco._core.match_table import MatchTable
 from hotcoco._data.table import Rows, sorted_ids
 from hotcoco.result._data import EvaluatedIds, EvaluationData
 from hotcoco.result._shapes import SideState, side_from_states
-from hotcoco.streaming._batch import fixed_categories
+from hotcoco.streaming._batch import fixed_categories, require_one_spelling
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth
 from hotcoco.streaming._store import ImageStore
@@ -22,6 +23,8 @@ def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth |
     if fixed is None and not settings.class_agnostic:
         table, categories = _without_empty_categories(table, categories)
     objects = table.objects
+    if fixed is None and not settings.class_agnostic:
+        require_one_spelling(categories, [categories[at] for at in np.flatnonzero(np.diff(table.gt_start))])
     if gt is None:  # As in a COCO file of the same targets.
         object_ids = np.empty(len(objects.row), np.int64)
         object_ids[np.lexsort((objects.row, objects.image))] = np.arange(1, len(object_ids) + 1)
@@ -40,7 +43,22 @@ def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth |
     )
     data = EvaluationData(settings, ids, table._replace(objects=objects._replace(id=object_ids)))
     shapes = [entry.shapes for entry in entries if entry.shapes is not None]
-    return _with_shapes(data, shapes, gt_position, dt_position) if shapes else data
+    if shapes:
+        data = _with_shapes(data, shapes, gt_position, dt_position)
+    return _within_risen_limit(data) if settings.protocol.limit.rises else data
+
+
+def _within_risen_limit(data: EvaluationData) -> EvaluationData:
+    """Apply the limit that depends on the densest image. Each image's best detections match as they did."""
+    settings, detections = limits.risen(data.settings, data.table.objects.image), data.table.detections
+    limit = settings.max_dets[-1]
+    if np.bincount(detections.image).max(initial=0) <= limit:
+        return data._replace(settings=settings)
+    order = np.lexsort((data.input_rows, -detections.score, detections.image))
+    image = detections.image[order]
+    is_kept = np.empty(len(order), bool)
+    is_kept[order] = np.arange(len(order)) - image.searchsorted(image) < limit
+    return data._replace(settings=settings, table=data.table.keeping(is_kept))
 
 
 def _without_empty_categories(table: MatchTable, categories: list[Any]) -> tuple[MatchTable, list[Any]]:

@@ -16,12 +16,13 @@ from hotcoco._compat.params import IOU_TYPES
 from hotcoco._core.options import checked
 from hotcoco._geometry.coco_defaults import ALL_AREAS
 from hotcoco._protocols.settings import all_options
-from hotcoco._utils.errors import HotcocoWarning, InputError, warn
+from hotcoco._utils.errors import ContradictionError, HotcocoWarning, InputError, warn
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
 from hotcoco.io._readers import relabel
 from hotcoco.io._sources.files import read_json
+from hotcoco.testing._accidents import mend
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._evaluations import evaluation_difference, stats_difference
 from hotcoco.testing._references import import_reference, no_reference, reference_errors
@@ -64,42 +65,47 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
     if iou_type not in IOU_TYPES:
         raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
     params_for(options)  # Refuses an option that `Params` cannot express.
-    result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
-    settings = result._data.settings  # It has ids where the options name categories.
-    options = {**options, "category_ids": settings.category_ids, "category_map": settings.category_map}
+    try:
+        result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
+    except ContradictionError as error:
+        result = None
+        warn(f"only COCOeval was compared, since hotcoco.evaluate refuses what pycocotools scores: {error}")
+    else:
+        settings = result._data.settings  # It has ids where the options name categories.
+        options = {**options, "category_ids": settings.category_ids, "category_map": settings.category_map}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
         with reference_errors("pycocotools"):
             reference = _run(*reference_classes, gt, dt, iou_type, options)
-            renumbered = _without_id_zero(reference.evaluator, gt, dt)
-            for_scores = _run(*reference_classes, *renumbered, iou_type, options) if renumbered else reference
+            mended, accidents = _without_accidents(*reference_classes, gt, dt, iou_type, options)
         difference = evaluation_difference(reference.evaluator, ours.evaluator)
     if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
         difference = in_text.describe("the printed summary")
-    difference = difference or stats_difference(for_scores.evaluator, result.stats)
-    if renumbered:
+    if result is None:
+        return Comparison(reference, ours, difference)
+    difference = difference or stats_difference(mended if accidents else reference.evaluator, result.stats)
+    if accidents:
         warn(
-            "an annotation has id 0, whose match pycocotools and COCOeval count as a miss. hotcoco.evaluate does not: "
-            "its scores were compared with those that pycocotools gives once that annotation has another id."
+            f"in pycocotools and COCOeval, {'; '.join(accidents)}. hotcoco.evaluate has no such fault: its scores "
+            "were compared with those that pycocotools gives once that is put right."
         )
     return Comparison(reference, ours, difference)
 
 
-def _without_id_zero(evaluator: Any, gt: Source, dt: Source) -> tuple[Source, Source] | None:
-    """Renumber both sides, if one has an id that pycocotools takes for "no match". `evaluate` has no such fault."""
-    cocos = evaluator.cocoGt, evaluator.cocoDt
-    if not any(0 in coco.anns for coco in cocos):
-        return None
-
-    def renumbered(source: Source, coco: Any) -> Source:
-        if 0 not in coco.anns:
-            return source
-        dataset: Any = read_json(source) if _is_path(source) else getattr(source, "dataset", source)
-        unused = max(coco.anns) + 1
-        return dataset | {"annotations": [ann | {"id": ann["id"] or unused} for ann in dataset["annotations"]]}
-
-    return renumbered(gt, cocos[0]), renumbered(dt, cocos[1])
+def _without_accidents(
+    coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, iou_type: str, options: Options
+) -> tuple[Any, list[str]]:
+    """Find the accidents of pycocotools that this input meets. If there are any, run it again without them."""
+    gt, dt = _copied(gt), _copied(dt)
+    with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+        evaluator = _evaluator(coco_class, evaluator_class, gt, dt, iou_type, options)
+        accidents = mend(evaluator)
+        if accidents:
+            evaluator.evaluate()
+            evaluator.accumulate()
+            _summarize(evaluator)
+    return evaluator, accidents
 
 
 def params_for(options: Options) -> dict[str, Any]:
@@ -134,18 +140,27 @@ def repeatable(source: Source) -> Source:
 
 
 def _run(coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, iou_type: str, options: Options) -> Run:
-    # Both libraries write into the dicts they are given.
-    gt, dt = (copy.deepcopy(getattr(source, "dataset", source)) for source in (gt, dt))
+    gt, dt = _copied(gt), _copied(dt)
     start = time.perf_counter()
     with contextlib.redirect_stdout(io.StringIO()):
-        truth = _load_dataset(coco_class, gt)
-        evaluator = evaluator_class(truth, _load_results(coco_class, truth, dt, options), iou_type)
-        for name, value in params_for(options).items():
-            setattr(evaluator.params, name, value)
+        evaluator = _evaluator(coco_class, evaluator_class, gt, dt, iou_type, options)
         evaluator.evaluate()
         evaluator.accumulate()
     summary = _summarize(evaluator)
     return Run(evaluator, summary, time.perf_counter() - start)
+
+
+def _copied(source: Source) -> Source:
+    """Both libraries write into the dicts they are given."""
+    return copy.deepcopy(getattr(source, "dataset", source))
+
+
+def _evaluator(coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, iou_type: str, options: Options) -> Any:
+    truth = _load_dataset(coco_class, gt)
+    evaluator = evaluator_class(truth, _load_results(coco_class, truth, dt, options), iou_type)
+    for name, value in params_for(options).items():
+        setattr(evaluator.params, name, value)
+    return evaluator
 
 
 def _load_dataset(coco_class: Any, source: Source) -> Any:

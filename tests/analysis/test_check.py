@@ -33,6 +33,7 @@ def flawed():
         square | {"segmentation": small | {"counts": small["counts"].decode()}},
         square | {"segmentation": SQUARE, "area": 90},
         {"segmentation": SQUARE, "bbox": [10, 10, 90, 90], "area": 900},
+        {"category_id": 77},
     ]
     for annotation, change in zip(gt["annotations"], changes, strict=False):
         annotation.update(change)
@@ -46,7 +47,7 @@ def test_all_flaws_are_reported_at_once():
     errors = ["missing field", "duplicate id", "unknown image", "unknown class", "broken box", "broken mask"]
     errors += ["mask size", "empty box", "evaluation"]
     warnings = ["outside the image", "duplicate annotation", "area and mask", "box and mask", "id 0"]
-    warnings += ["duplicate name", "class without objects"]
+    warnings += ["retyped id", "duplicate name", "class without objects"]
     found = analysis.check(flawed())
     assert counts(found) == {(name, "error"): 1 for name in errors} | {(name, "warning"): 1 for name in warnings}
     assert "  annotation 4 has image_id 99" in str(found).splitlines()
@@ -67,6 +68,35 @@ def test_flaws_that_an_evaluation_of_boxes_lets_pass(change, rule):
     gt, _ = scene(images=8)
     gt["annotations"][0].update(change)
     assert counts(analysis.check(gt))[rule, "error"] == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ({"poly": [10, 10, 50, 20, 45, 40, 5, 30]}, {"iou_type": "obb"}),
+        ({"bbox": [30, 30, 20, 10, 45]}, {"protocol": "dota", "angle_convention": "detectron2"}),
+        ({"bbox": [], "segmentation": SQUARE}, {"iou_type": "segm"}),
+    ],
+)
+def test_a_shape_that_is_scored_is_no_error(shape, options):
+    gt, _ = scene(images=1)
+    gt["annotations"] = [{"id": 1, "image_id": 1, "category_id": 1, **shape}]
+    assert analysis.check(gt, **options).stats["errors"] == 0
+
+
+def test_two_spellings_of_a_class():
+    gt, _ = scene(images=8)
+    gt["categories"][1]["name"], gt["categories"][2]["name"] = "Guinea hen", "guinea_hen"
+    [found] = [each for each in analysis.check(gt).findings if each.check == "similar names"]
+    assert found.examples == ["'Guinea hen' and 'guinea_hen'"]
+
+
+def test_a_flaw_in_a_label_file_is_named_by_its_file_and_line(tmp_path):
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/attic.txt").write_text("0 0.2 0.2 0.1 0.1\n")
+    (tmp_path / "labels/cellar.txt").write_text("0 0.4 0.4 0.1 0.1\n0 0.5 0.5 0 0\n")
+    [found] = [each for each in analysis.check(tmp_path / "labels").findings if each.check == "empty box"]
+    assert "cellar.txt, line 2" in found.examples[0]
 
 
 def test_statistics():

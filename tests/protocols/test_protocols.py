@@ -49,6 +49,8 @@ def same(a, b):
 @pytest.mark.parametrize(("protocol", "iou_type", "options"), RUNS)
 def test_every_door_gives_the_same(protocol, iou_type, options, tmp_path, capsys):
     scenes = random_scenes(1, iou_type, keypoints=5)
+    for _, target in scenes if protocol == "coco" else ():
+        del target["difficult"]  # In COCO's files it means nothing.
     (gt, dt), (targets, predictions) = as_coco(scenes), sides(scenes)
     gt = without_labels(gt) if protocol == "coco" else gt
     result, paths = evaluate(gt, dt, iou_type, protocol=protocol, **options), written(tmp_path, gt, dt, TREE)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hotcoco import COCO, HotcocoWarning, StreamingEval, evaluate, mask
+from hotcoco import COCO, HotcocoWarning, InputError, StreamingEval, evaluate, mask
 from tests.support.programs import output
 from tests.support.streams import EXAMPLES, assert_same_result, example, fed, pairs_of
 
@@ -539,7 +539,7 @@ def test_labels_keep_their_types():
     evaluator = StreamingEval()
     evaluator.update([prediction], [target])
     assert [(row["id"], row["AR"]) for row in evaluator.compute().per_class] == [(1, 1), ("a", 0)]
-    with pytest.warns(HotcocoWarning, match="label '1'.*of type int"):
+    with pytest.raises(InputError, match=r"label '1'.*of type int"):
         evaluator.update([prediction | {"labels": ["1"]}], [target | {"image_id": 2}])
 
 

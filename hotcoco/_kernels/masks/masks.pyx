@@ -237,6 +237,13 @@ cdef class Masks:
             for j in range(polygons.shape[1]):
                 self.numbers.push_back(polygons[i, j])
 
+    def write_sizes(self, uint32_t[:, ::1] out):
+        """Fill in each mask's height and width."""
+        cdef Py_ssize_t row
+        require_fit(out.shape[0] == <Py_ssize_t>self.sources.size() and out.shape[1] == 2)
+        for row in range(out.shape[0]):
+            out[row, 0], out[row, 1] = self.sources[row].height, self.sources[row].width
+
     def uncompressed_rows(self):
         """The rows that were given as polygons or as a list of counts."""
         return [row for row in range(self.sources.size())

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, ReadOptions
-from hotcoco._data.table import DictTable, Record, Table, sorted_ids
+from hotcoco._data.table import DictTable, Record, Rows, Table, sorted_ids
 from hotcoco._utils.errors import warn
 
 
@@ -25,9 +26,12 @@ def ground_truth(coco: Any, options: ReadOptions) -> Dataset:
     categories = {category["id"]: category for category in coco.loadCats(coco.getCatIds())}
     name, table = _as_columns(coco, DATASET_NAME, options.fields(is_truth=True))
     if table is None:
-        table = _queried(coco, name, sorted_ids(images if options.image_ids is None else options.image_ids))
+        wanted = sorted_ids(images if options.image_ids is None else options.image_ids)
+        spellings = set(map(str, wanted))
+        retyped = [each for each in coco.imgToAnns if each not in images and str(each) in spellings]
+        table = _queried(coco, name, wanted + retyped)
     table.load(options.fields(is_truth=True))
-    return Dataset(name, table, images, categories)
+    return Dataset(name, with_listed_ids(table, images, categories), images, categories)
 
 
 def predictions(coco: Any, options: ReadOptions) -> Dataset:
@@ -36,15 +40,23 @@ def predictions(coco: Any, options: ReadOptions) -> Dataset:
     name, table = _as_columns(coco, RESULTS_NAME, options.fields(is_truth=False))
     if table is None:
         table = _queried(coco, name, list(coco.imgToAnns))
-        row_of = dict(zip(coco.anns, itertools.count()))
-        table.origin = np.array([row_of.get(record.get("id"), -1) for record in table.records], np.int32)
+        table.origin = _positions_in(coco, table.records)
     table.load(options.fields(is_truth=False))
-    return Dataset(name, table, coco.imgs, coco.cats)
+    return Dataset(name, fields.with_wide_areas(table), coco.imgs, coco.cats)
 
 
-def _as_columns(coco: Any, default_name: str, fields: list[str]) -> tuple[str, Table | None]:
+def _positions_in(coco: Any, records: list[Record]) -> Rows:
+    """Find each record's place among all the annotations: by its id, unless some share one."""
+    if len(coco.anns) < len(records):
+        place_of = {id(record): place for place, record in enumerate(coco.dataset["annotations"])}
+        return np.array([place_of.get(id(record), -1) for record in records], np.int32)
+    place_of = dict(zip(coco.anns, itertools.count()))
+    return np.array([place_of.get(record.get("id"), -1) for record in records], np.int32)
+
+
+def _as_columns(coco: Any, default_name: str, wanted: list[str]) -> tuple[str, Table | None]:
     """Ask one of our own objects for its name, and for its columns, which it has until its dicts are seen."""
-    name, table = coco._as_columns(fields) if hasattr(coco, "_as_columns") else ("", None)
+    name, table = coco._as_columns(wanted) if hasattr(coco, "_as_columns") else ("", None)
     return name or default_name, table
 
 
@@ -52,17 +64,19 @@ def _queried(coco: Any, name: str, image_ids: list[Any]) -> DictTable:
     if not image_ids:  # To `getAnnIds`, no images means all.
         return DictTable(name, [])
     by_image = coco.imgToAnns
-    if len(coco.anns) < sum(map(len, by_image.values())):
-        listed = itertools.chain.from_iterable(by_image[image] for image in image_ids if image in by_image)
-        warn_of_shared_id(DictTable(name, listed), coco.anns)
+    if len(coco.anns) < sum(map(len, by_image.values())):  # Looking up a shared id would give one annotation for all.
+        return DictTable(name, itertools.chain.from_iterable(by_image.get(image, ()) for image in image_ids))
     return DictTable(name, coco.loadAnns(coco.getAnnIds(imgIds=image_ids)))
 
 
-def looked_up(table: DictTable, by_id: Mapping[Any, Record], image_ids: Collection[Any]) -> DictTable:
-    """Give what a `COCO` finds for these images where annotations share ids: the last one of each id, for all."""
-    listed = table.take(table.images.rows_with(table.images.codes_of(sorted_ids(image_ids))))
-    warn_of_shared_id(listed, by_id)
-    return DictTable(table.name, [by_id[record["id"]] for record in listed.records])
+def with_listed_ids(table: Table, images: Collection[Any], categories: Collection[Any]) -> Table:
+    """Give the annotations their images' and categories' ids as the dataset spells them."""
+    labels = {
+        "image_id": fields.respelled(table.images, images),
+        "category_id": fields.respelled(table.categories, categories),
+    }
+    changed = {field: new for field, new in labels.items() if new is not table.labels(field)}
+    return table.replaced(**changed) if changed else table
 
 
 def warn_of_shared_id(table: DictTable, by_id: Mapping[Any, Record]) -> None:

@@ -7,15 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data import results
+from hotcoco._data import fields, results
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, ReadOptions, Role
 from hotcoco._data.table import DictTable, Record, Table
-from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError, MissingFieldError, warn
+from hotcoco._utils.errors import (
+    ContradictionError,
+    InputError,
+    InputMismatchError,
+    InputTypeError,
+    MissingFieldError,
+    warn,
+)
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._sources.scan import Scan, scan_file
 
 _PARTS = ("images", "annotations", "categories")
+_NAMES = {"images": "file_name", "categories": "name"}
 _LABEL_STUDIO = "in Label Studio's own format. Export the project as COCO, YOLO or Pascal VOC"
 _OTHER_FORMATS = {
     ("segments_info",): "for panoptic segmentation. Score it with hotcoco.panoptic (`hotcoco panoptic`)",
@@ -64,14 +72,15 @@ def _holds_results(found: Any) -> bool:
 
 
 def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
-    if isinstance(found, Scan) and (found.header is None or not has_distinct_ids(found.table)):
+    if isinstance(found, Scan) and (found.header is None or not found.table.column("id").is_plain()):
         found = found.parsed() if found.header is not None else []
     _refuse_other_formats(name, found)
     header = require_dataset(name, found.header if isinstance(found, Scan) else found)
     images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
-    table = found.table if isinstance(found, Scan) else _objects_of(name, header, images, options)
-    warn_of_retyped_ids(name, images, categories, table.images.ids, table.categories.ids)
-    return Dataset(name, table, images, categories, origin=_origin(header))
+    table = found.table if isinstance(found, Scan) else _objects_of(name, header, options)
+    return Dataset(
+        name, coco_objects.with_listed_ids(table, images, categories), images, categories, origin=_origin(header)
+    )
 
 
 def _origin(header: Mapping[str, Any]) -> Origin:
@@ -167,20 +176,32 @@ def _index(name: str, header: dict[str, Any], part: str, what: str) -> dict[Any,
     ids = pluck(header[part], "id", f"{name}: {what}") if isinstance(header[part], Collection) else [None]
     if not {type(None), list, dict}.isdisjoint(map(type, ids)):
         raise InputError(f"{name}: {part!r} must be a list of objects, each with a number or a string as its 'id'")
-    return dict(zip(ids, header[part], strict=True))
+    by_id = dict(zip(ids, header[part], strict=True))
+    if len(by_id) < len(ids) and part in _NAMES:
+        _require_one_name_for_each_id(name, header[part], by_id, _NAMES[part])
+    return by_id
 
 
-def _objects_of(name: str, dataset: dict[str, Any], images: Collection[Any], options: ReadOptions) -> Table:
+def _require_one_name_for_each_id(
+    name: str, records: Iterable[Record], by_id: Mapping[Any, Record], field: str
+) -> None:
+    """Refuse what merging two files leaves behind: nothing says which of the two an annotation means."""
+    for record in records:
+        first, last = record.get(field), by_id[record["id"]].get(field)
+        if first != last and None not in (first, last):
+            raise ContradictionError(
+                f"{name}: {first!r} and {last!r} both have the id {record['id']!r}. Give each an id of its own"
+            )
+
+
+def _objects_of(name: str, dataset: dict[str, Any], options: ReadOptions) -> Table:
     if not isinstance(dataset["annotations"], list):
         _index(name, dataset, "annotations", "annotation")  # It refuses what is no collection of objects.
     table = DictTable(name, dataset["annotations"], unwraps_labels=True)
     table.load(options.fields(is_truth=True))
-    if has_distinct_ids(table):
-        return table
-    by_id = _index(name, dataset, "annotations", "annotation")
-    if len(by_id) == len(table):
-        return table
-    return coco_objects.looked_up(table, by_id, images if options.image_ids is None else options.image_ids)
+    if not table.column("id").is_plain():
+        _index(name, dataset, "annotations", "annotation")  # It refuses what is no id.
+    return table
 
 
 def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Table:
@@ -194,9 +215,13 @@ def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Tabl
         )
     if (derived := results.with_derived_columns(table, np.int32)) is not None:
         return derived
-    copies = DictTable(
-        table.name, found.records() if isinstance(found, Scan) else map(dict, found), unwraps_labels=True
-    )
+    records = found.records() if isinstance(found, Scan) else found
+    kind = results.kind_of(table)
+    if kind is results.ResultKind.MASK:
+        records = map(dict, records)
+    else:
+        records = fields.widened_records(table, records, str(kind.value))
+    copies = DictTable(table.name, records, unwraps_labels=True)
     results.add_derived_fields(copies)
     return copies
 

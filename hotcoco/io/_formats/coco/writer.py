@@ -37,6 +37,9 @@ def coco_of(export: Export) -> Any:
         {"id": row + 1, "iscrowd": 0, **record, **({"area": areas[row]} if row in areas else {})}
         for row, record in enumerate(records)
     ]
+    if len({each["id"] for each in annotations}) < len(annotations):  # Other tools would keep one of each id.
+        export.note("annotations get new ids, since some shared one", len(annotations))
+        annotations = [each | {"id": number} for number, each in enumerate(annotations, 1)]
     return {"info": {}, "images": images, "categories": categories, "annotations": annotations}
 
 
