@@ -33,6 +33,12 @@ def with_flags(message: str) -> str:
     return re.sub(r"""\b\w+(?:=(?:"[^"]*"|'[^']*'|\w*))? \((--[a-z][^()]*)\)""", r"\1", message)
 
 
+def print_remarks(text: str) -> None:
+    """Print lines on standard error, where standard output is another program's."""
+    with contextlib.suppress(OSError):
+        _write(sys.stderr, f"{text}\n")
+
+
 def print_traceback(error: BaseException) -> None:
     """Print an error's traceback on standard error."""
     import traceback

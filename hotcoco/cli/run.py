@@ -5,6 +5,7 @@ The program gets a Python of its own, switched from the start. So `__main__`, `s
 """
 
 import argparse
+import contextlib
 import itertools
 import os
 import re
@@ -12,10 +13,11 @@ import signal
 import sys
 import sysconfig
 
-from hotcoco._compat.switch import chosen_packages, pass_on
+from hotcoco._compat.switch import VERIFY_VARIABLE, chosen_packages, pass_on
 from hotcoco._compat.switch.finder import STAND_INS
 from hotcoco._utils.errors import InputError
-from hotcoco.cli.common import Commands, add_command
+from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Commands, add_command
+from hotcoco.cli.output import print_remarks
 
 __all__ = ["register"]
 
@@ -24,18 +26,21 @@ EXAMPLES = """\
   hotcoco run -m pytest tests/
   hotcoco run --only pycocotools,lvis train.py
   hotcoco run torchrun --nproc-per-node 8 train.py
+  hotcoco run --verify evaluate.py
 
 It stands in for {packages}.
---only, given before the program, chooses some of them."""
+--only, given before the program, chooses some of them.
+--verify lets the real pycocotools repeat the calls of mask and COCOeval. The exit
+status is then 1 on a difference, and 2 if nothing was checked."""
 
 
 def register(commands: Commands) -> None:
     summary = "run a Python program with hotcoco in the place of pycocotools and similar packages"
     parser = add_command(commands, "run", summary, EXAMPLES.format(packages=", ".join(STAND_INS)))
-    parser.usage = "%(prog)s [--only PACKAGE,...] (SCRIPT | -m MODULE) [ARGS ...]"
+    parser.usage = "%(prog)s [--only PACKAGE,...] [--verify] (SCRIPT | -m MODULE) [ARGS ...]"
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="...", help="what you would give to `python`")
     parser.prefix_chars = "\0"  # Every flag is the program's, so none may look like one of ours.
-    parser.set_defaults(run=run, print_help=parser.print_help)
+    parser.set_defaults(run=run, verify=False, print_help=parser.print_help)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,16 +52,25 @@ def run(arguments: argparse.Namespace) -> int:
     _check(program)
     environment = dict(os.environ)
     pass_on(environment, packages or STAND_INS)
-    return _become([sys.executable, *program], environment)
+    command = [sys.executable, *program]
+    if arguments.verify:
+        if packages and "pycocotools" not in packages:
+            raise InputError("--verify checks the calls of pycocotools, which --only leaves out")
+        return _verify(command, environment)
+    if sys.platform == "win32":  # It cannot replace a process with another.
+        return _wait_for(command, environment)
+    os.execve(command[0], command, environment)
 
 
 def _own_flags(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
     """Take off the flags that Python does not have, and return the program and the chosen packages."""
     program, packages = list(arguments.program), []
-    while program and program[0].partition("=")[0] in ("--only", "--traceback"):
+    while program and program[0].partition("=")[0] in ("--only", "--traceback", "--verify"):
         flag, equals, value = program.pop(0).partition("=")
-        if flag == "--traceback":
-            arguments.traceback = True
+        if flag != "--only":
+            if equals:
+                raise InputError(f"{flag} takes no value")
+            setattr(arguments, flag.removeprefix("--"), True)
         else:
             packages += chosen_packages((program.pop(0) if program and not equals else value).split(","))
     return program, packages
@@ -81,11 +95,38 @@ def _check(program: list[str]) -> None:
             raise InputError(f"{flag} makes Python skip the switch: drop it, or call hotcoco.init_as()")
 
 
-def _become(command: list[str], environment: dict[str, str]) -> int:
-    """Replace this process with the command. Windows cannot, so there we wait for it."""
-    if sys.platform != "win32":
-        os.execve(command[0], command, environment)
+def _verify(command: list[str], environment: dict[str, str]) -> int:
+    import tempfile
+
+    from hotcoco._compat.switch.verify.findings import Summary, Verdict
+    from hotcoco._compat.switch.verify.referee import Referee, RefereeError
+
+    with contextlib.closing(Referee()) as referee:  # Without pycocotools, stop before the long work.
+        try:
+            version = referee.version()
+        except RefereeError as error:
+            raise InputError(str(error)) from None
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        status = _wait_for(command, environment | {VERIFY_VARIABLE: folder})
+        summary = Summary.of(folder)
+    print_remarks(summary.text(version))
+    if status:
+        return status
+    if summary.total(Verdict.DIFFERENT):
+        return BELOW_FLOOR
+    return 0 if summary.total(Verdict.IDENTICAL) else BAD_INPUT
+
+
+def _wait_for(command: list[str], environment: dict[str, str]) -> int:
+    """Run the program, and give its exit status as a shell would."""
     import subprocess
 
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the program too, which decides.
-    return subprocess.call(command, env=environment)
+    with subprocess.Popen(command, env=environment, close_fds=False) as process:
+        handlers = {
+            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C reaches the program, which decides.
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number)),
+        }
+        status = process.wait()
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    return status if status >= 0 else 128 - status

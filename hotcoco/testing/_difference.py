@@ -7,7 +7,7 @@ same keys in the same order; for numbers, with the same bits, so that -0.0 is no
 import os
 import reprlib
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,9 +25,29 @@ class Difference:
     found: str
     path: tuple[Any, ...] = ()  # The keys and indices that lead there. An array's index is one tuple.
 
-    def describe(self, name: str, reference: str = "pycocotools") -> str:
+    def describe(self, name: str, reference: str = "pycocotools", other: str = "hotcoco") -> str:
         steps = "".join(f"[{_step_text(step)}]" for step in self.path)
-        return f"{name}{steps}: {reference} has {self.expected}, hotcoco has {self.found}"
+        return f"{name}{steps}: {reference} has {self.expected}, {other} has {self.found}"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A value of any other type: the name of its class, and what it holds."""
+
+    kind: str
+    contents: Any
+
+    def __repr__(self) -> str:
+        return f"{self.kind}({reprlib.repr(self.contents)})"
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Stands for an expected value that was too large to record."""
+
+    text: str
+    digest: str
+    digest_of: Callable[[Any], str]
 
 
 def first_difference(expected: Any, found: Any, tolerance: float = 0.0) -> Difference | None:
@@ -35,8 +55,12 @@ def first_difference(expected: Any, found: Any, tolerance: float = 0.0) -> Diffe
 
     Floats that are within a `tolerance` other than 0 count as the same.
     """
-    if type(expected) is not type(found):
-        return Difference(_typed_text(expected), _typed_text(found))
+    if isinstance(expected, Digest):
+        return _digest_difference(expected, found)
+    if type(expected) is not type(found) or (isinstance(expected, Parts) and expected.kind != found.kind):
+        return Difference(typed_text(expected), typed_text(found))
+    if isinstance(expected, Parts):
+        return first_difference(expected.contents, found.contents, tolerance)
     if isinstance(expected, _EQUAL_BY_VALUE):
         return None if expected == found else _unequal(repr(expected), repr(found))
     if isinstance(expected, float | np.generic):
@@ -63,6 +87,17 @@ def _first_of(
         if one is not other and (difference := first_difference(one, other, tolerance)):
             return replace(difference, path=(step, *difference.path))
     return None
+
+
+def _digest_difference(expected: Digest, found: Any) -> Difference | None:
+    digest = expected.digest_of(found)
+    if digest == expected.digest:
+        return None
+    advice = "Only the digest is recorded: leave out `recorded` to see the values"
+    return Difference(
+        f"{expected.text} with the digest {expected.digest[:12]}",
+        f"{typed_text(found)} with the digest {digest[:12]}. {advice}",
+    )
 
 
 def _number_difference(expected: float | np.generic, found: float | np.generic) -> Difference | None:
@@ -98,7 +133,7 @@ def _key_difference(expected: dict[Any, Any], found: dict[Any, Any]) -> Differen
         if key not in expected:
             return Difference("no such key", reprlib.repr(found[key]), (key,))
     one, other = next(pair for pair in zip(expected, found, strict=True) if first_difference(*pair))
-    return Difference(f"the key {_typed_text(one)}", f"the key {_typed_text(other)} in its place")
+    return Difference(f"the key {typed_text(one)}", f"the key {typed_text(other)} in its place")
 
 
 def _unequal(expected: str, found: str) -> Difference:
@@ -116,9 +151,11 @@ def _layout_text(array: NDArray[Any]) -> str:
     return f"a {order} {array.dtype} array of shape {array.shape}"
 
 
-def _typed_text(value: object) -> str:
+def typed_text(value: object) -> str:
     if isinstance(value, np.ndarray):
         return _layout_text(value)
+    if isinstance(value, Parts):
+        return f"{reprlib.repr(value.contents)} ({value.kind})"
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 
 

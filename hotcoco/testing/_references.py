@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from hotcoco._compat.switch.finder import STAND_INS, switched
+from hotcoco._compat.switch.finder import STAND_INS, is_stand_in, switched
 from hotcoco._utils.errors import InputError
 
 
@@ -21,11 +21,22 @@ def import_reference(name: str) -> ModuleType:
             _repair_xtcocotools()
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
-        on_pypi = f"{package.replace('_', '-')}=={STAND_INS[package]}"
-        remedy = "install it from its repository" if package == "panopticapi" else f"run `pip install {on_pypi}`"
-        raise ModuleNotFoundError(
-            f"a parity check runs {package}, and {error.name} is missing: {remedy}", name=error.name
-        ) from None
+        raise missing_reference(package, error) from None
+
+
+def missing_reference(package: str, error: ModuleNotFoundError) -> ModuleNotFoundError:
+    on_pypi = f"{package.replace('_', '-')}=={STAND_INS[package]}"
+    remedy = "install it from its repository" if package == "panopticapi" else f"run `pip install {on_pypi}`"
+    return ModuleNotFoundError(f"a parity check runs {package}, and {error.name} is missing: {remedy}", name=error.name)
+
+
+def require_real(package: str) -> None:
+    """Raise if another library has put its modules in the place of a loaded package's."""
+    for name in (package, f"{package}.coco", f"{package}.cocoeval", f"{package}.mask"):
+        module = sys.modules.get(name)
+        owner = "hotcoco" if is_stand_in(module) else getattr(module, "__name__", package).partition(".")[0]
+        if owner != package:
+            raise no_reference(package, owner)
 
 
 def no_reference(package: str, owner: str) -> ModuleNotFoundError:

@@ -1,11 +1,19 @@
-"""The comparison behind `assert_parity`, and its refusal to run without a reference."""
+"""The comparison behind the parity checks, recorded answers, and the refusal to run without a reference."""
 
+import dataclasses
+import re
 from collections import defaultdict
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from hotcoco import InputError
+from hotcoco.testing import assert_identical
 from hotcoco.testing._difference import first_difference
+from hotcoco.testing._plain import plain
+from hotcoco.testing._recording import Answer, read_answer, write_answer
 from tests.support.programs import python
 
 NAN = float("nan")
@@ -69,3 +77,80 @@ def test_there_is_no_check_without_a_reference(tmp_path, before, cause):
     call = python("-c", start + "hotcoco.testing.assert_parity('gt.json', 'dt.json')", cwd=tmp_path)
     assert call.returncode == 1
     assert cause in call.stderr
+
+
+@dataclasses.dataclass
+class Scores:
+    ap: float
+
+
+def others():
+    return [Scores(0.5), {3, 1}, defaultdict(list, a=[GRID[:, ::2]]), Path("a"), 1j, SimpleNamespace(b=range(2))]
+
+
+def test_assert_identical_takes_other_types_too():
+    assert_identical([nest(), others()], [nest(), others()])
+    with pytest.raises(TypeError, match="cannot compare a function"):
+        assert_identical(nest, others)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "text"),
+    [
+        ({"a": [0.0]}, {"a": [-0.0]}, "value['a'][0]: expected has -0.0, actual has 0.0"),
+        (Scores(0.5), Scores(0.25), "expected has 0.25, actual has 0.5"),
+        (SimpleNamespace(ap=1), SimpleNamespace(ap=2), "value['ap']"),
+        ({1}, frozenset({1}), "(frozenset)"),
+        ({1}, {1.0}, "(float)"),
+        ({}, defaultdict(list), "(defaultdict)"),
+        (GRID[:, ::2], GRID[:, ::2].copy(), "(strided array)"),
+        (np.ma.array([1], mask=[True]), np.ma.array([1], mask=[False]), "value['mask'][0]"),
+    ],
+)
+def test_assert_identical_names_the_difference(actual, expected, text):
+    with pytest.raises(AssertionError, match=re.escape(text)):
+        assert_identical(actual, expected)
+
+
+def stored(value, path):
+    write_answer(path, Answer({"pycocotools": "2.0.11"}, plain(value)))
+    return read_answer(path).outcome
+
+
+def test_a_small_answer_is_recorded_whole(tmp_path):
+    numbers = [-0.0, -NAN, float("inf"), 10**30, True, np.bool_(True), np.str_("a"), b"\xff", "\ud800", "digest"]
+    arrays = [GRID.T, np.zeros((0, 3)), np.array(1), np.zeros(2, [("a", "i2"), ("b", "f4", 2)]), GRID.T.astype(object)]
+    value = [nest(), others(), numbers, arrays]
+    assert first_difference(plain(value), stored(value, tmp_path / "answer.json")) is None
+
+
+@pytest.mark.parametrize(
+    ("make", "place"),
+    [
+        (lambda last: {"a": 1, "b": np.append(np.zeros(10**6), last)}, "x['b']"),
+        (lambda last: {"a": [*range(10**5), last]}, "x['a']"),
+        (lambda last: [np.full(1500, value) for value in (*range(50), last)], "x[50]"),
+        (lambda last: {"k" * 10**6: last}, "x:"),
+        (lambda last: Scores([[*range(2 * 10**4), last]]), "x[0][1][0]"),
+    ],
+)
+def test_a_large_answer_stays_small_and_still_tells(tmp_path, make, place):
+    expected = stored(make(0), tmp_path / "answer.json")
+    assert (tmp_path / "answer.json").stat().st_size < 40_000
+    assert first_difference(expected, plain(make(0))) is None
+    assert first_difference(expected, plain(make(1))).describe("x").startswith(place)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not a recorded answer"),
+        ('{"format": 1, "reference": {}, "returns": ["array", "|O", [1], "C", "0100000000000000"]}', "not a recorded"),
+        ('{"format": 1, "reference": {}, "returns": ["scalar", "|O", "0100000000000000"]}', "not a recorded"),
+        ('{"format": 2}', "upgrade hotcoco"),
+    ],
+)
+def test_a_damaged_recording_is_refused(tmp_path, text, message):
+    (tmp_path / "answer.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_answer(tmp_path / "answer.json")

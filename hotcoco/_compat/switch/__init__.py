@@ -3,6 +3,8 @@
 finder.py      the table of packages, and the import hook that serves them
 packages/      a folder for each, whose modules borrow their names from hotcoco
 startup/       goes on PYTHONPATH, so that each new Python installs the hook as it starts
+fresh.py       starts a Python with the real packages or with ours, for the parity checks
+verify/        lets the real pycocotools repeat the calls of a switched program
 """
 
 import os
@@ -12,7 +14,9 @@ from collections.abc import Iterable, MutableMapping
 from hotcoco._compat.switch import finder
 from hotcoco._utils.errors import InputError, warn
 
-_FOLDER = os.path.dirname(os.path.abspath(__file__))
+STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+VERIFY_VARIABLE = "HOTCOCO_VERIFY_FOLDER"  # Where the processes of `hotcoco run --verify` log their findings.
+UNSWITCHED_VARIABLE = "HOTCOCO_UNSWITCHED"  # Set where a parity check runs the real packages, whatever the code asks.
 
 
 def init_as(*packages: str) -> None:
@@ -68,14 +72,16 @@ def chosen_packages(names: Iterable[object]) -> list[str]:
 
 def pass_on(environment: MutableMapping[str, str], packages: Iterable[str]) -> None:
     """Edit environment variables so that a Python started with them is switched for these packages."""
-    startup = os.path.join(_FOLDER, "startup")
     search_path = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
-    environment["PYTHONPATH"] = os.pathsep.join([startup, *(entry for entry in search_path if entry != startup)])
+    others = [entry for entry in search_path if entry != STARTUP_FOLDER]
+    environment["PYTHONPATH"] = os.pathsep.join([STARTUP_FOLDER, *others])
     environment["HOTCOCO_SWITCHED_PREFIX"] = sys.prefix
     environment["HOTCOCO_SWITCHED_PACKAGES"] = ",".join(packages)
 
 
 def _switch(packages: list[str], call: str) -> None:
+    if UNSWITCHED_VARIABLE in os.environ:
+        return
     pass_on(os.environ, finder.install(packages))
     for package in packages:
         loaded = sys.modules.get(package)

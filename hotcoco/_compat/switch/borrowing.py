@@ -3,10 +3,12 @@
 import importlib
 import importlib.util
 import opcode
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from types import FrameType, ModuleType
 
+from hotcoco._compat.switch import VERIFY_VARIABLE
 from hotcoco._compat.switch.finder import lacking
 
 
@@ -37,6 +39,10 @@ def borrow(
     module = sys.modules[stand_in]
     vars(module).update(borrowed)
     module.__class__ = StandIn
+    if VERIFY_VARIABLE in os.environ:
+        from hotcoco._compat.switch.verify.watching import watch
+
+        watch(module)
 
 
 def _missing(stand_in: str, name: str, caller: FrameType) -> Exception:

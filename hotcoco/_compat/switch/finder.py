@@ -26,6 +26,7 @@ STAND_INS = {
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _PACKAGES = os.path.join(_FOLDER, "packages")
+HOME = os.path.abspath(os.path.join(_FOLDER, "..", "..", ".."))  # The folder that holds this copy of hotcoco.
 
 
 class HotcocoFinder:
@@ -37,7 +38,7 @@ class HotcocoFinder:
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         """Find our module, or else the real package's, so that what we do not replace goes on working."""
         if name == "hotcoco":  # So that a worker gets the copy that made the switch, whatever its sys.path.
-            return PathFinder.find_spec(name, [os.path.abspath(os.path.join(_FOLDER, "..", "..", ".."))])
+            return PathFinder.find_spec(name, [HOME])
         if name.partition(".")[0] not in self.packages:
             return None
         our_folders = [_PACKAGES] if path is None else [folder for folder in path if _is_ours(folder)]
