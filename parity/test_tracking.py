@@ -1,9 +1,11 @@
 """Tracking beside TrackEval: every field, at every threshold, for each sequence and combined."""
 
+import json
+
 import numpy as np
 import pytest
 
-from hotcoco import tracking
+from hotcoco import mask, tracking
 from parity.trackeval_reference import largest_difference, metrics, score_classes, score_folders
 
 TOLERANCE = 1e-12  # under which counts are equal
@@ -17,12 +19,12 @@ def assert_same(folder, benchmark):
     return result
 
 
-def write_sequence(folder, name, gt, tracker, length):
+def write_sequence(folder, name, gt, tracker, length, delimiter=","):
     (folder / "gt" / name / "gt").mkdir(parents=True)
     (folder / "tracker").mkdir(exist_ok=True)
     (folder / "gt" / name / "seqinfo.ini").write_text(f"[Sequence]\nseqLength={length}\n")
     for path, rows in [(f"gt/{name}/gt/gt.txt", gt), (f"tracker/{name}.txt", tracker)]:
-        (folder / path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+        (folder / path).write_text("".join(delimiter.join(map(str, row)) + "\n" for row in rows))
 
 
 def random_rows(rng, length, num_ids, unit, tail):
@@ -56,6 +58,52 @@ def test_an_empty_side(tmp_path, has_gt, has_tracks):
     rows = [[1, 1, 0, 0, 5, 5, 1, 1, 1], [2, 4, 0, 0, 5, 5, 1, 1, 1]]
     write_sequence(tmp_path, "only", rows * has_gt, rows * has_tracks, 3)
     assert_same(tmp_path, "MOT17")
+
+
+def mask_rows(label_maps, class_of):
+    """MOTS's rows of the labels above 0."""
+    return [
+        [
+            frame,
+            label,
+            class_of(label),
+            *labels.shape,
+            mask.encode(np.asfortranarray(labels == label))["counts"].decode(),
+        ]
+        for frame, labels in enumerate(label_maps, 1)
+        for label in np.unique(labels[labels > 0]).tolist()
+    ]
+
+
+def test_seeded_masks(tmp_path):
+    """Label 1 is an ignored region in the ground truth, and 2 a car. Few pixels give many ties."""
+    rng = np.random.default_rng(0)
+    for number in range(25):
+        length = rng.integers(1, 15)
+        gt = rng.integers(0, 7, (length, 3, 3)).repeat(2, axis=2)
+        tracked = np.where(rng.random(gt.shape) < 0.2, rng.integers(0, 9, gt.shape), gt)
+        tracked[length // 2 :] = rng.permutation(9)[tracked[length // 2 :]]
+        rows = (
+            mask_rows(gt, lambda label: {1: 10, 2: 1}.get(label, 2)),
+            mask_rows(tracked, lambda label: 2 - (label == 5)),
+        )
+        write_sequence(tmp_path, f"{number:02}", *rows, length, " ")
+    stats = assert_same(tmp_path, "MOTS").stats
+    assert min(stats["IDSW"], stats["CLR_FP"], stats["CLR_FN"]) > 0
+
+
+def test_real_masks(tmp_path, real_data):
+    """SA-V's annotators against SAM 2. MOTS forbids overlaps, so a smaller mask covers a larger."""
+    sides = []
+    for name in ("manual", "auto"):
+        masklets = json.loads((real_data / f"video/sa-v/{name}.json").read_text())["masklet"][:12]
+        label_maps = [np.zeros(masklets[0][0]["size"], np.uint8) for _ in masklets]
+        for labels, rles in zip(label_maps, masklets, strict=True):
+            for index in np.argsort(mask.area(rles))[::-1]:
+                labels[mask.decode(rles[index]) > 0] = index + 1
+        sides.append(mask_rows(label_maps, lambda _: 2))
+    write_sequence(tmp_path, "video", *sides, 12, " ")
+    assert 0 < assert_same(tmp_path, "MOTS").stats["HOTA"] < 1
 
 
 def test_real_sequences(real_data):

@@ -26,7 +26,8 @@ def score_folders(gt: Path, tracker: Path, benchmark: str):
         "BENCHMARK": benchmark,
         "SEQ_INFO": dict.fromkeys(names),
     }
-    dataset = trackeval.datasets.MotChallenge2DBox(QUIET | config)
+    reader = trackeval.datasets.MOTSChallenge if benchmark == "MOTS" else trackeval.datasets.MotChallenge2DBox
+    dataset = reader(QUIET | config)
     scorers = [*metrics(), trackeval.metrics.Count()]
     sequences = {}
     for name in names:

@@ -42,13 +42,13 @@ class Ledger:
             else:
                 first_position[key] = position
                 continue
-            _require_same_truth(key, first_truth, truth)
+            self._require_same_truth(key, first_truth, truth)
             repeats.append(key)
         if repeats:
             self.warn_once(
                 "repeated image",
-                f"some images have come twice, starting with {name_of(repeats[0])}, and only their first predictions "
-                "count. If a new epoch has begun, call reset() first.",
+                f"some images have come twice, starting with {self.name_of(repeats[0])}, and only their first "
+                "predictions count. If a new epoch has begun, call reset() first.",
             )
         return list(first_position.values())
 
@@ -75,7 +75,7 @@ class Ledger:
         new = []
         for key, truth, value, own_rank in state["images"]:
             if key in self.images:
-                _require_same_truth(key, self.images[key].truth, truth)
+                self._require_same_truth(key, self.images[key].truth, truth)
             else:
                 new.append(Image(key, truth, value, rank if own_rank == NO_RANK else own_rank))
         return new
@@ -88,6 +88,16 @@ class Ledger:
         unnamed = [image for key, image in self.images.items() if is_unnamed(key)]
         ids = sorted_ids([key for key in self.images if not is_unnamed(key)])
         return unnamed + [self.images[key] for key in ids]
+
+    def name_of(self, key: Key) -> str:
+        return name_of(key)
+
+    def _require_same_truth(self, key: Key, truth: int, other: int) -> None:
+        if truth != other:
+            raise InputError(
+                f"{self.name_of(key)} has come with two different ground truths. An id must name one image on all "
+                "ranks and in all batches. If the ground truth has changed since an earlier epoch, call reset() first."
+            )
 
 
 def unnamed_keys(count: int) -> list[bytes]:
@@ -102,11 +112,3 @@ def is_unnamed(key: Key) -> bool:
 
 def name_of(key: Key) -> str:
     return f"image {int(key[_RANDOM_BYTES:])} of the batch" if is_unnamed(key) else f"image {key!r}"
-
-
-def _require_same_truth(key: Key, truth: int, other: int) -> None:
-    if truth != other:
-        raise InputError(
-            f"{name_of(key)} has come with two different ground truths. An id must name one image on all ranks and "
-            "in all batches. If the ground truth has changed since an earlier epoch, call reset() first."
-        )

@@ -18,6 +18,7 @@ class Scores(abc.ABC):
 
     _CLASS_SCORES: ClassVar[tuple[str, ...]]  # The keys of `per_class` that a gate may name. The first is the main one.
     _UNDEFINED: ClassVar[float | None] = -1.0  # What `stats` holds for a score that is undefined.
+    _ERROR_COUNTS: ClassVar[tuple[str, ...]] = ()  # Those of `stats` that are better when lower. No floor guards them.
 
     @property
     @abc.abstractmethod
@@ -102,6 +103,10 @@ class Scores(abc.ABC):
     @abc.abstractmethod
     def _num_objects(self, row: Mapping[str, Any]) -> int:
         """Count the ground truth of a row of `per_class`. A gate does not judge a class that has little."""
+
+    def _main_stats(self) -> list[str]:
+        """Name the scores to show beside a baseline's."""
+        return list(self.stats)
 
     def _details(self) -> dict[str, Any]:
         """Give the task's own keys of `to_dict`."""

@@ -2,12 +2,12 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
+from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input, write_file
 
 _EXAMPLES = """\
   hotcoco track MOT17/train runs/mine
   hotcoco track dancetrack/val runs/mine --seqmap dancetrack/val_seqmap.txt
-  hotcoco track traffic/val runs/mine --by-class
+  hotcoco track traffic/val runs/mine --by-class --events events.csv
   hotcoco track gt.txt tracks.txt --benchmark MOT15 --json
   python track.py | hotcoco track gt.txt - --fail-under HOTA=0.6"""
 
@@ -22,23 +22,27 @@ def register(commands: Commands) -> None:
         "--benchmark",
         metavar="NAME",
         type=str.upper,
-        default="MOT17",
-        help="whose preprocessing to apply: MOT15, MOT16, MOT17 (the default, also for DanceTrack) or MOT20",
+        help="whose preprocessing to apply: MOT15, MOT16, MOT17, MOT20 or MOTS "
+        "(default: MOT20 for its sequences, MOTS for masks, and otherwise MOT17)",
     )
     parser.add_argument("--seqmap", metavar="FILE", help="score only the sequences that this file lists")
-    parser.add_argument(
-        "--by-class", "--per-class", action="store_true", help="score each class of column 8, and average over them"
-    )
+    parser.add_argument("--by-class", action="store_true", help="score each class of column 8, and average over them")
     parser.add_argument("--classes", metavar="ID,ID", type=_classes, help="score by class, and only these classes")
+    parser.add_argument(
+        "--events", metavar="FILE", help="write each match, switch, miss and false positive as .csv, .jsonl or .parquet"
+    )
     add_report_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from hotcoco._utils.table_files import table_suffix, write_table
+    from hotcoco.io._formats.mot import read_seqmap
     from hotcoco.tracking import evaluate
-    from hotcoco.tracking._text import read_seqmap
 
     require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap)
+    if arguments.events is not None:
+        table_suffix(arguments.events)
     sequences = None if arguments.seqmap is None else read_seqmap(arguments.seqmap)
     result = evaluate(
         arguments.gt,
@@ -48,7 +52,10 @@ def run(arguments: argparse.Namespace) -> int:
         by_class=arguments.by_class,
         classes=arguments.classes,
     )
-    return report(arguments, str(result), result.to_dict, result.stats, undefined=None)  # MOTA can be -1.
+    status = 0
+    if arguments.events is not None:
+        status = write_file(lambda: write_table(arguments.events, result.events()), arguments.events)
+    return max(status, report(arguments, str(result), result.to_dict, result.stats, undefined=None))
 
 
 def _classes(word: str) -> list[int]:

@@ -1,24 +1,27 @@
 """MOTChallenge's preprocessing: which rows each benchmark scores."""
 
-from typing import NamedTuple
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco import mask
 from hotcoco._kernels.tracking.distractors import on_distractors
-from hotcoco._kernels.tracking.frames import Overlaps, Tracks
 from hotcoco._utils.errors import InputError
-from hotcoco.tracking._columns import BOX, CLASS, FRAME, ID, MARK
-from hotcoco.tracking._frames import number_ids
-from hotcoco.tracking._rows import Rows
+from hotcoco.primitives import mask_iou
+from hotcoco.tracking._rows import CLASS, FRAME, MARK, Rows
+from hotcoco.tracking._sides import Side, overlaps_of, shared_frames
 
 _PEDESTRIAN = 1
 _CLASSES = range(1, 14)
 _PERSON_ON_VEHICLE, _NON_MOTOR_VEHICLE, _STATIC_PERSON, _DISTRACTOR, _REFLECTION = 2, 6, 7, 8, 12
 _LOOKALIKES = (_PERSON_ON_VEHICLE, _STATIC_PERSON, _DISTRACTOR, _REFLECTION)
 
-# The classes that a tracker may follow without penalty. MOT15 has no classes at all.
-DISTRACTORS = {"MOT15": None, "MOT16": _LOOKALIKES, "MOT17": _LOOKALIKES, "MOT20": (*_LOOKALIKES, _NON_MOTOR_VEHICLE)}
+# The classes that a tracker may follow without penalty. MOT15 has no classes at all, and MOTS has others.
+_DISTRACTORS = {"MOT16": _LOOKALIKES, "MOT17": _LOOKALIKES, "MOT20": (*_LOOKALIKES, _NON_MOTOR_VEHICLE)}
+BENCHMARKS = ("MOT15", *_DISTRACTORS, "MOTS")
+
+_MOTS_PEDESTRIAN, _MOTS_IGNORED_REGION = 2, 10
 
 _BY_CLASS = "To score classes of your own, pass by_class=True (--by-class)"
 _OTHER_CLASSES = f'{_BY_CLASS}. For ground truth without classes, pass benchmark="MOT15" (--benchmark MOT15)'
@@ -28,50 +31,70 @@ _FRACTIONAL_MARK = (
 )
 
 
-class Side(NamedTuple):
-    """Some of a table's rows, by frame. Within a frame they keep their order, which decides ties."""
-
-    table: NDArray[np.float64]
-    order: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, table: NDArray[np.float64]) -> "Side":
-        return cls(table, np.argsort(table[:, FRAME], kind="stable"))
-
-    def column(self, index: int | slice) -> NDArray[np.float64]:
-        return self.table[:, index].take(self.order, axis=0)
-
-    def where(self, keep: NDArray[np.bool_]) -> "Side":
-        return Side(self.table, self.order[keep])
+def benchmark_named_by(*names: str) -> str:
+    """Follow the first of a sequence's names that is MOTChallenge's, such as MOT20-01."""
+    for name in names:
+        if found := re.match(r"MOT(17|20)(?!\d)", name.upper()):
+            return found[0]
+    return "MOT17"
 
 
-def preprocess(gt: Rows, tracker: Rows, benchmark: str | None, stop: bytearray) -> tuple[Side, Side]:
-    """Give the rows that the benchmark scores. With none, classes mean nothing special, and only marks count."""
-    if benchmark is not None:
+def preprocess(gt: Rows, tracker: Rows, benchmark: str, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
+    """Give the rows that the benchmark scores."""
+    truth, tracked = Side.of(gt.table, gt.masks), Side.of(tracker.table, tracker.masks)
+    if benchmark == "MOTS":
+        for rows in gt, tracker:
+            _require_disjoint(rows)
+        return _without_ignored_regions(truth, tracked, by_class)
+    if not by_class:
         tracker.refuse(
             np.trunc(tracker.column(CLASS)) > _PEDESTRIAN,  # TrackEval cuts classes and marks to integers.
             CLASS,
             f"{tracker.heading(CLASS)} holds the class {{}}, but only pedestrians (1) are scored. "
             f"Leave other classes out, or write -1 there. {_BY_CLASS}",
         )
-    gt.refuse(np.isnan(gt.column(MARK)), MARK, gt.heading(MARK) + " holds {}, where 0 leaves a box out and 1 scores it")
-    counts, truth, tracked = _is_marked(gt), Side.of(gt.table), Side.of(tracker.table)
-    if benchmark is not None and (distractors := DISTRACTORS[benchmark]) is not None:
+    counts = _is_marked(gt)
+    if benchmark in _DISTRACTORS:
         classes = _known_classes(gt, benchmark)
         counts &= classes == _PEDESTRIAN
-        is_distractor = np.isin(classes, distractors)[truth.order]
+        is_distractor = np.isin(classes, _DISTRACTORS[benchmark])[truth.order]
         if is_distractor.any():
-            tracked = tracked.where(~on_distractors(_overlaps(truth, tracked, stop), is_distractor, len(tracker.table)))
+            is_pardoned = on_distractors(overlaps_of(truth, tracked, stop), is_distractor, len(tracker.table))
+            tracked = tracked.where(~is_pardoned)
     return truth.where(counts[truth.order]), tracked
 
 
-def tracks_of(gt: Side, tracker: Side, stop: bytearray) -> Tracks:
-    return Tracks(_overlaps(gt, tracker, stop), number_ids(gt.column(ID)), number_ids(tracker.column(ID)))
+def _require_disjoint(rows: Rows) -> None:
+    if not rows.masks:
+        return
+    side = Side.of(rows.table, rows.masks)
+    for places, _ in shared_frames(side, side):
+        masks = side.masks_at(places)
+        overlapping = np.tril(mask_iou(masks, masks), -1).any(axis=1)
+        if overlapping.any():
+            row = side.order[places][overlapping.argmax()]
+            frame = rows.column(FRAME)[row]
+            raise InputError(f"{rows.locate(row)}: the mask overlaps another of frame {frame:.0f}, which MOTS forbids")
 
 
-def all_dropped(gt: Rows, label: str, benchmark: str | None) -> str:
+def _without_ignored_regions(gt: Side, tracker: Side, by_class: bool) -> tuple[Side, Side]:
+    """Drop the tracked masks that lie mostly in a region. Since masks are disjoint, none of these has a match."""
+    is_region = gt.column(CLASS) == _MOTS_IGNORED_REGION
+    regions, gt = gt.where(is_region), gt.where(~is_region)
+    if not by_class:
+        gt, tracker = (side.where(side.column(CLASS) == _MOTS_PEDESTRIAN) for side in (gt, tracker))
+    is_ignored = np.zeros(len(tracker.order), bool)
+    for own, places in shared_frames(regions, tracker):
+        shares = mask_iou(tracker.masks_at(places), [mask.merge(regions.masks_at(own))], [True])
+        is_ignored[places] = shares[:, 0] > 0.5 + np.finfo(float).eps
+    return gt, tracker.where(~is_ignored)
+
+
+def all_dropped(gt: Rows, label: str, benchmark: str) -> str:
     """Say why none of this ground truth is scored."""
-    drop = f"{label}: the rules of {benchmark or 'any benchmark'} would drop all the ground truth"
+    drop = f"{label}: the rules of {benchmark} would drop all the ground truth"
+    if benchmark == "MOTS":
+        return f"{drop}, since no mask is of class 2, pedestrians. {_BY_CLASS}"
     if _is_marked(gt).any():
         marked = f"marked 1 in {gt.heading(MARK)} and of class 1 in {gt.heading(CLASS)}"
         return f"{drop}, since no row is {marked}. {_OTHER_CLASSES}"
@@ -85,9 +108,9 @@ def fractional_marks(gt: Rows) -> str | None:
     )
 
 
-def foreign_classes(gt: Rows, benchmark: str | None) -> str | None:
+def foreign_classes(gt: Rows, benchmark: str) -> str | None:
     """Point at a class that looks like the user's own: MOTChallenge marks every class but pedestrians 0."""
-    if benchmark is None or DISTRACTORS[benchmark] is None:
+    if benchmark not in _DISTRACTORS:
         return None
     return gt.describe(
         _is_marked(gt) & (np.trunc(gt.column(CLASS)) != _PEDESTRIAN),
@@ -108,15 +131,3 @@ def _known_classes(gt: Rows, benchmark: str) -> NDArray[np.float64]:
         raise InputError(all_dropped(gt, gt.locate(int(unknown.argmax())), benchmark))
     gt.refuse(unknown, CLASS, f"{gt.heading(CLASS)} holds {{}}, which is no class of {benchmark}. {_OTHER_CLASSES}")
     return classes
-
-
-def _overlaps(gt: Side, tracker: Side, stop: bytearray) -> Overlaps:
-    gt_frames, tracker_frames = gt.column(FRAME), tracker.column(FRAME)
-    # Only frames that hold a box are listed, so that the frame numbers cost no memory.
-    edges = np.append(np.union1d(distinct(gt_frames), distinct(tracker_frames)), np.inf)
-    gt_starts, tracker_starts = gt_frames.searchsorted(edges), tracker_frames.searchsorted(edges)
-    return Overlaps.of_boxes(gt_starts, tracker_starts, gt.column(BOX), tracker.column(BOX), stop)
-
-
-def distinct(sorted_frames: NDArray[np.float64]) -> NDArray[np.float64]:
-    return sorted_frames[np.diff(sorted_frames, prepend=-np.inf) > 0]

@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._kernels.tracking.clear import clear_counts
-from hotcoco.tracking._benchmarks import Side, distinct, tracks_of
-from hotcoco.tracking._columns import BOX, CLASS, FRAME, ID
+from hotcoco._kernels.tracking.clear import clear_matches
 from hotcoco.tracking._frames import MATCH_THRESHOLD
+from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID
+from hotcoco.tracking._sides import Side, distinct, tracks_of
 
 Table: TypeAlias = NDArray[np.float64]
 
@@ -83,7 +83,7 @@ _CENTRES = "the boxes match if x and y are their centres. Write the top left cor
 
 def _misread_rows(scored: Scored) -> str | None:
     """Try other readings of a sample of frames, for a sequence in which little matches."""
-    if scored.mostly_match:
+    if scored.mostly_match or scored.gt.masks:
         return None
     frames = distinct(scored.tracker.column(FRAME))
     frames = frames[:: 1 + max(len(scored.gt.order), len(scored.tracker.order)) // _SAMPLE]
@@ -154,7 +154,8 @@ def _count_matches(gt: Table, tracker: Table, scored: Scored) -> int:
         if scored.by_class:  # Each class gets frames of its own.
             rows[:, FRAME] += rows[:, CLASS] * 2**24
         sides.append(Side.of(rows))
-    return int(clear_counts(tracks_of(sides[0], sides[1], scored.stop), MATCH_THRESHOLD)["CLR_TP"])
+    counts, _, _ = clear_matches(tracks_of(sides[0], sides[1], scored.stop), MATCH_THRESHOLD)
+    return int(counts["CLR_TP"])
 
 
 def _other_classes(scored: Scored) -> str | None:

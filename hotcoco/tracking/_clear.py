@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotcoco._kernels.tracking.clear import clear_counts
+from hotcoco._kernels.tracking.clear import clear_matches
 from hotcoco._kernels.tracking.frames import Tracks
-from hotcoco.tracking._frames import MATCH_THRESHOLD, Scores, check_threshold, score_frames
+from hotcoco.tracking._frames import MATCH_THRESHOLD, Fields, check_threshold, score_frames
 
 _SUMS = ("CLR_TP", "CLR_FN", "CLR_FP", "IDSW", "MT", "PT", "ML", "Frag", "CLR_Frames", "MOTP_sum")
 
@@ -19,7 +19,7 @@ def clear(
     similarities: Iterable[ArrayLike],
     *,
     threshold: float = MATCH_THRESHOLD,
-) -> Scores:
+) -> Fields:
     """Score one sequence of any geometry by CLEAR MOT.
 
     Parameters
@@ -52,26 +52,28 @@ def clear(
     (0.5, 0.75, 1)
     """
     check_threshold(threshold)
-    return score_frames(
-        lambda tracks, num_frames: score_clear(tracks, num_frames, threshold), gt_ids, tracker_ids, similarities
-    )
+
+    def score(tracks: Tracks, num_frames: int) -> Fields:
+        counts, _, _ = clear_matches(tracks, threshold)
+        return clear_fields(counts, tracks, num_frames)
+
+    return score_frames(score, gt_ids, tracker_ids, similarities)
 
 
-def score_clear(tracks: Tracks, num_frames: int, threshold: float = MATCH_THRESHOLD) -> Scores:
-    sums = clear_counts(tracks, threshold)
-    sums |= {"CLR_FN": tracks.num_gt - sums["CLR_TP"], "CLR_FP": tracks.num_tracked - sums["CLR_TP"]}
+def clear_fields(counts: Fields, tracks: Tracks, num_frames: int) -> Fields:
+    sums = counts | {"CLR_FN": tracks.num_gt - counts["CLR_TP"], "CLR_FP": tracks.num_tracked - counts["CLR_TP"]}
     if tracks.num_gt and tracks.num_tracked:
         return _from_sums(sums | {"CLR_Frames": num_frames})
     # With one side empty TrackEval counts no frames, and gives every ratio as 0 but MLR.
     return _from_sums(dict.fromkeys(_SUMS, 0)) | sums | {"MLR": 1.0}
 
 
-def combine_clear(sequences: Sequence[Scores]) -> Scores:
+def combine_clear(sequences: Sequence[Fields]) -> Fields:
     # From 3.12 on `sum` adds floats more exactly than TrackEval does, which `cumsum` never will.
     return _from_sums({field: np.cumsum([scores[field] for scores in sequences])[-1].item() for field in _SUMS})
 
 
-def _from_sums(sums: Scores) -> Scores:
+def _from_sums(sums: Fields) -> Fields:
     matched, missed, false, switches = sums["CLR_TP"], sums["CLR_FN"], sums["CLR_FP"], sums["IDSW"]
     num_gt = max(1, matched + missed)
     num_gt_ids = max(1, sums["MT"] + sums["PT"] + sums["ML"])

@@ -1,38 +1,51 @@
-"""Merging the scores of sequences, and averaging those of classes."""
+"""Counting objects and ids, merging the scores of sequences, and averaging those of classes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from hotcoco._kernels.tracking.frames import Tracks
 from hotcoco._utils.errors import InputError
 from hotcoco.tracking._clear import combine_clear
-from hotcoco.tracking._count import combine_count
-from hotcoco.tracking._frames import Scores
+from hotcoco.tracking._frames import Fields
 from hotcoco.tracking._hota import combine_hota
 from hotcoco.tracking._identity import combine_identity
 
+_COUNTS = ("Dets", "GT_Dets", "IDs", "GT_IDs")
+
+
+def score_count(tracks: Tracks) -> Fields:
+    counts = (tracks.num_tracked, tracks.num_gt, tracks.num_tracker_ids, tracks.num_gt_ids)
+    return dict(zip(_COUNTS, counts, strict=True))
+
+
+def _combine_count(sequences: Sequence[Fields]) -> Fields:
+    return {field: sum(scores[field] for scores in sequences) for field in _COUNTS}
+
+
 # Each metric is known by its first field.
-_COMBINERS = {"HOTA": combine_hota, "MOTA": combine_clear, "IDF1": combine_identity, "Dets": combine_count}
+_COMBINERS = {"HOTA": combine_hota, "MOTA": combine_clear, "IDF1": combine_identity, "Dets": _combine_count}
 
 
-def pool(sequences: Sequence[Scores]) -> Scores:
+def pool(sequences: Sequence[Fields]) -> Fields:
     """Add up the counts, and compute the scores from the totals."""
     metrics = {tuple(field for field in _COMBINERS if field in scores) for scores in sequences}
     if len(metrics) != 1 or not (fields := metrics.pop()):
         raise InputError("combine needs the scores of one or more sequences, each from the same metrics")
     if "HOTA" in fields and any(np.ndim(scores["HOTA"]) == 0 for scores in sequences):
         raise InputError("combine needs HOTA at each threshold: pass the results, not their stats or sequences")
-    combined: Scores = {}
+    combined: Fields = {}
     for field in fields:
         combined |= _COMBINERS[field](sequences)
     return combined
 
 
-def average(classes: Sequence[Scores]) -> Scores:
-    """Add up the counts, and take the mean of each score."""
-    combined: Scores = {}
+def average(classes: Sequence[Fields], in_the_mean: Sequence[bool]) -> Fields:
+    """Add up the counts of all classes, and take the mean of each score over the flagged ones, if there are any."""
+    chosen = np.flatnonzero(in_the_mean) if any(in_the_mean) else slice(None)
+    combined: Fields = {}
     for field in classes[0]:
         values = np.array([scores[field] for scores in classes])
-        value = values.sum(axis=0) if values.dtype.kind == "i" else values.mean(axis=0)
+        value = values.sum(axis=0) if values.dtype.kind == "i" else values[chosen].mean(axis=0)
         combined[field] = value if value.ndim else value.item()
     return combined

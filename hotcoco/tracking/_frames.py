@@ -11,7 +11,7 @@ from hotcoco._utils.errors import InputError, input_error
 from hotcoco._utils.parallel import thread_map
 
 # Values by TrackEval's field names. Those of HOTA are arrays, with one entry for each threshold.
-Scores: TypeAlias = dict[str, Any]
+Fields: TypeAlias = dict[str, Any]
 
 MATCH_THRESHOLD = 0.5  # of CLEAR and Identity
 _MAX_SIMILARITY = 1 + 1e-5  # leaves room for rounding in float32
@@ -35,18 +35,18 @@ def check_threshold(threshold: float) -> None:
 
 
 def score_frames(
-    metric: Callable[[Tracks, int], Scores],
+    metric: Callable[[Tracks, int], Fields],
     gt_ids: Iterable[ArrayLike],
     tracker_ids: Iterable[ArrayLike],
     similarities: Iterable[ArrayLike],
-) -> Scores:
+) -> Fields:
     """`metric` of the tracks that these frames make, and of their number."""
     gt_starts, gt_numbers = _pack_ids(gt_ids, "gt_ids")
     tracker_starts, tracker_numbers = _pack_ids(tracker_ids, "tracker_ids")
     matrices = _check_matrices(list(similarities), np.diff(gt_starts).tolist(), np.diff(tracker_starts).tolist())
     stop = bytearray(1)
 
-    def score(num_frames: int) -> Scores:
+    def score(num_frames: int) -> Fields:
         overlaps = Overlaps.of_matrices(gt_starts, tracker_starts, matrices, stop)
         return metric(Tracks(overlaps, gt_numbers, tracker_numbers), num_frames)
 

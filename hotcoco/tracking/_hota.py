@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hotcoco._kernels.tracking.frames import Tracks
 from hotcoco._kernels.tracking.hota import hota_sums
-from hotcoco.tracking._frames import Scores, score_frames
+from hotcoco.tracking._frames import Fields, score_frames
 
 HOTA_THRESHOLDS: tuple[float, ...] = tuple(0.05 + 0.05 * step for step in range(19))
 
@@ -15,7 +15,7 @@ _COUNTS = ("HOTA_TP", "HOTA_FN", "HOTA_FP")
 _MEANS_OVER_MATCHES = ("AssA", "AssRe", "AssPr", "LocA")
 
 
-def hota(gt_ids: Iterable[ArrayLike], tracker_ids: Iterable[ArrayLike], similarities: Iterable[ArrayLike]) -> Scores:
+def hota(gt_ids: Iterable[ArrayLike], tracker_ids: Iterable[ArrayLike], similarities: Iterable[ArrayLike]) -> Fields:
     """Score one sequence of any geometry by HOTA.
 
     Parameters
@@ -49,19 +49,19 @@ def hota(gt_ids: Iterable[ArrayLike], tracker_ids: Iterable[ArrayLike], similari
     return score_frames(lambda tracks, _: score_hota(tracks), gt_ids, tracker_ids, similarities)
 
 
-def score_hota(tracks: Tracks) -> Scores:
+def score_hota(tracks: Tracks) -> Fields:
     sums = {field: np.array(values) for field, values in hota_sums(tracks, list(HOTA_THRESHOLDS)).items()}
     matched = sums["HOTA_TP"]
     return _from_sums(sums | {"HOTA_FN": tracks.num_gt - matched, "HOTA_FP": tracks.num_tracked - matched})
 
 
-def combine_hota(sequences: Sequence[Scores]) -> Scores:
+def combine_hota(sequences: Sequence[Fields]) -> Fields:
     counts = {field: sum(scores[field] for scores in sequences) for field in _COUNTS}
     sums = {field: sum(scores[field] * scores["HOTA_TP"] for scores in sequences) for field in _MEANS_OVER_MATCHES}
     return _from_sums(counts | sums)
 
 
-def _from_sums(sums: Scores) -> Scores:
+def _from_sums(sums: Fields) -> Fields:
     matched, missed, false = (sums[field] for field in _COUNTS)
     detection = matched / np.maximum(1, matched + missed + false)
     recall = matched / np.maximum(1, matched + missed)

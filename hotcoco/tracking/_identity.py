@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from hotcoco._kernels.tracking.frames import Tracks
 from hotcoco._kernels.tracking.identity import identity_true_positives
-from hotcoco.tracking._frames import MATCH_THRESHOLD, Scores, check_threshold, score_frames
+from hotcoco.tracking._frames import MATCH_THRESHOLD, Fields, check_threshold, score_frames
 
 
 def identity(
@@ -15,7 +15,7 @@ def identity(
     similarities: Iterable[ArrayLike],
     *,
     threshold: float = MATCH_THRESHOLD,
-) -> Scores:
+) -> Fields:
     """Score one sequence of any geometry by IDF1.
 
     Parameters
@@ -50,16 +50,16 @@ def identity(
     return score_frames(lambda tracks, _: score_identity(tracks, threshold), gt_ids, tracker_ids, similarities)
 
 
-def score_identity(tracks: Tracks, threshold: float = MATCH_THRESHOLD) -> Scores:
+def score_identity(tracks: Tracks, threshold: float = MATCH_THRESHOLD) -> Fields:
     matched = identity_true_positives(tracks, threshold)
     return _from_counts(matched, tracks.num_gt - matched, tracks.num_tracked - matched)
 
 
-def combine_identity(sequences: Sequence[Scores]) -> Scores:
+def combine_identity(sequences: Sequence[Fields]) -> Fields:
     return _from_counts(*(sum(scores[field] for scores in sequences) for field in ("IDTP", "IDFN", "IDFP")))
 
 
-def _from_counts(matched: int, missed: int, false: int) -> Scores:
+def _from_counts(matched: int, missed: int, false: int) -> Fields:
     return {
         "IDF1": matched / max(1, matched + (missed + false) / 2),
         "IDR": matched / max(1, matched + missed),

@@ -1,23 +1,25 @@
 """What `evaluate` returns, and merging several of those."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._family.scores import Scores, fingerprint_of
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.tables import Cells, html_table, text_table
-from hotcoco._version import __version__
 from hotcoco.tracking._combine import average, pool
-from hotcoco.tracking._frames import Scores
+from hotcoco.tracking._events import Decisions, events_of
+from hotcoco.tracking._frames import Fields
 
 _PERCENTAGES = ("HOTA", "DetA", "AssA", "LocA", "MOTA", "MOTP", "IDF1")
 _COUNTS = ("IDSW", "Frag", "MT", "ML", "CLR_FP", "CLR_FN")
 
 
-class TrackingResult:
-    """A tracker's scores, under TrackEval's field names. `evaluate` makes it, and it prints as a table.
+class TrackingResult(Scores):
+    """A tracker's scores, under TrackEval's field names. `evaluate` and `TrackingEval` make it. It prints as a table.
 
     Scores are fractions, and HOTA's fields are means over its thresholds.
 
@@ -32,10 +34,8 @@ class TrackingResult:
 
     Attributes
     ----------
-    stats : dict
-        The fields of all sequences combined. By class, each score is the mean over the classes.
     sequences : dict
-        The fields of each sequence, by name. By class, each score is the mean over the classes that occur in it.
+        The fields of each sequence, by name. By class, each score is the mean over the classes of its ground truth.
     benchmark : str
         As given.
     removed : dict
@@ -44,21 +44,57 @@ class TrackingResult:
 
     __module__ = "hotcoco.tracking"
 
-    # Each class's scores for each sequence. Pickles of results that are not by class lack it.
-    _by_class: Mapping[int, dict[str, Scores]] = {}
+    _CLASS_SCORES = _PERCENTAGES
+    _UNDEFINED = None  # MOTA can be -1.
+    _ERROR_COUNTS = (
+        "IDSW",
+        "Frag",
+        "ML",
+        "MLR",
+        "CLR_FP",
+        "CLR_FN",
+        "FP_per_frame",
+        "IDFN",
+        "IDFP",
+        "HOTA_FN",
+        "HOTA_FP",
+    )
 
-    def __init__(self, benchmark: str, scores: dict[str, Scores], removed: dict[str, dict[str, int]]) -> None:
+    # Earlier releases' pickles lack these.
+    _by_class: Mapping[int, dict[str, Fields]] = {}  # Each class's fields for each sequence.
+    _are_classes_chosen = True  # If not, a mean is over those that have ground truth.
+    _decisions: dict[str, dict[int | None, Decisions]] | None = None
+    _truths: list[int] | None = None
+
+    def __init__(self, benchmark: str, scores: dict[str, Fields], removed: dict[str, dict[str, int]]) -> None:
         self._scores = scores
         self._combined = pool(list(scores.values()))
         self.benchmark = benchmark
         self.removed = removed
         self.sequences = {name: _over_thresholds(fields) for name, fields in scores.items()}
-        self.stats = _over_thresholds(self._combined)
+
+    @functools.cached_property
+    def stats(self) -> dict[str, float]:
+        """The fields of all sequences combined. By class, each score is the mean over the classes."""
+        return _over_thresholds(self._combined)
 
     @property
-    def per_class(self) -> list[dict[str, float]]:
-        """A dict for each class, with its `id` and its fields over all sequences. Empty unless scored by class."""
-        return [{"id": key, **_over_thresholds(_pooled(scores))} for key, scores in self._by_class.items()]
+    def per_class(self) -> list[dict[str, Any]]:
+        """A dict for each class: its `id`, `name` and fields over all sequences. Empty unless scored by class."""
+        return [
+            {"id": key, "name": str(key), **_over_thresholds(_pooled(scores))} for key, scores in self._by_class.items()
+        ]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The `benchmark`, whether the scores are `by_class`, and the `classes` that were chosen, if any."""
+        classes = list(self._by_class) if self._by_class and self._are_classes_chosen else None
+        return {"benchmark": self.benchmark, "by_class": bool(self._by_class), "classes": classes}
+
+    @property
+    def fingerprint(self) -> str | None:
+        """A checksum of each sequence's ground truth."""
+        return None if self._truths is None else fingerprint_of(self._truths)
 
     @property
     def pooled(self) -> dict[str, float]:
@@ -87,7 +123,37 @@ class TrackingResult:
         """
         if class_id not in self._by_class:
             raise KeyError(f"the class {class_id!r} was not scored")
-        return TrackingResult(self.benchmark, self._by_class[class_id], self.removed)
+        result = TrackingResult(self.benchmark, self._by_class[class_id], self.removed)
+        if self._decisions is not None:
+            own = {name: each[class_id] for name, each in self._decisions.items() if class_id in each}
+            result._decisions = {name: {class_id: decisions} for name, decisions in own.items()}
+        return result
+
+    def events(self) -> dict[str, NDArray[Any]]:
+        """List what CLEAR decided for each ground truth and each tracked object.
+
+        Returns
+        -------
+        dict of str to ndarray
+            A table, by sequence and frame: `sequence`, `frame`, `event` ("match", "switch", "miss" or "fp"), `gt_id`,
+            `track_id`, the `previous_track_id` that the ground truth matched, and `similarity`. By class it also has
+            `class_id`. An id that is absent is -1, and a similarity NaN.
+
+        Raises
+        ------
+        InputError
+            For a result that a hotcoco before 0.3 saved.
+
+        Examples
+        --------
+        >>> from hotcoco.tracking import evaluate
+        >>> events = evaluate("examples/tracking/gt", "examples/tracking/tracker").events()
+        >>> events["frame"][events["event"] == "switch"].tolist()
+        [5, 5]
+        """
+        if self._decisions is None:
+            raise InputError("this result has kept no events: score the tracks again")
+        return events_of(self._decisions)
 
     def per_threshold(self, sequence: str | None = None) -> dict[str, NDArray[np.float64 | np.int64]]:
         """Give HOTA's fields at each of `HOTA_THRESHOLDS`.
@@ -112,27 +178,26 @@ class TrackingResult:
         scores = self._combined if sequence is None else self._scores[sequence]
         return {field: values.copy() for field, values in scores.items() if isinstance(values, np.ndarray)}
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give the scores as strict JSON.
-
-        Returns
-        -------
-        dict
-            `version`, `stats`, `sequences`, and `combined`, which repeats `stats`. By class, also `per_class`
-            and `pooled`.
-        """
-        sequences = {name: dict(fields) for name, fields in self.sequences.items()}
-        document = {"version": __version__, "stats": dict(self.stats), "sequences": sequences}
-        by_class = {"per_class": self.per_class, "pooled": self.pooled} if self._by_class else {}
-        return {**document, "combined": dict(self.stats), **by_class}
-
     def __str__(self) -> str:
         return f"{text_table(self._cells())}\n\n{self._preprocessing()}"
 
-    __repr__ = __str__
-
     def _repr_html_(self) -> str:
         return html_table(self._cells(), self._preprocessing())
+
+    def _title(self) -> str:
+        return "Tracking by class" if self._by_class else f"Tracking under the rules of {self.benchmark}"
+
+    def _details(self) -> dict[str, Any]:
+        return {"sequences": self.sequences} | ({"pooled": self.pooled} if self._by_class else {})
+
+    def _main_stats(self) -> list[str]:
+        return [*_PERCENTAGES, *_COUNTS]
+
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["GT_Dets"])
+
+    def _class_cells(self) -> Cells:
+        return self._cells()
 
     def _cells(self) -> Cells:
         if self._by_class:
@@ -152,20 +217,22 @@ class TrackingResult:
         return f"{rules} removed {gt} ground-truth and {tracker} tracker rows."
 
 
-def result_by_class(by_class: dict[int, dict[str, Scores]], removed: dict[str, dict[str, int]]) -> TrackingResult:
-    """Make the result whose scores are means over the classes. As under MOT15, no class is a distractor."""
+def result_by_class(
+    benchmark: str, by_class: dict[int, dict[str, Fields]], removed: dict[str, dict[str, int]], *, are_chosen: bool
+) -> TrackingResult:
+    """Make the result whose scores are means over the chosen classes, or else over those of the ground truth."""
     sequences = {}
     for name in removed:
         classes = [scores[name] for scores in by_class.values()]
-        sequences[name] = average([fields for fields in classes if fields["GT_Dets"] or fields["Dets"]] or classes)
-    result = TrackingResult("MOT15", sequences, removed)
-    result._by_class = by_class
-    result._combined = average([_pooled(scores) for scores in by_class.values()])
-    result.stats = _over_thresholds(result._combined)
+        sequences[name] = average(classes, [fields["GT_Dets"] > 0 for fields in classes])
+    result = TrackingResult(benchmark, sequences, removed)
+    result._by_class, result._are_classes_chosen = by_class, are_chosen
+    classes = [_pooled(scores) for scores in by_class.values()]
+    result._combined = average(classes, [are_chosen or fields["GT_Dets"] > 0 for fields in classes])
     return result
 
 
-def combine(sequences: Iterable[Scores | TrackingResult]) -> Scores:
+def combine(sequences: Iterable[Fields | TrackingResult]) -> Fields:
     """Merge the scores of several sequences as TrackEval does: the counts add up, and the scores follow from them.
 
     Parameters
@@ -191,9 +258,11 @@ def combine(sequences: Iterable[Scores | TrackingResult]) -> Scores:
     >>> combine([found, lost])["IDR"]
     0.25
     """
-    classes: dict[int | None, list[Scores]] = {}
+    classes: dict[int | None, list[Fields]] = {}
+    chosen: set[int] = set()
     for item in [sequences] if isinstance(sequences, TrackingResult) else sequences:
         if isinstance(item, TrackingResult):
+            chosen.update(item._by_class if item._are_classes_chosen else ())
             for key, scores in item._by_class.items() or [(None, item._scores)]:
                 classes.setdefault(key, []).extend(scores.values())
         elif isinstance(item, Mapping):
@@ -204,12 +273,13 @@ def combine(sequences: Iterable[Scores | TrackingResult]) -> Scores:
         return pool(classes.get(None, []))
     if None in classes:
         raise InputError("combine cannot merge results by class with other scores")
-    return average([pool(scores) for scores in classes.values()])
+    pooled = {key: pool(scores) for key, scores in classes.items()}
+    return average(list(pooled.values()), [key in chosen or fields["GT_Dets"] > 0 for key, fields in pooled.items()])
 
 
-def _pooled(by_sequence: Mapping[str, Scores]) -> Scores:
+def _pooled(by_sequence: Mapping[str, Fields]) -> Fields:
     return pool(list(by_sequence.values()))
 
 
-def _over_thresholds(scores: Scores) -> dict[str, float]:
+def _over_thresholds(scores: Fields) -> dict[str, float]:
     return {field: float(value.mean()) if isinstance(value, np.ndarray) else value for field, value in scores.items()}

@@ -1,59 +1,47 @@
-"""One side of a sequence: MOTChallenge rows from a file, a data frame or an array, and their checks."""
+"""One side of a sequence, as a checked table with a row for each box or mask."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from hotcoco import rle
+from hotcoco._data.arrays import BoxFormat, read_boxes
 from hotcoco._utils.arrays import are_whole
 from hotcoco._utils.errors import InputError
-from hotcoco.tracking._columns import (
-    BOX,
-    CLASS,
-    FRAME,
-    ID,
-    MIN_COLUMNS,
-    MOT_ORDER,
-    Layout,
-    by_name,
-    by_position,
-    is_known,
-)
+from hotcoco.io._formats import mot
+from hotcoco.mask import RLE
 from hotcoco.tracking._frames import first_repeat
-from hotcoco.tracking._text import LARGEST_EXACT, Locate, read_columns
 
-NO_TRACK = -1  # The id that trackers give a detection that is not yet a track.
+FRAME, ID, BOX, MARK, CLASS = 0, 1, slice(2, 6), 6, 7
+
+_NO_TRACK = -1  # The id that trackers give a detection that is not yet a track.
 
 
-class Source(NamedTuple):
-    """Where rows come from, and what messages call that place."""
+class Rows(NamedTuple):
+    """Rows in the order given, with MOTChallenge's eight columns. What the source lacks is 1."""
 
     label: str
-    content: str | ArrayLike  # A string is a path.
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Rows in the order given, with MOTChallenge's eight columns."""
-
     table: NDArray[np.float64]
-    layout: Layout  # Of the columns that the source has.
-    locate: Locate
+    locate: Callable[[int], str]
+    headings: Mapping[int, str]  # What the source calls the mark and the class, where it has them.
+    masks: Sequence[RLE] | None = None  # In the place of the boxes.
+    warning: str | None = None
 
     def column(self, index: int) -> NDArray[np.float64]:
         return self.table[:, index]
 
     def heading(self, index: int) -> str:
-        """Name the source's column for one of ours."""
-        return f"column {self.layout.positions.get(MOT_ORDER[index], index) + 1}"
+        return self.headings.get(index, f"column {index + 1}")
 
     def describe(self, bad: NDArray[np.bool_], column: int, message: str) -> str | None:
         """Give the place of the first bad row, and the message with its value in this column in place of `{}`."""
         if not bad.any():
             return None
         row = int(bad.argmax())
-        return f"{self.locate(row)}: {message.format(f'{self.column(column)[row]:.16g}')}"
+        return f"{self.locate(row)}: {message.replace('{}', f'{self.column(column)[row]:.16g}')}"
 
     def refuse(self, bad: NDArray[np.bool_], column: int, message: str) -> None:
         """Raise what `describe` says."""
@@ -61,77 +49,80 @@ class Rows:
             raise InputError(fault)
 
 
-def load_rows(source: Source, length: int | None, *, is_gt: bool, by_class: bool) -> Rows:
-    """Read and check the rows of a sequence of `length` frames, if that is known."""
-    if isinstance(source.content, str):
-        columns, layout, locate = read_columns(source.content, is_gt=is_gt)
-    else:
-        columns, layout = _from_data_frame(source, is_gt) or _from_array(source, is_gt)
-        locate = lambda row: f"{source.label}[{row}]"  # noqa: E731
-    present = {role: position for role, position in layout.positions.items() if role in columns}
-    rows = Rows(layout.arrange(columns), layout._replace(positions=present), locate)
-    frames, ids = rows.column(FRAME), rows.column(ID)
+def blank_table(count: int) -> NDArray[np.float64]:
+    return np.ones((count, len(mot.ORDER)), order="F")
+
+
+def read_rows(source: Any, label: str, *, is_gt: bool, as_masks: bool) -> Rows:
+    """Read a file, a data frame or an array. A string is a path."""
+    sheet, keys, box_format, warning = mot.read_columns(source, label, is_gt=is_gt, as_masks=as_masks)
+    table, headings, locate = blank_table(len(sheet)), {}, sheet.locator()
+    for index, role in enumerate(mot.ORDER):
+        if role in keys:
+            table[:, index] = sheet.numbers(keys[role])
+            headings[index] = str(sheet.headings[keys[role]])
+    if "counts" not in keys:
+        return Rows(label, _with_corner_and_size(table, box_format), locate, headings, None, warning)
+    sizes = np.column_stack([sheet.numbers(keys[role]) for role in ("image height", "image width")]).astype(np.int64)
+    masks: list[Any] = [
+        {"size": size, "counts": counts}
+        for size, counts in zip(sizes.tolist(), sheet.cells(keys["counts"]), strict=True)
+    ]
+    _require_sound(masks, locate)
+    return Rows(label, table, locate, headings, masks)
+
+
+def _with_corner_and_size(table: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
+    if box_format != "xywh":
+        table[:, BOX] = read_boxes(table[:, BOX], len(table), box_format)
+    return table
+
+
+def _require_sound(masks: list[Any], locate: Callable[[int], str]) -> None:
+    with contextlib.suppress(InputError):
+        rle.intersections(masks, [])  # It parses them strictly.
+        return
+    for row, mask in enumerate(masks):  # One at a time, to name the row.
+        try:
+            rle.intersections([mask], [])
+        except InputError as error:
+            raise InputError(f"{locate(row)}: {error}") from None
+
+
+def require_tracks(rows: Rows, length: int | None, *, by_class: bool) -> None:
+    """Check the rows of a sequence of `length` frames, if that is known."""
+    frames, ids, classes = rows.column(FRAME), rows.column(ID), rows.column(CLASS)
     rows.refuse(~_are_exact_integers(frames), FRAME, "the frame {} is not a whole number below 2**53")
     rows.refuse(frames < 1, FRAME, "frame {} is outside the sequence: frames start at 1. Add 1 to every frame")
     if length is not None:
         rows.refuse(frames > length, FRAME, f"frame {{}} is outside the sequence, which has {length} frames")
     rows.refuse(~_are_exact_integers(ids), ID, "the id {} is not a whole number below 2**53")
-    rows.refuse(ids < (0 if is_gt else NO_TRACK), ID, "the id {} is negative")
-    for column in range(BOX.start, BOX.stop):
-        rows.refuse(~np.isfinite(rows.column(column)), column, "the box holds {}")
+    rows.refuse(ids == _NO_TRACK, ID, "rows with the id {} are detections, not tracks: leave them out")
+    rows.refuse(ids < 0, ID, "the id {} is negative")
+    if by_class and len(rows.table) and CLASS not in rows.headings:
+        raise InputError(f'{rows.label} has no classes to score by: write their numbers in column 8, or under "class"')
     if by_class:
-        _require_classes(rows, source.label)
-    if (row := first_repeat(frames, ids, *([rows.column(CLASS)] if by_class else []))) is not None:
-        hint = ". Rows with this id are detections, not tracks: leave them out" if ids[row] == NO_TRACK else ""
-        raise InputError(f"{rows.locate(row)}: the id {ids[row]:.0f} appears twice in frame {frames[row]:.0f}{hint}")
-    return rows
+        message = f"{rows.heading(CLASS)} holds {{}}, but scoring by class needs a whole number from 0 there"
+        rows.refuse(~_are_exact_integers(classes) | (classes < 0), CLASS, message)
+    if (row := first_repeat(frames, ids, *([classes] if by_class else []))) is not None:
+        raise InputError(f"{rows.locate(row)}: the id {ids[row]:.0f} appears twice in frame {frames[row]:.0f}")
 
 
-def _require_classes(rows: Rows, label: str) -> None:
-    if len(rows.table) and "class" not in rows.layout.positions:
-        raise InputError(f'{label} has no classes to score by: write their numbers in column 8, or under "class"')
-    classes = rows.column(CLASS)
-    message = f"{rows.heading(CLASS)} holds {{}}, but scoring by class needs a whole number from 0 there"
-    rows.refuse(~_are_exact_integers(classes) | (classes < 0), CLASS, message)
-
-
-def _from_data_frame(source: Source, is_gt: bool) -> tuple[dict[str, NDArray[np.float64]], Layout] | None:
-    """Read the columns of a pandas or Polars frame, an Arrow table or a structured array, if the source is one."""
-    frame: Any = source.content
-    names = frame.dtype.names if isinstance(frame, np.ndarray) else getattr(frame, "columns", None)
-    labels = getattr(frame, "column_names", names)  # Arrow's `columns` are the values.
-    if labels is None:
-        return None
-    if len(frame) == 0:
-        return _from_array(Source(source.label, []), is_gt)
-    index_names = getattr(getattr(frame, "index", None), "names", [])  # pandas may keep the frame and the id there.
-    levels = [name for name in index_names if is_known(str(name)) and name not in labels]
-    labels = [*levels, *labels]
-    layout = by_name([str(label) for label in labels], source.label, is_gt=is_gt)
-    columns = {}
-    for role, position in layout.positions.items():
-        for label in labels[position : position + 1]:
-            try:
-                values = frame.index.get_level_values(label) if label in levels else frame[label]
-                columns[role] = np.asarray(values, np.float64).reshape(len(frame))
-            except (TypeError, ValueError, OverflowError) as error:
-                raise InputError(f"{source.label}: the column {label!r} must hold numbers: {error}") from None
-    return columns, layout
-
-
-def _from_array(source: Source, is_gt: bool) -> tuple[dict[str, NDArray[np.float64]], Layout]:
-    expected = f"{source.label} must be rows of numbers that start with frame, id, x, y, width, height"
-    try:
-        table = np.asarray(source.content, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{expected}: {error}") from None
-    if table.shape[:1] == (0,):
-        table = np.empty((0, MIN_COLUMNS))
-    if table.ndim != 2 or table.shape[1] < MIN_COLUMNS:
-        raise InputError(f"{expected}, but its shape is {table.shape}")
-    layout = by_position(is_gt=is_gt)
-    return {role: table[:, index] for role, index in layout.positions.items() if index < table.shape[1]}, layout
+def require_one_geometry(gt: Rows, tracker: Rows) -> None:
+    """Check that both sides have boxes, or both have masks of one size."""
+    sides = [rows for rows in (gt, tracker) if len(rows.table)]
+    with_masks = [rows for rows in sides if rows.masks]
+    if 0 < len(with_masks) < len(sides):
+        raise InputError(f"of {gt.label} and {tracker.label}, only {with_masks[0].label} has masks")
+    size_in_frame: dict[float, list[int]] = {}
+    for rows in with_masks:
+        for row, (frame, mask) in enumerate(zip(rows.column(FRAME).tolist(), rows.masks or (), strict=True)):
+            if mask["size"] != (size := size_in_frame.setdefault(frame, mask["size"])):
+                raise InputError(
+                    f"{rows.locate(row)}: the mask has the size {mask['size']}, but another of frame {frame:.0f} has "
+                    f"{size}. Resize the masks to their image"
+                )
 
 
 def _are_exact_integers(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return are_whole(values) & (np.abs(values) <= LARGEST_EXACT)
+    return are_whole(values) & (np.abs(values) <= mot.LARGEST_EXACT)

@@ -10,20 +10,29 @@ from numpy.typing import ArrayLike
 
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
+from hotcoco.io._formats import mot
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of
-from hotcoco.tracking._rows import Source
-from hotcoco.tracking._text import read_length
 
 Input: TypeAlias = FilePath | ArrayLike | Mapping[str, FilePath | ArrayLike]
 
 _GT_FILE = "gt/gt.txt"
 
 
+class Source(NamedTuple):
+    """Where rows come from, and what messages call that place."""
+
+    label: str
+    content: str | ArrayLike  # A string is a path.
+
+    @property
+    def file(self) -> str | None:
+        return self.content if isinstance(self.content, str) and self.content != STANDARD_INPUT else None
+
+
 class SequenceInput(NamedTuple):
     name: str
     gt: Source
     tracker: Source
-    length: int | None
 
 
 def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> list[SequenceInput]:
@@ -44,7 +53,7 @@ def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> li
             )
     if strays := [source.label for name, source in tracker_sources.items() if name not in gt_sources]:
         warn(f"not scored, for lack of ground truth: {', '.join(strays)}")
-    return [SequenceInput(name, gt_sources[name], tracker_sources[name], _length(gt_sources[name])) for name in chosen]
+    return [SequenceInput(name, gt_sources[name], tracker_sources[name]) for name in chosen]
 
 
 def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str, Source]]:
@@ -56,7 +65,7 @@ def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str,
             f"{_label(gt, 'gt')} and {_label(tracker, 'tracker')} must both be one sequence (a file or an array), "
             "or both be several (a folder or a dict)"
         )
-    name = _stem(tracker_sources.content) if isinstance(tracker_sources.content, str) else "sequence"
+    name = mot.sequence_of(tracker_sources.content) if isinstance(tracker_sources.content, str) else "sequence"
     return {name: gt_sources}, {name: tracker_sources}
 
 
@@ -67,29 +76,10 @@ def _sources(given: Input, side: str) -> Source | dict[str, Source]:
             raise InputTypeError(f"the keys of {side} must be the sequences' names, as strings")
         return {name: _source(content, f"{side}[{name!r}]") for name, content in given.items()}
     source = _source(given, side)
-    if not isinstance(source.content, str) or source.content == STANDARD_INPUT or not os.path.isdir(source.content):
+    if source.file is None or not os.path.isdir(source.file):
         return source
-    folder = Path(source.content)
-    if side == "gt":
-        files = {file.parent.parent.name: file for file in _text_files(folder, f"*/{_GT_FILE}")}
-    else:
-        files = {_stem(file): file for file in _tracker_files(folder)}
-    return {name: Source(str(files[name]), str(files[name])) for name in sorted(files)}
-
-
-def _tracker_files(folder: Path) -> list[Path]:
-    """TrackEval keeps a tracker's files in `data`, and writes its summaries beside that folder."""
-    beside = [file for file in _text_files(folder) if not file.name.endswith("_summary.txt")]
-    return _text_files(folder / "data") if (folder / "data").is_dir() and not beside else _text_files(folder)
-
-
-def _text_files(folder: Path, pattern: str = "[!.]*.txt") -> list[Path]:
-    """Find the files, compressed or not. The plain ones come last, and so replace their compressed copies."""
-    return [*folder.glob(f"{pattern}.gz"), *folder.glob(pattern)]
-
-
-def _stem(path: FilePath) -> str:
-    return Path(os.fspath(path).removesuffix(".gz")).stem
+    files = mot.ground_truth_files(source.file) if side == "gt" else mot.tracker_files(source.file)
+    return {name: Source(files[name], files[name]) for name in sorted(files)}
 
 
 def _source(content: FilePath | ArrayLike, label: str) -> Source:
@@ -108,12 +98,3 @@ def _absent(given: Input, side: str, name: str, suffix: str) -> str:
     if isinstance(given, str | os.PathLike) and os.path.isdir(given):
         return f"{Path(given, f'{name}{suffix}')} is missing"
     return f"it is not in {_label(given, side)}"
-
-
-def _length(gt: Source) -> int | None:
-    """The number of frames, if the ground truth lies in a sequence's folder that states it."""
-    if not isinstance(gt.content, str) or gt.content == STANDARD_INPUT:
-        return None
-    folder = Path(os.path.abspath(gt.content)).parent
-    info = folder.parent / "seqinfo.ini"
-    return read_length(info) if folder.name == "gt" and info.exists() else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hotcoco import panoptic, semantic, tracking
+from hotcoco import InputError, panoptic, semantic, tracking
 
 ROOT = Path(__file__).parents[2]
 SEGMENT = [{"id": 1, "category_id": 7}]
@@ -44,8 +44,19 @@ def test_an_evaluator_of_label_maps_takes_more(stored):
     assert evaluator.stats["PQ"] == 0.875
 
 
+def test_a_tracking_result_by_class():
+    result = opened("0.2")["tracking by class"]
+    expected = tracking.evaluate(
+        *(ROOT / f"examples/tracking/classes/{side}.txt" for side in ("gt", "tracks")), by_class=True
+    )
+    assert (result.stats, result.per_class, str(result)) == (expected.stats, expected.per_class, str(expected))
+    with pytest.raises(InputError, match="score the tracks again"):
+        result.for_class(0).events()
+
+
 def test_a_tracking_result(stored):
     result, expected = stored["tracking"], tracking.evaluate("examples/tracking/gt", "examples/tracking/tracker")
-    assert (result.to_dict(), str(result), result.per_class) == (expected.to_dict(), str(expected), [])
+    assert result.to_dict() == expected.to_dict() | {"fingerprint": None}
+    assert (str(result), result.per_class) == (str(expected), [])
     assert result.per_threshold("doorway")["HOTA"].tolist() == expected.per_threshold("doorway")["HOTA"].tolist()
     assert tracking.combine([result, expected])["CLR_TP"] == 32

@@ -40,8 +40,8 @@ def test_the_example():
     assert result.removed == {"crossing": {"gt": 0, "tracker": 0}, "doorway": {"gt": 3, "tracker": 2}}
     assert str(result) in (ROOT / "docs/tracking.md").read_text()
     document = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    added = {"version": __version__, "stats": result.stats}
-    assert document == {"sequences": result.sequences, "combined": result.stats, **added}
+    assert (document["version"], document["stats"]) == (__version__, result.stats)
+    assert (document["sequences"], document["settings"]["benchmark"]) == (result.sequences, "MOT17")
 
 
 def test_values_at_each_threshold():
@@ -78,10 +78,9 @@ def test_a_class_is_cut_to_a_whole_number():
     assert tracking.evaluate([[1, 1, *BOX, 1, 1.5]], [[1, 1, *BOX, 1, 1.9]]).stats["MOTA"] == 1
 
 
-def test_the_id_minus_one_is_a_track_with_a_warning():
-    with pytest.warns(HotcocoWarning, match=r"tracker\[0\]: the id -1"):
-        stats = tracking.evaluate([[1, 1, *BOX], [2, 1, *BOX]], [[1, -1, *BOX], [2, 5, *BOX]]).stats
-    assert (stats["CLR_TP"], stats["IDs"], stats["IDSW"]) == (2, 2, 1)
+def test_the_id_minus_one_is_no_track():
+    with pytest.raises(InputError, match="tracker, row 0: rows with the id -1 are detections"):
+        tracking.evaluate([[1, 1, *BOX], [2, 1, *BOX]], [[1, -1, *BOX], [2, 5, *BOX]])
 
 
 def table_of(library, columns):
@@ -103,7 +102,7 @@ def test_a_data_frames_column_names_decide(library):
     assert result.stats == tracking.evaluate(gt, tracker).stats
     with pytest.raises(InputError, match="tracker: the columns must be named frame, id"):
         tracking.evaluate(gt, table_of(library, {name: [1] for name in ["x1", "y1", "x2", "y2", "id", "conf"]}))
-    with pytest.raises(InputError, match="the column 'id' must hold numbers"):
+    with pytest.raises(InputError, match="'id' is 'a', not a finite number"):
         tracking.evaluate(gt, table_of(library, {**{name: [1] for name in ["frame", *"xywh"]}, "id": ["a"]}))
 
 
@@ -124,12 +123,30 @@ CLASS_TRACKS = [[1, 1, *BOX, 1, 0], [1, 1, *BOX, 1, 5], [2, 1, *BOX, 1, 7]]
 def test_by_class():
     result = tracking.evaluate(CLASS_GT, CLASS_TRACKS, by_class=True)
     assert [(row["id"], row["IDF1"]) for row in result.per_class] == [(0, 1), (5, 0.4), (7, 0)]
-    assert (result.stats["IDF1"], result.pooled["IDF1"], result.stats["CLR_FN"]) == (1.4 / 3, 0.5, 3)
-    assert result.sequences["sequence"]["IDF1"] == 1.4 / 3
+    assert (result.stats["IDF1"], result.pooled["IDF1"], result.stats["CLR_FN"]) == (0.7, 0.5, 3)
+    assert result.sequences["sequence"]["IDF1"] == 0.7
     assert result.for_class(5).sequences["sequence"]["MOTA"] == 0.25
     assert json.loads(json.dumps(result.to_dict()))["per_class"] == result.per_class
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     assert tracking.evaluate(CLASS_GT, CLASS_TRACKS, classes=[0, 5, 6, 8]).stats["IDF1"] == 1.4 / 4
+
+
+def test_a_class_without_ground_truth_stays_out_of_every_mean():
+    gt = [[frame, track, 100 * track, 10, 20, 40, 1, 1] for frame in (1, 2) for track in (1, 2)]
+    result = tracking.evaluate(gt, [*gt, [1, 9, 500, 500, 20, 40, 1, 7]], by_class=True)
+    assert result.stats["HOTA"] == result.sequences["sequence"]["HOTA"] == tracking.combine(result)["HOTA"].mean() == 1
+    assert (result.stats["CLR_FP"], result.pooled["MOTA"]) == (1, 0.75)
+
+
+def test_each_sequence_gets_the_rules_that_its_name_gives(tmp_path):
+    gt, tracks = [[1, 1, *BOX, 1, 1], [1, 2, 200, 10, 20, 40, 0, 6]], [[1, 1, *BOX], [1, 2, 200, 10, 20, 40]]
+    names = ["MOT20-01", "MOT17-02-FRCNN", "mot2024"]
+    result = tracking.evaluate(dict.fromkeys(names, gt), dict.fromkeys(names, tracks))
+    assert ([each["MOTA"] for each in result.sequences.values()], result.benchmark) == ([1, 0, 0], "MOT17, MOT20")
+    (tmp_path / "MOT20-01/gt").mkdir(parents=True)
+    np.savetxt(tmp_path / "MOT20-01/gt/gt.txt", gt)
+    assert tracking.evaluate(tmp_path / "MOT20-01/gt/gt.txt", tracks).stats["MOTA"] == 1
+    assert tracking.evaluate(tmp_path / "MOT20-01/gt/gt.txt", tracks, benchmark="MOT17").stats["MOTA"] == 0
 
 
 def test_combining_results():
@@ -169,13 +186,13 @@ def test_dropping_all_ground_truth_is_an_error_or_among_others_a_warning():
         ({"a": []}, {}, {}, "'a' has no tracker output"),
         ([[1, 1, 0, 0]], [], {}, r"gt must be rows.*\(1, 4\)"),
         ([], [[1, 1, *BOX], [1]], {}, "tracker must be rows"),
-        ([[1, 1, *BOX, 1, 1], [1, 2, *BOX, 1, 14]], [], {}, r"gt\[1\]: column 8 holds 14"),
+        ([[1, 1, *BOX, 1, 1], [1, 2, *BOX, 1, 14]], [], {}, r"gt, row 1: column 8 holds 14"),
         ([[1, 1, *BOX, 0.6]], ROW, {}, "column 7 holds 0.6, and any mark below 1"),
         ([[1, 1, *BOX, 0]], ROW, {}, "each row is marked 0"),
         ([[1, 1, *BOX, 1, 1]], ROW, {"by_class": True}, "tracker has no classes"),
-        ([[1, 1, *BOX, 1, 1]], [[1, 1, *BOX, 1, -1]], {"by_class": True}, r"tracker\[0\]: column 8 holds -1"),
+        ([[1, 1, *BOX, 1, 1]], [[1, 1, *BOX, 1, -1]], {"by_class": True}, r"tracker, row 0: column 8 holds -1"),
         (ROW, ROW, {"classes": ["car"]}, "classes must list"),
-        ([[1, 1, *BOX, np.nan]], [], {}, "column 7 holds nan"),
+        ([[1, 1, *BOX, 1], [2, 1, *BOX, np.nan]], [], {}, "'column 7' is 'nan'"),
     ],
 )
 def test_bad_arguments(gt, tracker, options, message):

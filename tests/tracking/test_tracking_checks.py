@@ -89,7 +89,7 @@ def test_classes_of_ones_own_under_mot17():
 def test_a_fractional_mark():
     gt, tracker = walkers()
     gt[5, 6] = 0.6
-    assert "gt[5]: the ground truth's column 7 holds 0.6" in warning_of(gt[:, :7], tracker[:, :6])
+    assert "gt, row 5: the ground truth's column 7 holds 0.6" in warning_of(gt[:, :7], tracker[:, :6])
 
 
 def test_many_sequences_share_one_warning():

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from hotcoco import HotcocoWarning, InputError, tracking
-from hotcoco.tracking._text import read_columns
+from hotcoco._utils.table_files import write_table
+from hotcoco.tracking._rows import read_rows
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
 
@@ -20,6 +21,8 @@ SPELLINGS = {
     "spaces": lambda text: text.replace(",", "  "),
     "tabs": lambda text: text.replace(",", "\t"),
     "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: re.sub(r"(?m)^(\d+;\d+;\d+);", r"\1,0;", text.replace(",", ";")),
+    "title, header and decimal commas": lambda text: "Run 7\n" + (HEADER + text).replace(",", ";").replace(".", ","),
     "padded commas": lambda text: text.replace(",", " , "),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "BOM": lambda text: "\ufeff" + text,
@@ -102,6 +105,14 @@ def test_the_last_two_columns_are_optional(tmp_path, separator, width):
     assert tracking.evaluate(tmp_path / "rows.txt", tmp_path / "rows.txt").stats["CLR_TP"] == 1
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl"])
+def test_tables_of_any_kind(tmp_path, suffix):
+    gt, tracks = EXAMPLE / "gt/doorway/gt/gt.txt", np.loadtxt(EXAMPLE / "tracker/doorway.txt", delimiter=",")
+    names = ["frame", "tracker_id", "left", "top", "w", "h"]
+    write_table(tmp_path / f"tracks{suffix}", dict(zip(names[::-1], tracks.T[5::-1], strict=True)))
+    assert tracking.evaluate(gt, tmp_path / f"tracks{suffix}").stats == tracking.evaluate(gt, tracks).stats
+
+
 def test_compressed_files(folder):
     for path in [*folder.glob("gt/*/gt/gt.txt"), *folder.glob("tracker/*.txt")]:
         path.with_suffix(".txt.gz").write_bytes(gzip.compress(path.read_bytes()))
@@ -125,9 +136,8 @@ def test_numbers_are_correctly_rounded(tmp_path):
     table = rng.normal(size=(500, 8)) * 10.0 ** rng.integers(-320, 300, (500, 8))
     for spelling in ("%.17g", "%.18e", "%+.17g"):
         np.savetxt(tmp_path / "rows.txt", table, spelling)
-        assert (
-            np.column_stack([*read_columns(tmp_path / "rows.txt", is_gt=True)[0].values()]).tobytes() == table.tobytes()
-        )
+        found = read_rows(str(tmp_path / "rows.txt"), "rows", is_gt=True, as_masks=False).table
+        assert found.tolist() == table.tolist()
 
 
 @pytest.mark.parametrize("text", ["", "\n\n", HEADER])
@@ -142,7 +152,7 @@ def test_a_file_with_no_tracks(folder, text):
     ("line", "message"),
     [
         ("1,1,0,0,5,5,1,-1", "the id 1 appears twice in frame 1"),
-        ("2,1,0,0", "the row is short"),
+        ("2,1,0,0", "'column 5' is ''"),
         ("0,1,0,0,5,5,1,-1", "frames start at 1"),
         ("7,1,0,0,5,5,1,-1", "frame 7 is outside the sequence, which has 6 frames"),
         ("1.5,1,0,0,5,5,1,-1", "frame 1.5 is not a whole number"),
@@ -151,15 +161,13 @@ def test_a_file_with_no_tracks(folder, text):
         ("2,9007199254740993,0,0,5,5,1,-1", "below 2"),
         ("2,1,0,0,5,5,1,2", "class 2"),
         ("2,1,0,0,5,5,1,2.5", "class 2.5.*--by-class"),
-        ("#N/A,1,0,0,5,5,1,-1", "column 1 holds '#N/A'"),
-        ("2,1,0,0,5,5", "column 8 is empty"),
-        ('2,1,0,0,5,5,1,-1,"x', "a quote is not closed"),
-        ("2,1,0,nan,5,5,1,-1", "the box holds nan"),
-        ("2,1,0,,5,5,1,-1", "column 4 holds ''"),
-        ("2,1,0,5px,5,5,1,-1", "column 4 holds '5px'"),
-        ("2,1,0,\u22125,5,5,1,-1", "column 4 holds"),
-        (f"2,1,{'1' * 40},0,5,5,1,-1", "too long"),
-        ("2;1;0;0;5;5;1;-1", "first row's separator"),
+        ("#N/A,1,0,0,5,5,1,-1", "'column 1' is '#N/A'"),
+        ("2,1,0,0,5,5", "'column 8' is ''"),
+        ("2,1,0,nan,5,5,1,-1", "'column 4' is 'nan'"),
+        ("2,1,0,,5,5,1,-1", "'column 4' is ''"),
+        ("2,1,0,5px,5,5,1,-1", "'column 4' is '5px'"),
+        ("2,1,0,\u22125,5,5,1,-1", "'column 4' is"),
+        ("2;1;0;0;5;5;1;-1", "'column 1' is '2;1;"),
     ],
 )
 def test_a_bad_row_is_named(folder, line, message):
@@ -172,19 +180,18 @@ def test_a_bad_row_is_named(folder, line, message):
 @pytest.mark.parametrize(
     ("path", "content", "message"),
     [
-        ("tracker/crossing.txt", b"1,1,0,0\n", "line 1: the row is short"),
-        ("tracker/crossing.txt", b"1;1;0,5;0;5;5;1;-1\n", "line 1: column 3 holds '0,5'"),
-        ("tracker/crossing.txt", b"Killed\n", "line 1: column 1 holds 'Killed'"),
-        ("tracker/crossing.txt", b"Error: CUDA is out of memory here\n", "line 1: column 1 holds 'Error:'"),
+        ("tracker/crossing.txt", b"1,1,0,0\n", "line 1: 'column 5' is ''"),
+        ("tracker/crossing.txt", b"1;1;1,500;0;5;5;1;-1\n", "line 1: 'column 3' is '1,500', whose mark may be"),
+        ("tracker/crossing.txt", b"Killed\n", "line 1: 'column 1' is 'Killed'"),
+        ("tracker/crossing.txt", b"Error: CUDA is out of memory here\n", "line 1: 'column 1' is 'Error:'"),
         ("tracker/crossing.txt", b"id,frame,a,b,c,d\n1,1,0,0,5,5\n", "line 1: the columns must be"),
         ("tracker/crossing.txt", b"frame,id,cx,cy,aspect,h\n1,1,0,0,5,5\n", "line 1: the columns must be"),
-        ("tracker/crossing.txt", b"frame,id,x,y,w,h\n1,1,a,b,c,d\n", "line 2: column 3 holds 'a'"),
-        ("tracker/crossing.txt", b"#N/A,1,0,0,5,5\n2,1,0,0,5,5\n", "line 1: column 1 holds '#N/A'"),
-        ("tracker/crossing.txt", b"#REF!;" * 6 + b"\n2;1;0;0;5;5\n", "line 1: column 1 holds '#REF!'"),
-        ("tracker/crossing.txt", b"1,-1,0,0,5,5\n1,-1,9,0,5,5\n", "line 2: .* detections, not tracks"),
+        ("tracker/crossing.txt", b"frame,id,x,y,w,h\n1,1,a,b,c,d\n", "line 2: 'column 3' is 'a'"),
+        ("tracker/crossing.txt", b"#N/A,1,0,0,5,5\n2,1,0,0,5,5\n", "line 1: 'column 1' is '#N/A'"),
+        ("tracker/crossing.txt", b"1,-1,0,0,5,5\n1,-1,9,0,5,5\n", "line 1: .* detections, not tracks"),
         ("gt/crossing/seqinfo.ini", b"[Sequence]\nseqLength=" + b"9" * 400, "seqLength"),
         ("tracker/crossing.txt", "1,1,0,0,5,5\n".encode("utf-16"), "not UTF-8"),
-        ("gt/crossing/gt/gt.txt", b"1,1,0,0,5,5\n1,2,0,0,5,5,0,8,1\n", "line 1: column 7 is empty"),
+        ("gt/crossing/gt/gt.txt", b"1,1,0,0,5,5\n1,2,0,0,5,5,0,8,1\n", "line 1: 'column 7' is ''"),
         ("gt/crossing/seqinfo.ini", b"[Sequence]\nname=crossing\n", "seqLength"),
     ],
 )

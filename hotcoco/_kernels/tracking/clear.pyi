@@ -1,3 +1,8 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from hotcoco._kernels.tracking.frames import Tracks
 
-def clear_counts(tracks: Tracks, threshold: float) -> dict[str, float]: ...
+def clear_matches(
+    tracks: Tracks, threshold: float
+) -> tuple[dict[str, float], NDArray[np.int64], NDArray[np.float64]]: ...

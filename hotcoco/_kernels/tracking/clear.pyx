@@ -4,11 +4,16 @@
 # for the highest total similarity. As in TrackEval, a frame that is empty on either side is no
 # "previous frame": it breaks no track.
 
+cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.tracking.frames cimport Cell, Frame, Matcher, Tracks
+
+import numpy as np
+
+cnp.import_array()
 
 cdef double CONTINUITY_BONUS = 1000
 
@@ -47,7 +52,8 @@ cdef int _match_frame(Tracks tracks, size_t f, const History* histories, double 
 
 
 cdef void _count_frame(Tracks tracks, size_t f, History* histories, double floor, Matcher matcher,
-                       Counts* counts) noexcept nogil:
+                       Counts* counts, int64_t* partners, double* similarities) noexcept nogil:
+    cdef const Frame* frame = &tracks.overlaps.frames[f]
     cdef double similarity_sum = 0
     cdef History* history
     cdef Cell cell
@@ -60,6 +66,8 @@ cdef void _count_frame(Tracks tracks, size_t f, History* histories, double floor
             history[0] = History(history.num_matches + 1, cell.pair, f + 1)
             counts.CLR_TP += 1
             similarity_sum += cell.similarity
+            partners[frame.first_gt + cell.row] = frame.first_tracked + cell.column
+            similarities[frame.first_gt + cell.row] = cell.similarity
     counts.MOTP_sum += similarity_sum
 
 
@@ -76,8 +84,12 @@ cdef void _count_coverage(Tracks tracks, const History* histories, Counts* count
             counts.ML += 1
 
 
-def clear_counts(Tracks tracks not None, double threshold):
-    """The fields of CLEAR that need the matches, by name."""
+def clear_matches(Tracks tracks not None, double threshold):
+    """The fields of CLEAR that need the matches, and each ground truth's tracked object (or -1) and similarity."""
+    cdef cnp.ndarray partner_array = np.full(tracks.gt_ids.size(), -1, np.int64)
+    cdef cnp.ndarray similarity_array = np.full(tracks.gt_ids.size(), np.nan)
+    cdef int64_t* partners = <int64_t*>cnp.PyArray_DATA(partner_array)
+    cdef double* similarities = <double*>cnp.PyArray_DATA(similarity_array)
     cdef double floor = threshold - DBL_EPSILON
     cdef Counts counts = Counts(0, 0, 0, 0, 0, 0, 0)
     cdef Matcher matcher = Matcher()
@@ -87,6 +99,6 @@ def clear_counts(Tracks tracks not None, double threshold):
         histories.resize(tracks.gt_lengths.size(), History(0, -1, 0))
         for f in range(tracks.overlaps.frames.size()):
             _match_frame(tracks, f, histories.data(), floor, matcher)
-            _count_frame(tracks, f, histories.data(), floor, matcher, &counts)
+            _count_frame(tracks, f, histories.data(), floor, matcher, &counts, partners, similarities)
         _count_coverage(tracks, histories.data(), &counts)
-    return counts
+    return counts, partner_array, similarity_array

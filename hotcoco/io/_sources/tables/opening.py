@@ -44,7 +44,7 @@ def read_sheet(path: FilePath) -> Sheet:
     text = _decoded(read_bytes(path), name_of(path))
     if re.match(r"\s*\{", text):
         return _of_json_lines(name_of(path), text)
-    return _of_csv(name_of(path), text)
+    return sheet_of_text(name_of(path), text, find_header(text))
 
 
 def peek_keys(path: FilePath) -> list[str]:
@@ -113,8 +113,8 @@ def _decoded(contents: bytes, name: str) -> str:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8") from None
 
 
-def _of_csv(name: str, text: str) -> Sheet:
-    header = find_header(text)
+def sheet_of_text(name: str, text: str, header: Header, *, is_ragged: bool = False) -> Sheet:
+    """Read the delimited lines below a header. Ragged ones may have fewer or more fields than it has."""
     file = io.StringIO(text, newline="")
     for _ in range(header.line):
         file.readline()
@@ -126,7 +126,9 @@ def _of_csv(name: str, text: str) -> Sheet:
             for row in reader:
                 if not "".join(row).strip():
                     continue
-                if len(row) < width or "".join(row[width:]).strip():
+                if is_ragged:
+                    row += [""] * (width - len(row))
+                elif len(row) < width or "".join(row[width:]).strip():
                     raise csv.Error(f"it has {len(row)} fields, and the header {width}")
                 rows.append(row)
                 lines.append(header.line + reader.line_num)

@@ -1,0 +1,86 @@
+"""`TrackingEval`. What it shares with the other evaluators is in `tests/family/`."""
+
+import numpy as np
+import pytest
+
+from hotcoco import InputError, tracking
+from hotcoco.tracking import TrackingEval
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ONE = {"ids": [1], "boxes": [[0, 0, 10, 10]]}
+SQUARE = np.pad(np.ones((1, 4, 4), bool), ((0, 0), (0, 4), (0, 4)))
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_frames_give_what_their_rows_give(by_class):
+    rng = np.random.default_rng(1)
+
+    def rows():
+        cells = [(frame, track) for frame in range(1, 13) for track in range(4) if rng.random() < 0.7 or frame == 12]
+        return np.array([[*cell, 2 * rng.integers(0, 6), 2, 8, 6, 1, rng.integers(0, 2)] for cell in cells], float)
+
+    gt, tracker = ({"a": rows(), "b": rows()} for _ in range(2))
+    evaluator = TrackingEval(target_box_format="xywh", by_class=by_class)
+    for frame in range(1, 13):
+        for name in gt:
+            truth, found = (side[name][side[name][:, 0] == frame] for side in (gt, tracker))
+            found[:, 4:6] += found[:, 2:4]
+            sides = ({"ids": each[:, 1], "boxes": each[:, 2:6], "labels": each[:, 7]} for each in (truth, found))
+            evaluator.update(*sides, sequence=name)
+    result, expected = evaluator.compute(), tracking.evaluate(gt, tracker, benchmark="MOT15", by_class=by_class)
+    assert (result.stats, result.sequences, result.per_class) == (
+        expected.stats,
+        expected.sequences,
+        expected.per_class,
+    )
+    np.testing.assert_equal(result.events(), expected.events())
+    assert result.stats["IDSW"] > 0
+
+
+def test_masks_are_compared_by_their_pixels():
+    evaluator = TrackingEval()
+    evaluator.update({"ids": [1], "masks": SQUARE}, {"ids": [5], "masks": np.roll(SQUARE, 1, axis=2)})
+    evaluator.update({"ids": [1], "masks": SQUARE}, {"ids": []})
+    stats = evaluator.compute().stats
+    assert (stats["MOTP"], stats["CLR_FN"]) == (12 / 20, 1)
+
+
+def test_empty_frames_count_and_no_frame_scores_nothing():
+    evaluator = TrackingEval()
+    assert evaluator.compute().stats["GT_Dets"] == len(evaluator.compute().events()["frame"]) == 0
+    for side in ONE, {"ids": [], "boxes": []}, {"ids": []}:
+        evaluator.update(side, side)
+    assert evaluator.compute().stats["CLR_Frames"] == 3
+
+
+@pytest.mark.parametrize(
+    ("gt", "tracks", "message"),
+    [
+        (ONE, [1], "must be a dict"),
+        (ONE, {"boxes": [[0, 0, 1, 1]]}, "no 'ids'"),
+        (ONE, {"ids": [1]}, "no 'boxes'"),
+        (ONE, ONE | {"ids": [1, 2]}, "length"),
+        (ONE, {"ids": [1, 1], "boxes": [[0, 0, 1, 1]] * 2}, "the id 1 appears twice"),
+        (ONE, ONE | {"ids": [-1]}, "detections, not tracks"),
+        (ONE, ONE | {"ids": [1.5]}, "not a whole number"),
+        (ONE, ONE | {"boxes": [[0, 0, np.nan, 1]]}, "not finite"),
+        (ONE, {"ids": [1], "masks": SQUARE}, "has masks"),
+        ({"ids": [1], "masks": SQUARE}, {"ids": [1], "masks": SQUARE[:, :6]}, r"size \[6, 8\]"),
+    ],
+)
+def test_a_bad_frame_is_named_and_changes_nothing(gt, tracks, message):
+    evaluator = TrackingEval()
+    evaluator.update(ONE, ONE, sequence="hall")
+    with pytest.raises(InputError, match=f"tracks in frame 2 of 'hall'.*{message}"):
+        evaluator.update(gt, tracks, sequence="hall")
+    evaluator.update(ONE, ONE, sequence="hall")
+    assert evaluator.compute().stats["CLR_Frames"] == 2
+
+
+def test_two_videos_of_one_name_do_not_merge():
+    first, second = TrackingEval(), TrackingEval()
+    first.update(ONE, ONE)
+    second.update(ONE | {"boxes": [[5, 5, 9, 9]]}, ONE)
+    with pytest.raises(InputError, match="frame 1 of 'sequence' has come with two different ground truths"):
+        first.merge(second)
