@@ -5,16 +5,17 @@ import copy
 import io
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean
 
 import numpy as np
 import pytest
+import scipy.stats
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hotcoco import analysis, evaluate
-from tests.support.detections import crowded, detection, example, with_copied_images
+from tests.support.detections import crowded, example, with_copied_images
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 
@@ -103,18 +104,25 @@ def test_the_threshold_for_a_target(plain):
 
 
 def test_the_intervals_of_precision_and_recall(plain):
-    kept, stats = (
-        [each for each in plain.pooled if each[0] >= 0.3],
-        analysis.operating_point(plain.result, score=0.3).stats,
-    )
+    kept = [each for each in plain.pooled if each[0] >= 0.3]
+    point = analysis.operating_point(plain.result, score=0.3)
     hits = [image for _, iou, image in kept if iou is not None]
     for name, trials in {"precision": [image for *_, image in kept], "recall": plain.all_objects}.items():
-        share = len(hits) / len(trials)
-        spread = sum((hits.count(image) - share * trials.count(image)) ** 2 for image in set(trials))
+        ends, sizes = [point.stats[f"{name}_{end}"] for end in ("low", "high")], Counter(trials)
+        if len(sizes) < 6:
+            assert ends == [None, None]
+            continue
+        share, count = len(hits) / len(trials), len(sizes)
+        spread = sum((hits.count(image) - share * size) ** 2 for image, size in sizes.items()) * count / (count - 1)
         size = len(trials) / (max(spread / (len(trials) * share * (1 - share)), 1) if 0 < share < 1 else 1)
-        for end in stats[f"{name}_low"], stats[f"{name}_high"]:  # Wilson's ends solve this equation.
-            assert abs(end - share) == pytest.approx(1.959963984540054 * math.sqrt(end * (1 - end) / size), abs=1e-7)
-        assert stats[f"{name}_low"] < stats[f"{name}_high"]
+        t = scipy.stats.t.ppf(0.975, len(trials) ** 2 / sum(each**2 for each in sizes.values()) - 1)
+        # Wilson's ends are the roots of (end - share) ** 2 = t ** 2 * end * (1 - end) / size.
+        low, high = sorted(np.roots([1 + t * t / size, -2 * share - t * t / size, share * share]))
+        seen = math.exp(-scipy.stats.chi2.ppf(0.975, 1) / (2 * count))
+        # Student's quantile is approximated.
+        assert ends == pytest.approx([min(low, share * seen), max(high, 1 - (1 - share) * seen)], abs=1e-3)
+        on_the_curve = np.count_nonzero(point.curve["score"] >= 0.3) - 1
+        assert [point.curve[f"{name}_{end}"][on_the_curve] for end in ("low", "high")] == pytest.approx(ends)
 
 
 def plain_lrp(found, num_gt):
@@ -156,15 +164,14 @@ def test_calibration(plain, min_score):
     assert (ours.lowest_score, sum(row["count"] for row in ours.bins)) == (min(each[0] for each in pooled), len(pooled))
 
 
-def test_a_comparison_is_pycocotools_on_copied_images():
-    (gt, a), b = crowded(7), crowded(8)[1]
-    a, b = ([*dt, *(detection(1, image=image) for image in (1, 2, 3))] for dt in (a, b))  # loadRes needs one.
-    random, changes = np.random.default_rng(3), []
-    for _ in range(10):
-        copies = np.bincount(random.integers(3, size=3), minlength=3)
-        before, after = (reference(*with_copied_images(gt, dt, copies)).stats[0] for dt in (a, b))
+def test_a_comparison_is_pycocotools_on_halves_of_the_images():
+    gt, b = example()
+    a, changes = b[::2], []
+    coins = np.random.default_rng(3).integers(2, size=(10, len(gt["images"])), dtype=bool)
+    for copies in np.concatenate([coins, ~coins]).astype(int):
+        before, after = (reference(*with_copied_images(gt, dt, copies)).stats[1] for dt in (a, b))
         changes.append(after - before)
-    ours = analysis.compare(evaluate(gt, a), evaluate(gt, b), resamples=10, confidence=0.6, seed=3)
-    low, high = np.percentile(changes, [20, 80])
-    difference = reference(gt, b).stats[0] - reference(gt, a).stats[0]
-    assert low < high and has(ours.stats, {"difference": difference, "low": low, "high": high})
+    ours = analysis.compare(evaluate(gt, a), evaluate(gt, b), resamples=20, confidence=0.6, seed=3)
+    low, *_, high = sorted(changes)[3:-3]  # A fifth of 21 places lies beyond the fourth from each end.
+    difference = reference(gt, b).stats[1] - reference(gt, a).stats[1]
+    assert low < high and has(ours.scores["AP50"], {"difference": difference, "low": low, "high": high})

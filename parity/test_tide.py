@@ -41,7 +41,8 @@ def run_tide(gt, dt, iou_type, foreground, background):
 
 def assert_same_errors(gt, dt, iou_type="bbox", foreground=0.5, background=0.1, through=lambda result: result):
     run = run_tide(gt, dt, iou_type, foreground, background)
-    ours = analysis.errors(through(evaluate(gt, dt, iou_type)), foreground=foreground, background=background)
+    result = through(evaluate(gt, dt, iou_type))
+    ours = analysis.errors(result, foreground=foreground, background=background, max_dets=100)
     gains = run.fix_main_errors() | run.fix_special_errors()
     expected = {"AP": run.ap / 100} | {kind.short_name: gain / 100 for kind, gain in gains.items()}
     assert ours.stats == pytest.approx(expected, abs=1e-12)

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,12 +64,26 @@ def html_table(rows: Cells, caption: str) -> str:
     )
 
 
+def distinct_names(keys: Iterable[Any]) -> list[str]:
+    """Write keys as text. Where two would read the same, as 1 and "1" do, the one that was no text names its type."""
+    keys = list(keys)
+    taken = {key for key in keys if isinstance(key, str)}
+    names = []
+    for key in keys:
+        name = str(key)
+        while name in taken and not isinstance(key, str):
+            name += f" ({type(key).__name__})"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
 def strict_json(value: Any) -> Any:
     """A copy that `json` reads back equal. JSON has no NaN or infinity, so those become None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): strict_json(each) for key, each in value.items()}
+        return dict(zip(distinct_names(value), map(strict_json, value.values()), strict=True))
     if isinstance(value, list | tuple):
         return [strict_json(each) for each in value]
     if isinstance(value, float):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import cell
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Ints, Row
@@ -22,7 +23,7 @@ class Calibration(Analysis):
         `D-ECE` is the mean over the detections of their bin's distance between mean score and precision. `LaECE` is
         the same for each class, with a true positive counting as its IoU, and then averaged over the classes.
     lowest_score : float or None
-        The lowest score that took part. Both errors depend strongly on it.
+        The lowest score that took part.
     bins : list of dict
         For a reliability diagram: each bin's `low` and `high` ends, `count`, mean `score` and `precision`.
     per_class : list of dict
@@ -49,15 +50,18 @@ class Calibration(Analysis):
         )
 
 
-def calibration(result: Result, *, min_score: float = 0.0, bins: int = 10, iou: float | None = None) -> Calibration:
+def calibration(
+    result: Result, *, min_score: float | None = None, bins: int = 10, iou: float | None = None
+) -> Calibration:
     """Measure how well the scores predict the share of detections that are right.
 
     Parameters
     ----------
     result : Result
         The evaluation.
-    min_score : float, default 0.0
-        Leave out the detections with a lower score. Compare models only at the same value.
+    min_score : float, optional
+        Leave out the detections with a lower score. The default is the threshold with the best F1, since a mass of
+        tiny scores that nobody deploys would hide the error of the rest.
     bins : int, default 10
         How many bins of equal width the scores from 0 to 1 fall into. A bin includes its lower end.
     iou : float, optional
@@ -87,13 +91,16 @@ def calibration(result: Result, *, min_score: float = 0.0, bins: int = 10, iou: 
     ['D-ECE', 'LaECE']
     """
     _common.require_result(result)
-    min_score, bins = _common.number("min_score", min_score), _common.whole_number("bins", bins, 1, _MOST_BINS)
+    bins = _common.whole_number("bins", bins, 1, _MOST_BINS)
     matches = result.matches(iou)
     at, hit = _common.counted(matches)
     scores = matches.detections["score"][at]
     _common.require_fractions("calibration", "scores", scores)
     _common.require_fractions("calibration", "similarities", matches.detections["similarity"])
-    kept = scores >= min_score
+    if min_score is None:
+        sweep = Sweep.of(scores, hit, int(np.count_nonzero(~matches.objects["ignored"])))
+        min_score = 0.0 if sweep.best is None else sweep.score[sweep.best]
+    kept = scores >= _common.number("min_score", min_score)
     scores, hit, at = scores[kept], hit[kept], at[kept]
     edges = np.arange(bins + 1) / bins
     bin_of, quality = edges[1:-1].searchsorted(scores, "right"), np.where(hit, matches.detections["similarity"][at], 0)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._utils.comparable import mismatch
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.tables import cell, strict_json, text_table
 from hotcoco.result import Matches, Result
@@ -50,6 +51,20 @@ def require_result(result: object) -> None:
         )
 
 
+def require_comparable(a: Result, b: Result) -> None:
+    require_result(a)
+    require_result(b)
+    ids_a, ids_b = ([image["id"] for image in each.images] for each in (a, b))
+    if ids_a != ids_b:
+        raise InputError(
+            f"the two results are for different images, {len(ids_a):,} and {len(ids_b):,} with "
+            f"{len(set(ids_a) & set(ids_b)):,} in common. Compare each one's subset() of those"
+        )
+    keys = "settings", "fingerprint", "fields_fingerprint"
+    if reason := mismatch(*({key: getattr(each, key) for key in keys} for each in (a, b))):
+        raise InputError(f"the two results cannot be compared: {reason}")
+
+
 def number(name: str, value: Any) -> float:
     if not isinstance(value, numbers.Real) or math.isnan(value):
         raise InputError(f"{name} must be a number, not {value!r}")
@@ -71,6 +86,10 @@ def whole_number(name: str, value: Any, lowest: int, highest: float = math.inf) 
 
 def defined(value: Any) -> float | None:
     return None if value is None or math.isnan(value) else float(value)
+
+
+def score_of(result: Result, key: str) -> float | None:
+    return None if result.stats[key] == -1 else result.stats[key]
 
 
 def mean_of(rows: Iterable[Row], key: str) -> float | None:

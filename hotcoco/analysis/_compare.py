@@ -1,23 +1,20 @@
-"""Whether one model is really better than another: a paired bootstrap over images."""
+"""Whether one model is really better than another, from their difference on the same images."""
 
-import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import Cells, cell, signed, text_table
 from hotcoco.analysis import _common
-from hotcoco.analysis._common import Analysis, Floats, Row
-from hotcoco.analysis._interval import bounds, method, resampled, score_of
+from hotcoco.analysis._common import Analysis, Floats, Row, score_of
+from hotcoco.analysis._uncertainty import difference_interval, method, resampled, supports, without_rounding
+from hotcoco.analysis._units import FEWEST_UNITS, GroupBy, Support, units_of
 from hotcoco.result import Result
 
 _CLASSES_PRINTED = 10
-_CHOICES = ("image_ids", "category_ids")  # The fingerprint shows whether they chose the same.
-_NOT_RULES = (*_CHOICES, "category_map")  # Each model may have labels of its own.
-_ROUNDING = 1e-12  # Equal scores can differ by this much when they are summed in another order.
+_VERDICTS = {"better": "B is better than A", "worse": "B is worse than A", "unclear": "B cannot be told from A"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,16 +26,20 @@ class Comparison(Analysis):
     stats : dict
         The headline AP of `a` and of `b`, their `difference`, and its interval from `low` to `high`.
     verdict : {"better", "worse", "unclear"}
-        What b is. It is "unclear" if the interval includes 0.
+        What b is. It is "unclear" if the interval includes 0, or if there is none.
     scores : dict of str to dict
         The keys of `stats`, for each AP and AR in `Result.stats`.
     per_class : list of dict
-        Each class's `id`, `name`, `num_gt`, the keys of `stats`, and `certainty`: the share of all resamples that
-        have the class, and in which it moves the same way.
+        Each class's `id`, `name`, `num_gt`, the keys of `stats`, and `certainty`: the share of all resamples in
+        which it moves the same way. The intervals are widened so that they hold for all classes at once.
     moved : list of dict
-        The rows of `per_class` whose move is beyond the noise, the surest first.
+        The rows of `per_class` whose interval leaves out 0, the surest first.
     resamples, confidence, seed
         As they were given.
+    units : int
+        How many independent images or groups have objects. With fewer than six, a score or a class has no interval.
+    group_by : str
+        The key that the images of one unit share. It is "id" where each image is a unit.
     """
 
     __module__ = "hotcoco.analysis"
@@ -50,47 +51,68 @@ class Comparison(Analysis):
     resamples: int
     confidence: float
     seed: int
+    units: int | None = None
+    group_by: str = "id"
+
+    @property
+    def summary(self) -> str:
+        """The verdict as a sentence, with the change in AP and its interval."""
+        stats = self.stats
+        change = f"{_VERDICTS[self.verdict]}: AP changes by {signed(stats['difference'])}"
+        if stats["low"] is None:
+            return f"{change}, with no interval."
+        level = _common.percent(self.confidence)
+        return f"{change}, with a {level} interval from {signed(stats['low'])} to {signed(stats['high'])}."
+
+    @property
+    def method(self) -> str:
+        """A sentence on what the intervals are, or on why there are none."""
+        return method(self.units, self.group_by, self.resamples, self.confidence)
+
+    def tables(self, *, per_class: bool = False) -> dict[str, Cells]:
+        """Give the printed tables as cells of text, to set them in another form.
+
+        Parameters
+        ----------
+        per_class : bool, default False
+            Add a table of all classes.
+
+        Returns
+        -------
+        dict of str to list of list of str
+            Each table's rows, the header first, by its heading. That of the scores is empty.
+        """
+        tables = {"": _cells("score", self.scores.items())}
+        if self.moved:
+            count = len(self.moved)
+            shown = f" (the first {_CLASSES_PRINTED} of {count})" if count > _CLASSES_PRINTED else ""
+            heading = f"Classes that moved beyond the noise, the surest first{shown}:"
+            tables[heading] = _class_cells(self.moved[:_CLASSES_PRINTED])
+        if per_class:
+            tables["All classes:"] = _class_cells(self.per_class)
+        return tables
 
     def __str__(self) -> str:
-        parts = [verdict_of(self), text_table(cells_of("score", self.scores.items()))]
-        if self.moved:
-            parts.append(f"{moved_heading(self)}\n{text_table(moved_cells(self))}")
-        return "\n\n".join([*parts, method(self.resamples, self.confidence)])
+        tables = [f"{heading}\n{text_table(cells)}".lstrip() for heading, cells in self.tables().items()]
+        return "\n\n".join([self.summary, *tables, self.method])
 
 
-def verdict_of(comparison: Comparison) -> str:
-    stats = comparison.stats
-    opening = {"better": "B is better than A", "worse": "B is worse than A", "unclear": "B cannot be told from A"}
-    return (
-        f"{opening[comparison.verdict]}: AP changes by {signed(stats['difference'])}, with a "
-        f"{_common.percent(comparison.confidence)} interval from {signed(stats['low'])} to {signed(stats['high'])}."
-    )
-
-
-def moved_heading(comparison: Comparison) -> str:
-    count = len(comparison.moved)
-    shown = f" (the first {_CLASSES_PRINTED} of {count})" if count > _CLASSES_PRINTED else ""
-    return f"Classes that moved beyond the noise, the surest first{shown}:"
-
-
-def moved_cells(comparison: Comparison) -> Cells:
-    return class_cells(comparison.moved[:_CLASSES_PRINTED])
-
-
-def class_cells(rows: list[Row]) -> Cells:
+def _class_cells(rows: list[Row]) -> Cells:
     counts = ["objects", *(str(row["num_gt"]) for row in rows)]
-    cells = cells_of("class", ((row["name"], row) for row in rows))
+    cells = _cells("class", ((row["name"], row) for row in rows))
     return [[name, count, *rest] for (name, *rest), count in zip(cells, counts, strict=True)]
 
 
-def cells_of(first: str, rows: Iterable[tuple[str, Row]]) -> Cells:
+def _cells(first: str, rows: Iterable[tuple[str, Row]]) -> Cells:
     changes = ("difference", "low", "high")
     body = ([name, cell(row["a"]), cell(row["b"]), *(signed(row[key]) for key in changes)] for name, row in rows)
     return [[first, "A", "B", *changes], *body]
 
 
-def compare(a: Result, b: Result, *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0) -> Comparison:
-    """Say whether b is better than a, by drawing the images again with replacement and scoring both on each draw.
+def compare(
+    a: Result, b: Result, *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0, group_by: GroupBy = None
+) -> Comparison:
+    """Say whether b is better than a, by scoring both on the same random halves of the images.
 
     The interval covers the choice of images. It does not cover the randomness of training.
 
@@ -99,16 +121,19 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, confidence: float = 
     a, b : Result
         Two evaluations on the same ground truth, with the same settings.
     resamples : int, default 1000
-        How many datasets to draw, up to 100,000.
+        How many random halves to score of the images, up to 100,000. Fewer than 20 give no interval.
     confidence : float, default 0.95
-        The share of them that an interval holds.
+        That of the intervals.
     seed : int, default 0
         The same seed gives the same intervals, on any number of threads.
+    group_by : str or function, optional
+        A key of the images' records, or a function of a record. Images with the same value are one unit, since they
+        are not independent. The default is "video_id" where the images have it. "id" makes each image a unit.
 
     Returns
     -------
     Comparison
-        The differences with percentile intervals, for the scores and for each class.
+        The differences with their intervals, for the scores and for each class.
 
     Raises
     ------
@@ -124,76 +149,60 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, confidence: float = 
     >>> hotcoco.analysis.compare(a, b).stats["difference"] > 0
     True
     """
-    _require_comparable(a, b)
+    _common.require_comparable(a, b)
     confidence = _common.fraction("confidence", confidence, may_be_one=False)
-    drawn_a, drawn_b = resampled([a, b], resamples, seed)
-    scores = {
-        key: _change(score_of(a, key), score_of(b, key), drawn_b.stats[key] - values, confidence)
-        for key, values in drawn_a.stats.items()
-    }
+    records = [of_b | of_a for of_a, of_b in zip(a.images, b.images, strict=True)]  # A streamed result may have none.
+    units = units_of(records, group_by)
+    drawn_a, drawn_b = resampled([a, b], units, resamples, seed)
+    of_scores, of_classes = supports(a, units)
+    judged = sum(support.units >= FEWEST_UNITS for support in of_classes)
+    for_each_class = 1 - (1 - confidence) / max(judged, 1)  # Bonferroni's correction.
     # A streamed result without `gt` also lists the classes that only its own detections have.
-    of_b = {row["id"]: (row["AP"], values) for row, values in zip(b.per_class, drawn_b.class_ap.T, strict=True)}
-    per_class, sureness = [], []
-    for row, values in zip(a.per_class, drawn_a.class_ap.T, strict=True):
-        ap_of_b, values_of_b = of_b.get(row["id"], (None, values))
-        changes = _without_rounding(values_of_b - values)
-        change = _change(row["AP"], ap_of_b, changes, confidence)
-        certainty = None if change["difference"] is None else float(np.mean(changes * change["difference"] > 0))
+    of_b = {row["id"]: (row["AP"], halves) for row, halves in zip(b.per_class, drawn_b.class_ap.T, strict=True)}
+    per_class = []
+    class_halves = np.empty_like(drawn_a.class_ap)
+    for at, (row, support) in enumerate(zip(a.per_class, of_classes, strict=True)):
+        ap_of_b, halves_of_b = of_b.get(row["id"], (None, np.nan))
+        halves = class_halves[:, at] = without_rounding(halves_of_b - drawn_a.class_ap[:, at])
+        change = _change(row["AP"], ap_of_b, halves, support, for_each_class)
+        certainty = None if change["low"] is None else float(np.mean(halves * change["difference"] > 0))
         per_class.append({key: row[key] for key in ("id", "name", "num_gt")} | change | {"certainty": certainty})
-        if certainty is not None and certainty >= (1 + confidence) / 2:
-            spread = float(np.nanstd(changes)) / abs(change["difference"])
-            sureness.append((-certainty, spread, len(per_class) - 1))
-    stats, moved = dict(scores["AP"]), [per_class[at] for *_, at in sorted(sureness)]
-    return Comparison(stats, _verdict(stats), scores, per_class, moved, int(resamples), confidence, int(seed))
+    moved = [row for row in per_class if _verdict(row) != "unclear"]
+    moved.sort(key=lambda row: (-row["certainty"], (row["high"] - row["low"]) / abs(row["difference"])))
+
+    score_halves = {key: drawn_b.stats[key] - halves for key, halves in drawn_a.stats.items()}
+    score_halves["AP"] = _mean_over_classes(class_halves, of_classes, b.stats["AP"] - a.stats["AP"])
+    scores = {
+        key: _change(score_of(a, key), score_of(b, key), halves, of_scores[key], confidence)
+        for key, halves in score_halves.items()
+    }
+    stats = dict(scores["AP"])
+    options = int(resamples), confidence, int(seed)
+    return Comparison(stats, _verdict(stats), scores, per_class, moved, *options, of_scores["AP"].units, units.key)
 
 
-def _without_rounding(changes: Floats) -> Floats:
-    return np.where(np.abs(changes) < _ROUNDING, 0.0, changes)
+def _mean_over_classes(class_halves: Floats, of_classes: Sequence[Support], whole: float) -> Floats:
+    """Give the difference in AP on each half, without the two ways in which a half understates it.
+
+    A rare class is missing from many halves, so it counts for more in those that have it. What remains is that a small
+    sample's AP tells models apart less well. So the halves are moved to lie around the whole, if they show any change.
+    """
+    units = np.array([support.units for support in of_classes], np.intp)
+    class_halves = class_halves[:, units > 0]
+    class_halves = class_halves[~np.isnan(class_halves).all(axis=1)]
+    if not len(class_halves):
+        return np.empty(0)
+    chance_of_showing = 1 - 0.5 ** units[units > 0]
+    halves = without_rounding((np.nan_to_num(class_halves) / chance_of_showing).mean(axis=1))
+    return np.where(halves == 0, 0, halves + (whole - halves.mean()))
 
 
-def _change(a: float | None, b: float | None, changes: Floats, confidence: float) -> Row:
+def _change(a: float | None, b: float | None, halves: Floats, support: Support, confidence: float) -> Row:
     difference = None if a is None or b is None else b - a
-    return {"a": a, "b": b, "difference": difference, **bounds(_without_rounding(changes), confidence)}
+    return {"a": a, "b": b, "difference": difference} | difference_interval(difference, halves, support, confidence)
 
 
 def _verdict(stats: Row) -> Literal["better", "worse", "unclear"]:
     if stats["low"] is None or stats["low"] <= 0 <= stats["high"]:
         return "unclear"
     return "better" if stats["low"] > 0 else "worse"
-
-
-def _require_comparable(a: Result, b: Result) -> None:
-    _common.require_result(a)
-    _common.require_result(b)
-    ids_a, ids_b = ([image["id"] for image in each.images] for each in (a, b))
-    if ids_a != ids_b:
-        raise InputError(
-            f"the two results are for different images, {len(ids_a):,} and {len(ids_b):,} with "
-            f"{len(set(ids_a) & set(ids_b)):,} in common. Compare each one's subset() of those"
-        )
-    keys = "settings", "fingerprint", "fields_fingerprint"
-    if reason := mismatch(*({key: getattr(each, key) for key in keys} for each in (a, b))):
-        raise InputError(f"the two results cannot be compared: {reason}")
-
-
-def mismatch(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
-    """Say why the scores of two `Result.to_dict()` do not measure the same thing, if they do not."""
-    differing = [key for key, value in b["settings"].items() if a["settings"].get(key, value) != value]
-    for key in differing:
-        if key not in _NOT_RULES:
-            return f"their {key} differs, {reprlib.repr(a['settings'][key])} and {reprlib.repr(b['settings'][key])}"
-    fingerprints = a.get("fingerprint"), b.get("fingerprint")
-    if fingerprints[0] == fingerprints[1] is not None:
-        fields = a.get("fields_fingerprint"), b.get("fields_fingerprint")
-        if None in fields or fields[0] == fields[1]:
-            return None
-        return (
-            "they were scored on different ground truth: its objects are the same, but not the fields of its images "
-            f"or categories that the protocol {b['settings']['protocol']} reads"
-        )
-    for key in _CHOICES:
-        if key in differing:
-            return f"their {key} differ"
-    if None in fingerprints:
-        return None
-    return "they were scored on different ground truth, with the fingerprints {} and {}".format(*fingerprints)

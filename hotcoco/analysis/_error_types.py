@@ -1,5 +1,6 @@
 """Matching by TIDE's rules, and the type of each detection that is left over."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ import numpy as np
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.parallel import thread_map
 from hotcoco.analysis._common import Columns, Flags, Floats, Ints, order_by, score_ranks
+from hotcoco.primitives import greedy_match
 from hotcoco.result import Matches, Overlaps, Result
 
-_DETECTIONS_PER_IMAGE = 100
+_DETECTIONS_AT_ONCE = 200  # The matcher takes a matrix, which for detections of different images is nearly empty.
 TYPES = ("", "TP", "Cls", "Loc", "Both", "Dupe", "Bkg")
 LEFT_OUT, TP, CLS, LOC, BOTH, DUPE, BKG = range(len(TYPES))
 
@@ -65,10 +67,13 @@ def require_shapes(result: Result, what: str) -> None:
         )
 
 
-def type_errors(result: Result, matches: Matches, overlaps: Overlaps, foreground: float, background: float) -> Typed:
-    """Match each image's best detections, and give each of the rest the first type that fits."""
+def type_errors(
+    result: Result, matches: Matches, overlaps: Overlaps, foreground: float, background: float, limit: int | None
+) -> Typed:
+    """Match the detections, up to a limit for each image, and give each of the rest the first type that fits."""
     detections, objects = matches.detections, matches.objects
-    kept, counted = _best_of_each_image(detections, _DETECTIONS_PER_IMAGE), ~objects["ignored"] & ~objects["iscrowd"]
+    kept = np.ones(len(detections["row"]), bool) if limit is None else _best_of_each_image(detections, limit)
+    counted = ~objects["ignored"] & ~objects["iscrowd"]
     pairs = Pairs(overlaps.dt_index, overlaps.gt_index, overlaps.similarity)
     is_own = detections["class_index"][pairs.dt] == objects["class_index"][pairs.gt]
     is_object = counted[pairs.gt] & kept[pairs.dt]
@@ -107,21 +112,29 @@ def _best_of_each_image(detections: Columns, limit: int) -> Flags:
 
 
 def _matched(candidates: Pairs, matches: Matches) -> Pairs:
-    """Let the detections, from the best down, each take the most similar object that is free.
-
-    Where an object is its best candidate's first choice, nothing can come between them. All such pairs match at once.
-    """
-    scores, rows = np.fmax(matches.detections["score"], -np.inf), matches.detections["row"]  # NaN comes last.
-    is_done, is_taken = np.zeros(len(rows), bool), np.zeros(len(matches.objects["id"]), bool)
+    """Let the detections, from the best down, each take the most similar object that is free."""
+    detections, place = matches.detections, matches.objects["place"]
+    order = order_by(score_ranks(detections["score"][candidates.dt]), detections["row"][candidates.dt], candidates.dt)
+    candidates = candidates.take(order)
+    starts = np.flatnonzero(np.diff(candidates.dt, prepend=-1))
+    is_taken = np.zeros(len(place), bool)
     found = [candidates.take(np.empty(0, np.intp))]
-    while len(candidates.dt):
-        is_choice = np.zeros(len(candidates.dt), bool)
-        is_choice[first_best(candidates.dt, candidates.similarity, matches.objects["place"][candidates.gt])] = True
-        best = first_best(candidates.gt, scores[candidates.dt], rows[candidates.dt])
-        found.append(pairs := candidates.take(best[is_choice[best]]))
-        is_done[pairs.dt] = is_taken[pairs.gt] = True
-        candidates = candidates.where(~is_done[candidates.dt] & ~is_taken[candidates.gt])
+    for start, end in itertools.pairwise([*starts[::_DETECTIONS_AT_ONCE], len(candidates.dt)]):
+        some = candidates.take(np.arange(start, end))
+        found.append(_match_some(some.where(~is_taken[some.gt]), place))
+        is_taken[found[-1].gt] = True
     return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _match_some(pairs: Pairs, place: Ints) -> Pairs:
+    """Match pairs that come detection by detection, from the best down."""
+    rows = np.cumsum(np.diff(pairs.dt, prepend=-1) != 0) - 1
+    # On a tie the matcher takes the last column, and TIDE the object that is listed first.
+    objects, columns = np.unique(-((place[pairs.gt].astype(np.int64) << 32) + pairs.gt), return_inverse=True)
+    similarity = np.zeros((rows.max(initial=-1) + 1, len(objects)))
+    similarity[rows, columns] = pairs.similarity
+    taken = greedy_match(similarity, np.zeros(len(similarity)), pairs.similarity.min(initial=1))["dt_matches"]
+    return pairs.where(taken[rows] == columns)
 
 
 def _excused(result: Result, matches: Matches) -> Flags:

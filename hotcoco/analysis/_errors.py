@@ -48,7 +48,7 @@ class Errors(Analysis):
         As they were given.
     detections : dict of str to ndarray
         Row for row with `Result.matches().detections`: its `row`, `image_id`, `category_id` and `score`, and the
-        `type`. That is "TP" for a match, and "" beyond the image's 100 best. `gt_index` and `similarity` give the
+        `type`. That is "TP" for a match, and "" beyond `max_dets`. `gt_index` and `similarity` give the
         object that it matched or came nearest to, or -1 and NaN. An `ignored` one has a type, but does not lower AP.
     objects : dict of str to ndarray
         Row for row with `Result.matches().objects`: its `id`, `image_id` and `category_id`, and whether it is `missed`.
@@ -80,11 +80,11 @@ class Errors(Analysis):
         return "\n".join(lines)
 
 
-def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1) -> Errors:
+def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1, max_dets: int | None = None) -> Errors:
     """Sort the errors into TIDE's types, and measure how much AP each type costs.
 
-    TIDE matches by its own rules, at one threshold, with the 100 best detections of each image. So its AP can differ
-    a little from the evaluation's AP50. Objects that the evaluation ignores are treated as crowds.
+    TIDE matches by its own rules, at one threshold, so its AP can differ a little
+    from the evaluation's AP50. Objects that the evaluation ignores are treated as crowds.
 
     Parameters
     ----------
@@ -94,6 +94,8 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1) 
         The similarity that a match needs.
     background : float, default 0.1
         A detection that is no more similar than this to any object is on the background.
+    max_dets : int, optional
+        Take only each image's best, over all classes. `tidecv` takes 100. The default is all that the evaluation kept.
 
     Returns
     -------
@@ -120,11 +122,12 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1) 
     foreground, background = _common.fraction("foreground", foreground), _common.fraction("background", background)
     if background > foreground:
         raise InputError(f"background must be at most foreground, but they are {background:g} and {foreground:g}")
+    limit = None if max_dets is None else _common.whole_number("max_dets", max_dets, 1)
     require_shapes(result, "the analysis of errors")
     # Running independent steps side by side, here and in `type_errors`, and smaller arrays saved 30% on two cores.
     steps: list[Callable[[], Any]] = [lambda: result.overlaps(min_similarity=background), result.matches]
     overlaps, matches = thread_map(lambda step: step(), steps)
-    typed = type_errors(result, matches, overlaps, foreground, background)
+    typed = type_errors(result, matches, overlaps, foreground, background, limit)
     detections, objects, rows = matches.detections, matches.objects, _common.class_rows(result, matches)
 
     correctable = _correctable(matches, typed)

@@ -1,17 +1,12 @@
-"""How much the scores would change on other images of the same kind: a bootstrap over images."""
+"""How much the scores would change on other images of the same kind."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from hotcoco._utils.errors import InputError
 from hotcoco.analysis import _common
-from hotcoco.analysis._common import Analysis, Floats, Row
-from hotcoco.result import Result, WeightedScores
-
-_MOST_RESAMPLES = 100_000
-_WEIGHTS_AT_ONCE = 1 << 24
+from hotcoco.analysis._common import Analysis, Row, score_of
+from hotcoco.analysis._uncertainty import method, resampled, score_interval, supports
+from hotcoco.analysis._units import GroupBy, units_of
+from hotcoco.result import Result
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,6 +23,10 @@ class Interval(Analysis):
         Each class's `id`, `name`, `num_gt`, `AP`, `low` and `high`.
     resamples, confidence, seed
         As they were given.
+    units : int
+        How many independent images or groups have objects. With fewer than six, a score or a class has no interval.
+    group_by : str
+        The key that the images of one unit share. It is "id" where each image is a unit.
     """
 
     __module__ = "hotcoco.analysis"
@@ -37,14 +36,23 @@ class Interval(Analysis):
     resamples: int
     confidence: float
     seed: int
+    units: int | None = None
+    group_by: str = "id"
+
+    @property
+    def method(self) -> str:
+        """A sentence on what the intervals are, or on why there are none."""
+        return method(self.units, self.group_by, self.resamples, self.confidence)
 
     def __str__(self) -> str:
         table = _common.table("score", self.scores.items(), ("value", "low", "high"))
-        return f"{table}\n{method(self.resamples, self.confidence)}"
+        return f"{table}\n{self.method}"
 
 
-def interval(result: Result, *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0) -> Interval:
-    """Give each score an interval, by drawing the images again with replacement.
+def interval(
+    result: Result, *, resamples: int = 1000, confidence: float = 0.95, seed: int = 0, group_by: GroupBy = None
+) -> Interval:
+    """Give each score an interval, from how it varies over random halves of the images.
 
     To tell two models apart use `compare`, whose interval is much narrower than these.
 
@@ -53,16 +61,19 @@ def interval(result: Result, *, resamples: int = 1000, confidence: float = 0.95,
     result : Result
         The evaluation.
     resamples : int, default 1000
-        How many datasets to draw, up to 100,000.
+        How many random halves to score of the images, up to 100,000. Fewer than 20 give no interval.
     confidence : float, default 0.95
-        The share of them that an interval holds.
+        That of the intervals.
     seed : int, default 0
         The same seed gives the same intervals, on any number of threads.
+    group_by : str or function, optional
+        A key of the images' records, or a function of a record. Images with the same value are one unit, since they
+        are not independent. The default is "video_id" where the images have it. "id" makes each image a unit.
 
     Returns
     -------
     Interval
-        Percentile intervals, for the scores and for each class.
+        The intervals, for the scores and for each class.
 
     Examples
     --------
@@ -74,51 +85,19 @@ def interval(result: Result, *, resamples: int = 1000, confidence: float = 0.95,
     """
     _common.require_result(result)
     confidence = _common.fraction("confidence", confidence, may_be_one=False)
-    (drawn,) = resampled([result], resamples, seed)
-    scores = {
-        key: {"value": score_of(result, key), **bounds(values, confidence)} for key, values in drawn.stats.items()
-    }
+    units = units_of(result.images, group_by)
+    (drawn,) = resampled([result], units, resamples, seed)
+    of_scores, of_classes = supports(result, units)
+
+    scores = {}
+    for key, values in drawn.stats.items():
+        value = score_of(result, key)
+        scores[key] = {"value": value} | score_interval(value, values, of_scores[key], confidence)
     per_class = [
-        {key: row[key] for key in ("id", "name", "num_gt", "AP")} | bounds(values, confidence)
-        for row, values in zip(result.per_class, drawn.class_ap.T, strict=True)
+        {key: row[key] for key in ("id", "name", "num_gt", "AP")}
+        | score_interval(row["AP"], values, support, confidence)
+        for row, values, support in zip(result.per_class, drawn.class_ap.T, of_classes, strict=True)
     ]
-    headline = dict(scores["AP"])
-    return Interval({"AP": headline.pop("value"), **headline}, scores, per_class, int(resamples), confidence, int(seed))
-
-
-def resampled(results: Sequence[Result], resamples: int, seed: int) -> list[WeightedScores]:
-    """Score each of the results, which have the same images, on the same draws of them."""
-    resamples = _common.whole_number("resamples", resamples, 1, _MOST_RESAMPLES)
-    random, count = np.random.default_rng(_common.whole_number("seed", seed, 0)), len(results[0].images)
-    if not count:
-        raise InputError("an interval needs images to draw from, but none were scored")
-    parts, step = [], max(_WEIGHTS_AT_ONCE // count, 1)
-    for first in range(0, resamples, step):
-        weights = np.empty((min(step, resamples - first), count), np.int32)
-        for row in weights:
-            row[:] = np.bincount(random.integers(count, size=count), minlength=count)
-        parts.append([result.weighted(weights) for result in results])
-    return [
-        WeightedScores(
-            {key: np.concatenate([part.stats[key] for part in own]) for key in own[0].stats},
-            np.concatenate([part.class_ap for part in own]),
-        )
-        for own in zip(*parts, strict=True)
-    ]
-
-
-def bounds(values: Floats, confidence: float) -> Row:
-    """Take the percentiles of the resamples in which a score is defined."""
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return {"low": None, "high": None}
-    low, high = np.quantile(values, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
-    return {"low": low, "high": high}
-
-
-def score_of(result: Result, key: str) -> float | None:
-    return None if result.stats[key] == -1 else result.stats[key]
-
-
-def method(resamples: int, confidence: float) -> str:
-    return f"The intervals hold {_common.percent(confidence)} of {resamples:,} resamples of the images."
+    headline = scores["AP"]
+    stats = {"AP": headline["value"], "low": headline["low"], "high": headline["high"]}
+    return Interval(stats, scores, per_class, int(resamples), confidence, int(seed), of_scores["AP"].units, units.key)

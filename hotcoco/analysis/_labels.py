@@ -1,15 +1,15 @@
 """Likely mistakes in the ground truth: where a confident model disagrees with it."""
 
-import csv
-import io
+import codecs
 import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hotcoco._utils.files import write_file
+from hotcoco._utils.files import FilePath, write_file
 from hotcoco._utils.inputs import tracks_inputs
+from hotcoco._utils.table_files import TABLE_SUFFIXES, table_contents, table_suffix
 from hotcoco._utils.tables import cell, text_table
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Ints, Row
@@ -20,6 +20,8 @@ KINDS = ("missing", "wrong_class", "misplaced")
 _MISSING, _WRONG_CLASS, _MISPLACED = range(len(KINDS))
 _NEAR = 0.1
 _PART = 0.3  # A detection this similar to an object of its class is taken for a part of it, and no new object.
+_CONFIDENT = 0.5
+_SUREST = 0.3  # Among this share of its true positives, by score, a model makes few mistakes of its own.
 _ISSUES_PRINTED = 10
 _COLUMNS = ("kind", "confidence", "image_id", "file_name", "gt_id", "gt_name", "dt_name", "score", "similarity", "row")
 _BOX = ("x", "y", "width", "height")
@@ -38,29 +40,39 @@ class LabelIssues(Analysis):
         `gt_name` and `similarity` describe the doubted object, and are None for a missing one. `dt_name`, `score`,
         `bbox` and `row` describe the detection that disagrees. `dt_index` and `gt_index` are positions in
         `Result.matches()`.
-    min_score : float
+    min_score : float or None
         As it was given.
     """
 
     __module__ = "hotcoco.analysis"
 
     issues: list[Row]
-    min_score: float
+    min_score: float | None
+
+    def to_table(self) -> dict[str, list[Any]]:
+        """Give the issues as columns, which pandas, Polars and Arrow take as they are.
+
+        Returns
+        -------
+        dict of str to list
+            The keys of `issues`, without the positions. The detection's box is in `x`, `y`, `width` and `height`.
+        """
+        columns = {key: [issue[key] for issue in self.issues] for key in _COLUMNS}
+        return columns | {key: [issue["bbox"][at] for issue in self.issues] for at, key in enumerate(_BOX)}
 
     @tracks_inputs
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the issues as a CSV file, which a spreadsheet opens.
+    def save(self, path: FilePath) -> None:
+        """Write `to_table` as a file, for a spreadsheet or for `hotcoco convert --image-ids`.
 
         Parameters
         ----------
         path : path
-            The file. The detection's box is in the columns `x`, `y`, `width` and `height`.
+            The file. It is CSV, unless its name ends in .tsv, .parquet or .jsonl.
         """
-        text = io.StringIO()
-        table = csv.writer(text)
-        table.writerow([*_COLUMNS, *_BOX])
-        table.writerows([*(_inert(row[key]) for key in _COLUMNS), *row["bbox"]] for row in self.issues)
-        write_file(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
+        is_known = os.fspath(path).lower().endswith(TABLE_SUFFIXES)
+        suffix = table_suffix(path) if is_known else ".csv"
+        mark = codecs.BOM_UTF8 if suffix in (".csv", ".tsv") else b""  # Without it, Excel guesses the encoding.
+        write_file(path, mark + table_contents(self.to_table(), suffix))
 
     def __str__(self) -> str:
         if not self.issues:
@@ -71,13 +83,8 @@ class LabelIssues(Analysis):
         return f"Labels that the model doubts: {counts}. The likeliest mistakes:\n{text_table([keys, *rows])}"
 
 
-def _inert(value: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-
 @tracks_inputs
-def label_issues(result: Result, *, min_score: float = 0.5) -> LabelIssues:
+def label_issues(result: Result, *, min_score: float | None = None) -> LabelIssues:
     """Rank likely mistakes in the ground truth: missing objects, wrong classes and badly placed shapes.
 
     Each comes from a confident false positive. The model should not have been trained on these labels.
@@ -86,8 +93,9 @@ def label_issues(result: Result, *, min_score: float = 0.5) -> LabelIssues:
     ----------
     result : Result
         The evaluation, with its shapes. Its scores should be between 0 and 1.
-    min_score : float, default 0.5
-        The lowest confidence to list. An issue's confidence is at most its detection's score.
+    min_score : float, optional
+        The lowest confidence to list. An issue's confidence is at most its detection's score. By default each kind is
+        listed only as far down as most of its issues are likely to be real, and not below 0.5.
 
     Returns
     -------
@@ -107,19 +115,39 @@ def label_issues(result: Result, *, min_score: float = 0.5) -> LabelIssues:
     ['missing', 'wrong_class', 'misplaced']
     """
     _common.require_result(result)
-    min_score = _common.number("min_score", min_score)
+    lowest = _CONFIDENT if min_score is None else _common.number("min_score", min_score)
     require_shapes(result, "the search for mistakes in the labels")
     matches = result.matches()
-    suspects, kinds, confidence = _suspects(result, matches, min_score)
+    suspects, kinds, confidence = _suspects(result, matches, lowest)
     # A detection supports its likeliest explanation, and an object keeps its likeliest issue.
     at = first_best(suspects.dt, confidence, np.arange(len(kinds)))
-    at = at[confidence[at] >= min_score]
+    at = at[confidence[at] >= lowest]
     of_objects = at[kinds[at] != _MISSING]
     of_objects = of_objects[first_best(suspects.gt[of_objects], confidence[of_objects], of_objects)]
     at = np.append(of_objects, at[kinds[at] == _MISSING])
     at = at[np.lexsort((suspects.dt[at], -confidence[at]))]
+    if min_score is None:
+        found = np.sort(matches.detections["score"][matches.detections["status"] == "tp"])
+        cut_offs = np.array([_cut_off(confidence[at][kinds[at] == kind], found) for kind in range(len(KINDS))])
+        at = at[confidence[at] >= cut_offs[kinds[at]]]
     counts = dict(zip(KINDS, np.bincount(kinds[at], minlength=len(KINDS)).tolist(), strict=True))
     return LabelIssues(counts, _described(result, matches, suspects.take(at), kinds[at], confidence[at]), min_score)
+
+
+def _cut_off(falling: Floats, found: Floats) -> float:
+    """Find how far down some issues are worth a look. `found` holds the true positives' scores, in rising order.
+
+    A detection on a wrong label scores like a true positive, so real issues keep in proportion to the true positives as
+    the threshold falls. Where issues become more frequent than among the surest detections, the rest are the model's.
+    """
+    found = found[~np.isnan(found)]
+    if not len(found):
+        return -np.inf
+    sure = found[int((1 - _SUREST) * len(found))]
+    rate = (np.count_nonzero(falling >= sure) + 1) / np.count_nonzero(found >= sure)  # One more, as few say little.
+    issues = (-falling).searchsorted(-falling, "right")
+    in_proportion = issues <= np.ceil(rate * (len(found) - found.searchsorted(falling)))
+    return float(falling[in_proportion].min(initial=sure))
 
 
 def _suspects(result: Result, matches: Matches, min_score: float) -> tuple[Pairs, Ints, Floats]:

@@ -1,15 +1,19 @@
 """What a model gives at one threshold on the score, and how to choose that threshold."""
 
 import math
-import statistics
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import cell
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Columns, Flags, Floats, Ints, Row
+from hotcoco.analysis._uncertainty import share_bounds
+from hotcoco.analysis._units import FEWEST_UNITS, GroupBy, Support, plural, units_of
 from hotcoco.result import Result
 
 _USUAL_CONFIDENCE = 0.95
@@ -25,6 +29,7 @@ class OperatingPoint(Analysis):
     stats : dict
         Over all classes: the threshold, `score`; then `tp`, `fp`, `fn`, `precision`, `recall`, `F1` and
         `fp_per_image`; and the intervals `precision_low`, `precision_high`, `recall_low` and `recall_high`.
+        A share has no interval if fewer than six independent images or groups have its detections or objects.
     per_class : list of dict
         Each class's `id`, `name` and `num_gt`, and the keys of `stats` at the same threshold.
     iou : float
@@ -33,6 +38,8 @@ class OperatingPoint(Analysis):
         That of the intervals.
     curve : dict of str to ndarray
         `score`, `tp`, `fp`, `precision`, `recall`, `F1` and the intervals, at each distinct score, highest first.
+    group_by : str
+        The key that the images of one group share. It is "id" where each image stands alone.
     """
 
     __module__ = "hotcoco.analysis"
@@ -41,25 +48,29 @@ class OperatingPoint(Analysis):
     iou: float
     confidence: float
     curve: Columns = field(metadata=NOT_IN_JSON)
+    group_by: str = "id"
 
     def __str__(self) -> str:
         stats = self.stats
         if stats["score"] is None:
             return f"No threshold on the score finds any object at IoU {self.iou:g}."
-        shares = [
-            f"{name:<9}  {cell(stats[name])}  ({_common.percent(self.confidence)} interval "
-            f"{cell(stats[f'{name}_low'])} to {cell(stats[f'{name}_high'])})"
-            for name in ("precision", "recall")
-        ]
         return "\n".join(
             [
                 f"At score >= {self.short_score} and IoU {self.iou:g}:",
                 f"{stats['tp']:,} true positives, {stats['fp']:,} false positives "
                 f"({cell(stats['fp_per_image'])} an image), {stats['fn']:,} objects missed",
-                *shares,
+                self._share("precision"),
+                self._share("recall"),
                 f"F1         {cell(stats['F1'])}",
             ]
         )
+
+    def _share(self, name: str) -> str:
+        low, high = self.stats[f"{name}_low"], self.stats[f"{name}_high"]
+        interval = f"{_common.percent(self.confidence)} interval {cell(low)} to {cell(high)}"
+        if low is None:
+            interval = f"too few {plural(self.group_by)} for an interval"
+        return f"{name:<9}  {cell(self.stats[name])}  ({interval})"
 
     @property
     def short_score(self) -> str:
@@ -83,6 +94,7 @@ def operating_point(
     recall: float | None = None,
     iou: float | None = None,
     confidence: float | None = None,
+    group_by: GroupBy = None,
 ) -> OperatingPoint:
     """Count true and false positives at a threshold on the score. By default it is the one with the best F1.
 
@@ -103,6 +115,9 @@ def operating_point(
     confidence : float, optional
         Make the lower end of an interval of this confidence meet `precision` or `recall`, so that the target is
         likely to hold on new images too. Without it the measured value must, and the intervals are for 0.95.
+    group_by : str or function, optional
+        A key of the images' records, or a function of a record. Images with the same value are one unit, since they
+        are not independent. The default is "video_id" where the images have it. "id" makes each image a unit.
 
     Returns
     -------
@@ -116,8 +131,8 @@ def operating_point(
 
     Notes
     -----
-    The intervals are Wilson's. The objects of one image tend to be found or missed together, so the count is first
-    divided by the design effect of sampling whole images.
+    The intervals are Wilson's. The objects of one image tend to be found or missed together, so the variance is
+    that of sampling whole images or groups.
 
     Examples
     --------
@@ -131,49 +146,71 @@ def operating_point(
     if len(targets) + (score is not None) > 1:
         raise InputError("give only one of score, precision and recall")
     level = _USUAL_CONFIDENCE if confidence is None else _common.fraction("confidence", confidence, may_be_one=False)
-    matches, num_images = result.matches(iou), len(result.images)
-    detections, objects = matches.detections, matches.objects
-    at, hit = _common.counted(matches)
-    scores, images, classes = (detections[key][at] for key in ("score", "image_index", "class_index"))
-    gt_images, gt_classes = (objects[key][~objects["ignored"]] for key in ("image_index", "class_index"))
+    images = result.images
+    units = units_of(images, group_by)
+    matches = result.matches(iou)
+    at, is_hit = _common.counted(matches)
+    detections = matches.detections
+    counts = ~matches.objects["ignored"]
+    sample = _Sample(
+        scores=detections["score"][at],
+        is_hit=is_hit,
+        dt_units=units.of_image[detections["image_index"][at]],
+        gt_units=units.of_image[matches.objects["image_index"][counts]],
+    )
 
-    curve = _curve(scores, hit, images, gt_images, level)
+    sweep = Sweep.of(sample.scores, is_hit, len(sample.gt_units))
+    curve = _curve(sample, sweep, level)
     if score is not None:
         threshold: float | None = _common.number("score", score)
     elif targets:
-        threshold = _meeting(curve, *targets.popitem(), with_bound=confidence is not None)
+        name, target = targets.popitem()
+        threshold = _meeting(curve, name, target, bound_over=None if confidence is None else plural(units.key))
     else:
-        threshold = float(curve["score"][curve["F1"].argmax()]) if curve["F1"].any() else None
+        threshold = None if sweep.best is None else float(sweep.score[sweep.best])
 
-    kept = scores >= (np.nan if threshold is None else threshold)
-    hit, images, classes, rows = hit[kept], images[kept], classes[kept], _common.class_rows(result, matches)
-    parts = zip(*(_common.parts_by_class(side, len(rows)) for side in (classes, gt_classes)), strict=True)
-    for row, (own, own_objects) in zip(rows, parts, strict=True):
-        row |= _point(threshold, hit[own], images[own], gt_images[own_objects], num_images, level)
-    return OperatingPoint(_point(threshold, hit, images, gt_images, num_images, level), rows, matches.iou, level, curve)
+    rows = _common.class_rows(result, matches)
+    dt_parts = _common.parts_by_class(detections["class_index"][at], len(rows))
+    gt_parts = _common.parts_by_class(matches.objects["class_index"][counts], len(rows))
+    for row, dt, gt in zip(rows, dt_parts, gt_parts, strict=True):
+        own = _Sample(sample.scores[dt], is_hit[dt], sample.dt_units[dt], sample.gt_units[gt])
+        row |= _point(own, threshold, len(images), level)
+    return OperatingPoint(_point(sample, threshold, len(images), level), rows, matches.iou, level, curve, units.key)
 
 
-def _meeting(curve: Columns, name: str, target: float, *, with_bound: bool) -> float:
-    """Find the threshold that is best in the other share, and then in this one."""
-    target, values = _common.fraction(name, target), curve[f"{name}_low" if with_bound else name]
+class _Sample(NamedTuple):
+    """The detections and the objects that count, each with its independent unit."""
+
+    scores: Floats
+    is_hit: Flags
+    dt_units: Ints
+    gt_units: Ints
+
+
+def _meeting(curve: Columns, name: str, target: float, *, bound_over: str | None) -> float:
+    """Find the threshold that is best in the other share, and then in this one. `bound_over` names the units."""
+    target = _common.fraction(name, target)
+    values = curve[f"{name}_low" if bound_over else name]
     allowed = np.flatnonzero(values >= target)
     if not len(allowed):
-        best = np.fmax.reduce(values, initial=0.0)
-        what = f"the lower bound of the {name}" if with_bound else f"the {name}"
-        raise InputError(f"no threshold on the score brings {what} to {target:g}: the highest is {best:.4g}")
+        what = f"the lower bound of the {name}" if bound_over else f"the {name}"
+        reason = f"the highest is {np.fmax.reduce(values, initial=0.0):.4g}"
+        if bound_over and len(values) and np.isnan(values).all():
+            holding = "detections" if name == "precision" else "objects"
+            reason = f"a bound takes {FEWEST_UNITS} {bound_over} with {holding}, and there are fewer"
+        raise InputError(f"no threshold on the score brings {what} to {target:g}: {reason}")
     for key in "recall" if name == "precision" else "precision", name:
         allowed = allowed[curve[key][allowed] == curve[key][allowed].max()]
     return float(curve["score"][allowed[0]])
 
 
-def _point(score: float | None, hit: Flags, images: Ints, gt_images: Ints, num_images: int, level: float) -> Row:
-    """Count some detections that are all kept."""
-    tp, kept, num_gt = int(np.count_nonzero(hit)), len(hit), len(gt_images)
-    if kept:
-        bounds = {key: column[0] for key, column in _curve(np.zeros(kept), hit, images, gt_images, level).items()}
-    else:
-        low, high = _wilson(np.zeros(1), num_gt, np.zeros(1), level)
-        bounds = {"recall_low": low[0], "recall_high": high[0]}
+def _point(sample: _Sample, score: float | None, num_images: int, level: float) -> Row:
+    is_kept = sample.scores >= (np.nan if score is None else score)
+    hit_units = sample.dt_units[is_kept & sample.is_hit]
+    tp = len(hit_units)
+    kept = int(np.count_nonzero(is_kept))
+    num_gt = len(sample.gt_units)
+    bounds = *_bounds_of(hit_units, sample.dt_units[is_kept], level), *_bounds_of(hit_units, sample.gt_units, level)
     return {
         "score": score,
         "tp": tp,
@@ -183,49 +220,64 @@ def _point(score: float | None, hit: Flags, images: Ints, gt_images: Ints, num_i
         "recall": tp / num_gt if num_gt else None,
         "F1": 2 * tp / (kept + num_gt) if kept + num_gt else None,
         "fp_per_image": (kept - tp) / num_images if num_images else None,
-        **{key: _common.defined(bounds.get(key)) for key in _BOUNDS},
+        **{key: _common.defined(bound) for key, bound in zip(_BOUNDS, bounds, strict=True)},
     }
 
 
-def _curve(scores: Floats, hit: Flags, images: Ints, gt_images: Ints, level: float) -> Columns:
-    """Lower the threshold through every distinct score."""
-    order = np.argsort(-scores)[: np.count_nonzero(~np.isnan(scores))]  # No threshold keeps a NaN.
-    scores, hit, images = scores[order], hit[order], images[order]
-    ends = np.flatnonzero(scores != np.append(scores[1:], np.nan))
-    tp, kept, num_gt = np.cumsum(hit)[ends], ends + 1, len(gt_images)
-    with np.errstate(invalid="ignore"):
-        precision, recall = tp / kept, tp / num_gt
+def _bounds_of(hit_units: Ints, trial_units: Ints, level: float) -> tuple[float, float]:
+    """Give the interval of the share of some trials that are hits."""
+    if len(trial_units) < FEWEST_UNITS:
+        return np.nan, np.nan
+    trials = np.bincount(trial_units)
+    share = len(hit_units) / len(trial_units)
+    residuals = np.bincount(hit_units, minlength=len(trials)) - share * trials
+    low, high = _bounds(share, len(trial_units), residuals @ residuals, *Support.of(trial_units), level)
+    return float(low), float(high)
 
-    # Each share's spread is the sum over the images of (hits - share * trials) ** 2. Its three terms are running sums.
-    earlier_hits, earlier = _earlier_in_image(images, hit)
-    objects = np.bincount(gt_images, minlength=images.max(initial=0) + 1)
-    hits_squared = np.cumsum(hit * (2 * earlier_hits + 1))[ends]
-    hits_by_kept, kept_squared = np.cumsum(earlier_hits + hit * (earlier + 1))[ends], np.cumsum(2 * earlier + 1)[ends]
-    hits_by_objects = np.cumsum(hit * objects[images])[ends]
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _bounds(share: Any, trials: Any, spread: Any, units: Any, effective: Any, level: float) -> tuple[Floats, Floats]:
+    """`spread` is the sum over the units of (hits - share * trials) ** 2. These may all be arrays."""
+    of_units = np.divide(spread * units, units - 1)
+    if_independent = trials * share * (1 - share)
+    variance = np.maximum(of_units, if_independent) / np.square(trials, dtype=np.float64)
+    return share_bounds(share, variance, units, effective - 1, level)
+
+
+def _curve(sample: _Sample, sweep: Sweep, level: float) -> Columns:
+    """Give the shares and their intervals at every distinct score. Each spread is made of three running sums."""
+    is_hit = sample.is_hit[sweep.order]
+    units = sample.dt_units[sweep.order]
+    earlier_hits, earlier = _earlier_in_unit(units, is_hit)
+    objects = np.bincount(sample.gt_units, minlength=units.max(initial=0) + 1)
+
+    def running(steps: NDArray[Any]) -> Ints:
+        return np.cumsum(steps)[sweep.kept - 1]
+
+    hits_squared = running(is_hit * (2 * earlier_hits + 1))
+    hits_by_kept = running(earlier_hits + is_hit * (earlier + 1))
+    kept_squared = running(2 * earlier + 1)
+    hits_by_objects = running(is_hit * objects[units])
+
+    precision, recall = sweep.precision, sweep.recall
+    precision_spread = hits_squared - precision * (2 * hits_by_kept - precision * kept_squared)
+    recall_spread = hits_squared - recall * (2 * hits_by_objects - recall * (objects @ objects))
     bounds = (
-        *_wilson(precision, kept, hits_squared - precision * (2 * hits_by_kept - precision * kept_squared), level),
-        *_wilson(recall, num_gt, hits_squared - recall * (2 * hits_by_objects - recall * (objects @ objects)), level),
+        *_bounds(precision, sweep.kept, precision_spread, running(earlier == 0), sweep.kept**2 / kept_squared, level),
+        *_bounds(recall, sweep.num_gt, recall_spread, *Support.of(sample.gt_units), level),
     )
-    counts = {"score": scores[ends], "tp": tp, "fp": kept - tp}
-    shares = {"precision": precision, "recall": recall, "F1": 2 * tp / (kept + num_gt)}
+    counts = {"score": sweep.score, "tp": sweep.tp, "fp": sweep.kept - sweep.tp}
+    shares = {"precision": precision, "recall": recall, "F1": sweep.f1}
     return counts | shares | dict(zip(_BOUNDS, bounds, strict=True))
 
 
-def _earlier_in_image(images: Ints, hit: Flags) -> tuple[Ints, Ints]:
-    """Count, for each detection, the true positives and all the detections before it in its image."""
-    order, sizes = _common.order_by(images), np.bincount(images)
+def _earlier_in_unit(units: Ints, is_hit: Flags) -> tuple[Ints, Ints]:
+    """Count, for each detection, the true positives and all the detections before it in its unit."""
+    order = _common.order_by(units)
+    sizes = np.bincount(units)
     first = np.repeat(np.cumsum(sizes) - sizes, sizes)
-    hits_before: Ints = np.cumsum(hit[order]) - hit[order]
+    hits_before: Ints = np.cumsum(is_hit[order]) - is_hit[order]
     hits, detections = np.empty((2, len(order)), np.int64)
-    hits[order], detections[order] = hits_before - hits_before[first], np.arange(len(order)) - first
+    hits[order] = hits_before - hits_before[first]
+    detections[order] = np.arange(len(order)) - first
     return hits, detections
-
-
-def _wilson(share: Floats, trials: Ints | int, spread: Floats, level: float) -> tuple[Floats, Floats]:
-    z = statistics.NormalDist().inv_cdf((1 + level) / 2)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if_independent = trials * share * (1 - share)
-        design_effect = np.where(if_independent > 0, np.maximum(spread / if_independent, 1), 1)
-        weight = z * z * design_effect / trials
-        centre, half = share + weight / 2, np.sqrt(weight * (share * (1 - share) + weight / 4))
-        return np.clip((centre - half) / (1 + weight), 0, share), np.clip((centre + half) / (1 + weight), share, 1)

@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.tables import distinct_names
 from hotcoco.analysis import _common
-from hotcoco.analysis._common import Analysis, Row
-from hotcoco.analysis._interval import bounds, method, resampled, score_of
+from hotcoco.analysis._common import Analysis, Row, score_of
+from hotcoco.analysis._uncertainty import method, resampled, score_interval
+from hotcoco.analysis._units import FEWEST_UNITS, GroupBy, Support, Units, plural, units_of
 from hotcoco.result import Result
 
 Groups: TypeAlias = dict[Any, list[Any]]
@@ -36,11 +38,14 @@ class Slices(Analysis):
         Each slice's AP, by its name.
     rows : list of dict
         Each slice's `name`, its numbers of `images` and `objects`, its `AP` with the interval from `low` to `high`,
-        all its scores as `stats`, and its `image_ids`. One image gives no interval.
+        all its scores as `stats`, and its `image_ids`. `units` is how many independent images or groups have objects.
+        With fewer than six there is no interval.
     by : str
         What made the slices.
     resamples, confidence, seed
         As they were given.
+    group_by : str
+        The key that the images of one unit share. It is "id" where each image is a unit.
     """
 
     __module__ = "hotcoco.analysis"
@@ -50,11 +55,16 @@ class Slices(Analysis):
     resamples: int
     confidence: float
     seed: int
+    group_by: str = "id"
 
     def __str__(self) -> str:
-        rows = ((row["name"], row) for row in self.rows)
+        rows = zip(distinct_names(self.stats), self.rows, strict=True)
         table = _common.table(self.by, rows, ("images", "objects", "AP", "low", "high"))
-        return f"{table}\n{method(self.resamples, self.confidence)}"
+        counts = [row["units"] for row in self.rows if "units" in row]
+        lines = [table, method(max(counts, default=None), self.group_by, self.resamples, self.confidence)]
+        if counts and min(counts) < FEWEST_UNITS <= max(counts):
+            lines.append(f"A slice needs {FEWEST_UNITS} {plural(self.group_by)} with objects to have one.")
+        return "\n".join(lines)
 
 
 def slices(
@@ -64,6 +74,7 @@ def slices(
     resamples: int = 200,
     confidence: float = 0.95,
     seed: int = 0,
+    group_by: GroupBy = None,
 ) -> Slices:
     """Score groups of images, each as `evaluate` would with their `image_ids`, and with an interval.
 
@@ -76,11 +87,14 @@ def slices(
         each item. Without a value it is in the slice "(none)". The keys "crowding" and "image_size" are built in.
         A mapping gives the image ids of each name.
     resamples : int, default 200
-        How many datasets to draw for each interval.
+        How many random halves to score of each slice. Fewer than 20 give no interval.
     confidence : float, default 0.95
-        The share of them that an interval holds.
+        That of the intervals.
     seed : int, default 0
         The same seed gives the same intervals.
+    group_by : str or function, optional
+        A key of the images' records, or a function of a record. Images with the same value are one unit, since they
+        are not independent. The default is "video_id" where the images have it. "id" makes each image a unit.
 
     Returns
     -------
@@ -107,22 +121,31 @@ def slices(
             f"that makes {len(groups):,} slices, and the limit is {_MOST_SLICES:,}. "
             "Slice by a function that puts similar values together"
         )
-    rows = [{"name": name, **_scored(result.subset(ids), resamples, confidence, seed)} for name, ids in groups.items()]
-    stats, title = {row["name"]: row["AP"] for row in rows}, by if isinstance(by, str) else "slice"
-    return Slices(stats, rows, title, resamples, confidence, seed)
+    images = result.images
+    units = units_of(images, group_by)
+    unit_of = {image["id"]: unit for image, unit in zip(images, units.of_image.tolist(), strict=True)}
 
+    def scored(part: Result) -> Row:
+        ids = [image["id"] for image in part.images]
+        distinct, of_image = np.unique(np.array([unit_of[key] for key in ids], np.intp), return_inverse=True)
+        objects = part.images_of_objects()[0]["AP"]
+        support = Support.of(of_image[objects])
+        halves = np.empty(0)
+        if support.units >= FEWEST_UNITS:
+            halves = resampled([part], Units(of_image, len(distinct), units.key), resamples, seed)[0].stats["AP"]
+        return {
+            "images": len(ids),
+            "objects": len(objects),
+            "units": support.units,
+            "AP": score_of(part, "AP"),
+            **score_interval(score_of(part, "AP"), halves, support, confidence),
+            "stats": {key: score_of(part, key) for key in part.stats},
+            "image_ids": ids,
+        }
 
-def _scored(part: Result, resamples: int, confidence: float, seed: int) -> Row:
-    ids = [image["id"] for image in part.images]
-    drawn = resampled([part], resamples, seed)[0].stats["AP"] if len(ids) > 1 else np.empty(0)
-    return {
-        "images": len(ids),
-        "objects": int(np.count_nonzero(~part.matches().objects["ignored"])),
-        "AP": score_of(part, "AP"),
-        **bounds(drawn, confidence),
-        "stats": {key: score_of(part, key) for key in part.stats},
-        "image_ids": ids,
-    }
+    rows = [{"name": name, **scored(result.subset(ids))} for name, ids in groups.items()]
+    stats = {row["name"]: row["AP"] for row in rows}
+    return Slices(stats, rows, by if isinstance(by, str) else "slice", resamples, confidence, seed, units.key)
 
 
 def _groups(result: Result, by: Any) -> Groups:

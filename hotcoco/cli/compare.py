@@ -5,11 +5,10 @@ import os
 
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import one_line, text_table
-from hotcoco.analysis import Comparison, _compare, compare
-from hotcoco.analysis._interval import method
+from hotcoco.analysis import Comparison, compare
 from hotcoco.cli import markdown
-from hotcoco.cli.common import BELOW_FLOOR, Commands, Failure, add_command, add_output_flags, finish
-from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
+from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Commands, Failure, add_command, add_output_flags, finish
+from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
 from hotcoco.io._sources.files import read_json
 
@@ -30,6 +29,7 @@ def register(commands: Commands) -> None:
         "--confidence", metavar="SHARE", type=float, default=0.95, help="the intervals' confidence (default: 0.95)"
     )
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="the seed for resampling (default: 0)")
+    add_group_by_flag(parser)
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--fail-on-regression", action="store_true", help="exit with 1 if B is significantly worse")
     add_output_flags(parser, markdown=True)
@@ -46,25 +46,28 @@ def run(arguments: argparse.Namespace) -> int:
     a, b = (
         evaluate(gt, each, arguments.iou_type, protocol=arguments.protocol, **options) for each in arguments.results
     )
-    comparison = compare(a, b, resamples=arguments.resamples, confidence=arguments.confidence, seed=arguments.seed)
-    failures = []
-    if arguments.fail_on_regression and comparison.stats["difference"] is None:
-        raise InputError("--fail-on-regression: AP is undefined, since the ground truth has no objects to score")
-    if arguments.fail_on_regression and comparison.verdict == "worse":
-        failures.append(Failure(BELOW_FLOOR, _compare.verdict_of(comparison)))
-    classes = _compare.class_cells(comparison.per_class) if arguments.per_class else None
+    resampling = {name: getattr(arguments, name) for name in ("resamples", "confidence", "seed", "group_by")}
+    comparison = compare(a, b, **resampling)
+    failures = _regression(comparison) if arguments.fail_on_regression else []
+    tables = comparison.tables(per_class=arguments.per_class)
     if arguments.markdown:
-        parts = [*_markdown_parts(comparison), *([markdown.table(classes)] if classes else [])]
+        parts = [] if comparison.verdict == "worse" and failures else [comparison.summary]
+        for heading, cells in tables.items():
+            parts += [heading, markdown.table(cells)]
         title = f"{arguments.results[1]} (B) against {arguments.results[0]} (A)"
-        text = markdown.summary(arguments, title, failures, parts[bool(failures) :])
+        text = markdown.summary(arguments, title, failures, [*parts, markdown.escaped(comparison.method)])
     else:
         sides = one_line("A is {}, and B is {}.".format(*arguments.results))
-        text = f"{sides}\n{comparison}" + (f"\n\n{text_table(classes)}" if classes else "")
+        parts = [f"{heading}\n{text_table(cells)}".lstrip() for heading, cells in tables.items()]
+        text = "\n\n".join([f"{sides}\n{comparison.summary}", *parts, comparison.method])
     return finish(arguments, text, comparison.to_dict, failures)
 
 
-def _markdown_parts(comparison: Comparison) -> list[str]:
-    parts = [_compare.verdict_of(comparison), markdown.table(_compare.cells_of("score", comparison.scores.items()))]
-    if comparison.moved:
-        parts += [_compare.moved_heading(comparison), markdown.table(_compare.moved_cells(comparison))]
-    return [*parts, method(comparison.resamples, comparison.confidence)]
+def _regression(comparison: Comparison) -> list[Failure]:
+    """A comparison without an interval could never fail, so it has checked nothing."""
+    if comparison.stats["difference"] is None:
+        raise InputError("--fail-on-regression: AP is undefined, since the ground truth has no objects to score")
+    if comparison.stats["low"] is None:
+        message = f"--fail-on-regression cannot judge. {comparison.method} For a fixed limit, use `eval --max-drop`"
+        return [Failure(BAD_INPUT, message)]
+    return [Failure(BELOW_FLOOR, comparison.summary)] if comparison.verdict == "worse" else []

@@ -1,6 +1,7 @@
 """`hotcoco eval`."""
 
 import argparse
+import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +18,7 @@ from hotcoco.cli.common import (
     require_one_standard_input,
     write_file,
 )
-from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
+from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
 from hotcoco.result import Result
 from hotcoco.result._classes import class_cells
@@ -59,6 +60,7 @@ def register(commands: Commands) -> None:
         default=[],
         help="add the AP for each value of this key of the images, or by crowding or image_size; repeat it for more",
     )
+    add_group_by_flag(group)
     gate.add_gate_flags(parser)
     parser.set_defaults(run=run)
 
@@ -82,6 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
             "--confidence is the level of the intervals of --interval, --score or --slice-by, and not a threshold. "
             "AP takes in all detections. For the counts at a threshold, use --score"
         )
+    if arguments.group_by is not None and not has_intervals:
+        raise InputError("--group-by is for the intervals of --interval, --score or --slice-by, so give one of those")
     baseline = gate.read_baseline(arguments)
     if arguments.plots is not None:  # Whatever would stop the plots should do so before the long work.
         import_extra("matplotlib", "plot")
@@ -127,7 +131,8 @@ def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str],
         return [], {}
     from hotcoco import analysis
 
-    texts, level = [], {} if arguments.confidence is None else {"confidence": arguments.confidence}
+    texts = []
+    level = {name: value for name in ("confidence", "group_by") if (value := getattr(arguments, name)) is not None}
 
     def shown(value: Any) -> Any:
         texts.append(str(value))
@@ -147,7 +152,9 @@ def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str],
         additions["operating_point"] = shown(analysis.operating_point(result, **arguments.score, **level))
     if arguments.errors:
         additions["errors"] = shown(analysis.errors(result))
-        additions |= {"lrp": where_meaningful(analysis.lrp), "calibration": where_meaningful(analysis.calibration)}
+        additions["lrp"] = where_meaningful(analysis.lrp)
+        deployed = None if arguments.score is None else additions["operating_point"]["stats"]["score"]
+        additions["calibration"] = where_meaningful(functools.partial(analysis.calibration, min_score=deployed))
     if arguments.slice_by:
         additions["slices"] = {key: shown(analysis.slices(result, key, **level)) for key in arguments.slice_by}
     return texts, additions

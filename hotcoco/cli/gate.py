@@ -82,7 +82,7 @@ def _is_score(value: Any) -> bool:
 
 
 def require_comparable(baseline: Document, document: Document, path: str) -> None:
-    from hotcoco.analysis._compare import mismatch  # A run without a baseline need not load the analyses.
+    from hotcoco._utils.comparable import mismatch
 
     reason, counts = mismatch(baseline, document), [each["images"].get("scored") for each in (baseline, document)]
     if reason is None and counts[0] != counts[1]:
@@ -195,7 +195,7 @@ def _judged_classes(
     """Keep the classes with enough objects, and note how many are skipped."""
     fewest = max(min_objects, 1)
     judged = [row for row in rows if row["num_gt"] >= fewest]
-    reason = f"fewer than {fewest} objects (--min-objects)"
+    reason = f"fewer objects than --min-objects {fewest}"
     if not judged:
         which = "every class" if len(rows) > 1 else "the class"
         raise InputError(f"{name} checks nothing, since {which} has {reason}")

@@ -101,6 +101,14 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
 
 
+def add_group_by_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--group-by",
+        metavar="KEY",
+        help="for intervals, count the images that share this key as one (default: video_id, where they have it)",
+    )
+
+
 def add_protocol_flag(parser: argparse.ArgumentParser, flag: str, summary: str, **how: Any) -> None:
     parser.add_argument(
         flag, metavar="PROTOCOL", type=_protocol, help=f"{summary}: {', '.join(protocol_names())}", **how

@@ -10,7 +10,7 @@ from hotcoco import analysis, report
 from hotcoco._utils.errors import HotcocoWarning, InputError, import_extra, warn
 from hotcoco._utils.files import refuse_inputs
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
-from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
+from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_written
 from hotcoco.evaluation import evaluate
 from hotcoco.io._sources.files import STANDARD_INPUT
@@ -42,6 +42,7 @@ def register(commands: Commands) -> None:
     group.add_argument("--max-images", metavar="N", type=int, help="how many images the gallery holds (default: 120)")
     group.add_argument("--resamples", metavar="N", type=int, help="resample the images N times (default: 1000)")
     group.add_argument("--seed", metavar="N", type=int, help="the seed for resampling (default: 0)")
+    add_group_by_flag(group)
     add_threads_flag(parser)
     parser.set_defaults(run=run)
 
@@ -57,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
             results[name] = evaluate(arguments.gt, file, arguments.iou_type, **options)
     refuse_inputs([arguments.output])
     findings = _with_remarks(analysis.check(arguments.gt, None, arguments.iou_type, **options).findings, remarks)
-    names = ("images", "title", "score", "slice_by", "max_images", "resamples", "seed")
+    names = ("images", "title", "score", "slice_by", "max_images", "resamples", "seed", "group_by")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     path = report.write(results, arguments.output, findings=findings, **given)
     print_written(path, f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")

@@ -63,7 +63,7 @@ def errors(result: Models, ax: Axes | None = None, *, foreground: float = 0.5, b
     return ax
 
 
-def calibration(result: Models, ax: Axes | None = None, *, min_score: float = 0.0, bins: int = 10) -> Axes:
+def calibration(result: Models, ax: Axes | None = None, *, min_score: float | None = None, bins: int = 10) -> Axes:
     """Draw a reliability diagram: each bin's precision against its mean score. On the diagonal the two agree.
 
     Parameters
@@ -72,8 +72,8 @@ def calibration(result: Models, ax: Axes | None = None, *, min_score: float = 0.
         Several named results give a line each. One result also has each bin's number of detections.
     ax : Axes, optional
         Where to draw. The default is a new figure.
-    min_score : float, default 0.0
-        Detections with a lower score are left out.
+    min_score : float, optional
+        Detections with a lower score are left out. The default is each model's threshold with the best F1.
     bins : int, default 10
         How many bins of equal width the scores fall into.
 
@@ -84,7 +84,7 @@ def calibration(result: Models, ax: Axes | None = None, *, min_score: float = 0.
     """
     found = {name: analysis.calibration(each, min_score=min_score, bins=bins) for name, each in named(result).items()}
     ax = new_axes((8.0, 5.0)) if ax is None else ax
-    title = f"Calibration, at score ≥ {min_score:g}"
+    title = "Calibration, from the best threshold up" if min_score is None else f"Calibration, at score ≥ {min_score:g}"
     ax.set(title=title, xlabel="Mean score", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.08))
     ax.grid(alpha=0.3)
     entries: Entries = []
@@ -117,7 +117,7 @@ def comparison(
     names : pair of str, default ("A", "B")
         What to call them.
     **options
-        `resamples`, `confidence` and `seed`, as for `hotcoco.analysis.compare`.
+        `resamples`, `confidence`, `seed` and `group_by`, as for `hotcoco.analysis.compare`.
 
     Returns
     -------
@@ -125,7 +125,7 @@ def comparison(
         What was drawn on.
     """
     found = analysis.compare(a, b, **options)
-    rows = [(key, row) for key, row in found.scores.items() if row["low"] is not None]
+    rows = [(key, row) for key, row in found.scores.items() if row["difference"] is not None]
     num_scores = len(rows)
     rows += [(f"{label(row['name'])} ({objects(row['num_gt'])})", row) for row in found.moved[:_CLASSES_SHOWN]]
     ax = new_axes((8.0, inches_for(len(rows)))) if ax is None else ax
@@ -133,10 +133,14 @@ def comparison(
     ax.set_xlabel(f"Difference, with its {found.confidence * 100:g}% interval")
     if not rows:
         return say_empty(ax)
+    if found.stats["low"] is None:
+        ax.set_xlabel("Difference, from too little data for an interval")
     for at, (_, row) in enumerate(rows):
-        is_sure = row["low"] > 0 or row["high"] < 0
+        has_interval = row["low"] is not None
+        is_sure = has_interval and not row["low"] <= 0 <= row["high"]
         colour = "C0" if is_sure else "grey"
-        ax.hlines(at, row["low"], row["high"], color=colour)
+        if has_interval:
+            ax.hlines(at, row["low"], row["high"], color=colour)
         ax.plot(row["difference"], at, "o", color=colour, markerfacecolor=colour if is_sure else "white")
     ax.axvline(0, color="black", linewidth=0.8, zorder=1)
     if len(rows) > num_scores:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,17 +116,20 @@ def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0
     Axes
         What was drawn on.
     """
-    counts = result.confusion_matrix(score, iou)
-    used = np.flatnonzero((counts + counts.T).sum(axis=1)[:-1]).tolist()
-    all_names = [row["name"] for row in result.per_class]
-    counts, names = counts[np.ix_([*used, -1], [*used, -1])], [label(all_names[at]) for at in used]
+    cells = result.confusions(score, iou)
+    all_names = [each["name"] for each in result.categories]
+    background = len(all_names)
+    shown = np.setdiff1d(np.append(cells["row"], cells["column"]), [background]).tolist()
     ax = new_axes(matrix_size(result)) if ax is None else ax
     points = _MATRIX_SHARE * min(size_in_points(ax))
     title = f"Confusion at score ≥ {score:g} and {result.similarity_name} {iou:g}"
-    if (room := max(int(points / _POINTS_FOR_A_COUNT), 4)) < len(counts):
-        shown = _most_confused(counts, room - 2)
-        title += f"\nthe {len(shown)} most confused of {len(names):,} classes"
-        counts, names = _with_rest_summed(counts, shown), [*(names[at] for at in shown), "(other)"]
+    room = max(int(points / _POINTS_FOR_A_COUNT), 4)
+    rest = []
+    if len(shown) >= room:
+        title += f"\nthe {room - 2} most confused of {len(shown):,} classes"
+        shown, rest = _most_confused(cells, shown, background)[: room - 2], ["(other)"]
+    names = [*(label(all_names[at]) for at in shown), *rest]
+    counts = _matrix_of(cells, shown, background, size=len(names) + 1)
     names.append("(background)")
     rows = np.flatnonzero(counts.any(axis=1)).tolist() or [len(names) - 1]
     counts, totals = counts[rows], counts[rows].sum(axis=1)
@@ -144,18 +148,25 @@ def confusion_matrix(result: Result, ax: Axes | None = None, *, score: float = 0
     return ax
 
 
-def _most_confused(counts: NDArray[np.int64], how_many: int) -> list[int]:
+def _most_confused(cells: dict[str, NDArray[np.int64]], used: list[int], background: int) -> list[int]:
     """The classes of the commonest confusions, each beside its partner, and then those with the most other errors."""
-    pairs = np.argwhere(np.triu(counts + counts.T, 1)[:-1, :-1])
-    commonest = np.argsort(-(counts + counts.T)[tuple(pairs.T)], kind="stable")
-    others = np.argsort(-(counts[-1] + counts[:, -1])[:-1], kind="stable")
-    return list(dict.fromkeys([*pairs[commonest].ravel().tolist(), *others.tolist()]))[:how_many]
+    confused: Counter[tuple[int, int]] = Counter()
+    other_errors = Counter(dict.fromkeys(used, 0))
+    for row, column, count in zip(*(cells[key].tolist() for key in ("row", "column", "count")), strict=True):
+        first, second = sorted((row, column))
+        if second == background:
+            other_errors[first] += count
+        elif first != second:
+            confused[first, second] += count
+    partners = [each for pair, _ in confused.most_common() for each in pair]
+    return list(dict.fromkeys([*partners, *(each for each, _ in other_errors.most_common())]))
 
 
-def _with_rest_summed(counts: NDArray[np.int64], shown: list[int]) -> NDArray[np.int64]:
-    groups = np.full(len(counts), len(shown))
-    groups[shown], groups[-1] = range(len(shown)), len(shown) + 1
-    summed = np.zeros((len(shown) + 2,) * 2, np.int64)
-    rows, columns = counts.nonzero()
-    np.add.at(summed, (groups[rows], groups[columns]), counts[rows, columns])
-    return summed
+def _matrix_of(cells: dict[str, NDArray[np.int64]], shown: list[int], background: int, size: int) -> NDArray[np.int64]:
+    """Give the shown classes a row and a column each. The others are summed after them, and the background is last."""
+    places = np.full(background + 1, len(shown))
+    places[shown] = range(len(shown))
+    places[background] = size - 1
+    matrix = np.zeros((size, size), np.int64)
+    np.add.at(matrix, (places[cells["row"]], places[cells["column"]]), cells["count"])
+    return matrix

@@ -16,7 +16,6 @@ from hotcoco.result import Matches, Result
 _Value = TypeVar("_Value")
 _BUILT_IN_SLICES = ("crowding", "image_size")
 _SLIDER_STEPS = 101
-_CONFIDENT = 0.5  # A detection casts doubt on a label only from this score up, and only if it would be deployed.
 
 
 class LeftOut(NamedTuple):
@@ -35,6 +34,11 @@ class Choices(NamedTuple):
     slice_by: Mapping[str, Any]
     resamples: int
     seed: int
+    group_by: Any
+
+    @property
+    def resampling(self) -> dict[str, Any]:
+        return {"resamples": self.resamples, "seed": self.seed, "group_by": self.group_by}
 
 
 class Mistakes(NamedTuple):
@@ -92,19 +96,19 @@ class Model:
 
 
 def study(name: str, result: Result, choices: Choices) -> Model:
-    matches, point = result.matches(), analysis.operating_point(result, score=choices.score)
+    matches, point = result.matches(), analysis.operating_point(result, score=choices.score, group_by=choices.group_by)
     errors = _unless_refused(lambda: analysis.errors(result, foreground=point.iou, background=min(0.1, point.iou)))
     return Model(
         name,
         result,
         matches,
-        analysis.interval(result, resamples=choices.resamples, seed=choices.seed),
+        analysis.interval(result, **choices.resampling),
         point,
         errors,
         _mistakes(matches, errors, _threshold(point)),
         _unless_refused(lambda: analysis.lrp(result)),
-        _unless_refused(lambda: analysis.calibration(result)),
-        _unless_refused(lambda: analysis.label_issues(result, min_score=max(_threshold(point), _CONFIDENT))),
+        _unless_refused(lambda: analysis.calibration(result, min_score=_threshold(point))),
+        _unless_refused(lambda: analysis.label_issues(result)),
         _slices(result, choices),
     )
 
@@ -126,7 +130,7 @@ def _slices(result: Result, choices: Choices) -> dict[str, analysis.Slices]:
     """Slice as the user asks, and in the built-in ways where those part the images."""
 
     def sliced(by: Any) -> analysis.Slices:
-        return analysis.slices(result, by, resamples=min(choices.resamples, 200), seed=choices.seed)
+        return analysis.slices(result, by, **choices.resampling | {"resamples": min(choices.resamples, 200)})
 
     found = {name: sliced(by) for name, by in choices.slice_by.items()}
     for name in _BUILT_IN_SLICES:

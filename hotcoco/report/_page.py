@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -40,6 +40,7 @@ def write(
     max_images: int = 120,
     resamples: int = 1000,
     seed: int = 0,
+    group_by: str | Callable[[dict[str, Any]], Any] | None = None,
 ) -> Path:
     """Write a report on one model or several, as one HTML file that needs no server and no network.
 
@@ -67,6 +68,8 @@ def write(
         How many resamples of the images the intervals come from.
     seed : int, default 0
         That of the resamples.
+    group_by : str or function, optional
+        Which images count as one for the intervals, as for `hotcoco.analysis.interval`.
 
     Returns
     -------
@@ -95,7 +98,7 @@ def write(
         raise InputError(f"max_images must be at least 0, not {max_images}")
     if not isinstance(slice_by, Mapping):
         slice_by = {key: key for key in ([slice_by] if isinstance(slice_by, str) else slice_by)}
-    context = _numbers(results, Choices(score, slice_by, resamples, seed))
+    context = _numbers(results, Choices(score, slice_by, resamples, seed, group_by))
     models = context["models"]
     gallery = _gallery.gallery(models, folder, max_images)
     page = environment.get_template("templates/page.html").render(
@@ -135,7 +138,7 @@ def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
     comparisons, models = {}, []
     with progress("Analysing", len(names) + len(others), "step") as advance:
         for at, other in enumerate(others, 1):  # First, since it refuses results that do not agree.
-            comparisons[at] = analysis.compare(other, first, resamples=choices.resamples, seed=choices.seed)
+            comparisons[at] = analysis.compare(other, first, **choices.resampling)
             advance()
         for name, result in zip(names, with_same_classes([first, *others]), strict=True):
             models.append(study(name or "The model", result, choices))

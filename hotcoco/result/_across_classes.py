@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco import metrics
 from hotcoco._core import pipeline
 from hotcoco._core.cells import Piece, group_by_cell
 from hotcoco._core.match_table import lane_flags
@@ -73,21 +72,27 @@ def overlaps(data: EvaluationData, min_similarity: float, *, across_classes: boo
     return Overlaps(dt, gt[order], values[order])
 
 
-def confusion_matrix(data: EvaluationData, score: float, iou: float) -> NDArray[np.int64]:
-    """Add up the matrices of some runs of images, each of which takes little memory."""
+def confusions(data: EvaluationData, score: float, iou: float) -> dict[str, NDArray[np.int64]]:
+    """Count the confusions in some runs of images, each of which takes little memory."""
     objects, detections = data.table.objects, data.table.detections
     kept = detections.score >= score
     runs = min((int(np.count_nonzero(kept)) + len(objects.row)) // _ROWS_IN_A_RUN + 1, _MOST_RUNS)
-    matrix = np.zeros((len(data.classes) + 1,) * 2, np.int64)
+    found = []
     for first, last in itertools.pairwise(np.arange(runs + 1) * len(data.ids.image_ids) // runs):
         gt_at = rows_where((first <= objects.image) & (objects.image < last))
         dt_at = rows_where((first <= detections.image) & (detections.image < last) & kept)
-        matrix += _confusions(data, _regrouped(data, "confusion matrix", gt_at, dt_at), iou)
-    return matrix
+        cells = _confusions(data, _regrouped(data, "confusion matrix", gt_at, dt_at), iou)
+        found.append(np.unique(cells, return_counts=True))
+    cells, at = np.unique(np.concatenate([cells for cells, _ in found]), return_inverse=True)
+    counts = np.bincount(at, np.concatenate([counts for _, counts in found]), len(cells)).astype(np.int64)
+    rows, columns = np.divmod(cells, len(data.classes) + 1)
+    return {"row": rows, "column": columns, "count": counts}
 
 
 def _confusions(data: EvaluationData, regrouped: _Regrouped, iou: float) -> NDArray[np.int64]:
+    """Number the cell of the matrix in which each object and each false positive falls."""
     inputs, gt_at, dt_at = regrouped
+    background = len(data.classes)
     matcher = data.settings.protocol.matcher._replace(ties_in_input_order=False)
     protocol = data.settings.protocol._replace(matcher=matcher)
     settings = data.settings._replace(protocol=protocol, iou_thrs=(iou,), area_ranges=data.settings.area_ranges[:1])
@@ -95,14 +100,12 @@ def _confusions(data: EvaluationData, regrouped: _Regrouped, iou: float) -> NDAr
     gt_class, dt_class = data.table.gt_category[gt_at], data.table.dt_category[dt_at]
     table = pipeline.match(inputs, _favouring_own_class(inputs, gt_class, dt_class))
 
-    pairs, taken_for = table.pairs_in(0), np.full(len(gt_class), -1)
+    pairs, taken_for = table.pairs_in(0), np.full(len(gt_class), background)
     taken_for[pairs["gt"]] = dt_class[pairs["dt"]]
     counted, invented = lane_flags(table.objects.counted, 0), dt_class[lane_flags(table.detections.false_positive, 0)]
-    return metrics.confusion_matrix(
-        np.concatenate([gt_class[counted], np.full(len(invented), -1)]),
-        np.concatenate([taken_for[counted], invented]),
-        len(data.classes),
-    )
+    rows = np.concatenate([gt_class[counted], np.full(len(invented), background)]).astype(np.int64)
+    cells: NDArray[np.int64] = rows * (background + 1) + np.concatenate([taken_for[counted], invented])
+    return cells
 
 
 def _favouring_own_class(inputs: MatchInputs, gt_class: Rows, dt_class: Rows) -> pipeline.Comparer:

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of, threshold_rows
 from hotcoco._data.table import Record
-from hotcoco._kernels.matching.curves import ranking
+from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import Cells, cell
 from hotcoco.result._data import EvaluationData
 
@@ -20,32 +19,17 @@ _SCORES = [*threshold_rows("AP"), SummaryRow("AR", "AR")]
 _BEST_F1 = ("F1", "score_threshold", "precision", "recall")
 
 
-class Sweep(NamedTuple):
-    """What keeping the detections of at least each score gives, from the highest score down."""
-
-    f1: NDArray[np.float64]
-    score: NDArray[np.float64]
-    precision: NDArray[np.float64]
-    recall: NDArray[np.float64]
-
-
 def sweep_of(data: EvaluationData, position: int, lane: int) -> Sweep | None:
     """Lower the score threshold for one class. None for a class without ground truth."""
     table = data.table
-    num_gt = np.count_nonzero(
-        lane_flags(table.objects.counted[:, slice(*table.gt_start[position : position + 2])], lane)
-    )
+    objects = slice(*table.gt_start[position : position + 2])
+    num_gt = int(np.count_nonzero(lane_flags(table.objects.counted[:, objects], lane)))
     if not num_gt:
         return None
     flags = table.flags_of(position)
-    found, order = lane_flags(flags.true_positive, lane), ranking(flags.score)
-    counts = (found | lane_flags(flags.false_positive, lane)) & ~np.isnan(flags.score)  # No threshold keeps a NaN.
-    order = order[counts[order]]
-    scores = flags.score[order]
-    # A threshold keeps all of a run of tied scores or none of it, so only the end of each run is a choice.
-    ends = np.flatnonzero(scores != np.append(scores[1:], np.nan))
-    true_positives, kept = np.cumsum(found[order])[ends], ends + 1
-    return Sweep(2 * true_positives / (kept + num_gt), scores[ends], true_positives / kept, true_positives / num_gt)
+    is_hit = lane_flags(flags.true_positive, lane)
+    counts = is_hit | lane_flags(flags.false_positive, lane)
+    return Sweep.of(flags.score[counts], is_hit[counts], num_gt)
 
 
 def class_rows(data: EvaluationData, scores: Scores) -> list[Record]:
@@ -74,13 +58,13 @@ def _scores(settings: Settings, scores: Scores, position: int) -> dict[str, floa
 
 
 def _best_f1(sweep: Sweep | None) -> dict[str, Any]:
-    """Find the best threshold: the highest of equally good ones. Where nothing was found, there is none."""
     if sweep is None:
         return dict.fromkeys(_BEST_F1)
-    if not sweep.f1.any():
+    best = sweep.best
+    if best is None:
         return dict.fromkeys(_BEST_F1) | {"F1": 0.0, "recall": 0.0}
-    best = sweep.f1.argmax()
-    return {key: float(column[best]) for key, column in zip(_BEST_F1, sweep, strict=True)}
+    columns = sweep.f1, sweep.score, sweep.precision, sweep.recall
+    return {key: float(column[best]) for key, column in zip(_BEST_F1, columns, strict=True)}
 
 
 def flat_scores(rows: Sequence[Record], keys: Sequence[str]) -> dict[str, Any]:

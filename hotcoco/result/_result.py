@@ -24,7 +24,7 @@ from hotcoco.result._data import EvaluationData
 from hotcoco.result._drawing import Shapes, shapes_of
 from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of
 from hotcoco.result._matches import Matches, Overlaps
-from hotcoco.result._weighted import WeightedScores, weighted_scores
+from hotcoco.result._weighted import WeightedScores, images_of_objects, weighted_scores
 
 
 class Result:
@@ -301,6 +301,18 @@ class Result:
         """
         return weighted_scores(self._data, weights)
 
+    def images_of_objects(self) -> tuple[dict[str, NDArray[np.int32]], list[NDArray[np.int32]]]:
+        """Say which images each score rests on, by giving the image of each object that counts towards it.
+
+        Returns
+        -------
+        scores : dict of str to ndarray
+            For each key of `stats`, positions in `images`.
+        classes : list of ndarray
+            The same for each class of `per_class`.
+        """
+        return images_of_objects(self._data, [row for row, _ in self._summary], self.images)
+
     def confusion_matrix(self, score: float = 0.5, iou: float = 0.5) -> NDArray[np.int64]:
         """Count which classes are taken for which, by letting detections match objects of any class.
 
@@ -322,9 +334,33 @@ class Result:
         InputError
             If the result was streamed without `keep_shapes`.
         """
+        cells = self.confusions(score, iou)
+        size = len(self._data.classes) + 1
+        matrix = np.zeros((size, size), np.int64)
+        matrix[cells["row"], cells["column"]] = cells["count"]
+        return matrix
+
+    def confusions(self, score: float = 0.5, iou: float = 0.5) -> dict[str, NDArray[np.int64]]:
+        """List the cells of `confusion_matrix` that are not 0. With thousands of classes, this takes far less memory.
+
+        Parameters
+        ----------
+        score, iou : float, default 0.5
+            As for `confusion_matrix`.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Each cell's `row`, `column` and `count`.
+
+        Raises
+        ------
+        InputError
+            If the result was streamed without `keep_shapes`.
+        """
         if not 0 < iou <= 1 and self._data.settings.similarity is None:
             raise InputError(f"iou must be above 0 and at most 1, not {iou!r}")
-        return _across_classes.confusion_matrix(self._data, _number("score", score), _number("iou", iou))
+        return _across_classes.confusions(self._data, _number("score", score), _number("iou", iou))
 
     def worst_images(self, n: int = 10, score: float = 0.5, iou: float | None = None) -> list[dict[str, Any]]:
         """Find the images with the most misses and false positives.

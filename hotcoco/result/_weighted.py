@@ -1,11 +1,16 @@
-"""The scores under a weight for each image."""
+"""The scores under a weight for each image, and the images that each score rests on."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._core.match_table import lane_flags
+from hotcoco._core.summary import SummaryRow
 from hotcoco._core.weighted import scores_with_copies
+from hotcoco._data.table import Record, Rows
 from hotcoco._utils.arrays import are_whole, as_floats
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
@@ -45,3 +50,21 @@ def weighted_scores(data: EvaluationData, weights: ArrayLike) -> WeightedScores:
     ):
         raise InputError(f"weights must be whole numbers from 0 to {highest:,}: each is a number of copies")
     return WeightedScores(*scores_with_copies(data.table, data.settings, data.classes, copies.astype(np.int32)))
+
+
+def images_of_objects(
+    data: EvaluationData, rows: Sequence[SummaryRow], images: Sequence[Record]
+) -> tuple[dict[str, Rows], list[Rows]]:
+    settings, table = data.settings, data.table
+    image = table.objects.image
+    of_scores = {}
+    for row in rows:
+        counts = lane_flags(table.objects.counted, settings.lane_at(None, row.area))
+        if row.categories is not None:
+            counts &= np.isin(table.gt_category, [] if settings.class_agnostic else row.categories(data.classes))
+        if row.images is not None:
+            counts &= np.array([row.images(each) for each in images], bool)[image]
+        of_scores[row.key] = image[counts]
+    counts = lane_flags(table.objects.counted, 0)
+    of_classes = [image[start:end][counts[start:end]] for start, end in itertools.pairwise(table.gt_start.tolist())]
+    return of_scores, of_classes

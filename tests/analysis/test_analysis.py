@@ -68,7 +68,7 @@ def test_the_analyses_use_only_the_public_interface():
     for path in sorted(set((PACKAGE / "analysis").glob("*.py")) - {PACKAGE / "analysis" / "_check.py"}):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("hotcoco"):
-                assert re.fullmatch(r"hotcoco\.(analysis.*|_utils\..*|result)", node.module), path
+                assert re.fullmatch(r"hotcoco\.(analysis.*|_utils\..*|result|primitives)", node.module), path
                 assert node.module != "hotcoco.result" or not any(each.name[0] == "_" for each in node.names), path
             if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
                 assert ast.unparse(node.value) == "self", f"{path}: {ast.unparse(node)}"
@@ -142,8 +142,7 @@ def test_a_weight_is_that_many_copies_of_the_image(options):
 
 
 def test_resamples_depend_on_the_seed_and_not_on_the_threads(monkeypatch):
-    gt, dt = example()
-    a, b, found = evaluate(gt, dt[::2]), evaluate(gt, dt), []
+    (a, b), found = simulated(np.random.default_rng(0), 30), []
     for threads, seed in ("1", 0), ("3", 0), ("3", 1):
         monkeypatch.setenv("HOTCOCO_NUM_THREADS", threads)
         found.append(analysis.compare(a, b, resamples=100, seed=seed).scores)
@@ -227,7 +226,9 @@ def test_a_slice_is_an_evaluation_of_its_images():
         alone = evaluate(gt, dt, image_ids=row["image_ids"])
         assert row["stats"] == {key: None if score == -1 else score for key, score in alone.stats.items()}
         assert row["objects"] == sum(each["num_gt"] for each in alone.per_class)
-        assert row["low"] == (analysis.interval(alone, resamples=20).stats["low"] if row["images"] > 1 else None)
+        assert row["low"] is None
+    (row,) = analysis.slices(result, {"most": ids[1:]}, resamples=20).rows
+    assert 0 < row["low"] == analysis.interval(result.subset(ids[1:]), resamples=20).stats["low"]
 
 
 def test_the_built_in_slices():
@@ -262,6 +263,27 @@ def test_a_confident_threshold_holds_on_new_images(real_data):
             score = analysis.operating_point(seen, precision=0.8, confidence=confidence).stats["score"]
             misses[confidence] += analysis.operating_point(new, score=score).stats["precision"] < 0.8
     assert misses[0.95] <= 3 and misses[None] >= 8
+
+
+def test_errors_take_all_the_detections_that_were_scored_unless_limited():
+    boxes = [[20 * (at % 15), 20 * (at // 15), 10, 10] for at in range(450)]
+    truths = [truth(at % 5 + 1, box) for at, box in enumerate(boxes)]
+    found = [detection(at % 5 + 1, box, 1 - at / 1000) for at, box in enumerate(boxes)]
+    result = evaluate(dataset(truths, names="abcde"), found)
+    assert (analysis.errors(result).stats["AP"], sum(analysis.errors(result).counts.values())) == (1, 0)
+    assert analysis.errors(result, max_dets=100).counts["Miss"] == 350
+
+
+def test_scores_that_nobody_deploys_do_not_hide_the_calibration_error():
+    tiny = [detection(1, THERE, 0.001)] * 50
+    result = evaluate(dataset([truth(1)]), [detection(1, score=0.6), *tiny])
+    assert analysis.calibration(result).stats["D-ECE"] == pytest.approx(0.4)
+    assert analysis.calibration(result, min_score=0).stats["D-ECE"] == pytest.approx(0.45 / 51)
+
+
+def test_slices_whose_names_read_alike_stay_apart_in_json():
+    found = analysis.slices(evaluate(dataset([truth(1), truth(1, image=2)]), [detection(1)]), {1: [1], "1": [2]})
+    assert found.to_dict()["stats"] == pytest.approx({"1 (int)": 1, "1": 0})
 
 
 def test_lvis_excuses_the_errors_of_classes_that_are_not_all_annotated():

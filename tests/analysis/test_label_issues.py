@@ -43,6 +43,17 @@ def test_an_object_keeps_its_likeliest_issue():
     assert (issue["gt_name"], issue["dt_name"]) == ("cat", "owl")
 
 
+def test_issues_are_listed_only_while_they_keep_in_proportion_to_the_true_positives():
+    scores = [0.99 - at / 250 for at in range(100)]
+    truths = [truth(1, image=image) for image in range(1, 101)]
+    found = [detection(1, score=score, image=image) for image, score in enumerate(scores, 1)]
+    unlabelled = [detection(1, THERE, score, image) for image, score in enumerate(scores[5::10], 1)]
+    invented = [detection(1, THERE, 0.55, image) for image in range(50, 90)]
+    result = evaluate(dataset(truths, num_images=100), found + unlabelled + invented)
+    assert [issue["image_id"] for issue in analysis.label_issues(result).issues] == list(range(1, 11))
+    assert len(analysis.label_issues(result, min_score=0.5).issues) == 50
+
+
 def test_the_saved_table_keeps_names_as_text(tmp_path):
     issues_of([truth(1)], [detection(2, HERE)], names=["=1+1", 'a,"b"\né']).save(tmp_path / "issues.csv")
     with open(tmp_path / "issues.csv", encoding="utf-8-sig", newline="") as file:
@@ -94,7 +105,7 @@ def measured(real_data, min_score):
     ("min_score", "stated"),
     [
         (0.5, {"missing": (0.05, 0.62), "wrong_class": (0.41, 0.57), "misplaced": (0.22, 0.58)}),
-        (0.99, {"missing": (0.47, 0.29), "wrong_class": (1.0, 0.27), "misplaced": (0.61, 0.21)}),
+        (None, {"missing": (0.62, 0.25), "wrong_class": (0.82, 0.33), "misplaced": (0.58, 0.24)}),
     ],
 )
 def test_the_precision_and_recall_that_the_docs_state(real_data, min_score, stated):

@@ -52,12 +52,12 @@ def save(name, document):
         (["--max-drop", "AP/cat=0"], 0, ""),
         (["--max-drop", f"AR/{NAME}=0.5"], 0, ""),
         (["--max-drop", f"AR/{NAME}=0.49,AP=0.9"], 1, f"AR/{NAME} fell by 0.5"),
-        (["--max-drop", "AP/*=0.6"], 0, "skips 1 of 3 classes, with fewer than 10 objects"),
+        (["--max-drop", "AP/*=0.6"], 0, "skips 1 of 3 classes, with fewer objects than --min-objects 10"),
         (["--max-drop", "AP/*=0.6", "--min-objects", "1"], 1, "AP/owl fell by 1"),
         (["--fail-under", "cat=0.9,AP50/1=0.9"], 0, ""),
         (["--fail-under", "AP/2=0.9"], 1, f"AP/{NAME} is 0.50"),
-        (["--fail-under", "AP/owl=0.9"], 2, "AP/owl checks nothing, since the class has fewer than 10 objects"),
-        (["--max-drop", "AP/*=0.9", "--min-objects", "21"], 2, "checks nothing, since every class has fewer than 21"),
+        (["--fail-under", "AP/owl=0.9"], 2, "AP/owl checks nothing, since the class has fewer objects than"),
+        (["--max-drop", "AP/*=0.9", "--min-objects", "21"], 2, "checks nothing, since every class has fewer objects"),
         (["--fail-under", "recall=0.1"], 2, "recall needs a threshold on the score"),
         (["--score", "0.5", "--max-drop", "recall=0.1"], 2, "the baseline has no recall at a threshold"),
         (["--score", "2", "--fail-under", "precision=0.1"], 2, "no detection is kept"),
@@ -177,6 +177,13 @@ def test_compare_fails_only_on_a_fall_beyond_the_noise(run):
     assert run("compare gt.json old.json")[0] == 2
 
 
+@pytest.mark.parametrize("flags", ["--image-ids 1,2,3", "--group-by width", "--resamples 1"])
+def test_a_comparison_without_an_interval_cannot_pass_the_gate(run, flags):
+    assert run(f"compare gt.json old.json new.json {flags}")[::2] == (0, "")
+    status, out, err = run(f"compare gt.json old.json new.json {flags} --fail-on-regression")
+    assert status == 2 and "B cannot be told from A" in out and "cannot judge. There are no intervals" in err
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -200,6 +207,7 @@ def test_the_analyses_on_the_command_line(run):
     flags = "--score 0.5 --errors --interval --slice-by crowding"
     values = {name: getattr(analysis, name)(result) for name in ("errors", "lrp", "calibration", "interval")}
     values["operating_point"], slices = analysis.operating_point(result, score=0.5), analysis.slices(result, "crowding")
+    values["calibration"] = analysis.calibration(result, min_score=0.5)
     expected = {name: value.to_dict() for name, value in values.items()} | {"slices": {"crowding": slices.to_dict()}}
     assert json.loads(run(f"{command} {flags} --json")[1]) == result.to_dict() | expected
     text = run(f"{command} {flags}")[1]

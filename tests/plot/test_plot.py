@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -125,6 +126,17 @@ def test_several_models_share_an_axis(result):
     assert [tuple(peak.get_xydata()[0]) for peak in peaks] == [result.curves().best, masks.curves().best]
     bars = plot.ap_by_class(models, axes()).containers[1]
     assert sorted(bar.get_width() for bar in bars) == sorted(row["AP"] for row in masks.per_class)
+
+
+def test_the_matrix_of_thousands_of_classes_takes_little_memory():
+    places = [{"category": at + 1, "image": at + 1} for at in range(3000)]
+    gt = dataset([truth(**each) for each in places], names=list(map(str, range(3000))), num_images=3000)
+    result, ax = evaluate(gt, [detection(**each) for each in places]), axes()
+    tracemalloc.start()
+    plot.confusion_matrix(result, ax)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6 and sum(int(text.get_text()) for text in ax.texts) == 3000
 
 
 def test_the_matrix_has_no_blank_rows():

@@ -219,6 +219,33 @@ def test_no_file_name_leads_outside_the_folder(tmp_path, written):
         written(evaluate(gt, []), images=tmp_path / "absent")
 
 
+@pytest.mark.parametrize("suffix", ["avif", "jp2", "webp"])
+def test_photographs_in_other_formats_are_drawn_on(suffix, tmp_path, written):
+    gt = dataset([truth(1)])
+    gt["images"][0]["file_name"] = f"a.{suffix}"
+    Image.new("RGB", (64, 64), "red").save(tmp_path / f"a.{suffix}")
+    (image,) = written(evaluate(gt, []), images=tmp_path).data["images"]
+    assert photo_of(image).getpixel((9, 9)) == pytest.approx((255, 0, 0), abs=5)
+
+
+def test_a_few_videos_give_no_verdict_and_the_page_says_why(written):
+    gt, detections = example()
+    for image in gt["images"]:
+        image["video_id"] = image["id"] % 2
+    results = {"weak": evaluate(gt, detections[::4]), "full": evaluate(gt, detections)}
+    for shown in results, results["full"]:
+        assert "There are no intervals: it takes 6 videos with objects, and there are 2" in written(shown).text
+    assert "There are no intervals" not in written(results, group_by="id").text
+
+
+def test_calibration_is_measured_from_the_threshold_up(written):
+    result = evaluate(*TASKS["bbox"])
+    assert (
+        f"(D-ECE) is {analysis.calibration(result, min_score=0.7).stats['D-ECE']:.3f}"
+        in written(result, score=0.7).text
+    )
+
+
 def test_photographs_are_upright_in_8_bits_and_share_their_room(tmp_path, written, monkeypatch):
     gt = dataset([truth(1, image=at) for at in range(1, 5)], num_images=4)
     for image, size in zip(gt["images"], [(20, 40), (40, 20), (64, 64), (600, 600)], strict=True):

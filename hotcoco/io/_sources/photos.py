@@ -16,7 +16,8 @@ from hotcoco._utils.inputs import note_inputs
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM")  # Not all of Pillow's: it runs a program for EPS.
+# Not all of Pillow's: it runs a program for EPS. It reads HEIF only once a plugin has been registered.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000", "HEIF")
 
 
 def file_name_of(record: Mapping[str, Any]) -> str | None:
@@ -56,11 +57,13 @@ def find_photo(folder: Path, record: Mapping[str, Any]) -> Path | None:
 def read_photo(path: Path, record: Mapping[str, Any], extra: str) -> Image:
     """Read a file as RGB, turned as its camera asks, unless the record's size shows that it was labelled unturned."""
     pillow, operations = import_extra("PIL.Image", extra), import_extra("PIL.ImageOps", extra)
+    pillow.init()
+    formats = [name for name in _FORMATS if name in pillow.OPEN]
     try:
-        with pillow.open(path, formats=_FORMATS) as stored:
+        with pillow.open(path, formats=formats) as stored:
             turned = operations.exif_transpose(stored)
             photo: Image = stored.copy() if stored.size == size_of(record) != turned.size else turned
-    except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, RuntimeError, pillow.DecompressionBombError) as error:
         raise InputError(f"{path} cannot be read as an image: {error}") from error
     if photo.mode[0] in "IF":  # More than 8 bits, which a plain conversion would turn white.
         values = np.nan_to_num(np.asarray(photo, np.float32), posinf=0, neginf=0)
