@@ -8,6 +8,7 @@ from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hotcoco
 from hotcoco.cli import main
@@ -185,3 +186,57 @@ def test_assert_parity_takes_a_package(case):
     assert_parity(case.dataset, case.results, package="faster_coco_eval")
     with pytest.raises(hotcoco.InputError, match="Choose from"):
         assert_parity(case.dataset, case.results, package="scipy")
+
+
+def test_the_findings_as_json(capsys, monkeypatch, files):
+    assert main(["parity", *map(str, files), "--json"]) == 0
+    findings = json.loads(capsys.readouterr().out)
+    assert (findings["identical"], findings["difference"], findings["package_version"]) == (True, None, "2.0.11")
+    assert findings["compared"]["stats"] == 12
+    spoil(monkeypatch, lambda ev: ev.stats, 0)
+    assert main(["parity", *map(str, files), "--json"]) == 1
+    findings = json.loads(capsys.readouterr().out)
+    assert findings["identical"] is False
+    assert findings["difference"].startswith("stats[0]")
+
+
+@pytest.mark.parametrize(
+    ("format", "target", "iou_type"),
+    [
+        ("voc", "voc", "bbox"),
+        ("cvat", "cvat.xml", "segm"),
+        ("yolo", "yolo", "bbox"),
+        ("yolo", "yolo", "segm"),
+        ("yolo", "yolo", "keypoints"),
+    ],
+)
+def test_other_formats_are_converted(capsys, monkeypatch, tmp_path, format, target, iou_type):
+    names = {"bbox": ("instances", "boxes"), "segm": ("instances", "masks"), "keypoints": ("people", "poses")}
+    gt, dt = (HOME / f"examples/{name}.json" for name in names[iou_type])
+    dataset = json.loads(gt.read_text())
+    dataset["annotations"][0]["difficult"] = 1
+    hotcoco.io.write(dataset, tmp_path / target, format, **({"iou_type": iou_type} if format == "yolo" else {}))
+    hotcoco.io.write(hotcoco.io.read(dt, gt=gt), tmp_path / "found", "yolo", iou_type=iou_type)
+    command = ["parity", str(tmp_path / target), str(tmp_path / "found"), "--iou-type", iou_type, "--json"]
+    if format == "yolo" and iou_type != "bbox":
+        (tmp_path / "yolo/images/val").mkdir(parents=True, exist_ok=True)
+        for image in dataset["images"]:
+            Image.new("1", (image["width"], image["height"])).save(tmp_path / "yolo/images/val" / image["file_name"])
+    elif format != "yolo":
+        command += [
+            "--names",
+            str(write_lines(tmp_path / "names.txt", [each["name"] for each in dataset["categories"]])),
+        ]
+
+    assert main(command) == 0
+    findings = json.loads(capsys.readouterr().out)
+    assert findings["converted_from"] == [format, "yolo"]
+    assert findings["compared"]["ious"] >= 5
+    assert ("difficult" in str(findings.get("warnings"))) == (format in ("voc", "cvat"))
+    spoil(monkeypatch, lambda ev: ev.stats, 0)
+    assert main(command) == 1
+
+
+def write_lines(path, lines):
+    path.write_text("\n".join(lines))
+    return path

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from hotcoco._compat.switch import chosen_packages
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco.testing._difference import first_difference
@@ -108,8 +107,9 @@ def assert_parity(
 
     Parameters
     ----------
-    gt, dt : path, parsed JSON or COCO
-        The ground truth and the results. Packages other than pycocotools take what they take themselves.
+    gt, dt : object
+        The ground truth and the results, as `hotcoco.evaluate` takes them. Other formats than COCO's are converted
+        for pycocotools and faster_coco_eval. The other packages take what they take themselves.
     iou_type : str, default "bbox"
         What to compare, as the package names it.
     protocol : str, default "coco"
@@ -117,7 +117,7 @@ def assert_parity(
     package : str, default "pycocotools"
         Or "faster_coco_eval", whose results need only be within 1e-12, "xtcocotools", "lvis" or "panopticapi".
     **options
-        Those of `hotcoco.evaluate` that the package's parameters can express.
+        Those of `hotcoco.evaluate` that say how to read, or that the package's parameters can express.
 
     Raises
     ------
@@ -132,17 +132,11 @@ def assert_parity(
     --------
     >>> assert_parity("examples/instances.json", "examples/boxes.json")
     """
-    # The processes of the other checks import this package, and need not load the engine.
-    from hotcoco.testing._side_by_side import run_side_by_side
-    from hotcoco.testing._stand_ins import compare_stand_in
+    from hotcoco.testing.internal import compare_with  # The other checks' processes need not load the engine.
 
     __tracebackhide__ = True
     if protocol != "coco":
         raise InputError(f"pycocotools has only the protocol 'coco', so there is nothing to compare {protocol!r} with")
-    [package] = chosen_packages([package])
-    if package == "pycocotools":
-        difference = run_side_by_side(gt, dt, iou_type, options).difference
-    else:
-        difference = compare_stand_in(package, gt, dt, iou_type, options).difference
+    difference = compare_with(package, gt, dt, iou_type, options).difference
     if difference is not None:
         raise AssertionError(difference)

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import importlib.metadata
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -28,6 +29,13 @@ def missing_reference(package: str, error: ModuleNotFoundError) -> ModuleNotFoun
     on_pypi = f"{package.replace('_', '-')}=={STAND_INS[package]}"
     remedy = "install it from its repository" if package == "panopticapi" else f"run `pip install {on_pypi}`"
     return ModuleNotFoundError(f"a parity check runs {package}, and {error.name} is missing: {remedy}", name=error.name)
+
+
+def version_of(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "(of an unknown version)"
 
 
 def require_real(package: str) -> None:

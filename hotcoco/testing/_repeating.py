@@ -1,7 +1,6 @@
 """The process that repeats calls with the real pycocotools, for `hotcoco run --verify`."""
 
 import faulthandler
-import importlib.metadata
 import json
 import os
 import pickle
@@ -18,7 +17,7 @@ from hotcoco._compat.switch.verify.findings import Verdict
 from hotcoco._compat.switch.verify.referee import REPLY
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._outcomes import failure_difference
-from hotcoco.testing._references import import_reference
+from hotcoco.testing._references import import_reference, version_of
 
 _SECONDS_FOR_A_MASK = 60  # pycocotools loops for ever on some broken masks.
 
@@ -42,7 +41,7 @@ def main() -> None:
 
 def _version() -> str:
     import_reference("pycocotools.cocoeval")
-    return importlib.metadata.version("pycocotools")
+    return version_of("pycocotools")
 
 
 def _judge(call: str, given: bytes, answer: bytes) -> list[str]:

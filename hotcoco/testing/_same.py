@@ -1,6 +1,5 @@
 """Calling the user's function in two fresh processes: one with the real packages, and one switched."""
 
-import importlib.metadata
 import pickle
 import subprocess
 import sys
@@ -21,7 +20,7 @@ from hotcoco.testing._outcomes import failure_difference
 from hotcoco.testing._packing import pack, unpack
 from hotcoco.testing._plain import plain
 from hotcoco.testing._recording import Answer
-from hotcoco.testing._references import missing_reference, require_real
+from hotcoco.testing._references import missing_reference, require_real, version_of
 
 # Both sides would raise these alike, without having compared anything.
 _MISTAKES = (NameError, ImportError, SyntaxError, FileNotFoundError)
@@ -146,17 +145,10 @@ def _report(job: bytes, *, is_real: bool) -> _Report:
     if is_real:
         for package in loaded:
             require_real(package)
-    return _Report(Answer({package: _version(package) for package in loaded}, outcome), trace, is_mistake)
+    return _Report(Answer({package: version_of(package) for package in loaded}, outcome), trace, is_mistake)
 
 
 def _is_mistake(error: Exception) -> bool:
     modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)} - {__name__}
     is_from_a_package = any(module.partition(".")[0] in (*STAND_INS, "hotcoco") for module in modules)
     return isinstance(error, _MISTAKES) or (isinstance(error, _MISTAKES_IN_OWN_CODE) and not is_from_a_package)
-
-
-def _version(package: str) -> str:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return "(of an unknown version)"

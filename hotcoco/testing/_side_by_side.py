@@ -6,7 +6,7 @@ import io
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -15,7 +15,7 @@ import numpy as np
 from hotcoco._compat.params import IOU_TYPES
 from hotcoco._core.options import checked
 from hotcoco._geometry.coco_defaults import ALL_AREAS
-from hotcoco._protocols.settings import all_options
+from hotcoco._protocols.settings import all_options, split_options
 from hotcoco._utils.errors import ContradictionError, HotcocoWarning, InputError, warn
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
@@ -23,9 +23,11 @@ from hotcoco.evaluation import evaluate
 from hotcoco.io._readers import relabel
 from hotcoco.io._sources.files import read_json
 from hotcoco.testing._accidents import mend
+from hotcoco.testing._as_coco import Inputs, as_coco, ignore_difficult
 from hotcoco.testing._difference import first_difference
-from hotcoco.testing._evaluations import evaluation_difference, stats_difference
-from hotcoco.testing._references import import_reference, no_reference, reference_errors
+from hotcoco.testing._evaluations import CURVES, evaluation_difference, stats_difference
+from hotcoco.testing._findings import Findings
+from hotcoco.testing._references import import_reference, no_reference, reference_errors, version_of
 
 Source: TypeAlias = Any  # A path, parsed JSON, or either library's COCO.
 Options: TypeAlias = Mapping[str, Any]
@@ -49,32 +51,23 @@ class Run:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Comparison:
-    reference: Run
-    ours: Run
-    difference: str | None
-
-
-def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) -> Comparison:
+def compare_pycocotools(gt: Source, dt: Source, iou_type: str, options: Options) -> Findings:
     reference_classes = _import_reference()
-    gt, dt = repeatable(gt), repeatable(dt)
-    # An iterator of ids could be read only once.
-    reusable: Any = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
-    options = reusable
     if iou_type not in IOU_TYPES:
         raise InputError(f"iou_type must be one of {', '.join(IOU_TYPES)}, not {iou_type!r}")
-    params_for(options)  # Refuses an option that `Params` cannot express.
+    params_for(split_options(options)[0])  # Refuses an option that `Params` cannot express.
     try:
         result = evaluate(gt, dt, iou_type, **options)  # First, so that bad input gets our messages.
     except ContradictionError as error:
         result = None
         warn(f"only COCOeval was compared, since hotcoco.evaluate refuses what pycocotools scores: {error}")
-    else:
-        settings = result._data.settings  # It has ids where the options name categories.
-        options = {**options, "category_ids": settings.category_ids, "category_map": settings.category_map}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HotcocoWarning)  # They have been given once.
+        inputs = as_coco(gt, dt, iou_type, options)
+        gt, dt, options = repeatable(inputs.gt), repeatable(inputs.dt), inputs.options
+        if result is not None:
+            settings = result._data.settings  # It has ids where the options name categories.
+            options |= {"category_ids": settings.category_ids, "category_map": settings.category_map}
         ours = _run(COCO, COCOeval, gt, dt, iou_type, options)
         with reference_errors("pycocotools"):
             reference = _run(*reference_classes, gt, dt, iou_type, options)
@@ -83,14 +76,29 @@ def run_side_by_side(gt: Source, dt: Source, iou_type: str, options: Options) ->
     if difference is None and (in_text := first_difference(reference.summary, ours.summary)):
         difference = in_text.describe("the printed summary")
     if result is None:
-        return Comparison(reference, ours, difference)
-    difference = difference or stats_difference(mended if accidents else reference.evaluator, result.stats)
+        return _findings(reference, ours, inputs, difference)
+    scores = {name: score for name, score in result.stats.items() if inputs.has_areas or name[-1] not in "sml"}
+    difference = difference or stats_difference(mended if accidents else reference.evaluator, scores)
     if accidents:
         warn(
             f"in pycocotools and COCOeval, {'; '.join(accidents)}. hotcoco.evaluate has no such fault: its scores "
             "were compared with those that pycocotools gives once that is put right."
         )
-    return Comparison(reference, ours, difference)
+    return _findings(reference, ours, inputs, difference)
+
+
+def _findings(reference: Run, ours: Run, inputs: Inputs, difference: str | None) -> Findings:
+    evaluator, params = reference.evaluator, reference.evaluator.params
+    compared: dict[str, int | None] = {
+        "ious": sum(table.size for table in evaluator.ious.values() if len(table)),
+        "evalImgs": sum(record is not None for record in evaluator.evalImgs),
+        **{name: evaluator.eval[name].size for name in CURVES},
+        "stats": len(evaluator.stats),
+    }
+    scope = {"iou_type": params.iouType, "images": len(params.imgIds), "categories": len(params.catIds)}
+    seconds = reference.seconds, ours.seconds
+    version = version_of("pycocotools")
+    return Findings("pycocotools", version, difference, compared, seconds, scope, converted_from=inputs.converted_from)
 
 
 def _without_accidents(
@@ -100,7 +108,7 @@ def _without_accidents(
     gt, dt = _copied(gt), _copied(dt)
     with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
         evaluator = _evaluator(coco_class, evaluator_class, gt, dt, iou_type, options)
-        accidents = mend(evaluator)
+        accidents = mend(evaluator) + ignore_difficult(evaluator)
         if accidents:
             evaluator.evaluate()
             evaluator.accumulate()

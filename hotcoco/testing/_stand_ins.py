@@ -14,9 +14,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hotcoco._protocols.federated import DETECTIONS_PER_IMAGE, NEGATIVE
+from hotcoco._protocols.settings import split_options
 from hotcoco._utils.errors import InputError
+from hotcoco.io._formats import is_json_file, is_path
+from hotcoco.testing._as_coco import Inputs, as_coco
 from hotcoco.testing._difference import first_difference
-from hotcoco.testing._references import import_reference, reference_errors
+from hotcoco.testing._findings import Findings
+from hotcoco.testing._references import import_reference, reference_errors, version_of
 from hotcoco.testing._side_by_side import Options, Source, params_for, repeatable
 
 Outputs: TypeAlias = dict[str, Any]
@@ -36,13 +40,6 @@ class Task(NamedTuple):
     dt: Source
     iou_type: str
     params: dict[str, Any]  # Attributes of pycocotools' `Params`.
-
-
-class StandInComparison(NamedTuple):
-    compared: list[str]
-    tolerance: float
-    seconds: tuple[float, float]  # The reference's, and ours.
-    difference: str | None
 
 
 def _faster_coco_eval(modules: list[ModuleType], task: Task) -> Outputs:
@@ -109,21 +106,35 @@ _PACKAGES = {
 }
 
 
-def compare_stand_in(name: str, gt: Source, dt: Source, iou_type: str, options: Options) -> StandInComparison:
+def compare_stand_in(name: str, gt: Source, dt: Source, iou_type: str, options: Options) -> Findings:
     """Run a package and its stand-in, each on its own copy of the input, and find the first difference."""
     package = _PACKAGES[name]
     real_modules = [import_reference(module) for module in package.real_modules]
     if options.get("category_map") is not None:
         raise InputError(f"{name} has no category_map")
-    gt, dt = (os.fspath(side) if isinstance(side, os.PathLike) else side for side in map(repeatable, (gt, dt)))
-    task = Task(gt, dt, iou_type, params_for(options))
+    inputs = _inputs(name, gt, dt, iou_type, options)
+    gt, dt = (os.fspath(side) if isinstance(side, os.PathLike) else side for side in map(repeatable, inputs[:2]))
+    task = Task(gt, dt, iou_type, params_for(inputs.options))
     found, our_seconds = _timed(package, [importlib.import_module(package.our_module)], task)
     with reference_errors(name), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Ours have been given.
         expected, their_seconds = _timed(package, real_modules, task)
     differences = ((part, first_difference(expected[part], found[part], package.tolerance)) for part in expected)
     difference = next((each.describe(part, name) for part, each in differences if each), None)
-    return StandInComparison(list(expected), package.tolerance, (their_seconds, our_seconds), difference)
+    compared, seconds = dict.fromkeys(expected), (their_seconds, our_seconds)
+    return Findings(name, version_of(name), difference, compared, seconds, {}, package.tolerance, inputs.converted_from)
+
+
+def _inputs(name: str, gt: Source, dt: Source, iou_type: str, options: Options) -> Inputs:
+    """Convert other formats for faster_coco_eval. The other packages score fields that only their own files have."""
+    scoring, reading = split_options(options)
+    has_other_files = any(is_path(side) and not is_json_file(side) for side in (gt, dt))
+    if name == "faster_coco_eval" and (reading or has_other_files):
+        inputs = as_coco(gt, dt, iou_type, options)
+        return inputs._replace(dt=inputs.dt["annotations"]) if inputs.converted_from else inputs
+    if reading:
+        raise InputError(f"{name} reads its own files, so {next(iter(reading))} has no effect")
+    return Inputs(gt, dt, scoring)
 
 
 def _timed(package: _Package, modules: list[ModuleType], task: Task) -> tuple[Outputs, float]:
