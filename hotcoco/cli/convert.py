@@ -1,39 +1,54 @@
 """`hotcoco convert`: a dataset, or predictions, from one format to another."""
 
 import argparse
+import dataclasses
+from pathlib import Path
 
-from hotcoco._data.dataset import AnyShape, ReadOptions
+from hotcoco._data.dataset import AnyShape, ClassKey, Dataset, ReadOptions
+from hotcoco._data.shapes import ANGLE_CONVENTIONS, SHAPE_KINDS
+from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
 from hotcoco.cli.options import add_reading_flags, reading_options
 from hotcoco.cli.output import print_written
-from hotcoco.io._formats import FILE_FORMATS
+from hotcoco.io._formats import FILE_FORMATS, WRITTEN_FORMATS
 
 _EXAMPLES = """\
   hotcoco convert data.yaml instances.json --split val
   hotcoco convert instances.json dataset --to yolo --iou-type segm
   hotcoco convert VOC2007 dataset --to yolo --split test --names classes.txt
+  hotcoco convert instances.json doubted.xml --image-ids issues.csv
   hotcoco convert runs/detect/val/labels results.json --gt instances.json"""
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "convert", "write annotations or predictions in another format", _EXAMPLES)
     parser.add_argument("source", metavar="SOURCE", help="a file or a folder; one with scores holds predictions")
-    parser.add_argument(
-        "target", metavar="TARGET", help="a file for coco, cvat and open-images, and otherwise a folder"
-    )
+    parser.add_argument("target", metavar="TARGET", help="a folder for yolo, voc and dota, and otherwise a file")
     parser.add_argument(
         "--from", dest="format", choices=FILE_FORMATS, help="the format of SOURCE, if it cannot be detected"
     )
     parser.add_argument(
-        "--to", choices=FILE_FORMATS, help="the format of TARGET, unless it ends in .json, .xml or .csv"
+        "--to",
+        choices=WRITTEN_FORMATS,
+        help="the format of TARGET, unless it ends in .json, .xml, .csv (open-images), .parquet or .jsonl",
     )
     parser.add_argument(
         "--iou-type",
-        choices=["bbox", "segm", "keypoints", "obb"],
-        help="which shapes to write as yolo (default: the richest that all objects have)",
+        choices=list(SHAPE_KINDS),
+        help="which shapes to write as yolo, voc or cvat (for yolo, default: the richest that all objects have)",
     )
     parser.add_argument(
         "--gt", metavar="GT", help="give predictions the ids, classes and image sizes of this ground truth"
+    )
+    parser.add_argument(
+        "--image-ids",
+        nargs="+",
+        action="extend",
+        metavar="ID",
+        help="write only these images: their ids, or a table with a column image_id, as check --issues saves",
+    )
+    parser.add_argument(
+        "--angle-convention", choices=list(ANGLE_CONVENTIONS), help="how to read the angle of a five-number box"
     )
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace files that exist")
     add_reading_flags(parser, with_formats=False)
@@ -41,18 +56,52 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco import io
-    from hotcoco.io._formats.writing import format_of_target
-    from hotcoco.io._readers import read
+    from hotcoco.io._writing import files
+    from hotcoco.io._writing.export import Request
 
     require_one_standard_input(arguments.source, arguments.gt)
-    format = format_of_target(arguments.target, arguments.to)
-    options = ReadOptions(AnyShape(), gt_format=arguments.format, **reading_options(arguments))
-    dataset = read(arguments.source, options, arguments.gt, also_read=["split"] if format == "yolo" else [])
-    how = {"iou_type": arguments.iou_type, "split": arguments.split, "overwrite": arguments.overwrite}
-    io.write(dataset, arguments.target, format, **how)
+    format = files.format_of_target(arguments.target, arguments.to)
+    dataset = _read(arguments, names_a_split=format == "yolo")
+    # With --gt the classes are the ground truth's, and Open Images' names may be a table of descriptions.
+    numbers_classes = not dataset.is_joined and dataset.origin.format != "open-images"
+    request = Request(
+        format,
+        Path(arguments.target),
+        iou_type=arguments.iou_type,
+        split=None if arguments.split == "all" else arguments.split,
+        names=arguments.names if numbers_classes and dataset.class_key is not ClassKey.LABEL else None,
+        image_ids=_image_ids(arguments.image_ids),
+        angle_convention=arguments.angle_convention,
+        overwrite=arguments.overwrite,
+    )
+    written = files.write(dataset, request)
     rows = "detections" if dataset.has_scores else "objects"
-    images = len(dataset.images or dataset.annotations.images.ids)
-    message = f"Wrote {arguments.target} as {format} (images: {images:,}; {rows}: {len(dataset):,})"
+    message = (
+        f"Wrote {arguments.target} as {format} (images: {len(written.images):,}; {rows}: {len(written.records):,})"
+    )
+    if dataset.origin.other_splits and not dataset.is_joined:
+        message += f" from the split {dataset.origin.split}, without {', '.join(dataset.origin.other_splits)}"
     print_written(arguments.target, message)
     return 0
+
+
+def _read(arguments: argparse.Namespace, *, names_a_split: bool) -> Dataset:
+    """--split chooses among the source's splits. Of a source that has none, it only names the one that is written."""
+    from hotcoco.io._format import NoSplitsError
+    from hotcoco.io._readers import read
+
+    options = ReadOptions(AnyShape(), gt_format=arguments.format, **reading_options(arguments))
+    try:
+        return read(arguments.source, options, arguments.gt, also_read=["split"] if names_a_split else [])
+    except NoSplitsError:
+        if not names_a_split:
+            raise
+    return read(arguments.source, dataclasses.replace(options, split=None), arguments.gt)
+
+
+def _image_ids(words: list[str] | None) -> str | list[str] | None:
+    if words is None:
+        return None
+    if len(words) == 1 and words[0].lower().endswith(TABLE_SUFFIXES):
+        return words[0]
+    return [each.strip().strip('"') for word in words for each in word.split(",") if each.strip()]

@@ -1,19 +1,17 @@
-"""Datasets in any format: COCO, YOLO, Pascal VOC, DOTA, Open Images, CVAT and data frames."""
+"""Datasets in any format: COCO, YOLO, Pascal VOC, DOTA, Open Images, CVAT, Labelme, text files and tables."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import READING_OPTIONS, AnyShape, Dataset, Names, ReadOptions
-from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.errors import InputTypeError
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import tracks_inputs
 
 __all__ = ["Dataset", "from_frame", "read", "to_coco", "write"]
-
-_SHAPES = ("bbox", "segm", "keypoints", "obb")
 
 
 @tracks_inputs
@@ -24,7 +22,7 @@ def read(source: object, format: str | None = None, *, gt: object = None, **opti
     ----------
     source : path, dict, list, COCO or data frame
         A file, a folder, or anything else that `hotcoco.evaluate` takes.
-    format : {"coco", "yolo", "voc", "dota", "open-images", "cvat"}, optional
+    format : {"coco", "yolo", "voc", "dota", "open-images", "cvat", "table", "text", "labelme"}, optional
         Needed only where the source fits several.
     gt : optional
         The ground truth that the source's predictions are for. They then get its ids, its classes and its sizes.
@@ -65,7 +63,7 @@ def from_frame(
     box_format: BoxFormat | None = None,
     names: Names | None = None,
 ) -> Dataset:
-    """Read a pandas, Polars or Arrow table with a row for each object. One with scores is read as predictions.
+    """Read a table of pandas, Polars, Arrow or Hugging Face's datasets. One with scores is read as predictions.
 
     Parameters
     ----------
@@ -89,11 +87,11 @@ def from_frame(
     InputError
         If a column is missing, or a value cannot be used. The message names the row, counted from 0.
     """
-    from hotcoco.io._formats import frames
-    from hotcoco.io._names import with_names
+    from hotcoco.io._formats.table.reader import FRAME_NAME, dataset_of
+    from hotcoco.io._sources.tables.opening import sheet_of_frame
 
-    dataset = frames.from_frame(frame, ReadOptions(AnyShape()), None, columns, box_format)
-    return with_names(dataset, names)
+    options = ReadOptions(AnyShape(), box_format=box_format, names=names)
+    return dataset_of(sheet_of_frame(frame, FRAME_NAME, columns), None, options)
 
 
 def to_coco(dataset: object) -> Any:
@@ -116,9 +114,9 @@ def to_coco(dataset: object) -> Any:
     [0, 0, 10, 10]
     """
     from hotcoco.io._formats.coco.writer import coco_of
-    from hotcoco.io._formats.writing import Export
+    from hotcoco.io._writing.export import Export, Request
 
-    return coco_of(Export(read(dataset), "coco", None, None))
+    return coco_of(Export(read(dataset), Request(), None))
 
 
 @tracks_inputs
@@ -129,6 +127,9 @@ def write(
     *,
     iou_type: str | None = None,
     split: str | None = None,
+    names: Names | None = None,
+    image_ids: FilePath | Iterable[Any] | None = None,
+    angle_convention: str | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write ground truth or predictions. A warning says what the format cannot hold. No image is copied.
@@ -138,13 +139,20 @@ def write(
     dataset : Dataset
         Or anything that `read` takes.
     target : path
-        A file for COCO, CVAT and Open Images, and a folder for YOLO, VOC and DOTA. Nothing is written outside it.
-    format : {"coco", "yolo", "voc", "dota", "open-images", "cvat"}, optional
-        Needed unless the target ends in .json, .xml or .csv.
-    iou_type : {"bbox", "segm", "keypoints", "obb"}, optional
-        Which shapes to write as YOLO, whose files hold one kind. The default is the richest that all objects have.
+        A folder for YOLO, VOC and DOTA, and a file for the others. Nothing is written outside it.
+    format : {"coco", "yolo", "voc", "dota", "open-images", "cvat", "table"}, optional
+        Needed unless the target ends in .json, .xml (CVAT), .csv (Open Images), .parquet or .jsonl.
+    iou_type : str, optional
+        Which shapes to write as YOLO, VOC or CVAT, such as "bbox" or "segm". YOLO's files hold one kind, by default
+        the richest that all objects have.
     split : str, default "val"
         The split that YOLO's labels are written as.
+    names : sequence of str or path, optional
+        The classes in the order in which they are to be numbered. Any others come after these.
+    image_ids : iterable or path, optional
+        The images to write: their ids, or a table with a column `image_id`, such as `hotcoco check --issues` saves.
+    angle_convention : str, optional
+        How to read the angle of a five-number box, as for `hotcoco.evaluate`.
     overwrite : bool, default False
         Whether files may be replaced. Those that the dataset was read from never are.
 
@@ -155,23 +163,11 @@ def write(
     OSError
         If a file cannot be written. The target is then as it was.
     """
-    from hotcoco.io._formats import format_named
-    from hotcoco.io._formats.writing import Export, format_of_target, write_files
+    from hotcoco.io._writing import files
+    from hotcoco.io._writing.export import Request
 
     if not isinstance(target, str | os.PathLike):
         raise InputTypeError(f"write takes the dataset and then a path, not a {type(target).__name__}")
-    if iou_type not in (None, *_SHAPES):
-        raise InputError(f"iou_type must be one of {', '.join(_SHAPES)}, not {iou_type!r}")
-    format = format_of_target(target, format)
-    export = Export(read(dataset), format, iou_type, split)
-    files_of = format_named(format).write
-    assert files_of is not None
-    files = files_of(export)
-    leftovers = write_files(files, Path(target), overwrite=overwrite)
-    if export.notes:
-        notes = "; ".join(f"{what} ({count:,})" for what, count in export.notes.items())
-        warn(f"{format} cannot hold all of {export.dataset.name}: {notes}.")
-    if leftovers:
-        warn(
-            f"{target} has other files that would be read with the new ones: {len(leftovers)}, such as {leftovers[0]}."
-        )
+    format = files.format_of_target(target, format)
+    request = Request(format, Path(target), iou_type, split, names, image_ids, angle_convention, overwrite)
+    files.write(read(dataset), request)

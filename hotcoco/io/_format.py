@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hotcoco._data.dataset import Dataset, ReadOptions, Role
+from hotcoco._data.shapes import ShapeKind
 from hotcoco._utils.errors import InputError
 
 _VALIDATION = re.compile(r"val(id(ation)?)?[\d_-]*", re.IGNORECASE)
@@ -25,6 +26,26 @@ class Layout(NamedTuple):
     settings: Mapping[str, Any] = {}  # Whatever else the format's `read` needs.
 
 
+class Holds(NamedTuple):
+    """What a writer keeps, besides each object's image, class and score. Whatever else a dataset has is counted.
+
+    The fields have COCO's names. None stands for all.
+    """
+
+    shapes: Collection[ShapeKind] | None
+    fields: Collection[str] | None = ()  # Of objects.
+    result_fields: Collection[str] | None = ()  # Of detections.
+    image_fields: Collection[str] = ()
+    class_fields: Collection[str] = ()
+    header: Collection[str] = ()  # Of the whole dataset, if it comes from another format.
+    lists_classes: bool = False  # Even those without objects.
+    numbers_classes: bool = False
+
+
+class NoSplitsError(InputError):
+    """A split is asked of a source that has none."""
+
+
 class Format(NamedTuple):
     """One format. Its module has it as `FORMAT`.
 
@@ -36,7 +57,7 @@ class Format(NamedTuple):
     read: Callable[[Layout, ReadOptions], Dataset]
     write: Callable[[Any], Any] | None = None
     options: Collection[str] = ()  # Those of `ReadOptions` that it reads, besides the general ones.
-    holds: Any = None  # What `write` keeps.
+    holds: Holds | None = None  # What `write` keeps. None is everything.
 
 
 def chosen_split(source: object, splits: Collection[str], wanted: str | None) -> str:
@@ -53,7 +74,7 @@ def chosen_split(source: object, splits: Collection[str], wanted: str | None) ->
     if len(found) == 1:
         return found[0]
     if not splits:
-        raise InputError(f"{source} has no splits, so {wanted!r} cannot be chosen. Leave out split= (--split)")
+        raise NoSplitsError(f"{source} has no splits, so {wanted!r} cannot be chosen. Leave out split= (--split)")
     problem = "has several splits" if wanted is None or found else f"has no split {wanted!r}"
     raise InputError(f"{source} {problem}. Choose {' or '.join(splits)} with split= (--split)")
 

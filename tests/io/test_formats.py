@@ -171,7 +171,7 @@ def test_voc_devkit(tmp_path):
     assert coco["images"] == [{"id": 1, "file_name": "000001.jpg", "width": 200, "height": 100}]
     assert [(a["bbox"], a["difficult"]) for a in coco["annotations"]] == [([10.5, 20, 39.5, 50], 0), ([0, 0, 5, 5], 1)]
     assert evaluate(tmp_path, tmp_path / "results", protocol="voc", split="test").stats["AP"] == 1
-    evaluator = StreamingEval(gt=tmp_path, protocol="voc", names=["dog", "cat"])
+    evaluator = StreamingEval(gt=tmp_path, protocol="voc", split="all", names=["dog", "cat"])
     evaluator.update([{"boxes": [[10.5, 20, 50, 70]], "scores": [0.9], "labels": [1]}], [{"image_id": "000002"}])
     assert evaluator.compute().stats["AP"] == 1
 
@@ -238,7 +238,7 @@ ENTITIES = '<?xml version="1.0"?>\n<!DOCTYPE annotation [<!ENTITY a {}>]><annota
         ("a.txt", "0 0 4 0 4 2 0 2 plane 0\n0 0 4 0 4 2 0 2 small vehicle 0", "line 2: field 10 is 'vehicle'"),
         ("a.txt", "0 0 4 0 4 2 0 2 plane 0\n\n0 0 4 0", "line 3: the line is short"),
         ("Task1_plane.txt", "P1 0.9 0 0 4 0 4 2 0", "line 1: it has 9 fields"),
-        ("a.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na,b,0,1,0,1\n\na,b,0,x,0,1", "line 4: XMax is 'x'"),
+        ("a.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na,b,0,1,0,1\n\na,b,0,x,0,1", "line 4: 'XMax' is 'x'"),
         ("a.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na,b,0,1,0", "line 2: it has 5 fields"),
         ("a.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na,b,10,50,10,50", "line 2: these look like pixels"),
         ("a.yaml", "val: x\nnames: [a\n", "line 3: not valid YAML"),
@@ -268,7 +268,7 @@ PLAIN = {"bbox": [1, 2, 3, 4]}
     [
         (TRIANGLE, "coco yolo cvat"),
         (ORIENTED, "coco yolo cvat dota"),
-        (POSE, "coco yolo"),
+        (POSE, "coco yolo cvat"),
         (PLAIN | {"difficult": 1}, "coco voc dota cvat"),
         (PLAIN | {"iscrowd": 1}, "coco open-images cvat"),
     ],

@@ -46,22 +46,32 @@ def corner_columns(corners: Floats) -> dict[str, Column]:
     return box_columns(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
 
 
-def columns_of(records: Sequence[Record], fields: Iterable[str]) -> dict[str, Column]:
+def columns_of(records: Sequence[Record]) -> dict[str, Column]:
     """Make a column of each field that some record has."""
     columns = {}
-    for field in fields:
-        values: list[Any] = [record.get(field) for record in records]
+    for field in dict.fromkeys(field for record in records for field in record):
+        values = [record.get(field) for record in records]
         is_there = np.array([value is not None for value in values], bool)
-        if field == "segmentation":
-            column = Column.of_objects(values)
-        else:
-            first = next((value for value in values if value is not None), 0)
-            is_there &= np.fromiter((np.shape(value) == np.shape(first) for value in values), bool, len(values))
-            filled = [value if flag else np.zeros_like(first) for value, flag in zip(values, is_there, strict=True)]
-            column = (flags if isinstance(first, int) else floats)(filled)
         if is_there.any():
+            column = None if field == "segmentation" else _of_numbers(values, is_there, is_pose=field == "keypoints")
+            column = column or Column.of_objects(values)
             columns[field] = column._replace(kinds=column.kinds * is_there)
     return columns
+
+
+def _of_numbers(values: list[Any], is_there: NDArray[np.bool_], *, is_pose: bool) -> Column | None:
+    """Give None unless the values are numbers, or lists of them that have one length."""
+    try:
+        given = np.array([value for value in values if value is not None])
+    except ValueError:
+        return None
+    if is_pose and given.ndim == 3:
+        given = given.reshape(len(given), -1)
+    if given.dtype.kind not in "iuf" or given.ndim > 2 or (given.dtype.kind != "f" and (abs(given) >= 2**53).any()):
+        return None
+    filled = np.zeros((len(values), *given.shape[1:]))
+    filled[is_there] = given
+    return flags(filled) if given.dtype.kind != "f" and given.ndim == 1 else floats(filled)
 
 
 def polygon_areas(points: Floats, counts: NDArray[np.int64]) -> Floats:
@@ -106,13 +116,15 @@ def named_dataset(
 
     A class's id is its name, unless the user's `names` number the classes of the ground truth.
     """
-    has_scores = "score" in columns
-    id_of = {} if has_scores else {each: label for label, each in names_by_label(options.names).items()}
+    is_truth = properties.get("role", Role.TRUTH) is Role.TRUTH
+    id_of = {each: label for label, each in names_by_label(options.names).items()} if is_truth else {}
     is_complete = listed is not None or (bool(id_of) and id_of.keys() >= set(classes.ids))
     id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
     categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
     table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
-    role = Role.PREDICTIONS if has_scores else Role.TRUTH
-    class_key = ClassKey.INDEX if all(isinstance(each, int) for each in categories) else ClassKey.NAME
-    properties |= {"role": role, "image_key": ImageKey.PATH, "class_key": class_key}
+    is_numbered = bool(categories) and all(isinstance(each, int) for each in categories)
+    properties = {
+        "image_key": ImageKey.PATH,
+        "class_key": ClassKey.INDEX if is_numbered else ClassKey.NAME,
+    } | properties
     return Dataset(name, table, images, categories, is_complete, **properties)

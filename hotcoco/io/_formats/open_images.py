@@ -1,27 +1,34 @@
 """Open Images' CSV files: boxes, verified image-level labels, and predictions."""
 
+from __future__ import annotations
+
 import csv
-import dataclasses
 import os
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
-from hotcoco._data.table import Column, Record
+from hotcoco._data.shapes import BOX
+from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._format import Reader, adapted
+from hotcoco._utils.table_files import csv_contents
+from hotcoco.io._format import Format, Holds, Layout, chosen_split
 from hotcoco.io._formats import building
-from hotcoco.io._formats.writing import Export, Files, number
-from hotcoco.io._names import names_by_label, stem_of
-from hotcoco.io._sources.csv_files import Sheet, csv_text, find_header, read_sheet
+from hotcoco.io._formats.label_folders import split_in_name
+from hotcoco.io._names import image_ids, names_by_label, without_suffix
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
+from hotcoco.io._sources.tables.opening import peek_keys, read_sheet
+from hotcoco.io._sources.tables.sheet import Sheet
+from hotcoco.io._writing.spelling import as_text, number
 
-_SUFFIXES = (".csv", ".csv.gz", ".tsv")
-_CORNERS = ("XMin", "YMin", "XMax", "YMax")
+if TYPE_CHECKING:
+    from hotcoco.io._writing.export import Export, Files
+
+SUFFIXES = (".csv", ".csv.gz", ".tsv")
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {
     "IsOccluded": "occluded",
     "IsTruncated": "truncated",
@@ -30,148 +37,169 @@ _FLAGS = {
     "IsInside": "is_inside",
 }
 _VERIFIED = {"pos_category_ids": 1, "neg_category_ids": 0}
+_PACKED = "predictionstring"
 
 
-class OpenImagesReader(Reader):
-    def accepts(self, source: Any, *, is_truth: bool) -> bool:
-        if os.path.isdir(source):
-            return any("xmin" in _header(path) for path in files_in(source, _SUFFIXES))
-        return os.fsdecode(source).lower().endswith(_SUFFIXES)
-
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        if os.path.isdir(source):
-            return False
-        if not {"score", "predictionstring"}.isdisjoint(header := _header(source)):
-            return True
-        is_open = "confidence" in header and "isgroupof" not in header
-        return is_open and bool((read_sheet(source, "ImageID").numbers("Confidence", 1) % 1).any())
-
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        files = _files_of_folder(Path(source), options.split) if os.path.isdir(source) else {"boxes": source}
-        sheet = read_sheet(files["boxes"], "ImageID")
-        if sheet.has("Score") or sheet.has("PredictionString"):
-            raise InputError(f"{sheet.name} has scores, so it holds predictions: are the two inputs swapped?")
-        # The challenge's evaluator takes one table, in which a row without a box is a verified label.
-        is_box = np.any([[bool(cell.strip()) for cell in sheet.cells(side)] for side in _CORNERS], axis=0)
-        boxes, verified = sheet.take(is_box), [sheet.take(~is_box)]
-        if labels := options.image_labels or files.get("labels"):
-            verified.append(read_sheet(labels, "ImageID"))
-        columns = _box_columns(boxes)
-        columns |= {
-            field: building.flags(boxes.numbers(name, 0) > 0) for name, field in _FLAGS.items() if boxes.has(name)
-        }
-        if "is_group_of" in columns:  # So that COCO's rules do not ask for one box around a group.
-            columns["iscrowd"] = columns["is_group_of"]
-        image, classes = (
-            building.labelled(boxes.words("ImageID")).renamed(stem_of),
-            building.labelled(boxes.words("LabelName")),
-        )
-        images: dict[Any, Record] = {each: {"id": each} for each in image.ids}
-        id_of = {} if _is_csv(options.names) else {name: at for at, name in names_by_label(options.names).items()}
-        known = {*classes.ids}.union(*(_add_verified_labels(images, each, id_of) for each in verified if each.lines))
-        defaults = {"hierarchy": files["hierarchy"]} if "hierarchy" in files else {}
-        if id_of:
-            places = boxes.locator()
-            return building.named_dataset(
-                sheet.name,
-                images,
-                image,
-                classes,
-                columns,
-                places,
-                options,
-                units=Units.FRACTIONS,
-                origin=Origin(defaults=defaults),
-            )
-        descriptions = options.names if _is_csv(options.names) else files.get("names")
-        names = {} if descriptions is None else _display_names(descriptions)
-        return Dataset(
-            sheet.name,
-            ArrayTable(sheet.name, image, classes, columns, boxes.locator()),
-            images,
-            {each: {"id": each, "name": names.get(each, each)} for each in sorted(known)},
-            lists_all_categories=False,
-            image_key=ImageKey.PATH,
-            class_key=ClassKey.NAME,
-            units=Units.FRACTIONS,
-            origin=Origin(defaults=defaults),
-        )
-
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        sheet = read_sheet(source, "ImageID")
-        sheet = _unpacked(sheet) if sheet.has("PredictionString") else sheet
-        scores = sheet.numbers("Confidence" if sheet.has("Confidence") and not sheet.has("Score") else "Score")
-        image, classes = (
-            building.labelled(sheet.words("ImageID")).renamed(stem_of),
-            building.labelled(sheet.words("LabelName")),
-        )
-        table = ArrayTable(
-            sheet.name, image, classes, _box_columns(sheet) | {"score": building.floats(scores)}, sheet.locator()
-        )
-        return Dataset(
-            sheet.name,
-            table,
-            {},
-            {},
-            role=Role.PREDICTIONS,
-            image_key=ImageKey.PATH,
-            class_key=ClassKey.LABEL,
-            units=Units.FRACTIONS,
-        )
+def has_own_columns(path: str) -> bool:
+    """Tell these files from any other table."""
+    keys = set(peek_keys(path)) if path.lower().endswith(SUFFIXES) else set()
+    return {"imageid", _PACKED} <= keys or {"imageid", "labelname", "xmin", "xmax"} <= keys
 
 
-def _is_csv(names: object) -> bool:
-    return isinstance(names, str | os.PathLike) and os.fsdecode(names).lower().endswith(_SUFFIXES)
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    if os.path.isdir(source):
+        return _in_folder(source, options)
+    path = os.fsdecode(source)
+    if not options.named_format and not has_own_columns(path):
+        return None
+    if options.split is not None and options.role is not Role.PREDICTIONS:
+        chosen_split(source, [name] if (name := split_in_name(path)) else [], options.split)
+    return Layout(source, Role.PREDICTIONS if _has_scores(path) else None, [path])
 
 
-def _header(path: Any) -> list[str]:
-    if os.fsdecode(path).lower().endswith(".gz"):
-        header = find_header(read_utf8(path)[: 1 << 16].split("\n"), "ImageID")
-    else:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            header = find_header(file, "ImageID")
-    return [] if header is None else header[2]
+def _has_scores(path: str) -> bool:
+    return not {"score", _PACKED}.isdisjoint(peek_keys(path))
 
 
-def _files_of_folder(folder: Path, split: str | None) -> dict[str, str]:
+def _in_folder(folder: Any, options: ReadOptions) -> Layout | None:
     """Tell the boxes, the labels, the class descriptions and the hierarchy apart, by their headers and names."""
-    found: dict[str, list[str]] = {}
-    for path in files_in(folder, (*_SUFFIXES, ".json")):
-        name, header = os.path.basename(path).lower(), [] if path.endswith(".json") else _header(path)
-        if "hierarchy" in name and name.endswith(".json"):
-            found.setdefault("hierarchy", []).append(path)
-        elif "description" in name:
-            found.setdefault("names", []).append(path)
-        elif "labelname" in header and "score" not in header and (split or "") in name:
-            found.setdefault("boxes" if "xmin" in header else "labels", []).append(path)
+    tables = files_in(folder, SUFFIXES)
+    boxes = [path for path in tables if has_own_columns(path) and not _has_scores(path)]
+    if not boxes:
+        return None
+    split = None
+    splits = list(dict.fromkeys(filter(None, map(split_in_name, boxes))))
+    if len(splits) > 1 or options.split is not None:
+        split = chosen_split(folder, splits, options.split)
+    elif splits:
+        split = splits[0]
+    own = [path for path in tables if split is None or split_in_name(path) in (split, None)]
+    found = {
+        "boxes": [path for path in own if path in boxes],
+        "labels": [
+            path for path in own if {"labelname", "confidence"} <= (keys := set(peek_keys(path))) and "xmin" not in keys
+        ],
+        "names": [path for path in tables if "description" in os.path.basename(path).lower()],
+        "hierarchy": [path for path in files_in(folder, (".json",)) if "hierarchy" in os.path.basename(path).lower()],
+    }
     for paths in found.values():
         if len(paths) > 1:
-            raise InputError(f"{folder} has both {paths[0]} and {paths[1]}. Name the file of boxes, or use --split")
-    if "boxes" not in found:
-        raise InputError(f"{folder} has no CSV file of boxes{f' with {split!r} in its name' if split else ''}")
-    return {role: paths[0] for role, paths in found.items()}
+            raise InputError(f"{folder} has both {paths[0]} and {paths[1]}. Name the file of boxes instead")
+    settings = {role: paths[0] for role, paths in found.items() if paths}
+    others = tuple(name for name in splits if name != split)
+    return Layout(folder, Role.TRUTH, found["boxes"], split=split, other_splits=others, settings=settings)
+
+
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    sheet = read_sheet(layout.labels[0])
+    role = layout.role
+    if role is None:  # A person's Confidence is 0 or 1, and only a person marks groups.
+        may_be_scores = "confidence" in sheet and "isgroupof" not in sheet
+        role = Role.PREDICTIONS if may_be_scores and (sheet.numbers("confidence", 1) % 1).any() else Role.TRUTH
+    return _predictions(sheet) if role is Role.PREDICTIONS else _ground_truth(sheet, layout, options)
+
+
+def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset:
+    # The challenge's evaluator takes one table, in which a row without a box is a verified label.
+    is_box = ~np.all([sheet.is_missing(side) for side in _CORNERS], axis=0)
+    boxes = sheet.take(is_box)
+    verified = [sheet.take(~is_box & ~sheet.is_missing("labelname"))]
+    if labels := options.image_labels or layout.settings.get("labels"):
+        verified.append(read_sheet(labels))
+    columns = _box_columns(boxes)
+    for heading, field in _FLAGS.items():
+        if heading.lower() in boxes:
+            columns[field] = building.flags(boxes.numbers(heading.lower(), empty=0) > 0)
+    if "is_group_of" in columns:  # So that COCO's rules do not ask for one box around a group.
+        columns["iscrowd"] = columns["is_group_of"]
+
+    images = _images([sheet, *verified[1:]])
+    by_image = _names(boxes, "imageid").renamed(lambda name: images[without_suffix(name)]["id"])
+    classes = _names(boxes, "labelname")
+    has_descriptions = isinstance(options.names, str | os.PathLike) and os.fsdecode(options.names).lower().endswith(
+        SUFFIXES
+    )
+    id_of = {} if has_descriptions else {name: at for at, name in names_by_label(options.names).items()}
+    known = set(classes.ids).union(*(_add_verified_labels(images, each, id_of) for each in verified if len(each)))
+    by_id = {image["id"]: image for image in images.values()}
+    properties: dict[str, Any] = {
+        "lists_all_images": False,  # The challenge's evaluator passes over predictions for any other image.
+        "units": Units.FRACTIONS,
+        "origin": Origin(defaults={key: layout.settings[key] for key in ("hierarchy",) if key in layout.settings}),
+    }
+    if id_of:
+        places = boxes.locator()
+        return building.named_dataset(sheet.name, by_id, by_image, classes, columns, places, options, **properties)
+    descriptions = options.names if has_descriptions else layout.settings.get("names")
+    names = {} if descriptions is None else _display_names(descriptions)
+    categories = {each: {"id": each, "name": names.get(each, each)} for each in sorted(known)}
+    table = ArrayTable(sheet.name, by_image, classes, columns, boxes.locator())
+    properties |= {"image_key": ImageKey.PATH, "class_key": ClassKey.NAME}
+    return Dataset(sheet.name, table, by_id, categories, lists_all_categories=False, **properties)
+
+
+def _predictions(sheet: Sheet) -> Dataset:
+    if _PACKED in sheet:
+        sheet = _unpacked(sheet)
+    else:
+        sheet = sheet.take(~(sheet.is_missing("labelname") & sheet.is_missing("xmin")))
+    if "score" not in sheet and ("confidence" not in sheet or "isgroupof" in sheet):
+        raise InputError(f"{sheet.name} has no column Score, so it holds no predictions: are the two inputs swapped?")
+    scores = sheet.numbers("score" if "score" in sheet else "confidence")
+    columns = _box_columns(sheet) | {"score": building.floats(scores)}
+    images = _names(sheet, "imageid").renamed(without_suffix)
+    classes = _names(sheet, "labelname")
+    table = ArrayTable(sheet.name, images, classes, columns, sheet.locator())
+    return Dataset(
+        sheet.name,
+        table,
+        {},
+        {},
+        role=Role.PREDICTIONS,
+        image_key=ImageKey.PATH,
+        class_key=ClassKey.LABEL,
+        units=Units.FRACTIONS,
+    )
+
+
+def _names(sheet: Sheet, key: str) -> Categorical:
+    return sheet.labels(key, as_names=True).renamed(str)
+
+
+def _images(sheets: list[Sheet]) -> dict[str, Record]:
+    """Make a record for each image that any row names, by its path without a suffix."""
+    names = {without_suffix(name): name for sheet in sheets for name in _names(sheet, "imageid").ids}
+    ids = image_ids([f"{path}.jpg" for path in names])
+    return {
+        path: {"id": each} if each == name else {"id": each, "file_name": name}
+        for (path, name), each in zip(names.items(), ids, strict=True)
+    }
 
 
 def _box_columns(sheet: Sheet) -> dict[str, Column]:
     corners = np.stack([sheet.numbers(side) for side in _CORNERS], axis=1)
     if (is_outside := (np.abs(corners) > 2).any(axis=1)).any():
-        place = sheet.locate(int(is_outside.argmax()))
-        raise InputError(f"{place}: these look like pixels. Open Images divides x by the width, and y by the height")
+        raise InputError(
+            f"{sheet.locate(int(is_outside.argmax()))}: these look like pixels. Open Images divides x by the width, "
+            "and y by the height. For pixels, name the format 'table'"
+        )
     return building.corner_columns(corners * NOMINAL_SIDE)
 
 
-def _add_verified_labels(images: dict[Any, Record], sheet: Sheet, id_of: dict[str, Any]) -> set[str]:
+def _add_verified_labels(images: dict[str, Record], sheet: Sheet, id_of: dict[str, Any]) -> set[str]:
     """Note in the images' records which classes are there and which are not, and give those classes."""
-    column = "ConfidenceImageLabel" if sheet.has("ConfidenceImageLabel") else "Confidence"
-    if not sheet.has(column):
+    key = "confidenceimagelabel" if "confidenceimagelabel" in sheet else "confidence"
+    if key not in sheet:
         raise InputError(f"{sheet.locate(0)} has neither a box nor the Confidence of a verified label")
-    labels, confidences = sheet.words("LabelName"), sheet.numbers(column)
+    labels = _names(sheet, "labelname")
+    confidences = sheet.numbers(key)
     if (is_guess := (confidences != 0) & (confidences != 1)).any():
-        raise InputError(f"{sheet.locate(int(is_guess.argmax()))}: a verified label's {column} is 0 or 1")
-    for image, label, is_there in zip(map(stem_of, sheet.words("ImageID")), labels, confidences.tolist(), strict=True):
-        record = images.setdefault(image, {"id": image})
-        record.setdefault("pos_category_ids" if is_there else "neg_category_ids", []).append(id_of.get(label, label))
-    return set(labels)
+        raise InputError(f"{sheet.locate(int(is_guess.argmax()))}: a verified label's {sheet.headings[key]} is 0 or 1")
+    paths = _names(sheet, "imageid").renamed(without_suffix).as_python()
+    for path, label, is_there in zip(paths, labels.as_python(), confidences.tolist(), strict=True):
+        field = "pos_category_ids" if is_there else "neg_category_ids"
+        images[path].setdefault(field, []).append(id_of.get(label, label))
+    return set(labels.ids)
 
 
 def _display_names(path: Any) -> dict[str, str]:
@@ -184,47 +212,51 @@ def _display_names(path: Any) -> dict[str, str]:
 
 def _unpacked(sheet: Sheet) -> Sheet:
     """Give a row to each detection of the challenge's submission, which has a row for each image."""
-    names = ("labelname", "score", *map(str.lower, _CORNERS))
-    fields, images, lines = [], [], []
-    for row, (image, text) in enumerate(zip(sheet.words("ImageID"), sheet.cells("PredictionString"), strict=True)):
-        count, rest = divmod(len(words := text.split()), len(names))
-        if rest:
+    headings = ("LabelName", "Score", "XMin", "YMin", "XMax", "YMax")
+    words, counts = [], []
+    for row, text in enumerate(sheet.words(_PACKED)):
+        own = str(text or "").split()
+        if len(own) % len(headings):
             raise InputError(f"{sheet.locate(row)}: a PredictionString repeats `label score XMin YMin XMax YMax`")
-        fields += words
-        images += [image] * count
-        lines += [sheet.lines[row]] * count
-    columns = {name: fields[at :: len(names)] for at, name in enumerate(names)}
-    return dataclasses.replace(sheet, columns={**columns, "imageid": images}, lines=lines)
+        words += own
+        counts.append(len(own) // len(headings))
+    columns = dict(zip(headings, np.array(words, object).reshape(-1, len(headings)).T, strict=True))
+    columns["ImageID"] = sheet.cells("imageid").repeat(counts)
+    lines = sheet.places[sheet.rows].repeat(counts)
+    return Sheet.of(sheet.name, columns, columns.__getitem__, lines, unit=sheet.unit, is_text=sheet.is_text)
 
 
 def files_of(export: Export) -> Files:
-    """Make one table of boxes. Verified labels follow them, as rows without a box."""
-    stems = export.stems(as_files=False)
+    """Make one table of boxes. Verified labels and images without objects follow, as rows without a box."""
+    paths = export.spelled(export.paths(), "image", as_text)
     labels = {each: each if isinstance(each, str) else name for each, name in export.names.items()}
-    labels = export.spelled(labels, "class", False, False)
-    corners = (export.corners() / np.tile(export.sizes(), 2))[:, [0, 2, 1, 3]].tolist()
+    export.note("the classes' descriptions are left out", sum(labels[each] != export.names[each] for each in labels))
+    labels = export.spelled(labels, "class", as_text)
+    corners = (export.shapes.corners / np.tile(export.sizes(), 2))[:, [0, 2, 1, 3]].tolist()
     rows = [
-        (stems[record["image_id"]], labels[record["category_id"]], list(map(number, box)))
+        (paths[record["image_id"]], labels[record["category_id"]], list(map(number, box)))
         for record, box in zip(export.records, corners, strict=True)
     ]
     sides = ["XMin", "XMax", "YMin", "YMax"]
     if export.dataset.has_scores:
-        export.note_fields_other_than()
         scored = ([image, label, score, *box] for (image, label, box), score in zip(rows, export.scores(), strict=True))
-        return csv_text([["ImageID", "LabelName", "Score", *sides], *scored])
-    export.note_fields_other_than(*_FLAGS.values(), "iscrowd")
-    export.note("image sizes are left out", sum("width" in image for image in export.images.values()))
-    export.note_unlisted(images=True, classes=True)
-    fields = [(field, "iscrowd") if field == "is_group_of" else (field,) for field in _FLAGS.values()]
-    flags = zip(*(export.flags(*each) for each in fields), strict=True)
-    boxes = [[image, "", label, 1, *box, *own] for (image, label, box), own in zip(rows, flags, strict=True)]
-    verified = [
-        [stems[image], "", labels.get(label, label), confidence, *[""] * (len(sides) + len(_FLAGS))]
-        for image, record in export.images.items()
-        for key, confidence in _VERIFIED.items()
-        for label in record.get(key) or ()
+        return csv_contents([["ImageID", "LabelName", "Score", *sides], *scored])
+    flags = {field: export.flags(field) for field in _FLAGS.values()}
+    flags["is_group_of"] = export.flags("is_group_of", "iscrowd")
+    lines = [
+        [image, "", label, 1, *box, *own]
+        for (image, label, box), own in zip(rows, zip(*flags.values(), strict=True), strict=True)
     ]
-    return csv_text([["ImageID", "Source", "LabelName", "Confidence", *sides, *_FLAGS], *boxes, *verified])
+    no_box = [""] * (len(sides) + len(_FLAGS))
+    for image, record in export.images.items():
+        verified = [
+            (labels.get(each, each), value) for key, value in _VERIFIED.items() for each in record.get(key) or ()
+        ]
+        if not verified and not export.rows[image]:
+            verified = [("", "")]
+        lines += [[paths[image], "", label, confidence, *no_box] for label, confidence in verified]
+    return csv_contents([["ImageID", "Source", "LabelName", "Confidence", *sides, *_FLAGS], *lines])
 
 
-FORMAT = adapted(OpenImagesReader(), files_of, ["split", "image_labels"])
+_HOLDS = Holds(shapes=(BOX,), fields=(*_FLAGS.values(), "iscrowd"), image_fields=tuple(_VERIFIED))
+FORMAT = Format(find, read, files_of, ("split", "image_labels"), _HOLDS)

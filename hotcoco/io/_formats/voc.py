@@ -1,148 +1,191 @@
 """Pascal VOC: an XML file for each image, and results with a text file for each class."""
 
-import os
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from hotcoco._data import units
-from hotcoco._data.dataset import Dataset, ReadOptions
+from hotcoco._data.dataset import Dataset, ReadOptions, Role
+from hotcoco._data.shapes import BOX, MASK
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._format import Reader, adapted
-from hotcoco.io._formats import building, class_files
-from hotcoco.io._formats.writing import Export, Files, number
-from hotcoco.io._names import stem_of
+from hotcoco.io._format import Format, Holds, Layout, chosen_split
+from hotcoco.io._formats import class_files, drawn
+from hotcoco.io._formats.label_folders import ALL_SPLITS, LabelFiles, image_paths, image_records
+from hotcoco.io._names import stem_of, without_suffix
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
-from hotcoco.io._sources.images import by_stem
 from hotcoco.io._sources.lines import as_number
-from hotcoco.io._sources.xml_files import Node, element, read_xml, root_tag, xml_text
+from hotcoco.io._sources.xml_files import Node, element, read_xml, root_tag, typed, xml_text
+from hotcoco.io._writing.spelling import as_text, number
+
+if TYPE_CHECKING:
+    from hotcoco.io._writing.export import Export, Files
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("difficult", "truncated", "occluded")
-_FOLDERS = ("Annotations", "annotations", "val", "valid")
+_LIST_OF_ONE_CLASS = re.compile(r".+_(train|val|trainval|test)")
 
 
-class VocReader(Reader):
-    def accepts(self, source: Any, *, is_truth: bool) -> bool:
-        paths = _xml_files(Path(source), None)
-        if paths:
-            return any(root_tag(path) == "annotation" for path in paths[:5]) or root_tag(paths[0]) is None
-        return class_files.look_like_results(Path(source), 4)
-
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        return not _xml_files(Path(source), options.split) and any(class_files.text_files(Path(source)))
-
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        if self.holds_predictions(source, options):
-            raise InputError(f"{source} holds VOC's results, not its XML files: are the two inputs swapped?")
-        return _read_annotations(Path(source), options, is_truth=True)
-
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        if _xml_files(Path(source), None):
-            return _read_annotations(Path(source), options, is_truth=False)
-        return class_files.read_results(Path(source), 4, options)
+def _are_annotations(paths: Iterable[str]) -> bool:
+    """A file that has no root at all is taken, so that its reading says what is wrong."""
+    tags = list(map(root_tag, itertools.islice(paths, 5)))
+    return "annotation" in tags or tags[:1] == [None]
 
 
-def _xml_files(source: Path, split: str | None) -> list[str]:
-    if not source.is_dir():
-        return [str(source)] if source.suffix.lower() == ".xml" else []
-    folders = [source, *(source / name for name in ([split] if split else []) + list(_FOLDERS))]
-    return next((paths for folder in folders if folder.is_dir() and (paths := files_in(folder, (".xml",)))), [])
+_XML_FILES = LabelFiles(".xml", ("annotations",), _are_annotations)
 
 
-def _of_split(paths: dict[str, str], split: str) -> dict[str, str]:
-    """Keep the images that `ImageSets/Main` lists for a split, unless the split has a folder of its own."""
-    folder = Path(next(iter(paths.values()))).parent
-    if folder.name == split or (split, folder.name) == ("val", "valid"):
-        return paths
-    listing = folder.absolute().parent / "ImageSets" / "Main" / f"{split}.txt"
-    if not listing.is_file():
-        raise InputError(f"{folder} has no split {split!r}: there is no {listing}")
-    stems = [line.strip() for line in read_utf8(listing).split("\n")]
-    for line, stem in enumerate(stems, 1):
-        if stem and stem_of(stem) not in paths:
-            raise InputError(f"{listing}, line {line}: {folder} has no XML file for {stem[:80]!r}")
-    return {stem_of(stem): paths[stem_of(stem)] for stem in stems if stem}
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    lists = {} if options.role is Role.PREDICTIONS else _split_lists(Path(source), options.split)
+    layout = _XML_FILES.find(source, dataclasses.replace(options, split=ALL_SPLITS) if lists else options)
+    if layout is None:
+        return class_files.find(source, 4, options)
+    if not lists:
+        return layout
+    split = chosen_split(source, lists, options.split)
+    others = tuple(name for name in lists if name != split)
+    return layout._replace(labels=_listed(lists[split], layout), split=split, other_splits=others)
 
 
-def _read_annotations(source: Path, options: ReadOptions, *, is_truth: bool) -> Dataset:
-    paths = by_stem(_xml_files(source, options.split) if source.is_dir() else [str(source)])
-    if not paths:
-        raise InputError(f"{source} has no XML files, neither itself nor in a folder called Annotations")
-    images, rows = {}, []
-    for stem, path in (_of_split(paths, options.split) if is_truth and options.split else paths).items():
-        root = read_xml(path)
+def _split_lists(source: Path, wanted: str | None) -> dict[str, str]:
+    """Find the lists of images in `ImageSets/Main`, which lies beside `Annotations`."""
+    if wanted == ALL_SPLITS or not source.is_dir():
+        return {}
+    is_labels_folder = source.absolute().name.lower() == "annotations" or wanted is not None
+    for root in (source, source.absolute().parent) if is_labels_folder else (source,):
+        if (root / "ImageSets" / "Main").is_dir():
+            lists = {Path(path).stem: path for path in files_in(root / "ImageSets" / "Main", (".txt",))}
+            return {
+                name: path
+                for name, path in lists.items()
+                if name == wanted or (not _LIST_OF_ONE_CLASS.fullmatch(name) and read_utf8(path).strip())
+            }
+    return {}
+
+
+def _listed(listing: str, layout: Layout) -> list[str]:
+    by_path = dict(zip(image_paths(layout), layout.labels, strict=True))
+    files = []
+    for line, entry in enumerate(map(str.strip, read_utf8(listing).split("\n")), 1):
+        found = [by_path[path] for path in (entry, without_suffix(entry), stem_of(entry)) if path in by_path]
+        if entry and not found:
+            raise InputError(f"{listing}, line {line}: {layout.settings['folder']} has no XML file for {entry[:80]!r}")
+        files += found[:1]
+    return list(dict.fromkeys(files))
+
+
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    if "width" in layout.settings:
+        return class_files.read(layout, options)
+    roots = list(map(read_xml, layout.labels))
+    images = image_records(layout, [root.word("filename") for root in roots])
+    parts: list[drawn.Part] = []
+    for root, image in zip(roots, images, strict=True):
         if root.tag != "annotation":
             raise InputError(f"{root.place}: a VOC file begins with <annotation>, not with <{root.tag}>")
-        images[stem] = _image(root, stem)
-        rows += [(stem, each.place, _class_of(each), _numbers(each, is_truth)) for each in root.children("object")]
-    stems, places, classes, numbers = zip(*rows, strict=True) if rows else ((), (), (), ())
-    values = np.array(numbers).reshape(len(rows), len(_CORNERS) + (len(_FLAGS) if is_truth else 1))
-    columns = building.corner_columns(values[:, :4])
-    if is_truth:
-        columns |= {name: building.flags(values[:, at]) for at, name in enumerate(_FLAGS, 4)}
-    else:
-        columns["score"] = building.floats(values[:, 4])
-    image, category = building.labelled(stems), building.labelled(classes)
-    return building.named_dataset(str(source), images, image, category, columns, places.__getitem__, options)
+        image |= drawn.size_fields(as_number(root.word("size/width")), as_number(root.word("size/height")))
+        for group, item in enumerate(root.children("object")):
+            if not (label := item.word("name")):
+                raise InputError(f"{item.place}: <object> has no <name>")
+            parts += [drawn.Part(image, label, item.place, shape, _fields(item), group) for shape in _shapes(item)]
+    return drawn.dataset_of(layout, images, parts, options)
 
 
-def _image(root: Node, stem: str) -> Record:
-    """The XML file's own name decides, since `filename` is often left from before the files were renamed."""
-    stated = root.word("filename").replace("\\", "/")
-    suffix = os.path.basename(stated).removeprefix(stem_of(stated))
-    size = {side: as_number(root.word(f"size/{side}")) for side in ("width", "height")}
-    known = {side: round(value) for side, value in size.items()} if units.size_of(size) else {}
-    return {"id": stem, "file_name": stated if stem_of(stated) == stem else stem + suffix, **known}
+def _shapes(item: Node) -> Iterator[Record]:
+    """Read the box, roLabelImg's turned one, and the polygons that supervision and Roboflow add."""
+    outlines = [outline for outline in item.children("polygon") if len(outline)]
+    if turned := item.children("robndbox"):
+        x, y, width, height, angle = _numbers(turned[0], ("cx", "cy", "w", "h", "angle"))
+        yield drawn.turned_box(x, y, width, height, math.degrees(angle))
+    elif item.children("bndbox") or not outlines:
+        left, top, right, bottom = _numbers(box := item.child("bndbox"), _CORNERS)
+        if right < left or bottom < top:
+            raise InputError(f"{box.place}: the box ends before it begins: <xmax> or <ymax> is below <xmin> or <ymin>")
+        yield drawn.box(left, top, right, bottom)
+    for outline in outlines:
+        points = [_numbers(point, ("x", "y")) for point in outline.children("pt")]
+        count = sum(child.tag.startswith("x") for child in outline)
+        points += [_numbers(outline, (f"x{at}", f"y{at}")) for at in range(1, count + 1)]
+        if len(points) >= 3 or not item.children("bndbox"):
+            yield drawn.polygon(np.array(points), outline.place)
 
 
-def _class_of(item: Node) -> str:
-    if not (name := item.word("name")):
-        raise InputError(f"{item.place}: <object> has no <name>")
-    return name
+def _numbers(node: Node, tags: Iterable[str]) -> list[float]:
+    children = map(node.child, tags)
+    return [child.number(f"<{child.tag}>", child.text) for child in children]
 
 
-def _numbers(item: Node, is_truth: bool) -> list[float]:
-    box = item.child("bndbox")
-    corners = [(side := box.child(tag)).number(f"<{tag}>", side.text) for tag in _CORNERS]
-    if corners[2] < corners[0] or corners[3] < corners[1]:
-        raise InputError(f"{box.place}: the box ends before it begins: <xmax> or <ymax> is below <xmin> or <ymin>")
-    if is_truth:
-        return corners + [any(each.flag() for each in item.children(tag)) for tag in _FLAGS]
-    for score in item.children("score") + item.children("confidence"):
-        return [*corners, score.number(f"<{score.tag}>", score.text)]
-    raise InputError(f"{item.place}: <object> has no <score>, so it is no prediction: are the two inputs swapped?")
+def _fields(item: Node) -> Record:
+    fields: Record = {tag: int(any(each.flag() for each in item.children(tag))) for tag in _FLAGS}
+    for score in item.children("confidence") + item.children("score"):
+        if math.isfinite(value := as_number(score.text or "")):
+            fields["score"] = value
+    if item.word("pose").lower() not in ("", "unspecified"):
+        fields["pose"] = item.word("pose")
+    if attributes := item.children("attributes/attribute"):
+        fields["attributes"] = {each.word("name"): typed(each.word("value")) for each in attributes}
+    return fields
 
 
 def files_of(export: Export) -> Files:
     """Make an XML file for each image, or for predictions a text file for each class."""
     export.require_pixels()
     if export.dataset.has_scores:
-        export.note_fields_other_than()
-        return class_files.result_files(export, "comp4_det_test_", export.corners())
-    export.note_fields_other_than(*_FLAGS, "iscrowd", "ignore")
+        export.write_only()
+        return class_files.result_files(export, "comp4_det_test_", export.shapes.corners)
+    if export.request.iou_type != MASK.name and (export.request.iou_type or export.dataset.origin.format != "voc"):
+        export.write_only()  # Polygons are an addition, which most of VOC's readers lack.
     export.note("crowds become difficult objects", sum(export.flags("iscrowd")))
-    export.note_unlisted(classes=True)
-    names, corners = export.spelled(export.names, "class", False, False), export.corners().tolist()
-    flags = {"difficult": export.flags("difficult", "iscrowd", "ignore")} | {
-        tag: export.flags(tag) for tag in _FLAGS[1:]
-    }
+    export.note("ignored objects become difficult ones", sum(export.flags("ignore")))
+    names = export.spelled({each: export.names[each] for each in export.used_classes}, "class", as_text)
+    flags = {tag: export.flags(tag) for tag in _FLAGS} | {"difficult": export.flags("difficult", "iscrowd", "ignore")}
+    corners = export.shapes.corners.tolist()
 
-    def item(row: int) -> Any:
-        box = [element(tag, number(value)) for tag, value in zip(_CORNERS, corners[row], strict=True)]
-        own = [element(tag, values[row]) for tag, values in flags.items()]
-        name = element("name", names[export.records[row]["category_id"]])
-        return element("object", [name, element("pose", "Unspecified"), *own, element("bndbox", box)])
+    def item(row: int) -> Element:
+        record = export.records[row]
+        children = [element("name", names[record["category_id"]]), element("pose", record.get("pose") or "Unspecified")]
+        children += [element(tag, values[row]) for tag, values in flags.items()]
+        children.append(element("bndbox", _elements(_CORNERS, corners[row])))
+        return element("object", children + _additions(export, row))
 
     def annotation(image: Any) -> str:
-        size = zip(("width", "height", "depth"), (*(units.size_of(export.images[image]) or (0, 0)), 3), strict=True)
-        head = [element("filename", export.file_name(image)), element("size", [element(k, number(v)) for k, v in size])]
+        size = _elements(("width", "height", "depth"), (*(units.size_of(export.images[image]) or (0, 0)), 3))
+        head = [element("filename", export.file_name(image)), element("size", size)]
         return xml_text(element("annotation", head + list(map(item, export.rows[image]))))
 
-    return {f"{stem}.xml": annotation(image) for image, stem in export.stems().items()}
+    return {f"{path}.xml": annotation(image) for image, path in export.label_files().items()}
 
 
-FORMAT = adapted(VocReader(), files_of, ["split"])
+def _additions(export: Export, row: int) -> list[Element]:
+    """Make an object's polygons, as supervision writes them, and its attributes, as CVAT does."""
+    additions = []
+    for points in export.shapes.polygons(row) if MASK in export.kinds else ():
+        tags = [f"{axis}{at}" for at in range(1, len(points) + 1) for axis in "xy"]
+        additions.append(element("polygon", _elements(tags, points.ravel())))
+    export.note("RLE masks become polygons", bool(additions) and export.shapes.rle(row) is not None)
+    if attributes := export.attributes(row):
+        pairs = [[element("name", name), element("value", value)] for name, value in attributes.items()]
+        additions.append(element("attributes", [element("attribute", pair) for pair in pairs]))
+    return additions
+
+
+def _elements(tags: Iterable[str], values: Iterable[float]) -> list[Element]:
+    return [element(tag, number(value)) for tag, value in zip(tags, values, strict=True)]
+
+
+_HOLDS = Holds(
+    shapes=(BOX, MASK),
+    fields=(*_FLAGS, "pose", "attributes", "iscrowd", "ignore"),
+    image_fields=("width", "height"),
+)
+FORMAT = Format(find, read, files_of, ("split",), _HOLDS)

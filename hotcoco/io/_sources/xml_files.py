@@ -1,6 +1,7 @@
 """XML files, as elements that know their line."""
 
 import contextlib
+import json
 import math
 import re
 from xml.etree.ElementTree import Element, TreeBuilder, indent, tostring
@@ -8,7 +9,7 @@ from xml.parsers import expat
 
 from hotcoco._utils.errors import InputError
 from hotcoco.io._names import composed
-from hotcoco.io._sources.files import read_bytes
+from hotcoco.io._sources.files import open_contents, read_bytes
 from hotcoco.io._sources.lines import as_number
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -64,15 +65,35 @@ def read_xml(path: str) -> Node:
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, builder.end, builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    contents = read_bytes(path)
     try:
-        parser.Parse(read_bytes(path), True)
+        parser.Parse(contents, True)
     except expat.ExpatError as error:
+        if not _is_unicode(contents):
+            raise InputError(f"{path}, line {error.lineno}: not valid XML in UTF-8. Save it in that encoding") from None
         raise InputError(f"{path}, line {error.lineno}: not valid XML: {expat.ErrorString(error.code)}") from None
     except InputError:
         raise
     except (LookupError, ValueError) as error:
         raise InputError(f"{path}, line 1: the XML's encoding cannot be read ({error}). Save it as UTF-8") from None
     return builder.close()  # type: ignore[return-value]
+
+
+def _is_unicode(contents: bytes) -> bool:
+    try:
+        contents.decode(json.detect_encoding(contents))
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def typed(text: str) -> bool | int | float | str:
+    """Give the value that an attribute's text spells. Digits such as 007 stay text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]\d\d)?", text):
+        return text
+    return int(text) if text.lstrip("-").isdecimal() else float(text)
 
 
 def root_tag(path: str) -> str | None:
@@ -84,8 +105,8 @@ def root_tag(path: str) -> str | None:
         raise expat.ExpatError
 
     parser.StartElementHandler = parser.StartDoctypeDeclHandler = stop
-    with open(path, "rb") as file, contextlib.suppress(expat.ExpatError, LookupError, ValueError):
-        parser.Parse(file.read(1 << 14))
+    with open_contents(path) as file, contextlib.suppress(expat.ExpatError, LookupError, ValueError):
+        parser.Parse(file.read(1 << 14) or b"")
     return tags[0] if tags else None
 
 

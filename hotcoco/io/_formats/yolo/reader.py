@@ -20,7 +20,7 @@ from hotcoco.io._format import Reader, adapted
 from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
 from hotcoco.io._formats.yolo import layout as yolo_layout
-from hotcoco.io._formats.yolo.writer import files_of
+from hotcoco.io._formats.yolo.writer import HOLDS, files_of
 from hotcoco.io._names import is_whole_number, names_by_label
 from hotcoco.io._sources.images import by_stem, image_records
 from hotcoco.io._sources.lines import Lines, as_number, read_lines, sample_lines
@@ -356,4 +356,4 @@ def _warn_of_second_run(lines: Lines) -> None:
             )
 
 
-FORMAT = adapted(YoloReader(), files_of, ["split", "score_second"])
+FORMAT = adapted(YoloReader(), files_of, ["split", "score_second"])._replace(holds=HOLDS)

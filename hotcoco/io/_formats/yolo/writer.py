@@ -1,126 +1,185 @@
-"""YOLO's text files, written."""
-
-from collections.abc import Iterator, Sized
+"""YOLO's text files, written in Ultralytics' layout. Predictions are one folder, with a classes.txt."""
 
 import numpy as np
 
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, Floats, ShapeKind
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats.building import Floats
-from hotcoco.io._formats.writing import Export, Files, number, numbers
+from hotcoco.io._format import Holds
+from hotcoco.io._formats.yolo.written_settings import Settings
+from hotcoco.io._writing import spelling
+from hotcoco.io._writing.export import Export, Files
 
-_HELD = {
-    "bbox": (),
-    "segm": ("segmentation",),
-    "keypoints": ("keypoints",),
-    "obb": ("obb", "poly", "rbox", "segmentation"),
-}
+HOLDS = Holds(
+    shapes=(BOX, MASK, ORIENTED_BOX, POSE),  # One of them in a dataset.
+    fields=("iscrowd",),  # A crowd is left out whole, and counted so.
+    image_fields=("width", "height"),  # The images' files state them.
+    header=("flip_idx", "kpt_names", "kpt_oks_sigmas"),
+    lists_classes=True,
+    numbers_classes=True,
+)
+
+_NOISE = 1e-9
+_CLIPPED = "shapes that reach outside their image are clipped, since Ultralytics would skip the image"
 
 
 def files_of(export: Export) -> Files:
-    """Make data.yaml and a label file for each image, in Ultralytics' layout. Predictions get a classes.txt."""
-    has_scores, is_crowd = export.dataset.has_scores, export.flags("iscrowd")
-    rows = [row for row, flag in enumerate(is_crowd) if not flag]
-    shape = export.shape or _richest_shape(export, rows)
-    export.note("crowds are left out", sum(is_crowd))
-    export.note_fields_other_than("iscrowd", *_HELD[shape])
-    names = _names_by_number(export)
-    is_numbered = export.dataset.counts_classes and all(isinstance(each, int) for each in export.names)
-    class_of = {each: each if is_numbered else at for at, each in enumerate(export.names)}
-    endings = [f" {score}\n" for score in export.scores()] if has_scores else ["\n"] * len(is_crowd)
-    shapes = dict(zip(rows, _fields(export, rows, shape), strict=True))
-    lines = {
-        row: f"{class_of[export.records[row]['category_id']]} {numbers(shapes[row])}{endings[row]}" for row in rows
-    }
-    split = export.spelled({0: export.split or "val"}, "split", True, False)[0]
-    folder = "" if has_scores else f"labels/{split}/"
-    files = {
-        f"{folder}{stem}.txt": "".join(lines.get(row, "") for row in export.rows[image])
-        for image, stem in export.stems().items()
-    }
-    if not has_scores:
-        return files | {
-            "data.yaml": _settings(export, names, split, list(shapes.values()) if shape == "keypoints" else [])
-        }
-    if "classes.txt" in files:
-        raise InputError(
-            f"{export.dataset.name} has an image called 'classes', and classes.txt holds the names. Rename it"
-        )
-    is_named = any("name" in category for category in export.dataset.categories.values()) or not is_numbered
-    return files | (
-        {"classes.txt": "".join(f"{' '.join(name.split()) or '_'}\n" for name in names)} if is_named else {}
+    # Ultralytics looks for a label where the last `images` of the image's path is `labels`.
+    stems = export.label_files(
+        {each: f"/{path}".rpartition("/images/")[2].lstrip("/") for each, path in export.paths().items()}
     )
+    rows = [row for row, is_crowd in enumerate(export.flags("iscrowd")) if not is_crowd]
+    export.note("crowds are left out", len(export.records) - len(rows))
+    kind = _kind(export, rows)
+    export.write_only(kind)
+    keypoint_count = max((len(export.shapes.pose(row)) for row in rows), default=0) if kind is POSE else 0
+    if kind is POSE and rows and not keypoint_count:
+        raise InputError(f"{export.dataset.name} has no keypoints to write")
+    if export.dataset.has_scores:
+        texts = _texts(export, rows, kind, keypoint_count)
+        return _with_names(export, {f"{stem}.txt": texts[image] for image, stem in stems.items()})
+    settings = Settings(export, stems.values())
+    texts = _texts(export, rows, kind, keypoint_count)
+    files = {f"{settings.folder}/{stem}.txt": texts[image] for image, stem in stems.items()}
+    return files | settings.files(keypoint_count)
 
 
-def _names_by_number(export: Export) -> list[str]:
-    if export.dataset.counts_classes and all(isinstance(each, int) for each in export.names):
-        if (last := max(export.names, default=-1)) > 1_000_000:
-            raise InputError(f"{export.dataset.name} has class {last}, and data.yaml would have to name all below it")
-        return [export.names.get(each, str(each)) for each in range(last + 1)]
-    return list(export.names.values())
+def _with_names(export: Export, files: dict[str, str]) -> Files:
+    if "classes.txt" in files:
+        raise InputError(f"{export.dataset.name} has an image called 'classes', as the file of names is. Rename it")
+    if not export.has_names:
+        return files
+    names = export.spelled(dict(enumerate(export.numbered_names()[1])), "class", spelling.as_text)
+    return files | {"classes.txt": "".join(f"{name}\n" for name in names.values())}
 
 
-def _settings(export: Export, names: list[str], split: str, poses: list[list[float]]) -> str:
-    """Ultralytics asks for both `train` and `val`, whichever is there."""
-    splits = dict.fromkeys(["train", "val", split])
-    lines = [f"{each if each.isalpha() else _quoted(each)}: {_quoted(f'images/{each}')}" for each in splits]
-    if poses:
-        lines.append(f"kpt_shape: [{(len(poses[0]) - 4) // 3}, 3]")
-        if "sigmas" in export.dataset.defaults:
-            lines.append(f"kpt_oks_sigmas: [{', '.join(map(number, export.dataset.defaults['sigmas']))}]")
-    return "\n".join([*lines, "names:", *(f"  {at}: {_quoted(name)}" for at, name in enumerate(names)), ""])
+def _kind(export: Export, rows: list[int]) -> ShapeKind:
+    """Take the user's choice, or else the richest that all objects have. Polygons must agree with their boxes."""
+    if export.request.iou_type is not None:
+        chosen = SHAPE_KINDS[export.request.iou_type]
+        if chosen not in export.kinds:
+            raise InputError(f"yolo cannot hold {chosen.plural}")
+        return chosen
+    shapes = export.shapes
+    shared = [kind for kind in export.kinds if rows and all(kind in shapes.kinds[row] for row in rows)]
+    if POSE in shared:
+        return POSE
+    # A box is an oriented box too, so one that is turned decides.
+    if all(shapes.kinds[row][-1:] in ([BOX], [ORIENTED_BOX]) for row in rows) and any(
+        ORIENTED_BOX in shapes.kinds[row] for row in rows
+    ):
+        return ORIENTED_BOX
+    if MASK in shared and all(shapes.distance_from_box(row, MASK) <= 1 for row in rows):
+        return MASK
+    return BOX
 
 
-def _quoted(name: str) -> str:
-    escaped = (each if each.isprintable() and each not in '"\\' else f"\\U{ord(each):08x}" for each in name)
-    return f'"{"".join(escaped)}"'
-
-
-def _richest_shape(export: Export, rows: list[int]) -> str:
-    """Choose what every object has. Polygons replace the boxes, so they must agree with them."""
-    records = [export.records[row] for row in rows]
-    if records and all(isinstance(poses := record.get("keypoints"), Sized) and len(poses) for record in records):
-        return "keypoints"
-    if records and all("obb" in record or "poly" in record for record in records):
-        return "obb"
-    corners = export.corners()
-    for row in rows:
-        if not (polygons := export.polygons(row)):
-            return "bbox"
-        points = np.concatenate(polygons)
-        if np.abs(np.append(points.min(axis=0), points.max(axis=0)) - corners[row]).max() > 1:
-            return "bbox"
-    return "segm"
-
-
-def _fields(export: Export, rows: list[int], shape: str) -> Iterator[list[float]]:
-    """Give the numbers between each row's class and its score."""
+def _texts(export: Export, rows: list[int], kind: ShapeKind, keypoint_count: int) -> dict[object, str]:
+    """Make each image's lines."""
+    numbers, _ = export.numbered_names()
     sizes = export.sizes()
-    if shape == "obb":
-        yield from (export.quadrilaterals() / np.tile(sizes, 4))[rows].tolist()
-        return
-    boxes = export.boxes()
-    centred = (np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / np.tile(sizes, 2)).tolist()
+    scores = export.scores() if export.dataset.has_scores else None
+    lines: dict[object, list[str]] = {image: [] for image in export.images}
     for row in rows:
-        if shape == "segm":
-            yield (_outline(export, row, boxes[row]) / sizes[row]).ravel().tolist()
-        elif shape == "keypoints":
-            points = export.points(row, "keypoints", export.records[row].get("keypoints", ()), 3)
-            if not points.size or points.size != np.size(export.records[rows[0]]["keypoints"]):
-                raise InputError(f"{export.table.describe(row)}: in YOLO's files all poses have the same keypoints")
-            yield centred[row] + (points / [*sizes[row], 1]).ravel().tolist()
-        else:
-            yield centred[row]
+        fields = _box(export, row, sizes[row]) if kind in (BOX, POSE) else _outline(export, row, kind, sizes[row])
+        if not fields:
+            export.note("objects that lie outside their image, or have a negative size, are left out")
+            continue
+        if kind is POSE:
+            fields += _pose(export, row, sizes[row], keypoint_count)
+        record = export.records[row]
+        ending = "\n" if scores is None else f" {scores[row]}\n"
+        lines[record["image_id"]].append(f"{numbers[record['category_id']]} {spelling.numbers(fields)}{ending}")
+    if scores is None:
+        repeats = sum(len(own) - len(set(own)) for own in lines.values())
+        export.note("objects that repeat another will be read as one", repeats)
+    return {image: "".join(own) for image, own in lines.items()}
 
 
-def _outline(export: Export, row: int, box: Floats) -> Floats:
-    """Give one polygon for an object. Its parts are joined by lines that go there and back, and so enclose nothing."""
-    if not (polygons := export.polygons(row)):
-        export.note("objects without polygons, such as RLE masks, become rectangles")
-        return np.asarray(box[:2] + box[2:] * [[0, 0], [1, 0], [1, 1], [0, 1]])
-    outline, *others = polygons
-    export.note("masks of several polygons are joined into one", bool(others))
-    for part in others:
-        distances = ((outline[:, None] - part) ** 2).sum(axis=2)
-        here, there = np.unravel_index(distances.argmin(), distances.shape)
-        outline = np.concatenate([outline[: here + 1], part[there:], part[: there + 1], outline[here:]])
-    return outline
+def _box(export: Export, row: int, size: Floats) -> list[float]:
+    """Give a box's centre and size, or nothing if none of it is in the image."""
+    x, y, width, height = export.shapes.boxes[row].tolist()
+    fields = [(x + width / 2) / size[0], (y + height / 2) / size[1], width / size[0], height / size[1]]
+    if export.dataset.has_scores or _are_fractions(fields):
+        return fields
+    start, end = (np.array([[x, y], [x + width, y + height]]) / size).clip(0, 1)
+    if (end <= start).any():
+        return []
+    export.note(_CLIPPED)
+    return [*(start + end) / 2, *(end - start)]
+
+
+def _pose(export: Export, row: int, size: Floats, keypoint_count: int) -> list[float]:
+    own = export.shapes.pose(row)
+    export.note("poses with fewer keypoints than the others get unlabelled ones", len(own) < keypoint_count)
+    points = np.zeros((keypoint_count, 3))
+    points[: len(own)] = own / [*size, 1]
+    if not export.dataset.has_scores:
+        is_outside = ((points[:, :2] < -_NOISE) | (points[:, :2] > 1 + _NOISE)).any(axis=1)
+        export.note("keypoints outside their image become unlabelled", int((points[is_outside, 2] > 0).sum()))
+        points[is_outside] = 0
+    return list(points.ravel().tolist())
+
+
+def _outline(export: Export, row: int, kind: ShapeKind, size: Floats) -> list[float]:
+    shapes = export.shapes
+    polygons = shapes.polygons(row) if kind is MASK else []
+    if kind in shapes.kinds[row] and shapes.has_other_box(row, kind):
+        export.note(f"boxes become the extents of their {kind.plural}")
+    export.note("objects without a mask become their boxes", kind is MASK and not polygons)
+    export.note("masks of several polygons are joined into one", len(polygons) > 1)
+    if polygons and shapes.rle(row) is not None:
+        export.note("RLE masks become polygons")
+        polygons = list(map(_inset, polygons))
+    points = (_joined(polygons) if polygons else shapes.quadrilateral(row)) / size
+    low, high = points.min(axis=0), points.max(axis=0)
+    # A turned box may stick out, as long as the centre and the size of its extent are fractions.
+    checked = [*low, *high] if kind is MASK else [*(low + high) / 2, *(high - low)]
+    if not export.dataset.has_scores and not _are_fractions(checked):
+        points = _clipped(points) if kind is MASK else points.clip(0, 1)
+        if len(points) < 3 or not np.ptp(points, axis=0).all():
+            return []
+        export.note(_CLIPPED)
+    return list(points.ravel().tolist())
+
+
+def _inset(corners: Floats) -> Floats:
+    """Move a traced outline a quarter of a pixel inwards, where it still covers the same pixels' centres.
+
+    Ultralytics paints the outline itself, so one along the pixels' edges would add a rim to the mask.
+    """
+    leaving = np.sign(np.roll(corners, -1, axis=0) - corners)
+    both = leaving + np.roll(leaving, 1, axis=0)
+    return corners + 0.25 * both[:, ::-1] * [-1, 1]
+
+
+def _are_fractions(values: list[float]) -> bool:
+    return min(values) >= -_NOISE and max(values) <= 1 + _NOISE
+
+
+def _joined(polygons: list[Floats]) -> Floats:
+    """Make one polygon of several. The line from each to the next goes there and back, and so encloses nothing."""
+    if len(polygons) == 1:
+        return polygons[0]
+    loops, entries = [], []
+    near = polygons[1].mean(axis=0)
+    for polygon in polygons:
+        start = int(((polygon - near) ** 2).sum(axis=1).argmin())
+        near = polygon[start]
+        loops += [polygon[start:], polygon[: start + 1]]
+        entries.append(near)
+    return np.vstack([*loops, *entries[-2:0:-1]])
+
+
+def _clipped(points: Floats) -> Floats:
+    """Cut a polygon to the unit square, one side at a time."""
+    for axis, limit, outwards in ((0, 0, -1), (0, 1, 1), (1, 0, -1), (1, 1, 1)):
+        beyond = (points[:, axis] - limit) * outwards
+        kept = []
+        for at in range(len(points)):
+            if (beyond[at - 1] > 0) != (beyond[at] > 0):
+                share = beyond[at - 1] / (beyond[at - 1] - beyond[at])
+                kept.append(points[at - 1] + share * (points[at] - points[at - 1]))
+            if beyond[at] <= 0:
+                kept.append(points[at])
+        points = np.reshape(kept, (-1, 2))
+    return points.clip(0, 1)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._data.array_table import Places
 from hotcoco._data.table import Categorical
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.table_files import unguarded
@@ -76,9 +77,9 @@ class Sheet:
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.places[self.rows[row]]}"
 
-    def locator(self) -> Callable[[int], str]:
+    def locator(self) -> Places:
         """Give a `locate` that does not keep the cells alive."""
-        return dataclasses.replace(self, headings={}, fetch=np.empty).locate
+        return Places([self.name], np.zeros(len(self), np.int32), self.places[self.rows].astype(np.int32), self.unit)
 
     def take(self, which: NDArray[Any]) -> "Sheet":
         """Keep some rows, by a flag for each or by their positions."""

@@ -1,0 +1,205 @@
+"""A table's images and classes. The columns' headings say what they hold."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role
+from hotcoco._data.results import with_derived_columns
+from hotcoco._data.shapes import ORIENTED_BOX
+from hotcoco._data.table import Categorical, Record, sorted_ids
+from hotcoco._utils.errors import InputError
+from hotcoco._utils.table_files import TABLE_SUFFIXES
+from hotcoco.io._format import Format, Layout, chosen_split
+from hotcoco.io._formats import building, drawn, is_path
+from hotcoco.io._formats.label_folders import split_in_name
+from hotcoco.io._formats.open_images import has_own_columns as is_open_images
+from hotcoco.io._formats.table import columns
+from hotcoco.io._formats.table.writer import HOLDS, files_of
+from hotcoco.io._names import composed, with_names
+from hotcoco.io._sources.folders import files_in, folders_in
+from hotcoco.io._sources.tables.headings import ALIASES, box_columns
+from hotcoco.io._sources.tables.opening import read_sheet, sheet_of_frame
+from hotcoco.io._sources.tables.sheet import Sheet
+
+FRAME_NAME = "the data frame"
+_SUFFIXES = (*TABLE_SUFFIXES, *(f"{suffix}.gz" for suffix in TABLE_SUFFIXES))
+_IN_A_FOLDER = ("_annotations.csv", "metadata.jsonl", "metadata.csv", "metadata.parquet")  # Roboflow's, Hugging Face's
+
+
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    wanted = None if options.role is Role.PREDICTIONS else options.split
+    if not is_path(source):
+        if wanted is not None:
+            chosen_split(FRAME_NAME, [], wanted)
+        return Layout(source)
+    if os.path.isdir(source):
+        splits = {name: path for name in folders_in(source) if (path := _table_in(os.path.join(source, name)))}
+        if (path := _table_in(source)) is None and splits:
+            split = chosen_split(source, splits, wanted)
+            return Layout(source, None, [splits[split]], split=split, other_splits=tuple(splits.keys() - {split}))
+    else:
+        path = os.fsdecode(source)
+        if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
+            return None
+    if path is None:
+        return None
+    if wanted is not None:
+        own = split_in_name(path) or split_in_name(os.path.dirname(os.path.abspath(path)))
+        chosen_split(source, [own] if own else [], wanted)
+    return Layout(source, labels=[path])
+
+
+def _table_in(folder: Any) -> str | None:
+    """Find the table that a tool puts beside the images. A `metadata` file must have objects to count."""
+    for path in files_in(folder, _IN_A_FOLDER):
+        if os.path.basename(path) == _IN_A_FOLDER[0]:
+            return path
+        if os.path.basename(path) in _IN_A_FOLDER and "objects" in read_sheet(path):
+            return path
+    return None
+
+
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    sheet = read_sheet(layout.labels[0]) if layout.labels else sheet_of_frame(layout.source, FRAME_NAME)
+    return dataset_of(sheet, layout.role, options)
+
+
+class _Images(NamedTuple):
+    key: ImageKey
+    records: dict[Any, Record]
+    by_row: Categorical
+
+
+def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset:
+    """Read a table as one side. Without a role, one that has scores holds predictions."""
+    is_nested = "objects" in sheet and not columns.shape_keys(sheet)
+    images = _images(sheet, options, is_nested=is_nested)
+    objects, owners = sheet.exploded("objects") if is_nested else _without_bare_rows(sheet)
+    score_key = objects.find("score")
+    if role is None:
+        has_scores = score_key is not None and not (len(objects) and objects.is_missing(score_key).all())
+        role = Role.PREDICTIONS if has_scores else Role.TRUTH
+    if is_nested and not len(objects):
+        table = ArrayTable(sheet.name, building.labelled([]), building.labelled([]), {})
+        return Dataset(sheet.name, table, images.records, {}, False, role=role, image_key=images.key)
+    if role is Role.PREDICTIONS and score_key is None:
+        raise objects.lacks("column 'score'")
+
+    classes, names = _classes(objects, options)
+    fields = columns.read(objects, role, options, has_sizes=all("width" in each for each in images.records.values()))
+    by_image = building.labelled(images.by_row.of_rows(owners.astype(np.int32)))
+    table = ArrayTable(sheet.name, by_image, classes, fields, objects.locator())
+    if role is Role.PREDICTIONS and len(table) and "area" not in fields:
+        table = with_derived_columns(table) or table
+    properties: dict[str, Any] = {
+        "lists_all_images": is_nested,
+        "role": role,
+        "image_key": images.key,
+        "origin": Origin(shape=ORIENTED_BOX.name if ORIENTED_BOX.field in fields else None),
+    }
+    if names is None:
+        named = building.named_dataset(
+            sheet.name, images.records, by_image, classes, fields, objects.locator(), options, **properties
+        )
+        return dataclasses.replace(named, annotations=table.replaced(category_id=named.annotations.categories))
+    categories = {each: {"id": each} for each in sorted_ids({*classes.ids, *names})}
+    categories |= {each: {"id": each, "name": name} for each, name in names.items()}
+    is_complete = bool(objects.class_names) and bool(names)
+    dataset = Dataset(
+        sheet.name, table, images.records, categories, is_complete, class_key=ClassKey.LABEL, **properties
+    )
+    return with_names(dataset, options.names)
+
+
+def _without_bare_rows(sheet: Sheet) -> tuple[Sheet, NDArray[np.intp]]:
+    """A row with neither a class nor a shape stands for an image without objects."""
+    keys = [_class_key(sheet), *columns.required_shape_keys(sheet)]
+    rows = np.arange(len(sheet))
+    for key in keys:
+        rows = rows[sheet.take(rows).is_missing(key)]
+    kept = np.setdiff1d(np.arange(len(sheet)), rows)
+    return sheet.take(kept), kept
+
+
+def _images(sheet: Sheet, options: ReadOptions, *, is_nested: bool) -> _Images:
+    id_key = sheet.find("image id")
+    name_key = sheet.find("file name")
+    names = [] if name_key is None else list(map(_file_name, sheet.words(name_key)))
+    if id_key is not None:
+        key = ImageKey.ID
+        by_row = _labels(sheet, id_key, options.truth.images if options.truth else {})
+    elif is_nested and not any(names):
+        key = ImageKey.POSITION
+        by_row = building.labelled(range(len(sheet)))
+    elif name_key is not None:
+        key = ImageKey.PATH
+        by_row = building.labelled(names) if all(names) else sheet.labels(name_key, as_names=True)
+    else:
+        raise sheet.lacks("column 'image_id' or 'file_name'")
+
+    first_rows = np.unique(by_row.codes, return_index=True)[1]
+    if is_nested and len(first_rows) < len(sheet):
+        row = int(np.setdiff1d(np.arange(len(sheet)), first_rows)[0])
+        raise InputError(f"{sheet.locate(row)}: the image {by_row.ids[by_row.codes[row]]!r} comes twice")
+    records = {}
+    for each, row, size in zip(by_row.ids, first_rows.tolist(), _sizes(sheet.take(first_rows)), strict=True):
+        records[each] = {"id": each} | ({"file_name": names[row]} if names and names[row] else {}) | size
+    return _Images(key, records, by_row)
+
+
+def _file_name(cell: Any) -> str | None:
+    """A column `image` may hold the picture itself, alone or beside its path."""
+    name = cell.get("path") if isinstance(cell, Mapping) else cell
+    return name if isinstance(name, str) and name else None
+
+
+def _sizes(sheet: Sheet) -> list[Record]:
+    """`width` and `height` are the image's, unless the box needs them."""
+    box = box_columns(sheet.headings)
+    keys = [sheet.find("image width"), sheet.find("image height")]
+    if None in keys and "width" in sheet and "height" in sheet and not (box and "width" in box.keys):
+        keys = ["width", "height"]
+    sides = [sheet.numbers(key, empty=0).tolist() if key else [0] * len(sheet) for key in keys]
+    return list(map(drawn.size_fields, *sides))
+
+
+def _labels(sheet: Sheet, key: str, known: Mapping[Any, Record]) -> Categorical:
+    """A CSV cannot tell 7 from "7", so it has the ground truth's spelling."""
+    names = sheet.labels(key, as_names=True)
+    return names if any(isinstance(name, str) and name in known for name in names.ids) else sheet.labels(key)
+
+
+def _class_key(sheet: Sheet) -> str:
+    key = sheet.find("class id") or sheet.find("class name")
+    if key is None:
+        raise sheet.lacks("column 'category_id' or 'label'")
+    return key
+
+
+def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any, str] | None]:
+    """Give each row's class, and the names of those that have one. None means that the classes are their names."""
+    key = _class_key(sheet)
+    if key not in ALIASES["class id"]:
+        return sheet.labels(key, as_names=True).renamed(lambda name: composed(str(name))), None
+    classes = _labels(sheet, key, options.truth.categories if options.truth else {})
+    if key in sheet.class_names:
+        return classes, dict(enumerate(sheet.class_names[key]))
+    first = sheet.take(np.unique(classes.codes, return_index=True)[1])
+    for name_key in ALIASES["class name"]:
+        names = first.words(name_key) if name_key in sheet and name_key != key else [None]
+        if all(isinstance(name, str) and name for name in names) and (
+            not sheet.is_text or "name" in name_key or not all(map(str.isdecimal, names))
+        ):
+            return classes, dict(zip(classes.ids, names, strict=True))
+    if classes.ids and all(isinstance(each, str) for each in classes.ids):
+        return classes.renamed(composed), None
+    return classes, {}
+
+
+FORMAT = Format(find, read, files_of, ("split", "box_format", "target_box_format"), HOLDS)
