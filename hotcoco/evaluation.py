@@ -15,9 +15,9 @@ from hotcoco._core.options import CategoryMap
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection, chosen_ids, select
 from hotcoco._core.settings import Settings
+from hotcoco._core.sides import with_known_labels
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Dataset
-from hotcoco._data.fields import respelled
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
@@ -205,7 +205,7 @@ class _Chosen(NamedTuple):
 def _chosen(truth: Dataset, predictions: Dataset, settings: Settings) -> _Chosen:
     truth, settings = pipeline.expanded(truth, settings)
     table = readers.relabelled(predictions.annotations, settings.category_map)
-    table = table.replaced(category_id=respelled(table.categories, truth.categories))
+    table = with_known_labels(table, truth.categories, settings, is_complete=truth.lists_all_categories)
     truth = readers.with_labels_of(truth, table.images.ids, [*table.categories.ids, *(settings.category_ids or ())])
     images, categories = chosen_ids(truth, settings.image_ids, settings.category_ids, settings.class_agnostic)
     gt, dt = (select(side, images, categories, lambda: truth.images) for side in (truth.annotations, table))

@@ -36,6 +36,7 @@ CHECKS = {
     "padding": Check(objects.padding),
     "nan": Check(shapes.not_a_number),
     "negative size": Check(shapes.negative_size),
+    "crossed corners": Check(shapes.crossed_corners, When.NOW_AND_THEN),
     "normalised": Check(shapes.normalised),
     "empty masks": Check(shapes.empty_masks, When.WHOLE),
     "nothing counts": Check(objects.nothing_counts, When.WHOLE),

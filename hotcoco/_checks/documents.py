@@ -27,7 +27,7 @@ def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tu
         parsed = gt
     else:
         return gt, _by_reader(gt, iou_type, options)
-    parts = [require_dataset(name, parsed).get(part) for part in _PARTS]
+    parts: list[Any] = [require_dataset(name, parsed).get(part) for part in _PARTS]
     for part, records in zip(_PARTS, parts, strict=True):
         if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
             raise InputError(f"{name} has no list of objects under {part!r}, so it is not COCO ground truth")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._checks.evidence import Evidence, Side
-from hotcoco._data.shapes import MASK
+from hotcoco._data.shapes import MASK, ORIENTED_BOX
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import ContradictionError
 
@@ -76,6 +76,25 @@ def negative_size(evidence: Evidence) -> str | None:
             return (
                 f"{side.describe(rows)} has a box of negative size, like {len(rows) / len(side.sample):.0%} of them, "
                 "and such a box matches nothing. A bbox is [x, y, width, height], from its top left corner."
+            )
+    return None
+
+
+def crossed_corners(evidence: Evidence) -> str | None:
+    """Find quadrilaterals whose corners are listed row by row, and not around them."""
+    if evidence.kind is not ORIENTED_BOX:
+        return None
+    for side in (evidence.dt, evidence.gt):
+        corners = side.instances.shapes[side.sample].reshape(-1, 4, 2)
+        with np.errstate(all="ignore"):
+            edges = np.roll(corners, -1, axis=1) - corners
+            following = np.roll(edges, -1, axis=1)
+            turns = edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0]
+        rows = side.sample[((turns > 0).sum(axis=1) == 2) & ((turns < 0).sum(axis=1) == 2)]
+        if 4 * len(rows) > len(side.sample):
+            return (
+                f"{side.describe(rows)} has two sides that cross, like {len(rows) / len(side.sample):.0%} of them, and "
+                "the halves of such a shape cancel. List the four corners in their order around the shape."
             )
     return None
 

@@ -1,6 +1,6 @@
 """Reading the objects and the detections into `Instances`. Every protocol builds on these."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,22 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
 from hotcoco._data import fields
-from hotcoco._data.table import Rows, Table
+from hotcoco._data.table import Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
+
+
+def with_known_labels(table: Table, known: Collection[Any], settings: Settings, *, is_complete: bool = True) -> Table:
+    """Give the detections the ground truth's category ids, where it is plain which their labels stand for.
+
+    Where classes are ignored, any label will do, unless the rules read which classes an image was annotated for.
+    If `known` is not complete, the other labels are further classes.
+    """
+    labels = fields.respelled(table.categories, known)
+    is_any_label = settings.class_agnostic and settings.category_ids is None
+    if is_any_label and is_complete and known and not settings.protocol.selector.image_fields:
+        last = sorted_ids(known)[-1]
+        labels = labels.renamed(lambda label: label if label in known or label is None else last)
+    return table if labels is table.categories else table.replaced(category_id=labels)
 
 
 def ground_truth_instances(

@@ -65,7 +65,7 @@ def read_id(value: Any) -> int | str:
 
 def _as_ids(array: NDArray[Any]) -> list[Any]:
     if array.dtype.kind == "f" and (whole := batches.whole_numbers(array)) is not None:
-        return whole  # YOLO's classes are floats, and the loop below would take 60% of its evaluation.
+        return whole  # YOLO's classes are floats, and the loop below is slow.
     ids: list[Any] = array.tolist()
     if array.dtype.kind in "iuU":
         return ids

@@ -32,7 +32,7 @@ def require_length(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
 
 def is_whole(value: object) -> bool:
     """Tell whether a value is a whole number, of any of Python's or NumPy's types. 1.0 is one, and True is not."""
-    if type(value) is int:  # The abstract classes below take ten times as long to ask.
+    if type(value) is int:  # The abstract classes below are slow to ask.
         return True
     if isinstance(value, Integral):
         return not isinstance(value, bool)

@@ -14,8 +14,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArra
     """Make `np.zeros` for an array that is written once, and perhaps only in part.
 
     NumPy asks for huge pages, each of which counts in full once a byte of it is touched. On a virtual machine they
-    must often be fetched from the host too: after another process's run, scoring 275 MB of masks took 2.3 s with
-    them and 1.3 s without, and the same either way when the memory was fresh in use.
+    must often be fetched from the host too, which is slow.
     """
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     if size < _NUMPY_ASKS_FOR_HUGE_PAGES_FROM:

@@ -12,8 +12,8 @@ from hotcoco._core import limits, pipeline
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import chosen_categories, select
 from hotcoco._core.settings import NO_LIMIT
+from hotcoco._core.sides import with_known_labels
 from hotcoco._data.dataset import ReadOptions
-from hotcoco._data.fields import respelled
 from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Rows, sorted_ids
 from hotcoco._utils.errors import InputError
@@ -144,7 +144,7 @@ def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | N
     predictions = relabelled(found, settings.category_map, "labels")
     if gt is not None:
         truths, categories = gt.select(keys), gt.category_ids
-        predictions = predictions.replaced(category_id=respelled(predictions.categories, gt.categories))
+        predictions = with_known_labels(predictions, gt.categories, settings)
     else:
         targets = batches.table_of(
             {image.key: image.target for image in images if image.target}, name_of, config.reading, is_truth=True

@@ -63,6 +63,16 @@ def _retyped_ids(evaluator: Any) -> bool:
     return found
 
 
+def _unknown_pooled_labels(evaluator: Any) -> bool:
+    params, listed = evaluator.params, evaluator.cocoGt.cats
+    if params.useCats or not listed or params.catIds != sorted(listed):
+        return False
+    strays = [each for each in _annotations(evaluator.cocoDt) if each["category_id"] not in listed]
+    for each in strays:
+        each["category_id"] = max(listed)
+    return bool(strays)
+
+
 def _has_rare_type(value: Any) -> bool:
     numbers = value if isinstance(value, list | tuple) else [value]
     if _PYTHONS_OWN.issuperset(map(type, numbers)):
@@ -165,6 +175,7 @@ _ACCIDENTS: dict[str, Callable[[Any], bool]] = {
     "annotations share an id, so the last of them is scored in the place of all": _shared_ids,
     "an annotation has id 0, so its match counts as a miss": _id_zero,
     'an id has another type than in the lists, as "2" for 2, so its annotation is left out': _retyped_ids,
+    "a detection of an unknown category is left out although categories are ignored": _unknown_pooled_labels,
     "numbers have a NumPy type that rounds or overflows": _rare_types,
     "an area is negative or not finite, so its annotation is ignored": _impossible_areas,
     "poses are not compared when categories are ignored": _pooled_poses,

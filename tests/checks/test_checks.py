@@ -234,3 +234,11 @@ def test_mistakes_in_a_real_model_s_boxes(real_data, mistake):
 def test_the_manual_explains_every_check():
     page = (Path(__file__).parents[2] / "docs/why-is-my-ap-low.md").read_text().lower()
     assert [name for name in CHECKS if f"`{name}`" not in page] == []
+
+
+def test_corners_that_are_listed_row_by_row():
+    targets = [{"labels": [1], "boxes": [[0, 0, 90, 0, 90, 50, 0, 50]]}]
+    crossed, concave = [0, 0, 90, 0, 0, 50, 90, 50], [0, 0, 90, 0, 20, 20, 0, 50]
+    [message] = warnings_of(lambda: evaluate(targets, [{"labels": [1], "scores": [1], "boxes": [crossed]}], "obb"))
+    assert "sides that cross" in message
+    assert warnings_of(lambda: evaluate(targets, [{"labels": [1], "scores": [1], "boxes": [concave]}], "obb")) == []

@@ -408,3 +408,11 @@ def test_failed_calls_leave_a_coco_as_it_was():
     with pytest.raises(KeyError, match="annotation 9 has no 'image_id'"):
         truth.createIndex()
     assert_right(finish(COCOeval(truth, truth.loadRes(sample.results), "bbox")))
+
+
+def test_an_empty_list_of_polygons_raises_the_very_built_in_error():
+    coco = COCO({"images": [{"id": 1, "height": 9, "width": 9}], "categories": [], "annotations": []})
+    for convert in (coco.annToRLE, coco.annToMask):
+        with pytest.raises(IndexError) as caught:
+            convert({"image_id": 1, "segmentation": []})
+        assert type(caught.value) is IndexError

@@ -6,6 +6,7 @@ import torch
 import torchvision
 from torchvision import tv_tensors
 from torchvision.ops import box_convert
+from torchvision.transforms.v2.functional import convert_bounding_box_format
 
 from hotcoco import StreamingEval, evaluate, mask
 from tests.support.streams import assert_same_result, example, fed, pairs_of
@@ -120,5 +121,25 @@ def test_bounding_boxes_say_their_own_format(box_format, protocol):
 
 def test_rotated_bounding_boxes_are_refused():
     boxes = tv_tensors.BoundingBoxes(torch.tensor([[5.0, 5, 4, 4, 30]]), format="xywhr", canvas_size=(99, 99))
-    with pytest.raises(ValueError, match=r"\(N, 4\)"):
+    with pytest.raises(ValueError, match="XYWHR are rotated"):
         StreamingEval().update([{}], [{"boxes": boxes, "labels": [1]}])
+
+
+@pytest.mark.parametrize("convention", [None, "ultralytics"])
+@pytest.mark.parametrize("box_format", ["XYWHR", "CXCYWHR", "XYXYXYXY"])
+def test_rotated_bounding_boxes_are_read_in_their_own_format(box_format, convention):
+    turned = tv_tensors.BoundingBoxes([[30.0, 60, 60, 10, 30]], format="XYWHR", canvas_size=(200, 200))
+    corners = convert_bounding_box_format(turned, new_format="XYXYXYXY").tolist()
+    targets = [{"boxes": convert_bounding_box_format(turned, new_format=box_format), "labels": [1]}]
+    found = [{"boxes": corners, "labels": [1], "scores": [0.9]}]
+    assert evaluate(targets, found, "obb", angle_convention=convention, iou_thrs=[0.999]).stats["AR100"] == 1
+    with pytest.raises(ValueError, match=f"{box_format} are rotated"):
+        evaluate(targets, found)
+
+
+@pytest.mark.parametrize("box_format", ["XYXY", "XYWH", "CXCYWH"])
+def test_upright_bounding_boxes_are_oriented_boxes_too(box_format):
+    upright = tv_tensors.BoundingBoxes([[10.0, 20, 50, 80]], format="XYXY", canvas_size=(200, 200))
+    targets = [{"boxes": convert_bounding_box_format(upright, new_format=box_format), "labels": [1]}]
+    found = [{"boxes": [[10, 20, 50, 20, 50, 80, 10, 80]], "labels": [1], "scores": [0.9]}]
+    assert evaluate(targets, found, "obb").stats["AR100"] == 1

@@ -107,3 +107,8 @@ def test_no_pairs():
 def test_bad_classes(gt, error):
     with pytest.raises(error, match="gt"):
         confusion_matrix(gt, [0], 2)
+
+
+@pytest.mark.parametrize("interpolation", ["grid", "all"])
+def test_average_precision_cannot_exceed_one(interpolation):
+    assert average_precision([0.9, 0.8, 0.7], [1, 1, 1], 2, interpolation=interpolation) == pytest.approx(1)

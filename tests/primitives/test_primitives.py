@@ -201,3 +201,9 @@ def test_lengths_must_agree_with_sim(arguments):
 def test_every_public_name_has_an_example(module):
     """test_docs.py runs them."""
     assert [name for name in module.__all__ if ">>> " not in getattr(module, name).__doc__] == []
+
+
+@pytest.mark.parametrize("match", [primitives.greedy_match, primitives.voc_match])
+def test_a_threshold_above_one_is_itself(match):
+    assert match([[2.0]], [0.9], [1.0, 2.0, 5.0])["dt_matches"].ravel().tolist() == [0, 0, -1]
+    assert match([[1 - 1e-12]], [0.9], 1.0)["dt_matches"].tolist() == [0]
