@@ -5,6 +5,7 @@ give an evaluation a table instead.
 """
 
 import abc
+import contextlib
 import functools
 import itertools
 import os
@@ -76,6 +77,7 @@ class FileSource(Source):
         self.image_ids, self.category_ids = table.images.ids, table.categories.ids
         self._writer: Journal | DictWriter = Journal(len(table))
         self._lent: dict[int, Record] = {}  # By row.
+        self._lent_by_id: dict[int, Record] = {}  # By the id that the file gives them.
         self._process = os.getpid()
 
     def is_untouched(self) -> bool:
@@ -103,9 +105,11 @@ class FileSource(Source):
 
     def with_ids(self, ids: list[Any]) -> list[Record] | None:
         """Lend the annotations with these ids. None means that the index should answer, or raise."""
-        if not len(self._table) or not all(
-            isinstance(each, int | np.integer) and abs(int(each)) < 2**53 for each in ids
-        ):
+        if not all(isinstance(each, int | np.integer) for each in ids):
+            return None
+        with contextlib.suppress(KeyError):  # Usually they have just been found by their image.
+            return [self._lent_by_id[each] for each in ids]
+        if not len(self._table) or not all(abs(int(each)) < 2**53 for each in ids):
             return None
         known, order = self._table.column("id").values, self._by_id
         rows = order.take(known.searchsorted(np.array(ids, known.dtype), sorter=order), mode="clip")
@@ -128,7 +132,9 @@ class FileSource(Source):
             if self.values is not None or (is_many and os.getpid() == self._process):
                 return None
             if new:
-                lent.update(zip(new, self._built(np.array(new, np.int32)), strict=True))
+                records = self._built(np.array(new, np.int32))
+                lent.update(zip(new, records, strict=True))
+                self._lent_by_id.update({record["id"]: record for record in records})
             return [lent[row] for row in rows]
 
     def _built(self, rows: Rows) -> list[Record]:

@@ -44,6 +44,7 @@ class Journal:
         self._edits: dict[Edit, int] = {}
         self._latest_edit = np.full(count, _UNWRITTEN, np.int8)
         self._range_ignore = np.full(count, _UNWRITTEN, np.int8)
+        self._has_range_ignore = False
         self._masks: list[Masks] = []
         self._rle_at = zeros((count, 2), np.int32)  # Which of `_masks`, counted from 1, and which row of those.
 
@@ -58,6 +59,7 @@ class Journal:
 
     def write_range_ignore(self, rows: Rows, flags: NDArray[np.bool_]) -> None:
         self._range_ignore[rows] = flags
+        self._has_range_ignore = True
 
     def replay(self, writer: DictWriter, rows: Rows) -> None:
         """Write into the dicts of these rows, which are all that `writer` has."""
@@ -69,6 +71,7 @@ class Journal:
                     writer.write_rles(at, self._masks[numbers[at[0]] - 1], mask_rows[at])
         for edit, number in self._edits.items():
             writer.edit(rows_where(self._latest_edit[rows] == number), edit)
-        flags = self._range_ignore[rows]
-        written = rows_where(flags != _UNWRITTEN)
-        writer.write_range_ignore(written, flags[written].astype(bool))
+        if self._has_range_ignore:
+            flags = self._range_ignore[rows]
+            written = rows_where(flags != _UNWRITTEN)
+            writer.write_range_ignore(written, flags[written].astype(bool))

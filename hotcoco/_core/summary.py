@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hotcoco._core.curves import UNDEFINED, Scores
 from hotcoco._core.match_table import Lanes
 from hotcoco._data.table import Record
+from hotcoco._kernels.matching.curves import values_above
 
 
 class SummaryRow(NamedTuple):
@@ -47,8 +48,10 @@ def values_of(row: SummaryRow, scores: Scores, settings: Lanes, categories: Sequ
 
 
 def mean_of_defined(values: NDArray[Any]) -> Any:
-    values = np.ascontiguousarray(values)  # One pass over a strided view, not two.
-    defined = values[values > UNDEFINED]
+    if type(values) is np.ndarray and values.ndim == 3 and values.dtype == np.float64:  # Curves, which are many.
+        defined = values_above(values, UNDEFINED)
+    else:
+        defined = values[values > UNDEFINED]
     return np.mean(defined) if len(defined) else UNDEFINED
 
 

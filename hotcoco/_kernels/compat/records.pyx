@@ -3,8 +3,10 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.matching.cells cimport Layout, data_of, layout_of
 from hotcoco._kernels.common.cpu cimport lowest_bit
 from hotcoco._kernels.matching.greedy cimport LANES_PER_WORD, Pair
@@ -29,7 +31,7 @@ cdef dict BLANK_RECORD = [vars(_Blank()) for _ in range(32)].pop()
 cdef bint DEFAULT_INT_IS_INTP = np.dtype(np.int_) == np.intp  # It is int32 on Windows before NumPy 2.
 
 cdef enum:
-    BLOCK_SIZE = 1 << 15
+    BLOCK_SIZE = 1 << 16
 
 # All threads share the block, so this module needs the GIL.
 cdef cnp.ndarray block = None
@@ -45,16 +47,23 @@ cdef inline bint _bit(const uint64_t* words, Py_ssize_t stride, Py_ssize_t lane,
     return (words[<size_t>lane // LANES_PER_WORD * stride + at] >> (<size_t>lane % LANES_PER_WORD)) & 1
 
 
+cdef cnp.ndarray _new_block():
+    cdef cnp.ndarray fresh = np.empty(BLOCK_SIZE, np.uint8)
+    take_pages(cnp.PyArray_DATA(fresh), BLOCK_SIZE)
+    memset(cnp.PyArray_DATA(fresh), 0, BLOCK_SIZE)
+    return fresh
+
+
 cdef cnp.ndarray _zeros(int dimensions, Py_ssize_t first, Py_ssize_t second, int type_number):
     """Small arrays are cut from a shared block, which takes half the time and memory that allocating each does."""
     global block, block_used
     cdef cnp.npy_intp shape[2]
     shape[0], shape[1] = first, second
     cdef Py_ssize_t size = (first * second * (1 if type_number == cnp.NPY_BOOL else 8) + 7) & ~7
-    if size > BLOCK_SIZE // 16:
+    if size > BLOCK_SIZE // 8:
         return cnp.PyArray_ZEROS(dimensions, shape, type_number, False)
     if block is None or block_used + size >= BLOCK_SIZE:
-        block, block_used = np.zeros(BLOCK_SIZE, np.uint8), 0
+        block, block_used = _new_block(), 0
     cdef cnp.ndarray owner = block
     cdef char* data = <char*>cnp.PyArray_DATA(owner) + block_used
     block_used += size

@@ -21,6 +21,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.io.columns cimport (
     COUNTS_TEXT, FLOAT, INTEGER, NUMERIC, UNPARSED, POLYGON_TEXT, STRING_TEXT, Span,
 )
@@ -188,6 +189,11 @@ cdef inline uint8_t* _bytes_of(array) except NULL:
     return <uint8_t*>cnp.PyArray_DATA(<cnp.ndarray>array)
 
 
+cdef inline void _copy_to_fresh(void* target, const void* source, size_t size) noexcept nogil:
+    take_pages(target, size)
+    memcpy(target, source, size)
+
+
 cdef object _enlarged(array, Py_ssize_t length, Py_ssize_t used):
     larger = zeros((length, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
@@ -275,14 +281,14 @@ cdef class ColumnBuffer:
             for field in range(<int>UNKNOWN):
                 if other.found >> field & 1:
                     size = self.value_bytes[field]
-                    memcpy(self.values[field] + self.rows * size, other.values[field], other.rows * size)
+                    _copy_to_fresh(self.values[field] + self.rows * size, other.values[field], other.rows * size)
                     memcpy(self.kinds[field] + self.rows, other.kinds[field], other.rows)
             for i in range(other.rows if other.found >> SEGMENTATION & 1 else 0):
                 (<Span*>self.values[<int>SEGMENTATION])[self.rows + i].start += self.outline_bytes
             for i in range(other.outline_count):
                 self.outline_starts[self.outline_count + i] = other.outline_starts[i] + self.outline_bytes
                 self.outline_rows[self.outline_count + i] = other.outline_rows[i] + self.rows
-            memcpy(&self.outlines[self.outline_bytes], &other.outlines[0], other.outline_bytes)
+            _copy_to_fresh(&self.outlines[self.outline_bytes], &other.outlines[0], other.outline_bytes)
         self.found |= other.found
         self.rows += other.rows
         self.outline_count += other.outline_count

@@ -5,6 +5,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.pages cimport take_pages
+
 import numpy as np
 
 from hotcoco._utils.memory import zeros
@@ -45,6 +47,7 @@ def number_distinct(const double[::1] values):
     cdef Py_ssize_t row, known
     cdef size_t slot, size = 1024
     with nogil:
+        take_pages(&codes[0], 4 * codes.shape[0])
         slots.resize(size)
         for row in range(values.shape[0]):
             if row and values[row] == values[row - 1]:  # An image's annotations usually come together.
@@ -70,6 +73,7 @@ def translate(const int32_t[:] codes, const int32_t[::1] table):
     cdef int32_t[::1] values = zeros(codes.shape[0], np.int32)
     cdef Py_ssize_t row
     with nogil:
+        take_pages(&values[0], 4 * values.shape[0])
         for row in range(codes.shape[0]):
             values[row] = table[codes[row]] if 0 <= codes[row] < table.shape[0] else -1
     return values.base

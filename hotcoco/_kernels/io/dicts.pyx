@@ -8,6 +8,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.io.columns cimport ABSENT, FLOAT, FLOAT32, INTEGER, NUMERIC, UNPARSED
 from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.common.pyobjects cimport (
@@ -222,6 +223,8 @@ def read_records(list records, tuple readers, describe):
         reader.key = own_key(records, reader.key)
         fields.push_back(Field(<PyObject*>reader.key, reader.width, <double*>cnp.PyArray_DATA(reader.values),
                                <uint8_t*>cnp.PyArray_DATA(reader.kinds), reader.keeps_objects))
+        if records and type(records[0]) is dict and reader.key in <dict>records[0]:
+            take_pages(cnp.PyArray_DATA(reader.values), cnp.PyArray_NBYTES(reader.values))
     values.resize(BLOCK * fields.size())
     for first in range(0, len(records), BLOCK):
         allow_interrupt(first)

@@ -11,10 +11,11 @@ from hotcoco._kernels.common.pyobjects cimport allow_interrupt
 from hotcoco._kernels.common.untracking cimport untrack
 from hotcoco._kernels.io.columns cimport INTEGER
 from hotcoco._kernels.io.json_scan cimport (
-    SAW_ESCAPE, Number, Text, next_item, read_number, skip_colon, skip_space, skip_string, skip_value, starts_number,
+    PADDING, SAW_ESCAPE, Number, Text, next_item, read_number, skip_colon, skip_space, skip_string, skip_value,
+    starts_number,
 )
 
-import json
+from json.decoder import scanstring
 
 
 def join_members(const uint8_t[::1] text, const int64_t[::1] starts, bytes quoted_key):
@@ -113,12 +114,12 @@ cdef class _OutlineReader:
         while self.at[0] != c'}':
             key = self._read_string()
             self.at = skip_colon(self.at)
-            members[self.keys.setdefault(key, key)] = self._read_value()
+            members[self.keys.setdefault(key, key)] = self.read_value()
             self.at = next_item(self.at, c'}')
         self.at += 1
         return 0
 
-    cdef object _read_value(self):
+    cdef object read_value(self):
         cdef uint8_t first = self.at[0]
         cdef dict members
         if starts_number(self.at):
@@ -139,7 +140,7 @@ cdef class _OutlineReader:
         cdef list items = []
         self.at = skip_space(self.at + 1)
         while self.at[0] != c']':
-            items.append(self._read_number() if starts_number(self.at) else self._read_value())
+            items.append(self._read_number() if starts_number(self.at) else self.read_value())
             self.at = next_item(self.at, c']')
         self.at += 1
         untrack(items)
@@ -160,7 +161,21 @@ cdef class _OutlineReader:
         cdef int seen = 0
         self.at = skip_string(start, &seen)
         text = PyUnicode_DecodeUTF8(<char*>start + 1, self.at - start - 2, "surrogatepass")
-        return json.loads(f'"{text}"') if seen & SAW_ESCAPE else text
+        return scanstring(text + '"', 0)[0] if seen & SAW_ESCAPE else text
+
+
+def parse_header(bytes text):
+    """What `json.loads` gives for the rest of a file, sooner. The text ends in the scanner's padding.
+
+    Raises ValueError for anything but strict JSON in UTF-8.
+    """
+    cdef _OutlineReader reader = _OutlineReader([])
+    cdef int seen = 0
+    reader.at = skip_space(<Text>text)
+    cdef Text end = skip_value(reader.at, 0, &seen)
+    if end == NULL or skip_space(end) != <Text>text + len(text) - PADDING:
+        raise ValueError("not strict JSON")
+    return reader.read_value()
 
 
 def build_records(outlines, const int32_t[::1] rows, list fields, Py_ssize_t count):

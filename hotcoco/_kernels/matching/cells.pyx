@@ -6,6 +6,7 @@
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.common.ranking cimport Ranked, rank, rank_key
@@ -63,6 +64,9 @@ cdef class Side:
             self.category_start.push_back(0)
             for i in range(num_images if pooled else 1, <Py_ssize_t>major_cursor.size()):
                 self.category_start.push_back(major_cursor[i])
+            take_pages(&by_minor[0], 4 * major_cursor.back())
+            take_pages(&self.rows[0], 4 * major_cursor.back())
+            take_pages(&self.images[0], 4 * major_cursor.back())
             for row in range(count):
                 if minor[row] >= 0 and major[row] >= 0:
                     by_minor[minor_cursor[minor[row]]] = row

@@ -240,3 +240,16 @@ def running_precision(const int64_t[::1] true_positives):
     for i in range(true_positives.shape[0]):
         precision[i] = _precision(true_positives[i], i + 1 - true_positives[i])
     return precision.base
+
+
+def values_above(const double[:, :, :] values, double floor):
+    """`values[values > floor]`, in one pass over a view of any strides."""
+    cdef double[::1] found = np.empty(values.shape[0] * values.shape[1] * values.shape[2])
+    cdef Py_ssize_t i, j, k, count = 0
+    with nogil:
+        for i in range(values.shape[0]):
+            for j in range(values.shape[1]):
+                for k in range(values.shape[2]):
+                    found[count] = values[i, j, k]
+                    count += values[i, j, k] > floor
+    return found.base[:count]

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.matching.cells cimport Layout, layout_of
 from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.matching.greedy cimport (
@@ -85,7 +86,12 @@ def match_cells(piece, gt, dt, const double[::1] sim, MatchRule rule, bint ids_m
     cdef Cell cell
     with nogil:
         gt_ignored.resize(layout.gt_start[num_cells])
+        take_pages(&score[first_dt], 8 * num_dt)
+        take_pages(&dt_image[first_dt], 4 * num_dt)
+        take_pages(&rank[first_dt], 4 * num_dt)
         for word in range(true_positive.shape[0]):
+            take_pages(&true_positive[word, first_dt], 8 * num_dt)
+            take_pages(&false_positive[word, first_dt], 8 * num_dt)
             lanes = lanes_of(&thresholds[0], thresholds.shape[0], area_bounds.shape[0], word, INFINITY)
             _ranges_in_word(&lanes, area_bounds, thresholds.shape[0], ranges)
             for at in range(num_dt):
