@@ -294,7 +294,7 @@ def logits_of(rles: list[Any]) -> Any:
     """Small maps as a model gives them: steep at the outline, and level elsewhere."""
     maps = np.empty((len(rles), 256, 256), np.float32)
     for at, one in enumerate(rles):
-        maps[at] = cv2.resize(np.float32(mask.decode(one), order="C"), (256, 256), interpolation=cv2.INTER_AREA)
+        maps[at] = cv2.resize(mask.decode(one).astype(np.float32, order="C"), (256, 256), interpolation=cv2.INTER_AREA)
         maps[at] = (maps[at] - 0.5) * 20
     return maps
 
