@@ -88,10 +88,11 @@ wheel: .venv/build.ok .venv/wheel.ok
 	.venv/bin/auditwheel show dist/*.whl
 	.ci/check-install build/wheel/try .venv/bin/python dist/*.whl
 
-FUZZ_TARGETS ?= columns rle
+FUZZ_TARGETS ?= columns masks rle
 FUZZ_SECONDS ?= 600
 # These kernels are built again, with sanitizers and coverage. The others are copied as they are.
-FUZZED_KERNELS := coco_json columns mask_iou mask_ops masks outlines polygons rle
+FUZZED_KERNELS := bitmaps coco_json columns logits mask_iou mask_ops masks outlines overlaps parts pixels polygons rle \
+	stacks tracing transforms
 LIBFUZZER = $(shell .venv/bin/python -c "import atheris; print(atheris.path())")/libclang_rt.fuzzer_no_main.a
 
 fuzz: build .venv/fuzz.ok

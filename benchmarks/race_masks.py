@@ -7,10 +7,10 @@ needs PyTorch.
 """
 
 import argparse
+import collections
 import json
 import math
 import multiprocessing
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -186,7 +186,13 @@ def races(rles: list[Any], singly: bool) -> Iterator[Race]:
     for order, name in [("C", "by rows"), ("F", "by columns")]:
         arrays = [np.array(mask.decode(one), order=order) for one in rles]
         yield Race(f"encode, {name}", each(rle.encode, arrays), each(rlemasklib.encode, arrays), None)
-    yield Race("decode", each(rle.decode), each(rlemasklib.decode), None)
+
+    def each_dropped(function: Callable[[Any], Any]) -> Call:
+        """Holding every bitmap would time the system's handing out of pages."""
+        return lambda: collections.deque(map(function, rles), maxlen=1)[0]
+
+    yield Race("decode", each_dropped(rle.decode), each_dropped(rlemasklib.decode), None)
+    yield Race("np.zeros, which decoding cannot beat", each_dropped(lambda _: np.zeros(size, bool)), None, None)
 
     labels = rle.to_label_map(rles[:255])
     yield Race(
@@ -208,14 +214,14 @@ def races(rles: list[Any], singly: bool) -> Iterator[Race]:
     yield Race(
         "crop",
         ours(rle.crop, window),
-        lambda: rlemasklib.crop(rles, boxes),
+        each(lambda one: rlemasklib.crop(one, boxes[0])) if singly else lambda: rlemasklib.crop(rles, boxes),
         each(lambda one: mask.encode(mask.decode(one)[top:bottom, left:right])),
     )
     padded = (height + 200, width + 200)
     yield Race(
         "paste",
         ours(rle.paste, padded, (100, 100)),
-        lambda: rlemasklib.pad(rles, [100] * 4),
+        each(lambda one: rlemasklib.pad(one, [100] * 4)) if singly else lambda: rlemasklib.pad(rles, [100] * 4),
         each(lambda one: dense_paste(one, padded, 100)),
     )
     for axis in (0, 1):
@@ -299,13 +305,16 @@ def logits_of(rles: list[Any]) -> Any:
     return maps
 
 
+def megabytes_of(field: str) -> float:
+    return int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+
+
 def peak_megabytes_added(rles: list[Any]) -> float:
-    """Run in a process of its own, whose peak so far is its input."""
+    """Run in a new process, which has little freed memory to use again. The result counts too."""
     logits = logits_of(rles)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = megabytes_of("VmRSS")
     rle.from_logits(logits, PHOTO)
-    added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return added / (2**20 if sys.platform == "darwin" else 2**10)
+    return megabytes_of("VmHWM") - before
 
 
 def race_logits(rles: list[Any]) -> None:
@@ -359,7 +368,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--function", default="", help="only the rows whose name holds this")
-    parser.add_argument("--singly", action="store_true", help="give hotcoco one mask at a time, and not the list")
+    parser.add_argument("--singly", action="store_true", help="one mask in each call, and not the list")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     frames = json.loads((options.data / "video/sa-v/auto.json").read_text(encoding="utf-8"))["masklet"]

@@ -158,3 +158,14 @@ def test_one_box_serves_all_maps():
     assert rle.from_logits(logits, (20, 30), boxes=(0, -5, 30, 25)) == rle.crop(
         rle.from_logits(logits, (30, 30)), (0, 5, 30, 25)
     )
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("size", [(1500, 1501), (7, 300_000), (300_000, 7)])
+def test_large_masks_whose_blank_bands_are_skipped(size, order):
+    before = size[1] if order == "C" else 1
+    for last in (0, before - 1, before, before + 2**18 - 1, before + 2**18, before + 2**20 - 1, size[0] * size[1] - 1):
+        flat = np.zeros(size[0] * size[1], bool)
+        flat[max(last - 3, 0) : last + 1] = True
+        pixels = flat.reshape(size, order=order)
+        assert np.array_equal(rle.decode(rle.encode(pixels)), pixels)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import hotcoco
 from hotcoco import mask, rle
 from tests.support.bitmaps import bitmaps, rle_of
 
@@ -72,3 +73,14 @@ def test_polygons_in_other_forms():
     for polygons in ([flat], (tuple(flat),), np.array([flat]), [corners(flat).tolist()], [corners(flat)[:, None]]):
         assert rle.from_polygons(polygons, (9, 10)) == expected
     assert rle.from_polygons([flat, flat], (9, 10)) == expected
+
+
+def test_an_evaluation_draws_thousands_of_parts():
+    pixels = np.random.default_rng(0).random((200, 300)) < 0.4
+    polygons = rle.to_polygons(rle_of(pixels))
+    assert len(polygons) > 5000
+    truth = {"id": 1, "image_id": 1, "category_id": 1, "segmentation": polygons, "area": 24_000, "iscrowd": 0}
+    gt = {"images": [{"id": 1, "height": 200, "width": 300}], "categories": [{"id": 1}], "annotations": [truth]}
+    found = {"image_id": 1, "category_id": 1, "segmentation": rle_of(pixels), "score": 1}
+    shapes = hotcoco.evaluate(gt, [found], "segm").shapes()
+    assert np.array_equal(rle.decode(shapes.objects["segmentation"][0]), pixels)

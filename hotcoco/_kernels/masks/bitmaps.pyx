@@ -8,6 +8,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
+from hotcoco._kernels.common.cpu cimport dispatch_avx2
 from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.masks.pixel_runs cimport STRETCH, find_differences, skip_repeats
 from hotcoco._kernels.masks.masks cimport Masks, Workspace, check_size
@@ -16,41 +17,72 @@ from hotcoco._kernels.masks.toggles cimport Toggle, Toggles, runs_from_toggles
 
 cnp.import_array()
 
+cdef enum:
+    BAND = 262144  # Pixels.
+    LARGE = 8 * BAND  # A smaller mask may well be in the cache.
+
+
+cdef inline void _gather_bits(const uint8_t* pixels, uint8_t* bits) noexcept nogil:
+    """Read a band's four quarters side by side. From memory that is 1.5 times as fast as reading it straight."""
+    cdef Py_ssize_t i, quarter = BAND // 4
+    cdef uint8_t found = 0
+    for i in range(quarter):
+        found |= pixels[i] | pixels[quarter + i] | pixels[2 * quarter + i] | pixels[3 * quarter + i]
+    bits[0] = found
+
+
+cdef Py_ssize_t _end_of_search(const uint8_t* pixels, Py_ssize_t start, Py_ssize_t total,
+                               Py_ssize_t distance) noexcept nogil:
+    """Up to where the band from `start` may hold a pixel that differs from the one a `distance` before it."""
+    cdef uint8_t bits = 1
+    if total >= LARGE and start + BAND <= total:
+        dispatch_avx2(_gather_bits, pixels + start, &bits)
+    return min(start + BAND, total if bits else start + distance)
+
 
 cdef int _encode_columns(const uint8_t* pixels, Runs& runs) except -1 nogil:
-    cdef Py_ssize_t start = 1, i, count, total = runs.height * runs.width
+    cdef Py_ssize_t band, start, stop, i, count, total = runs.height * runs.width
     cdef int offsets[STRETCH]
     reserve(runs, 512)
     runs.ends[0] = 0
     runs.count = total > 0 and pixels[0] != 0
-    while start < total:
-        start += skip_repeats(pixels + start, total - start)
-        count = find_differences(pixels + start, pixels + start - 1, min(<Py_ssize_t>STRETCH, total - start), offsets)
-        reserve(runs, runs.count + count + 1)
-        for i in range(count):
-            runs.ends[runs.count + i] = start + offsets[i]
-        runs.count += count
-        start += STRETCH
+    band = 1
+    while band < total:
+        start, stop = band, _end_of_search(pixels, band, total, 1)
+        while start < stop:
+            start += skip_repeats(pixels + start, stop - start)
+            count = find_differences(pixels + start, pixels + start - 1, min(<Py_ssize_t>STRETCH, stop - start),
+                                     offsets)
+            reserve(runs, runs.count + count + 1)
+            for i in range(count):
+                runs.ends[runs.count + i] = start + offsets[i]
+            runs.count += count
+            start += STRETCH
+        band += BAND
     runs.ends[runs.count] = total
     runs.count += 1
     return 0
 
 
 cdef int _encode_rows(const uint8_t* pixels, Runs& runs) except -1 nogil:
-    cdef Py_ssize_t start = runs.width, i, count, column, width = runs.width, total = runs.height * runs.width
+    cdef Py_ssize_t band, start, stop, i, count, column, width = runs.width, total = runs.height * runs.width
     cdef int offsets[STRETCH]
     cdef Toggles toggles
     cdef size_t at
     for column in range(width):  # The top of a column follows the bottom of the one before.
         if pixels[column] != (pixels[total - width + column - 1] if column else 0):
             toggles.found.push_back(Toggle(column, 0))
-    while start < total:
-        count = find_differences(pixels + start, pixels + start - width, min(<Py_ssize_t>STRETCH, total - start),
-                                 offsets)
-        for i in range(count):
-            at = start + offsets[i]
-            toggles.found.push_back(Toggle(at % width, at // width))
-        start += STRETCH
+    band = width
+    while band < total:
+        start, stop = band, _end_of_search(pixels, band, total, width)
+        while start < stop:
+            count = find_differences(pixels + start, pixels + start - width, min(<Py_ssize_t>STRETCH, stop - start),
+                                     offsets)
+            for i in range(count):
+                at = start + offsets[i]
+                toggles.found.push_back(Toggle(at % width, at // width))
+            start += STRETCH
+        band += BAND
     return runs_from_toggles(toggles, runs)
 
 

@@ -115,16 +115,23 @@ cdef int _draw(const double* parts, Py_ssize_t length, Workspace& work, Runs& ru
     """The union of one or more parts. Returns a Status."""
     if not _parts_are_sound(parts, length):
         return rle.BAD_COORDINATE
-    rasterise(parts + 1, <Py_ssize_t>parts[0], work.toggles, runs)
-    work.part.height, work.part.width = runs.height, runs.width
-    cdef Py_ssize_t at = 1 + <Py_ssize_t>parts[0]
-    while at < length:
-        rasterise(parts + at + 1, <Py_ssize_t>parts[at], work.toggles, work.part)
-        rle.combine(runs, work.part, False, work.merged)
-        runs.ends.swap(work.merged.ends)
-        runs.count = work.merged.count
-        at += 1 + <Py_ssize_t>parts[at]
+    _draw_union(parts, length, work, runs)
     return rle.SOUND
+
+
+cdef int _draw_union(const double* parts, Py_ssize_t length, Workspace& work, Runs& runs) except -1 nogil:
+    """Halve the parts each time, since a traced mask may have thousands."""
+    cdef Py_ssize_t middle = 1 + <Py_ssize_t>parts[0]
+    cdef Runs left, right
+    if middle == length:
+        return rasterise(parts + 1, length - 1, work.toggles, runs)
+    while middle + 1 + <Py_ssize_t>parts[middle] <= length // 2:
+        middle += 1 + <Py_ssize_t>parts[middle]
+    left.height, left.width = runs.height, runs.width
+    right.height, right.width = runs.height, runs.width
+    _draw_union(parts, middle, work, left)
+    _draw_union(parts + middle, length - middle, work, right)
+    return rle.combine(left, right, False, runs)
 
 
 cdef int _require_rows(Masks masks, const int32_t[::1] rows, Py_ssize_t length) except -1:

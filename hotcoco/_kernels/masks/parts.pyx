@@ -5,7 +5,7 @@ from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.masks.rle cimport Runs
-from hotcoco._kernels.masks.spans cimport Span, add_span, begin, finish, split
+from hotcoco._kernels.masks.spans cimport Span, add_span, begin, column_end, finish, split
 from hotcoco._kernels.masks.stacks cimport Output, Stack
 
 
@@ -34,13 +34,14 @@ cdef void _join_neighbours(const Span* spans, uint32_t count, int64_t reach, uin
             near += 1
         while spans[near].right == span.left and spans[near].bottom + reach <= span.top:
             near += 1
-        earlier[i] = own = i
+        own = i
         j = near
         while spans[j].right == span.left and spans[j].top < span.bottom + reach:
             other = _first_of_part(earlier, j)
             earlier[max(own, other)] = min(own, other)
             own = min(own, other)
             j += 1
+        earlier[i] = own
 
 
 cdef int _find_parts(Parts& parts, bint joins_corners) except -1 nogil:
@@ -102,70 +103,112 @@ def components(Stack stack not None, bint joins_corners):
     return output.result(False)
 
 
-cdef int _invert(Runs& runs) except -1 nogil:
-    if runs.ends[0] == 0:
-        runs.ends.erase(runs.ends.begin())
-        runs.count -= 1
-    else:
-        runs.ends.insert(runs.ends.begin(), <uint32_t>0)
-        runs.count += 1
+# The gaps between the spans of each column. A hole is made of gaps alone, so the rest of the background is not needed.
+cdef cppclass Gaps:
+    Parts parts
+    vector[uint32_t] span_above
+    vector[uint32_t] open_ones  # Those that touch the rest of the background.
+
+
+cdef inline bint _is_walled(Span gap, const Span* highest, const Span* lowest, int64_t reach) noexcept nogil:
+    """Say whether a gap touches nothing above the highest span of a neighbouring column, or below its lowest."""
+    return highest.top + reach <= gap.top and gap.bottom + reach <= lowest.bottom
+
+
+cdef int _find_gaps(const vector[Span]& all_spans, int64_t reach, Gaps& gaps) except -1 nogil:
+    cdef const Span* spans = all_spans.const_data()
+    cdef Py_ssize_t before = 0, first = 0, stop, after, i, count = all_spans.size()
+    cdef bint has_neighbours
+    cdef Span gap
+    gaps.parts.spans.clear()
+    gaps.span_above.clear()
+    gaps.open_ones.clear()
+    stop = column_end(all_spans, 0) if count else 0
+    while first < count:
+        after = column_end(all_spans, stop) if stop < count else count
+        has_neighbours = (spans[before].right == spans[first].left
+                          and stop < count and spans[stop].left == spans[first].right)
+        for i in range(first, stop - 1):
+            gap = Span(spans[i].left, spans[i].right, spans[i].bottom, spans[i + 1].top)
+            if not (has_neighbours and _is_walled(gap, spans + before, spans + first - 1, reach)
+                    and _is_walled(gap, spans + stop, spans + after - 1, reach)):
+                gaps.open_ones.push_back(gaps.parts.spans.size())
+            gaps.parts.spans.push_back(gap)
+            gaps.span_above.push_back(i)
+        before, first, stop = first, stop, after
     return 0
 
 
-cdef bint _has_a_gap(const vector[Span]& spans) noexcept nogil:
-    """A hole lies between two spans of one column."""
+cdef int _fill_holes(vector[Span]& spans, Gaps& gaps, uint64_t least, bint joins_corners) except -1 nogil:
+    """Stretch the span above each gap of a small hole down to the next, and return whether there was one."""
     cdef size_t i
+    cdef uint32_t gap
+    cdef bint has_filled = False
+    _find_gaps(spans, joins_corners, gaps)
+    _find_parts(gaps.parts, joins_corners)
+    _keep_large(gaps.parts, least)
+    for gap in gaps.open_ones:
+        gaps.parts.is_kept[gaps.parts.part_of[gap]] = True
+    for i in range(gaps.span_above.size()):
+        if not gaps.parts.is_kept[gaps.parts.part_of[i]]:
+            spans[gaps.span_above[i]].bottom = gaps.parts.spans[i].bottom
+            has_filled = True
+    if has_filled:
+        _join_touching(spans)
+    return has_filled
+
+
+cdef int _join_touching(vector[Span]& spans) except -1 nogil:
+    cdef size_t i, last = 0
     for i in range(1, spans.size()):
-        if spans[i].left == spans[i - 1].left:
-            return True
-    return False
+        if spans[i].left == spans[last].left and spans[i].top == spans[last].bottom:
+            spans[last].bottom = spans[i].bottom
+        else:
+            last += 1
+            spans[last] = spans[i]
+    spans.resize(last + 1)
+    return 0
 
 
-cdef int _drop_small_parts(Runs& runs, Parts& parts, uint64_t least, bint keeps_edges) except -1 nogil:
-    cdef size_t part, i, num_kept = 0
-    cdef Span span
+cdef int _keep_large(Parts& parts, uint64_t least) except -1 nogil:
+    """Return whether any part is too small."""
+    cdef size_t part
+    cdef bint has_small = False
     parts.is_kept.resize(parts.areas.size())
     for part in range(parts.areas.size()):
         parts.is_kept[part] = parts.areas[part] >= least
-        num_kept += parts.is_kept[part]
-    if num_kept == parts.areas.size():
+        has_small |= parts.areas[part] < least
+    return has_small
+
+
+cdef int _remove_small(Runs& runs, Parts& parts, Gaps& gaps, uint64_t islands, uint64_t holes,
+                       bint joins_corners) except -1 nogil:
+    cdef bint has_holes = False, has_islands = False
+    cdef size_t i
+    split(runs, parts.spans)
+    if holes > 1:
+        has_holes = _fill_holes(parts.spans, gaps, holes, not joins_corners)
+    if islands > 1:
+        _find_parts(parts, joins_corners)
+        has_islands = _keep_large(parts, islands)
+    if not (has_holes or has_islands):
         return 0
-    if keeps_edges:
-        for i in range(parts.spans.size()):
-            span = parts.spans[i]
-            if span.left == 0 or span.top == 0 or span.right == runs.width or span.bottom == runs.height:
-                parts.is_kept[parts.part_of[i]] = True
     begin(runs, runs.height, runs.width, 2 * parts.spans.size())
     for i in range(parts.spans.size()):
-        if parts.is_kept[parts.part_of[i]]:
+        if not has_islands or parts.is_kept[parts.part_of[i]]:
             add_span(runs, parts.spans[i])
     return finish(runs)
-
-
-cdef int _fill_holes(Runs& runs, Parts& parts, uint64_t least, bint joins_corners) except -1 nogil:
-    split(runs, parts.spans)
-    if not _has_a_gap(parts.spans):
-        return 0
-    _invert(runs)
-    split(runs, parts.spans)
-    _find_parts(parts, joins_corners)
-    _drop_small_parts(runs, parts, least, True)
-    return _invert(runs)
 
 
 def remove_small(Stack stack not None, uint64_t islands, uint64_t holes, bint joins_corners):
     cdef Output output = Output.__new__(Output)
     cdef Parts parts
+    cdef Gaps gaps
     cdef Runs runs
     cdef size_t row
     with nogil:
         for row in range(stack.masks.size()):
             stack.load(row, runs)
-            if holes > 1:
-                _fill_holes(runs, parts, holes, not joins_corners)
-            if islands > 1:
-                split(runs, parts.spans)
-                _find_parts(parts, joins_corners)
-                _drop_small_parts(runs, parts, islands, False)
+            _remove_small(runs, parts, gaps, islands, holes, joins_corners)
             output.add(runs)
     return output.result(stack.is_one)

@@ -13,7 +13,7 @@ from hotcoco._kernels.common.cpu cimport lowest_bit
 from hotcoco._kernels.masks.bitmaps cimport find_runs
 from hotcoco._kernels.masks.pixel_runs cimport STRETCH, find_differences
 from hotcoco._kernels.masks.rle cimport Runs, reserve
-from hotcoco._kernels.masks.spans cimport add_run, begin, finish
+from hotcoco._kernels.masks.spans cimport begin, finish
 from hotcoco._kernels.masks.stacks cimport Output, Stack, require_size
 from hotcoco._kernels.masks.toggles cimport Toggle, Toggles, runs_from_toggles
 
@@ -157,10 +157,8 @@ cdef struct LabelMap:
     uint32_t width
 
 
-cdef inline uint64_t _label_at(const LabelMap& labels, uint32_t position) noexcept nogil:
-    cdef size_t at = position
-    if labels.by_rows:
-        at = <size_t>(position % labels.height) * labels.width + position // labels.height
+cdef inline uint64_t _label_at(const LabelMap& labels, size_t column, size_t row) noexcept nogil:
+    cdef size_t at = row * labels.width + column if labels.by_rows else column * labels.height + row
     if labels.shift == 0:
         return labels.pixels[at]
     if labels.shift == 1:
@@ -179,7 +177,7 @@ cdef int _find_borders(const LabelMap& labels, Runs& runs) except -1 nogil:
     cdef Toggles toggles
     begin(runs, labels.height, labels.width, 0)
     for column in range(1, labels.width if labels.by_rows else 0):
-        if _label_at(labels, column * labels.height) != _label_at(labels, column * labels.height - 1):
+        if _label_at(labels, column, 0) != _label_at(labels, column - 1, labels.height - 1):
             toggles.found.push_back(Toggle(column, 0))
     while start < total:
         count = find_differences(labels.pixels + start, labels.pixels + start - distance,
@@ -202,23 +200,37 @@ cdef int _find_borders(const LabelMap& labels, Runs& runs) except -1 nogil:
 cdef int _sort_by_label(const LabelMap& labels, const Runs& borders, const uint64_t* background,
                         vector[uint64_t]& found, vector[Runs]& masks) except -1 nogil:
     cdef unordered_map[uint64_t, size_t] numbers  # They count from 1.
-    cdef uint32_t start = 0, stop
+    cdef size_t recent[256]  # By a label's lowest byte, which spares nearly all hashing.
+    cdef uint32_t start = 0, stop, column = 0
     cdef uint64_t label
     cdef size_t number
     cdef Py_ssize_t i
+    memset(recent, 0, sizeof(recent))
     for i in range(borders.count):
         stop = borders.ends.const_data()[i]
-        label = _label_at(labels, start)
+        if start - column * labels.height >= labels.height:
+            column = start // labels.height
+        label = _label_at(labels, column, start - column * labels.height)
         if background == NULL or label != background[0]:
-            number = numbers[label]
+            number = recent[label & 255]
+            if number == 0 or found[number - 1] != label:
+                number = numbers[label]
             if number == 0:
                 found.push_back(label)
                 number = numbers[label] = found.size()
                 masks.resize(number)
-                begin(masks[number - 1], labels.height, labels.width, 0)
-            reserve(masks[number - 1], masks[number - 1].count + 3)
-            add_run(masks[number - 1], start, stop)
+                masks.back().height, masks.back().width, masks.back().count = labels.height, labels.width, 0
+            recent[label & 255] = number
+            _add_to(masks[number - 1], start, stop)
         start = stop
+    return 0
+
+
+cdef inline int _add_to(Runs& runs, uint32_t start, uint32_t stop) except -1 nogil:
+    """Two runs of one label never touch."""
+    runs.ends.push_back(start)
+    runs.ends.push_back(stop)
+    runs.count += 2
     return 0
 
 

@@ -9,6 +9,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 
+from hotcoco._kernels.common.untracking cimport untrack
 from hotcoco._kernels.masks cimport rle
 from hotcoco._kernels.masks.counts_text cimport LONGEST_VALUE, write_string
 from hotcoco._kernels.masks.rle cimport Runs
@@ -198,8 +199,11 @@ cdef class Output:
         cdef const char* text = self.text
         cdef Encoded mask
         for mask in self.waiting:
-            counts = PyUnicode_DecodeASCII(text, mask.length, NULL)
-            self.rles.append({"size": [mask.height, mask.width], "counts": counts})
+            size = [mask.height, mask.width]
+            untrack(size)
+            rle_dict = {"size": size, "counts": PyUnicode_DecodeASCII(text, mask.length, NULL)}
+            untrack(rle_dict)
+            self.rles.append(rle_dict)
             text += mask.length
         self.waiting.clear()
         self.used = 0

@@ -7,11 +7,14 @@
 # A hole is then joined to the ring above it by a slit of no width, up from its first corner. That only swaps two links.
 # COCO's rasteriser sees level edges alone, so it draws the very same pixels.
 
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.untracking cimport untrack
 from hotcoco._kernels.masks.rle cimport Runs
 from hotcoco._kernels.masks.spans cimport Span, column_end, split
 from hotcoco._kernels.masks.stacks cimport Stack, require_few_runs
@@ -223,22 +226,27 @@ cdef int _simplify(Outlines& outlines, double tolerance) except -1 nogil:
     return 0
 
 
-cdef list _coordinates(const Corner* corners, Py_ssize_t count):
-    """Start from the last corner. Making the numbers takes most of the time, so neighbours share those that repeat."""
+cdef inline object _number(uint32_t value, vector[PyObject*]& made):
+    """Making floats would take most of the time, so those in the polygons so far are used again."""
+    cdef PyObject** slot = &made[value & (made.size() - 1)]
+    if slot[0] != NULL and PyFloat_AS_DOUBLE(<object>slot[0]) == value:
+        return <object>slot[0]
+    cdef object number = <double>value
+    slot[0] = <PyObject*>number
+    return number
+
+
+cdef list _coordinates(const Corner* corners, Py_ssize_t count, vector[PyObject*]& made):
+    """Start from the last corner."""
     cdef list polygon = PyList_New(2 * count)
-    cdef Corner corner = corners[count - 1]
+    cdef const Corner* corner
     cdef Py_ssize_t i
-    cdef object x = <double>corner.x, y = <double>corner.y
-    for i in range(count):
-        Py_INCREF(x)
-        PyList_SET_ITEM(polygon, 2 * i, x)
-        Py_INCREF(y)
-        PyList_SET_ITEM(polygon, 2 * i + 1, y)
-        if corners[i].x != corner.x:
-            x = <double>corners[i].x
-        if corners[i].y != corner.y:
-            y = <double>corners[i].y
-        corner = corners[i]
+    for i in range(2 * count):
+        corner = corners + (count - 1 if i < 2 else i // 2 - 1)
+        number = _number(corner.y if i & 1 else corner.x, made)
+        Py_INCREF(number)
+        PyList_SET_ITEM(polygon, i, number)
+    untrack(polygon)
     return polygon
 
 
@@ -259,7 +267,12 @@ def trace(Stack stack not None, double tolerance):
         if tolerance > 0:
             _simplify(outlines, tolerance)
     cdef list polygons = []
+    cdef vector[PyObject*] made  # By their lowest bits.
+    cdef size_t slots = 1
+    while slots <= min(<uint64_t>outlines.corners.size(), max(runs.height, runs.width)):
+        slots *= 2
+    made.resize(slots)
     for stop in outlines.polygon_ends:
-        polygons.append(_coordinates(outlines.corners.data() + first, stop - first))
+        polygons.append(_coordinates(outlines.corners.data() + first, stop - first, made))
         first = stop
     return polygons
