@@ -45,8 +45,7 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", type=_thread_count, help="use N threads (default: one for each core)")
 
 
-def add_report_flags(parser: argparse.ArgumentParser, *, markdown: bool = False) -> None:
-    """Add the flags of every command that prints scores."""
+def add_floor_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-under",
         metavar="NAME=FLOOR",
@@ -55,7 +54,6 @@ def add_report_flags(parser: argparse.ArgumentParser, *, markdown: bool = False)
         default=[],
         help="exit with 1 if this score, as a fraction, is below the floor; repeat it, or separate several by commas",
     )
-    add_output_flags(parser, markdown=markdown)
 
 
 def add_output_flags(parser: argparse.ArgumentParser, *, markdown: bool = False) -> None:
@@ -103,19 +101,6 @@ def write_file(write: Callable[[], object], path: str) -> int:
     return 0
 
 
-def report(
-    arguments: argparse.Namespace,
-    table: str,
-    document: Callable[[], dict[str, Any]],
-    scores: Mapping[str, float],
-    *,
-    undefined: float | None = -1.0,
-) -> int:
-    """Print the table or the document, and give the exit status. `scores` are what `--fail-under` may name."""
-    failures = [each for name, floor in arguments.fail_under for each in check_floor(name, floor, scores, undefined)]
-    return finish(arguments, table, document, failures)
-
-
 def finish(
     arguments: argparse.Namespace, text: str, document: Callable[[], dict[str, Any]], failures: Sequence[Failure]
 ) -> int:
@@ -136,7 +121,9 @@ def warnings_of(arguments: argparse.Namespace) -> list[str]:
     return list(dict.fromkeys(str(each.message) for each in arguments.caught if each.category is HotcocoWarning))
 
 
-def check_floor(name: str, floor: float, scores: Mapping[str, float | None], undefined: float | None) -> list[Failure]:
+def check_floor(
+    name: str, floor: float, scores: Mapping[str, float | None], undefined: float | None = None
+) -> list[Failure]:
     def bad(reason: str) -> list[Failure]:
         return [Failure(BAD_INPUT, f"--fail-under: {reason}")]
 

@@ -7,21 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from hotcoco._utils.errors import InputError, import_extra
-from hotcoco._utils.tables import cell, text_table
-from hotcoco.cli import gate, markdown
-from hotcoco.cli.common import (
-    Commands,
-    Failure,
-    add_command,
-    add_report_flags,
-    finish,
-    require_one_standard_input,
-    write_file,
-)
+from hotcoco.cli import gate
+from hotcoco.cli.common import Commands, add_command, require_one_standard_input, write_file
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
+from hotcoco.cli.scores import add_score_flags, report
 from hotcoco.evaluation import evaluate
 from hotcoco.result import Result
-from hotcoco.result._classes import class_cells
 
 EXAMPLES = """\
   hotcoco eval instances_val2017.json boxes.json
@@ -36,9 +27,8 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", "score boxes, masks or keypoints by AP and AR", EXAMPLES)
     add_evaluation_arguments(parser)
     add_protocol_flag(parser, "--protocol", "the rules to score by (default: coco)", default="coco")
-    parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--plots", metavar="DIR", help="write four plots into this folder, as PNG files")
-    add_report_flags(parser, markdown=True)
+    add_score_flags(parser)
     group = parser.add_argument_group("analysis")
     group.add_argument(
         "--score",
@@ -61,7 +51,6 @@ def register(commands: Commands) -> None:
         help="add the AP for each value of this key of the images, or by crowding or image_size; repeat it for more",
     )
     add_group_by_flag(group)
-    gate.add_gate_flags(parser)
     parser.set_defaults(run=run)
 
 
@@ -97,32 +86,13 @@ def run(arguments: argparse.Namespace) -> int:
         from hotcoco import plot
 
         status = write_file(lambda: plot.save_all(result, arguments.plots), arguments.plots)
-    return max(status, _report(arguments, result, baseline))
-
-
-def _report(arguments: argparse.Namespace, result: Result, baseline: gate.Document | None) -> int:
-    if baseline is not None:
-        gate.require_comparable(baseline, result.to_dict(), arguments.baseline)
-    changes = None if baseline is None else gate.changes(baseline["stats"], result.stats)
     texts, additions = _analyses(arguments, result)
-    failures = [Failure(0, f"note: {note}") for note in result.notes]
-    if arguments.fail_under or arguments.max_drop:
-        failures += gate.failures(
-            arguments, {"stats": result.stats, "per_class": result.per_class} | additions, baseline
-        )
-    tables = [] if changes is None else [gate.change_cells(changes)]
-    classes = [class_cells(result.per_class)] if arguments.per_class else []
-    if arguments.markdown:
-        stats = [["score", "value"], *([key, cell(gate.defined(score))] for key, score in result.stats.items())]
-        parts = [*map(markdown.table, (tables or [stats]) + classes), *map(markdown.verbatim, texts)]
-        settings, count = result.settings, len(result.images)
-        title = f"{arguments.results}: {settings['protocol'].upper()} {settings['iou_type']} on {count:,} images"
-        text = markdown.summary(arguments, title, failures, parts)
-    else:
-        text = "\n\n".join([str(result), *map(text_table, tables + classes), *texts])
-    additions |= {"notes": result.notes} if result.notes else {}
-    additions |= {} if changes is None else {"baseline": changes}
-    return finish(arguments, text, lambda: result.to_dict() | additions, failures)
+    if result.notes:
+        additions["notes"] = result.notes
+    judged = report(
+        arguments, arguments.results, result, baseline, texts=texts, additions=additions, notes=result.notes
+    )
+    return max(status, judged)
 
 
 def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str], dict[str, Any]]:

@@ -1,9 +1,11 @@
-"""The CI gate of `hotcoco eval`: floors on scores, and limits on their fall from a baseline."""
+"""The CI gate of every command that scores: floors on scores, and limits on their fall from a baseline."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from hotcoco._family.scores import Scores
+from hotcoco._utils.comparable import mismatch
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.tables import Cells, cell, signed
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure, check_floor, named_numbers
@@ -12,7 +14,6 @@ from hotcoco.io._sources.files import name_of, read_json
 Document: TypeAlias = Mapping[str, Any]
 
 _AT_A_THRESHOLD = ("precision", "recall", "F1")  # With `--score`, these are the ones at that threshold.
-_CLASS_SCORES = ("AP", "AP50", "AP75", "AR", *_AT_A_THRESHOLD)
 _EVERY_CLASS = "*"
 _USUAL_MIN_OBJECTS = 10
 _ROUNDING = 1e-12
@@ -21,8 +22,7 @@ _ROUNDING = 1e-12
 def add_gate_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "CI gate",
-        "A NAME, here and in --fail-under, is a score such as AP50, or a class's as in AP/person or 'AP/*'.\n"
-        "With --score, precision, recall and F1 are those at that threshold.",
+        "A NAME, here and in --fail-under, is a score of the table, or a class's as in SCORE/person or 'SCORE/*'.",
     )
     group.add_argument("--baseline", metavar="FILE", help="compare with an earlier output of --json")
     group.add_argument(
@@ -49,42 +49,25 @@ def read_baseline(arguments: argparse.Namespace) -> Document | None:
             raise InputError(f"--max-drop: {name}={amount:g} is not a fraction from 0 to 1. One point of AP is 0.01")
     if arguments.baseline is None:
         if arguments.max_drop:
-            raise InputError("--max-drop needs --baseline FILE, an earlier output of `hotcoco eval --json`")
+            raise InputError("--max-drop needs --baseline FILE, an earlier output of this command with --json")
         return None
     baseline: Document = read_json(arguments.baseline)
-    if not _is_document(baseline):
-        raise InputError(f"{name_of(arguments.baseline)} is not a baseline: make one with `hotcoco eval --json`")
+    stats = baseline.get("stats") if isinstance(baseline, dict) else None
+    if not (isinstance(stats, dict) and stats and all(isinstance(each, int | float | None) for each in stats.values())):
+        raise _not_a_baseline(arguments.baseline)
     return baseline
 
 
-def _is_document(found: Any) -> bool:
-    if not _holds_scores(found) or not all(isinstance(found.get(key), dict) for key in ("settings", "images")):
-        return False
-    if not all(map(_is_score, found["stats"].values())):
-        return False
-    return "operating_point" not in found or _holds_scores(found["operating_point"])
+def _not_a_baseline(path: str) -> InputError:
+    return InputError(f"{name_of(path)} is not a baseline: make one by running this command with --json")
 
 
-def _holds_scores(part: Any) -> bool:
-    if not isinstance(part, dict):
-        return False
-    stats, classes = part.get("stats"), part.get("per_class")
-    if not isinstance(stats, dict) or not isinstance(classes, list):
-        return False
-    if not all(isinstance(row, dict) and isinstance(row.get("id"), int | float | str) for row in classes):
-        return False
-    return all(_is_score(row.get(key)) for row in [stats, *classes] for key in _CLASS_SCORES)
-
-
-def _is_score(value: Any) -> bool:
-    # VOC 2007 adds up eleven elevenths, which is a little more than 1.
-    return value is None or (isinstance(value, int | float) and -1 <= value <= 1 + 1e-9)
-
-
-def require_comparable(baseline: Document, document: Document, path: str) -> None:
-    from hotcoco._utils.comparable import mismatch
-
-    reason, counts = mismatch(baseline, document), [each["images"].get("scored") for each in (baseline, document)]
+def require_comparable(baseline: Document, result: Scores, path: str) -> None:
+    if not _is_document_of(baseline, result):
+        raise _not_a_baseline(path)
+    document = result.to_dict()
+    reason = mismatch({"settings": {}, **baseline}, document)
+    counts = [each.get("images", {}).get("scored") for each in (baseline, document)]
     if reason is None and counts[0] != counts[1]:
         reason = "they have {} and {} images".format(*counts)
     if reason is not None:
@@ -96,13 +79,36 @@ def require_comparable(baseline: Document, document: Document, path: str) -> Non
         warn(f"the baseline {name_of(path)} has no fingerprint, so it may be for other ground truth. Make it again")
 
 
-def changes(baseline: Mapping[str, float], stats: Mapping[str, float]) -> dict[str, dict[str, float | None]]:
+def _is_document_of(found: Document, result: Scores) -> bool:
+    """Say whether a result of this task could have written a document."""
+    if not all(isinstance(found.get(key, {}), dict) for key in ("settings", "images")):
+        return False
+    own_keys = result._details().keys() & found.keys()
+    try:
+        parts = [(found["stats"], result._class_rows_in(found))]
+        if "operating_point" in found:
+            parts.append((found["operating_point"]["stats"], found["operating_point"]["per_class"]))
+        ids = [row["id"] for _, rows in parts for row in rows]
+        scores = [row.get(key) for stats, rows in parts for row in [stats, *rows] for key in result._CLASS_SCORES]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return False
+    return bool(own_keys) and all(isinstance(key, int | float | str) for key in ids) and all(map(_is_score, scores))
+
+
+def _is_score(value: Any) -> bool:
+    # VOC 2007 adds up eleven elevenths, which is a little more than 1.
+    return value is None or (isinstance(value, int | float) and value <= 1 + 1e-9)
+
+
+def changes(baseline: Document, result: Scores) -> dict[str, dict[str, float | None]]:
     """Give each score's `baseline`, `value` and `change`."""
-    pairs = {key: (defined(baseline.get(key)), defined(now)) for key, now in stats.items()}
-    return {
-        key: {"baseline": before, "value": now, "change": None if before is None or now is None else now - before}
-        for key, (before, now) in pairs.items()
-    }
+    earlier = _defined(baseline["stats"], result)
+    rows = {}
+    for name, now in _defined(result.stats, result).items():
+        before = earlier.get(name)
+        change = None if before is None or now is None else now - before
+        rows[name] = {"baseline": before, "value": now, "change": change}
+    return rows
 
 
 def change_cells(rows: Mapping[str, Mapping[str, Any]]) -> Cells:
@@ -110,8 +116,8 @@ def change_cells(rows: Mapping[str, Mapping[str, Any]]) -> Cells:
     return [["score", "baseline", "now", "change"], *body]
 
 
-def defined(score: float | None) -> float | None:
-    return None if score is None or score == -1 else float(score)
+def _defined(stats: Mapping[str, float | None], result: Scores) -> dict[str, float | None]:
+    return {name: None if score == result._UNDEFINED else score for name, score in stats.items()}
 
 
 class _Score(NamedTuple):
@@ -120,22 +126,37 @@ class _Score(NamedTuple):
     before: float | None
 
 
-def failures(arguments: argparse.Namespace, document: Document, baseline: Document | None) -> list[Failure]:
-    """Judge the floors and the drops. Both documents are as `--json` prints them."""
+def failures(
+    arguments: argparse.Namespace, result: Scores, additions: Document, baseline: Document | None
+) -> list[Failure]:
+    """Judge the floors and the drops. `additions` are what the analyses add to the JSON."""
+    classes = [{**row, "num_gt": result._num_objects(row)} for row in result.per_class]
+    now = {"stats": _defined(result.stats, result), "per_class": classes, **additions}
+    if baseline is not None:
+        stats, classes = _defined(baseline["stats"], result), result._class_rows_in(baseline)
+        baseline = {**baseline, "stats": stats, "per_class": classes}
     found = []
     for flag, limits in ("--fail-under", arguments.fail_under), ("--max-drop", arguments.max_drop):
         for name, limit in limits:
             try:
-                found += _judge(flag, name, limit, arguments, document, baseline)
+                found += _judge(flag, name, limit, arguments, result, now, baseline)
             except InputError as reason:  # The other limits are still judged.
                 found.append(Failure(BAD_INPUT, f"{flag}: {reason}"))
     return found
 
 
 def _judge(
-    flag: str, name: str, limit: float, arguments: argparse.Namespace, now: Document, before: Document | None
+    flag: str,
+    name: str,
+    limit: float,
+    arguments: argparse.Namespace,
+    result: Scores,
+    now: Document,
+    before: Document | None,
 ) -> list[Failure]:
-    key, wanted = _key_and_class(name, now)
+    key, wanted = _key_and_class(name, now, result._CLASS_SCORES)
+    if key in result._ERROR_COUNTS:
+        raise InputError(f"{name} counts errors, so this limit would let it grow. Name a score, where more is better")
     is_drop = flag == "--max-drop"
     if before is None or not is_drop:
         before = {"stats": {}, "per_class": []}
@@ -144,25 +165,25 @@ def _judge(
         if is_drop:
             before = _counts_of_baseline(before, name, arguments.score.get("score"))
 
-    notes = []
+    notes: list[Failure] = []
     if wanted is None:
-        scores = [_Score(key, defined(now["stats"][key]), defined(before["stats"].get(key)))]
+        scores = [_Score(key, now["stats"][key], before["stats"].get(key))]
     else:
-        rows, notes = _judged_classes(flag, name, _classes_named(wanted, name, now), arguments.min_objects)
+        rows, notes = _judged_classes(flag, name, _classes_named(wanted, key, name, now), arguments.min_objects)
         earlier = {row["id"]: row.get(key) for row in before["per_class"]}
         scores = [_Score(f"{key}/{row['name']}", row[key], earlier.get(row["id"])) for row in rows]
     check = _check_drop if is_drop else _check_floor
     return [failure for score in scores for failure in check(score, limit)] + notes
 
 
-def _key_and_class(name: str, document: Document) -> tuple[str, str | None]:
-    """Split a name into a score and a class, which is None for the whole. A class's name alone means its AP."""
+def _key_and_class(name: str, document: Document, class_scores: Sequence[str]) -> tuple[str, str | None]:
+    """Split a name into a score and a class, which is None for the whole. A class's name alone means its main score."""
     if name in document["stats"] or (name in _AT_A_THRESHOLD and "operating_point" in document):
         return name, None
     key, _, wanted = name.partition("/")
-    if key in _CLASS_SCORES and wanted:
+    if key in class_scores and wanted:
         return key, wanted
-    return "AP", name
+    return class_scores[0], name
 
 
 def _counts_of_baseline(baseline: Document, name: str, fixed_score: float | None) -> Document:
@@ -175,7 +196,7 @@ def _counts_of_baseline(baseline: Document, name: str, fixed_score: float | None
     return point
 
 
-def _classes_named(wanted: str, name: str, document: Document) -> list[Document]:
+def _classes_named(wanted: str, key: str, name: str, document: Document) -> list[Document]:
     classes = document["per_class"]
     by_name = [row for row in classes if wanted in (row["name"], _EVERY_CLASS)]
     by_id = [row for row in classes if str(row["id"]) == wanted]
@@ -183,10 +204,10 @@ def _classes_named(wanted: str, name: str, document: Document) -> list[Document]
         return by_name or by_id
     if wanted != name:
         raise InputError(f"there is no class with the name or id {wanted!r}")
-    if name in _AT_A_THRESHOLD:
+    if name in _AT_A_THRESHOLD and key == "AP":
         raise InputError(f"{name} needs a threshold on the score. Give one with --score")
     known = ", ".join(document["stats"])
-    raise InputError(f"there is no score named {name!r}, only {known}, and a class's as in AP/NAME")
+    raise InputError(f"there is no score named {name!r}, only {known}, and a class's as in {key}/NAME")
 
 
 def _judged_classes(
@@ -207,7 +228,7 @@ def _judged_classes(
 def _check_floor(score: _Score, floor: float) -> list[Failure]:
     if score.now is None and score.name.partition("/")[0] == "precision":
         return [Failure(BAD_INPUT, f"--fail-under: {score.name} is undefined, since no detection is kept")]
-    return check_floor(score.name, floor, {score.name: score.now}, None)
+    return check_floor(score.name, floor, {score.name: score.now})
 
 
 def _check_drop(score: _Score, amount: float) -> list[Failure]:

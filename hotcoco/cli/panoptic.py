@@ -2,7 +2,9 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input
+from hotcoco.cli import gate
+from hotcoco.cli.common import Commands, add_command, require_one_standard_input
+from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
   hotcoco panoptic panoptic_val2017.json predictions.json
@@ -16,16 +18,14 @@ def register(commands: Commands) -> None:
     parser.add_argument("pred", metavar="PRED", help="the predictions, in the same format")
     parser.add_argument("--gt-folder", metavar="DIR", help="the ground truth's PNGs (default: GT without .json)")
     parser.add_argument("--pred-folder", metavar="DIR", help="the predictions' PNGs (default: PRED without .json)")
-    parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
-    add_report_flags(parser)
+    add_score_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco._utils.tables import text_table
     from hotcoco.panoptic import evaluate
 
-    require_one_standard_input(arguments.gt, arguments.pred)
-    evaluator = evaluate(arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder)
-    table = f"{evaluator}\n\n{text_table(evaluator._class_cells())}" if arguments.per_class else str(evaluator)
-    return report(arguments, table, evaluator.to_dict, evaluator.stats)
+    require_one_standard_input(arguments.gt, arguments.pred, arguments.baseline)
+    baseline = gate.read_baseline(arguments)
+    result = evaluate(arguments.gt, arguments.pred, gt_folder=arguments.gt_folder, pred_folder=arguments.pred_folder)
+    return report(arguments, arguments.pred, result, baseline)

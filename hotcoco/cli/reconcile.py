@@ -2,7 +2,7 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco.cli.common import Commands, add_command, add_floor_flag, add_output_flags, check_floor, finish
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.reconciliation import reconcile
 
@@ -17,11 +17,13 @@ def register(commands: Commands) -> None:
     parser.usage = "%(prog)s GT RESULTS --from PROTOCOL --to PROTOCOL [options]"
     add_protocol_flag(parser, "--from", "the rules to start from", dest="source", required=True)
     add_protocol_flag(parser, "--to", "the rules to end on", dest="target", required=True)
-    add_report_flags(parser)
+    add_floor_flag(parser)
+    add_output_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     options = evaluation_options(arguments) | {"iou_type": arguments.iou_type}
     found = reconcile(arguments.gt, arguments.results, arguments.source, arguments.target, **options)
-    return report(arguments, str(found), found.to_dict, found.stats)
+    failures = [each for name, floor in arguments.fail_under for each in check_floor(name, floor, found.stats, -1)]
+    return finish(arguments, str(found), found.to_dict, failures)

@@ -3,7 +3,9 @@
 import argparse
 
 from hotcoco._utils.errors import InputError
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report
+from hotcoco.cli import gate
+from hotcoco.cli.common import Commands, add_command
+from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
   hotcoco semantic labels predictions --classes names.txt --per-class
@@ -37,15 +39,14 @@ def register(commands: Commands) -> None:
     for side in ("gt", "pred"):
         help_text = f"read only the files of {side.upper()} whose names end so, and pair them by the rest"
         parser.add_argument(f"--{side}-suffix", metavar="TEXT", default=".png", help=help_text)
-    parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
-    add_report_flags(parser)
+    add_score_flags(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco._utils.tables import text_table
     from hotcoco.semantic import evaluate
 
+    baseline = gate.read_baseline(arguments)
     result = evaluate(
         arguments.gt,
         arguments.pred,
@@ -55,8 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         gt_suffix=arguments.gt_suffix,
         pred_suffix=arguments.pred_suffix,
     )
-    table = f"{result}\n\n{text_table(result._class_cells())}" if arguments.per_class else str(result)
-    return report(arguments, table, result.to_dict, result.stats)
+    return report(arguments, arguments.pred, result, baseline)
 
 
 def _ignore_index(word: str) -> int | str | None:

@@ -2,7 +2,9 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_report_flags, report, require_one_standard_input, write_file
+from hotcoco.cli import gate
+from hotcoco.cli.common import Commands, add_command, require_one_standard_input, write_file
+from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
   hotcoco track MOT17/train runs/mine
@@ -31,7 +33,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--events", metavar="FILE", help="write each match, switch, miss and false positive as .csv, .jsonl or .parquet"
     )
-    add_report_flags(parser)
+    add_score_flags(parser, per_class=False)
     parser.set_defaults(run=run)
 
 
@@ -40,7 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     from hotcoco.io._formats.mot import read_seqmap
     from hotcoco.tracking import evaluate
 
-    require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap)
+    require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap, arguments.baseline)
+    baseline = gate.read_baseline(arguments)
     if arguments.events is not None:
         table_suffix(arguments.events)
     sequences = None if arguments.seqmap is None else read_seqmap(arguments.seqmap)
@@ -55,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     if arguments.events is not None:
         status = write_file(lambda: write_table(arguments.events, result.events()), arguments.events)
-    return max(status, report(arguments, str(result), result.to_dict, result.stats, undefined=None))
+    return max(status, report(arguments, arguments.tracker, result, baseline))
 
 
 def _classes(word: str) -> list[int]:

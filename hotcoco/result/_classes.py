@@ -1,6 +1,5 @@
 """Each class's scores, and how precision and recall follow the score threshold."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,13 +64,6 @@ def _best_f1(sweep: Sweep | None) -> dict[str, Any]:
         return dict.fromkeys(_BEST_F1) | {"F1": 0.0, "recall": 0.0}
     columns = sweep.f1, sweep.score, sweep.precision, sweep.recall
     return {key: float(column[best]) for key, column in zip(_BEST_F1, columns, strict=True)}
-
-
-def flat_scores(rows: Sequence[Record], keys: Sequence[str]) -> dict[str, Any]:
-    """Name each class's scores as KEY/NAME."""
-    uses = Counter(row["name"] for row in rows)
-    names = [row["name"] if uses[row["name"]] == 1 else f"{row['name']} ({row['id']})" for row in rows]
-    return {f"{key}/{name}": row[key] for key in keys for name, row in zip(names, rows, strict=True)}
 
 
 def class_cells(rows: Sequence[Record]) -> Cells:

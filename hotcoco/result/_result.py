@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,11 @@ from hotcoco._core.curves import UNDEFINED, sample_table
 from hotcoco._core.curves import Curves as SampledCurves
 from hotcoco._core.options import as_ids, distinct_ids
 from hotcoco._core.summary import SummaryRow, mean_of_defined, score_of
+from hotcoco._family.scores import Scores
 from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import tracks_inputs
-from hotcoco._utils.tables import cell, html_table, strict_json
-from hotcoco._version import __version__
+from hotcoco._utils.tables import Cells, cell, html_table, strict_json
 from hotcoco.result import _across_classes, _classes, _images, _matches, _storage
 from hotcoco.result._curves import Curves, curves_of
 from hotcoco.result._data import EvaluationData
@@ -27,7 +27,7 @@ from hotcoco.result._matches import Matches, Overlaps
 from hotcoco.result._weighted import WeightedScores, images_of_objects, weighted_scores
 
 
-class Result:
+class Result(Scores):
     """The scores of one evaluation, and the matches behind them. `str(result)` is the table of scores.
 
     `evaluate` and `StreamingEval.compute` make these. Everything but `stats` is computed when it is asked for, from
@@ -38,11 +38,6 @@ class Result:
     data : EvaluationData
         What an evaluation found. Its type is private, so do not make a `Result` yourself.
 
-    Attributes
-    ----------
-    stats : dict of str to float
-        The table's numbers, as fractions. A score that is undefined is -1.
-
     Examples
     --------
     >>> import hotcoco
@@ -51,9 +46,12 @@ class Result:
     ['person', 'car', 'dog']
     >>> result.confusion_matrix().shape
     (4, 4)
+    >>> list(result.to_flat_dict("val/", per_class=True))[-2:]
+    ['val/AP/car', 'val/AP/dog']
     """
 
     __module__ = "hotcoco"
+    _CLASS_SCORES = ("AP", "AP50", "AP75", "AR", "precision", "recall", "F1")
 
     def __init__(self, data: EvaluationData) -> None:
         self._summarize(data)
@@ -62,7 +60,11 @@ class Result:
         settings = data.settings
         self._data, self._scores = data, settings.integrate(data.table)
         self._summary = [(row, self._score_of(row)) for row in settings.protocol.summary.rows(settings)]
-        self.stats = {row.key: score for row, score in self._summary}
+
+    @functools.cached_property
+    def stats(self) -> dict[str, float]:
+        """The table's numbers, as fractions. A score that is undefined is -1."""
+        return {row.key: score for row, score in self._summary}
 
     def _score_of(self, row: SummaryRow) -> float:
         data, scores = self._data, self._scores
@@ -125,9 +127,7 @@ class Result:
     @property
     def settings(self) -> dict[str, Any]:
         """The protocol, the geometry and each option as it applied, in `evaluate`'s spelling and as strict JSON."""
-        settings = self._data.settings.describe()
-        settings.setdefault("sigmas", None)  # Every document has had this key.
-        strict: dict[str, Any] = strict_json(settings)
+        strict: dict[str, Any] = strict_json(self._data.settings.describe())
         return strict
 
     @functools.cached_property
@@ -383,52 +383,28 @@ class Result:
             raise InputError(f"n must be at least 0, not {n}")
         return _images.worst_images(self._data, n, _number("score", score), self._data.settings.lane_at(iou))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give the scores, and what was scored, as strict JSON.
-
-        Returns
-        -------
-        dict
-            It has `version`, `settings`, the `fingerprint` and `fields_fingerprint` of the ground truth, the counts
-            of `images`, `stats` and `per_class`.
-        """
+    def _details(self) -> dict[str, Any]:
         ids = self._data.ids
         images = {
             "scored": len(ids.image_ids),
             "in_ground_truth": ids.images_in_ground_truth,
             "without_detections": ids.images_without_detections,
         }
-        document = {"version": __version__, "settings": self.settings, "fingerprint": self.fingerprint}
-        document["fields_fingerprint"] = self.fields_fingerprint
-        strict: dict[str, Any] = strict_json(
-            document | {"images": images, "stats": self.stats, "per_class": self._class_rows}
-        )
-        return strict
+        return {"fields_fingerprint": self.fields_fingerprint, "images": images}
 
-    def to_flat_dict(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
-        """Give the scores as one level of floats, for a logger such as TensorBoard or Weights & Biases.
+    def _title(self) -> str:
+        settings = self._data.settings
+        return f"{settings.protocol.name.upper()} {settings.geometry.name} on {len(self._data.ids.image_ids):,} images"
 
-        Parameters
-        ----------
-        prefix : str, optional
-            Goes before each key, as in "val/".
-        per_class : bool, default False
-            Add each class's AP, as "AP/person". Classes that share a name get their ids too, as "AP/crane (7)".
+    def _cells(self) -> Cells:
+        rows = ([name, cell(None if score == UNDEFINED else score)] for name, score in self.stats.items())
+        return [["score", "value"], *rows]
 
-        Returns
-        -------
-        dict of str to float
-            An undefined score is left out, so that no chart shows it as -1.
+    def _class_cells(self) -> Cells:
+        return _classes.class_cells(self._class_rows)
 
-        Examples
-        --------
-        >>> import hotcoco
-        >>> result = hotcoco.evaluate("examples/instances.json", "examples/boxes.json")
-        >>> list(result.to_flat_dict("val/", per_class=True))[-2:]
-        ['val/AP/car', 'val/AP/dog']
-        """
-        scores = self.stats | (_classes.flat_scores(self._class_rows, ["AP"]) if per_class else {})
-        return {prefix + key: score for key, score in scores.items() if score not in (None, UNDEFINED)}
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["num_gt"])
 
     def __str__(self) -> str:
         settings, ap = self._data.settings, self._scores.ap
@@ -438,14 +414,10 @@ class Result:
         )
         return settings.protocol.summary.format(settings, self._summary, classes)
 
-    __repr__ = __str__
-
     def _repr_html_(self) -> str:
-        settings, ids = self._data.settings, self._data.ids
-        stats = [list(self.stats), [cell(None if score == UNDEFINED else score) for score in self.stats.values()]]
-        caption = f"{settings.protocol.name.upper()} {settings.geometry.name}, images: {len(ids.image_ids):,}"
-        classes = html_table(_classes.class_cells(self._class_rows), "Scores by class")
-        return f"{html_table(stats, caption)}<details><summary>Classes</summary>{classes}</details>"
+        stats = html_table(list(zip(*self._cells()[1:], strict=True)), self._title())
+        classes = html_table(self._class_cells(), "Scores by class")
+        return f"{stats}<details><summary>Classes</summary>{classes}</details>"
 
     def __getstate__(self) -> dict[str, Any]:
         return _storage.store(self._data)

@@ -2,36 +2,32 @@
 
 # The class is defined here because pickles name its module.
 
-import threading
+import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotcoco._checks import Checker
 from hotcoco._core.settings import Per
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Names, Role
 from hotcoco._data.units import NAME_THE_IMAGES
-from hotcoco._family import distributed as _distributed
+from hotcoco._family.evaluator import Evaluator
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
-from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.errors import InputError
 from hotcoco.io._names import names_by_label
 from hotcoco.io._readers import read_ground_truth, require_read
 from hotcoco.result import Result
 from hotcoco.streaming import _batch
-from hotcoco.streaming._config import StreamConfig, require_same
-from hotcoco.streaming._ground_truth import KeptGroundTruth
-from hotcoco.streaming._keys import Key, name_of
+from hotcoco.streaming._config import StreamConfig
+from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth, location_of
 from hotcoco.streaming._result import evaluation_of
-from hotcoco.streaming._store import ImageStore, require_same_truth
+from hotcoco.streaming._store import ImageStore, upgraded_images
 
 __all__ = ["StreamingEval"]
 
-# Format 1 had the options that were given, and no pairs. Format 2 has the settings with their defaults filled in.
-_FORMAT_VERSION = 2
-_OWN_ATTRIBUTES = ("_config", "_gt", "_store", "_checker", "_lock")
+_OWN_ATTRIBUTES = ("_config", "_gt", "_gt_location", "_ledger", "_lock")
 
 
-class StreamingEval:
+class StreamingEval(Evaluator):
     """An evaluator that matches each batch as it comes, and keeps only the matches. Threads may share it.
 
     Parameters
@@ -64,6 +60,10 @@ class StreamingEval:
     >>> round(evaluator.compute().stats["AP"], 3)
     0.5
     """
+
+    _FORMAT = 3
+    _ledger: ImageStore
+    _gt: KeptGroundTruth | AbsentGroundTruth | None
 
     def __init__(
         self,
@@ -99,15 +99,8 @@ class StreamingEval:
         self._gt = None if truth is None else KeptGroundTruth.of(truth, settings)
         settings = settings if self._gt is None else self._gt.settings
         self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
-        self._start()
-
-    def _start(self) -> None:
-        self._store, self._checker, self._lock = ImageStore(self._config.settings), Checker(), threading.RLock()
-
-    def reset(self) -> None:
-        """Forget all images, and keep the settings and `gt`."""
-        with self._lock:
-            self._store, self._checker = ImageStore(self._config.settings), Checker()
+        self._gt_location = location_of(gt, reading)
+        Evaluator.__init__(self)
 
     def update(self, predictions: Iterable[Mapping[str, Any]], targets: Iterable[Mapping[str, Any]]) -> None:
         """Score a batch. Values are lists, arrays or tensors, and are copied.
@@ -124,29 +117,13 @@ class StreamingEval:
         InputError
             If the batch cannot be used. It then changes nothing.
         """
-        images = _batch.read_images(predictions, targets, self._config, self._gt)
+        gt = self._whole_gt()
+        images = _batch.read_images(predictions, targets, self._config, gt)
         with self._lock:
-            if images := self._new_among(images):
-                batch = _batch.score(images, self._config, self._gt, self._checker)
-                fingerprints = {image.key: image.fingerprint for image in images}
-                self._store.add(fingerprints, batch, keep_shapes=self._config.keep_shapes)
-
-    def _new_among(self, images: list[_batch.Image]) -> list[_batch.Image]:
-        new: dict[Key, _batch.Image] = {}
-        repeats = []
-        for image in images:
-            self._store.require_same_kind(image.key)
-            first = self._store.entries.get(image.key) or new.setdefault(image.key, image)
-            if first is not image:
-                require_same_truth(image.key, first.fingerprint, image.fingerprint)
-                repeats.append(image.key)
-        if repeats:
-            self._checker.warn(
-                "repeated image",
-                f"some images have come twice, starting with {name_of(repeats[0])}, and only their first predictions "
-                "count. If a new epoch has begun, call reset() first.",
-            )
-        return list(new.values())
+            if images := self._ledger.new_images(images):
+                batch = _batch.score(images, self._config, gt, self._ledger.checker)
+                origins = None if gt is None else gt.origins([image.key for image in images])
+                self._ledger.add_batch(images, batch, origins, keep_shapes=self._config.keep_shapes)
 
     def compute(self) -> Result:
         """Score the images so far. This changes nothing, so more batches may follow.
@@ -157,76 +134,63 @@ class StreamingEval:
             Identical to what `evaluate` gives for those images.
         """
         with self._lock:
-            data = evaluation_of(self._store, self._config, self._gt)
+            data = evaluation_of(self._ledger, self._config, self._gt)
         return Result(data)
 
-    def merge(self, other: "StreamingEval") -> None:
-        """Add the images of another evaluator. Of an image that both have, this one's copy stays.
+    def _whole_gt(self) -> KeptGroundTruth | None:
+        gt = self._gt
+        if isinstance(gt, AbsentGroundTruth):
+            gt = self._gt = gt.read_again(self._gt_location, self._config.settings)
+        return gt
 
-        Parameters
-        ----------
-        other : StreamingEval
-            An evaluator with the same settings and `gt`. It is left unchanged.
-        """
-        if not isinstance(other, StreamingEval):
-            raise InputTypeError(f"merge takes another StreamingEval, not a {type(other).__name__}")
-        require_same(self._signature(), other._signature(), "the two evaluators")
-        images = other._images()
-        with self._lock:
-            self._store.merge(images)
-
-    def synchronize(self, group: Any = None) -> None:
-        """Give every rank of a torch.distributed group all their images. Outside a process group, do nothing.
-
-        Every rank of the group must call it, also one that has no images. If it fails, it does so on all of them.
-
-        Parameters
-        ----------
-        group : torch.distributed.ProcessGroup, optional
-            The default is all ranks.
-        """
-        if not _distributed.is_member(group):
-            return
-        # The settings go first: with others, a rank would trip over a state alone, and leave the rest waiting.
-        (first, expected), *others = _distributed.from_each_rank(self._signature(), group)
-        for rank, signature in others:
-            require_same(expected, signature, f"ranks {first} and {rank}")
-        with self._lock:
-            merged = ImageStore(self._config.settings)
-            for rank, state in _distributed.from_each_rank(self._images(), group):
-                merged.merge(state, rank)
-            merged.sort_by_rank()
-            self._store = merged
-
-    def _images(self) -> dict[str, Any]:
-        with self._lock:
-            return self._store.to_state()
+    def _new_ledger(self) -> ImageStore:
+        return ImageStore(self._config.settings)
 
     def _signature(self) -> dict[str, Any]:
-        gt = None if self._gt is None else self._gt.fingerprint
-        return {"the format version": _FORMAT_VERSION, **self._config.signature(), "gt": gt}
+        return self._config.signature() | {"gt": None if self._gt is None else self._gt.fingerprint}
+
+    def _options(self) -> dict[str, Any]:
+        """An evaluator without images is on its way to a worker, and one with images is a shard on its way back."""
+        gt = self._gt
+        if isinstance(gt, KeptGroundTruth) and self._ledger.images and gt.is_large:
+            gt = gt.absent()
+        stored = None if gt is None else gt.to_state()
+        return {"settings": self._config.to_state(), "gt": stored, "gt_location": self._gt_location}
+
+    def _configure(self, options: dict[str, Any]) -> None:
+        self._config = StreamConfig.from_state(options["settings"])
+        gt, self._gt_location = options["gt"], options["gt_location"]
+        if gt is not None and "columns" in gt:
+            self._gt = KeptGroundTruth.from_state(gt, self._config.settings)
+        else:
+            self._gt = gt and AbsentGroundTruth(**gt)
+        Evaluator.__init__(self)
+
+    def _upgraded(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Formats 1 and 2 had all of `gt`, and so their images did not say where in it they were from."""
+        if "format" in state:
+            return state
+        options = {"settings": state["settings"], "gt": state["gt"], "gt_location": None}
+        self._configure(options)
+        ledger = upgraded_images(state["ledger"], self._whole_gt())
+        return {"options": options, "ledger": ledger, "attributes": state["attributes"]}
 
     def __getstate__(self) -> dict[str, Any]:
-        """Give builtins and arrays only, so that the format outlives any private class."""
-        return {
-            "version": _FORMAT_VERSION,
-            "settings": self._config.to_state(),
-            "gt": None if self._gt is None else self._gt.to_state(),
-            "ledger": self._images(),
-            "attributes": {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES},
-        }
+        attributes = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}
+        return super().__getstate__() | {"attributes": attributes}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") not in range(1, _FORMAT_VERSION + 1):
-            raise InputError(
-                f"this StreamingEval was pickled in format version {state.get('version')!r}, but this hotcoco reads "
-                f"version {_FORMAT_VERSION} and earlier. Open it with the release that wrote it, or a later one."
-            )
-        vars(self).update(state["attributes"])
-        self._config = StreamConfig.from_state(state["settings"], state["version"])
-        self._gt = None if state["gt"] is None else KeptGroundTruth.from_state(state["gt"], self._config.settings)
-        self._start()
-        self._store.merge(state["ledger"])
+    def __copy__(self) -> "StreamingEval":
+        return self._copy_with(self.__getstate__())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "StreamingEval":
+        return self._copy_with(copy.deepcopy(self.__getstate__(), memo))
+
+    def _copy_with(self, state: dict[str, Any]) -> "StreamingEval":
+        """Unlike a pickle, a copy has all of `gt`, which never changes."""
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(state)
+        twin._gt = self._gt
+        return twin
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._config.settings.geometry.name}, images: {len(self._store.entries)}>"
+        return f"<{type(self).__name__} {self._config.settings.geometry.name}, images: {len(self._ledger.images)}>"

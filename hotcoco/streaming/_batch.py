@@ -16,6 +16,7 @@ from hotcoco._core.sides import with_known_labels
 from hotcoco._data.dataset import ReadOptions
 from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Rows, sorted_ids
+from hotcoco._family.ledger import Key, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import batches
 from hotcoco.io._formats.batches import Annotations
@@ -23,7 +24,6 @@ from hotcoco.io._readers import relabelled
 from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth
-from hotcoco.streaming._keys import Key, name_of, unnamed_keys
 
 # Stored fingerprints cover these even where they are all 0, and under VOC's rules, which also read `ignore`,
 # `difficult` too. Any other field that is all 0 is left out, so that a protocol can come to read one more.

@@ -1,6 +1,5 @@
 """An evaluator's settings: checked, copied from the caller's objects, stored, and compared with another's."""
 
-import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from hotcoco._core.limits import with_limit
 from hotcoco._core.settings import Settings
 from hotcoco._protocols.settings import read_options, settings_for, settings_from_state, settings_to_state
-from hotcoco._utils.errors import InputError
 
 _READING = ("box_format", "target_box_format", "mask_threshold")  # What reading a batch depends on.
 
@@ -42,9 +40,9 @@ class StreamConfig:
         return {"scoring": scoring, **self._batch_options(), **own}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], version: int) -> "StreamConfig":
+    def from_state(cls, state: Mapping[str, Any]) -> "StreamConfig":
         reading = {name: state[name] for name in _READING}
-        if version == 1:
+        if "scoring" not in state:  # Format 1 had the options that were given, without their defaults.
             return cls(settings_for(state["protocol"], state["iou_type"], state["options"]), reading, False, {})
         return cls(settings_from_state(state["scoring"]), reading, state["keep_shapes"], state["names"])
 
@@ -62,10 +60,3 @@ class StreamConfig:
             "keep_shapes": self.keep_shapes,
             **self._batch_options(),
         }
-
-
-def require_same(ours: dict[str, Any], theirs: dict[str, Any], context: str) -> None:
-    for name in ours | theirs:
-        if theirs.get(name) != ours.get(name):
-            values = f"{reprlib.repr(ours.get(name))} against {reprlib.repr(theirs.get(name))}"
-            raise InputError(f"{context} have different settings, so they cannot merge: {name} is {values}")

@@ -4,10 +4,11 @@ import copy
 import dataclasses
 import functools
 import json
+import os
 import warnings
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +23,20 @@ from hotcoco._data.dataset import Dataset
 from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._protocols.settings import read_options
 from hotcoco._utils.errors import InputError
+from hotcoco.io._readers import read_ground_truth
 from hotcoco.result._storage import plain_fields
 
 # The pickled key of each field but the columns, in the order of the fields.
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")
+_FEW_RECORDS = 2000  # Of images and annotations. So few are not worth leaving out of a pickle.
+
+Origin: TypeAlias = tuple[int, Record, NDArray[Any]]
+"""What a result needs of an image: its place in the ground truth's order, its record, and its objects' ids."""
+
+Location: TypeAlias = tuple[str, dict[str, Any]]
+"""A ground truth's path, and the options that read it."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +74,17 @@ class KeptGroundTruth:
             columns["segmentation"] = Column.of_objects(state["rles"])
         return cls(*[state[key] for key in _STORED], columns=columns, settings=settings)  # type: ignore[misc]
 
+    @property
+    def num_images(self) -> int:
+        return len(self.images)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.images) + len(self.image) > _FEW_RECORDS
+
+    def absent(self) -> "AbsentGroundTruth":
+        return AbsentGroundTruth(self.fingerprint, self.categories, self.category_ids, self.num_images)
+
     @functools.cached_property
     def table(self) -> ArrayTable:
         images, categories = (
@@ -99,12 +120,21 @@ class KeptGroundTruth:
         images = Categorical(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
         return Selection(table.replaced(image_id=images), images.codes, table.categories.codes, lambda: self.images)
 
-    def ids_of(self, image_ids: Sequence[Any], image: Rows, row: Rows) -> NDArray[Any]:
-        """Give the ids of some objects, each named by a position in `image_ids` and its place in that image."""
-        first_rows = self.image.searchsorted(self.table.images.codes_of(image_ids))
-        ids = fields.given_ids(self.table, lambda: np.arange(len(self.image), dtype=np.int32))
-        found: NDArray[Any] = ids[first_rows[image] + row]
-        return found
+    def origins(self, image_ids: Sequence[Any]) -> list[Origin]:
+        codes = self.table.images.codes_of(image_ids)
+        starts, ends = (self.image.searchsorted(codes, side).tolist() for side in ("left", "right"))
+        return [
+            (self._place_of[image], self.images[image], self._object_ids[start:end])
+            for image, start, end in zip(image_ids, starts, ends, strict=True)
+        ]
+
+    @functools.cached_property
+    def _place_of(self) -> dict[Any, int]:
+        return {image: place for place, image in enumerate(self.images)}
+
+    @functools.cached_property
+    def _object_ids(self) -> NDArray[Any]:
+        return fields.given_ids(self.table, lambda: np.arange(len(self.image), dtype=np.int32))
 
     def mask_size(self, image: Any) -> list[int] | None:
         """Give the size of the image's first mask, or else the size that it states, if any."""
@@ -113,6 +143,38 @@ class KeptGroundTruth:
             return list(self.table.column("segmentation").take([row]).as_python()[0]["size"])
         record = self.images[image]
         return [record["height"], record["width"]] if record.get("height") and record.get("width") else None
+
+
+@dataclasses.dataclass(frozen=True)
+class AbsentGroundTruth:
+    """What a shard's pickle keeps of a large ground truth. It is enough to merge and to compute."""
+
+    fingerprint: str
+    categories: dict[Any, Record]
+    category_ids: list[Any]
+    num_images: int
+
+    def to_state(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def read_again(self, location: Location | None, settings: Settings) -> KeptGroundTruth:
+        remedy = "To add images, make a StreamingEval with gt, and merge this one into it"
+        if location is None:
+            raise InputError(f"this evaluator was pickled with the ground truth of its own images only. {remedy}")
+        path, reading = location
+        truth = read_ground_truth(path, read_options(settings, reading), also_read=["target_box_format"])
+        whole = KeptGroundTruth.of(truth, settings)
+        if whole.fingerprint != self.fingerprint:
+            raise InputError(f"{path} is not the ground truth that this evaluator was pickled with. {remedy}")
+        return whole
+
+
+def location_of(gt: object, reading: Mapping[str, Any]) -> Location | None:
+    """Say where a ground truth can be read again, if it is on a disk."""
+    if not isinstance(gt, str | os.PathLike) or not (os.path.isfile(gt) or os.path.isdir(gt)):
+        return None
+    options = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in reading.items()}
+    return os.path.abspath(gt), plain_fields(options)
 
 
 def _no_detections(gt: Selection) -> Selection:

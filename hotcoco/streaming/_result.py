@@ -8,16 +8,23 @@ import numpy as np
 from hotcoco._core import limits
 from hotcoco._core.match_table import MatchTable
 from hotcoco._data.table import Rows, sorted_ids
+from hotcoco._family.ledger import is_unnamed
 from hotcoco.result._data import EvaluatedIds, EvaluationData
 from hotcoco.result._shapes import SideState, side_from_states
 from hotcoco.streaming._batch import fixed_categories, require_one_spelling
 from hotcoco.streaming._config import StreamConfig
-from hotcoco.streaming._ground_truth import KeptGroundTruth
-from hotcoco.streaming._store import ImageStore
+from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth
+from hotcoco.streaming._store import Entry, ImageStore
 
 
-def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth | None) -> EvaluationData:
-    settings, fixed, (image_ids, entries) = config.settings, fixed_categories(config, gt), store.in_order()
+def evaluation_of(
+    store: ImageStore, config: StreamConfig, gt: KeptGroundTruth | AbsentGroundTruth | None
+) -> EvaluationData:
+    settings, images = config.settings, store.in_order()
+    entries = list(map(Entry.of, images))
+    image_ids = [number if is_unnamed(image.key) else image.key for number, image in enumerate(images)]
+    origins = [entry.origin for entry in entries if entry.origin is not None]
+    fixed = fixed_categories(config, None) if gt is None else gt.category_ids
     categories = sorted_ids(store.categories) if fixed is None else fixed
     table, gt_position, dt_position = store.unpack(entries, categories)
     if fixed is None and not settings.class_agnostic:
@@ -29,16 +36,18 @@ def evaluation_of(store: ImageStore, config: StreamConfig, gt: KeptGroundTruth |
         object_ids = np.empty(len(objects.row), np.int64)
         object_ids[np.lexsort((objects.row, objects.image))] = np.arange(1, len(object_ids) + 1)
     else:
-        object_ids = gt.ids_of(image_ids, objects.image, objects.row)
+        ids_by_image = [np.empty(0, np.int64), *(own_ids for _, _, own_ids in origins)]
+        first_rows = np.cumsum(list(map(len, ids_by_image)))
+        object_ids = np.concatenate(ids_by_image)[first_rows[objects.image] + objects.row]
     names = {each: {"name": name} for each, name in config.names.items()}
     digests = [entry.digest for entry in entries]
     ids = EvaluatedIds(
         image_ids,
         [({"id": each} if gt is None else gt.categories[each]) | names.get(each, {}) for each in categories],
-        len(entries if gt is None else gt.images),
+        len(entries) if gt is None else gt.num_images,
         sum(not entry.packed.detections for entry in entries),
-        () if gt is None else [gt.images[each] for each in image_ids],
-        () if gt is None else list(gt.images),
+        [record for _, record, _ in origins],
+        [image_ids[position] for position in np.argsort([place for place, _, _ in origins])],
         None if None in digests else np.array(digests, np.uint64),
     )
     data = EvaluationData(settings, ids, table._replace(objects=objects._replace(id=object_ids)))

@@ -5,56 +5,67 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hotcoco._checks import Checker
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects, word_count
 from hotcoco._core.settings import Settings
-from hotcoco._data.table import Rows, sorted_ids
+from hotcoco._data.table import Rows
+from hotcoco._family.ledger import NO_RANK, Image, Key, Ledger, is_unnamed
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import POOLED_CLASS
 from hotcoco.result._fingerprint import image_digests
 from hotcoco.result._shapes import SideState, side_to_state
-from hotcoco.streaming._batch import ScoredBatch
-from hotcoco.streaming._keys import Key, is_unnamed
+from hotcoco.streaming import _batch
+from hotcoco.streaming._ground_truth import KeptGroundTruth, Origin
 from hotcoco.streaming._packing import FORMAT_1, Layout, Packed, Unpacked, index_bytes_for
-
-NO_RANK = -1
 
 
 class Entry(NamedTuple):
-    rank: int  # Of the process that scored the image, from its first `synchronize` on.
-    fingerprint: int  # Of its ground truth.
+    """The `value` of a ledger's image."""
+
     packed: Packed
     shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
     digest: int | None  # Its part of `Result.fingerprint`. Release 0.1 kept none.
+    origin: Origin | None  # Where there is a `gt`.
+
+    @classmethod
+    def of(cls, image: Image) -> "Entry":
+        return cls(Packed(*image.value[0]), *image.value[1:])
 
 
-class ImageStore:
-    """Whatever refuses images does so before it changes anything."""
+class ImageStore(Ledger):
+    """A ledger of packed matches, which share a layout and the codes of their categories."""
 
     def __init__(self, settings: Settings) -> None:
-        self.entries: dict[Key, Entry] = {}
+        super().__init__()
+        self.checker = Checker()
         self._code_of: dict[Any, int] = {}  # The categories, in order of arrival.
         self._settings, self._layout = settings, Layout(settings, index_bytes_for(word_count(settings.num_lanes)))
 
     def to_state(self) -> dict[str, Any]:
-        images = [
-            (key, rank, fingerprint, *packed, shapes, digest)
-            for key, (rank, fingerprint, packed, shapes, digest) in self.entries.items()
-        ]
-        return {"categories": self.categories, "index_bytes": self._layout.index_bytes, "images": images}
+        return super().to_state() | {"categories": self.categories, "index_bytes": self._layout.index_bytes}
 
     @property
     def categories(self) -> list[Any]:
         return list(self._code_of)
 
-    def require_same_kind(self, key: Key) -> None:
-        if is_unnamed(key) != is_unnamed(next(iter(self.entries), key)):
-            named = next(iter(self.entries)) if is_unnamed(key) else key
+    def new_images(self, images: list[_batch.Image]) -> list[_batch.Image]:
+        if images:
+            self._require_same_kind(images[0].key)
+        positions = self.new_among([image.key for image in images], [image.fingerprint for image in images])
+        return [images[position] for position in positions]
+
+    def _require_same_kind(self, key: Key) -> None:
+        first = next(iter(self.images), key)
+        if is_unnamed(key) != is_unnamed(first):
+            named = first if is_unnamed(key) else key
             raise InputError(
                 f"image {named!r} has an 'image_id', but other targets have none. Give one to all or none."
             )
 
-    def add(self, fingerprints: dict[Key, int], batch: ScoredBatch, *, keep_shapes: bool) -> None:
+    def add_batch(
+        self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[Origin] | None, *, keep_shapes: bool
+    ) -> None:
         """Add new images, in the order of the table's image positions."""
         (_, gt, dt, _), table, codes = batch.inputs, batch.table, self._codes_of(batch.categories)
         sizes = np.diff(batch.first_gt_row, append=len(gt.image)), np.diff(batch.first_dt_row, append=len(dt.image))
@@ -65,11 +76,13 @@ class ImageStore:
             self._shapes_by_image(gt, table.objects, len(packed)),
             self._shapes_by_image(dt, table.detections, len(packed)),
         )
-        shapes = list(zip(*sides, strict=True)) if keep_shapes else [None] * len(packed)
+        nothing = [None] * len(packed)
+        shapes = list(zip(*sides, strict=True)) if keep_shapes else nothing
         class_ids = [POOLED_CLASS["id"]] if self._settings.class_agnostic else batch.categories
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
-        for (key, fingerprint), image, own, digest in zip(fingerprints.items(), packed, shapes, digests, strict=True):
-            self.entries[key] = Entry(NO_RANK, fingerprint, image, own, digest)
+        values = zip(map(tuple, packed), shapes, digests, origins or nothing, strict=True)
+        for image, value in zip(images, values, strict=True):
+            self.images[image.key] = Image(image.key, image.fingerprint, value)
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):
@@ -78,39 +91,23 @@ class ImageStore:
     def _make_room(self, index_bytes: int) -> None:
         """Widen the records' codes and positions. That happens twice at most."""
         if index_bytes > self._layout.index_bytes:
-            wider = Layout(self._settings, index_bytes)
-            entries = {
-                key: each._replace(packed=wider.converted(each.packed, self._layout))
-                for key, each in self.entries.items()
-            }
-            self.entries, self._layout = entries, wider
+            narrower, self._layout = self._layout, Layout(self._settings, index_bytes)
+            self.images = {key: self._converted(image, narrower) for key, image in self.images.items()}
+
+    def _converted(self, image: Image, source: Layout, codes: Rows | None = None) -> Image:
+        packed, *rest = image.value
+        return image._replace(value=(tuple(self._layout.converted(Packed(*packed), source, codes)), *rest))
 
     def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
-        """Add those images of another store's state that are new. `rank` goes to those that have none yet."""
-        layout = Layout(self._settings, state.get("index_bytes", FORMAT_1))
-        lacking = (None,) * 3 if layout.index_bytes == FORMAT_1 else ()  # The pairs, the shapes and the digest.
-        incoming = {image[0]: (*image[1:], *lacking) for image in state["images"]}
-        if incoming:
-            self.require_same_kind(next(iter(incoming)))
-        for key in incoming.keys() & self.entries.keys():
-            require_same_truth(key, self.entries[key].fingerprint, incoming[key][1])
+        new = self._new_in(state, rank)
+        if new:
+            self._require_same_kind(new[0].key)
+        layout = Layout(self._settings, state["index_bytes"])
         codes = self._codes_of(state["categories"])
         must_recode = not self._settings.class_agnostic and not np.array_equal(codes, np.arange(len(codes)))
         self._make_room(max(layout.index_bytes or 4, index_bytes_for(len(self._code_of))))
-        for key, (origin, fingerprint, *packed, shapes, digest) in incoming.items():
-            if key not in self.entries:
-                image = self._layout.converted(Packed(*packed), layout, codes if must_recode else None)
-                self.entries[key] = Entry(rank if origin == NO_RANK else origin, fingerprint, image, shapes, digest)
-
-    def sort_by_rank(self) -> None:
-        self.entries = dict(sorted(self.entries.items(), key=lambda item: item[1].rank))
-
-    def in_order(self) -> tuple[list[Any], list[Entry]]:
-        """List the ids and the entries, in the order that decides ties. Images without ids are numbered from 0."""
-        if is_unnamed(next(iter(self.entries), None)):
-            return list(range(len(self.entries))), list(self.entries.values())
-        ids = sorted_ids(self.entries)
-        return ids, [self.entries[each] for each in ids]
+        for image in new:
+            self.images[image.key] = self._converted(image, layout, codes if must_recode else None)
 
     def unpack(self, entries: Sequence[Entry], categories: Sequence[Any]) -> Unpacked:
         """Join some entries, over these categories, which include all that have been added."""
@@ -123,9 +120,13 @@ class ImageStore:
         return np.array([self._code_of.setdefault(each, len(self._code_of)) for each in categories], np.int32)
 
 
-def require_same_truth(image: Key, fingerprint: int, other: int) -> None:
-    if fingerprint != other:
-        raise InputError(
-            f"image {image!r} has come with two different ground truths. An 'image_id' must name one image on all "
-            "ranks and in all batches. If the targets have changed since an earlier epoch, call reset() first."
-        )
+def upgraded_images(state: dict[str, Any], gt: KeptGroundTruth | None) -> dict[str, Any]:
+    """Convert a store of format 1 or 2. The first lacked the pairs, the shapes and the digest."""
+    index_bytes = state.get("index_bytes", FORMAT_1)
+    lacking = [None] * 3 if index_bytes == FORMAT_1 else []
+    images = []
+    for key, rank, truth, *stored in state["images"]:
+        *packed, shapes, digest = stored + lacking
+        origin = None if gt is None else gt.origins([key])[0]
+        images.append(Image(key, truth, (packed, shapes, digest, origin), rank))
+    return {"categories": state["categories"], "index_bytes": index_bytes, "images": images}

@@ -152,7 +152,7 @@ def test_what_is_no_baseline_is_refused(run):
         save("bad.json", bad)
         assert run("eval gt.json new.json --baseline bad.json")[::2] == (
             2,
-            "hotcoco: bad.json is not a baseline: make one with `hotcoco eval --json`\n",
+            "hotcoco: bad.json is not a baseline: make one by running this command with --json\n",
         )
 
 

@@ -30,7 +30,7 @@ def cases(*kinds):
 def like(expected, found):
     """`found` without the keys that later releases have added."""
     if isinstance(expected, dict):
-        found = {"combined": found.get("stats")} | found  # Tracking's documents had `stats` under this name too.
+        found = {"combined": found.get("stats"), "sigmas": None} | found  # Documents had these, which said nothing.
         return {key: like(value, found[key]) for key, value in expected.items()}
     return found
 

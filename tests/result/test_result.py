@@ -260,7 +260,6 @@ def test_to_dict_says_what_was_scored():
         "iou_thrs": [0.6],
         "max_dets": [5],
         "area_ranges": {"all": [0, 1e10], "big": [4, None]},
-        "sigmas": None,
         "image_ids": [1, 3],
         "category_ids": None,
         "class_agnostic": False,

@@ -490,8 +490,8 @@ def test_a_pickle_names_no_private_class():
 
 def test_a_later_format_is_refused():
     state = StreamingEval().__getstate__()
-    with pytest.raises(ValueError, match="format version 3, but this hotcoco reads version 2"):
-        StreamingEval.__new__(StreamingEval).__setstate__(state | {"version": state["version"] + 1})
+    with pytest.raises(ValueError, match="format 4, but this hotcoco reads format 3"):
+        StreamingEval.__new__(StreamingEval).__setstate__(state | {"format": state["format"] + 1})
 
 
 def test_a_subclass_keeps_its_attributes():

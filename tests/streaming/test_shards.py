@@ -1,0 +1,84 @@
+"""What a `StreamingEval` with a large ground truth takes along to another process."""
+
+import copy
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+from hotcoco import InputError, StreamingEval, evaluate
+from tests.support.streams import fed, pairs_of
+
+
+def dataset_of(num_images, num_objects):
+    rng = np.random.default_rng(0)
+    images = [
+        {"id": key, "file_name": f"{key:012}.jpg", "width": 640, "height": 480} for key in range(num_images, 0, -1)
+    ]
+    boxes = rng.integers(10, 200, (num_objects, 4)).tolist()
+    annotations = [
+        {
+            "id": 7 * row + 1,
+            "image_id": 1 + row % num_images,
+            "category_id": row % 80,
+            "bbox": box,
+            "area": box[2] * box[3],
+        }
+        for row, box in enumerate(boxes)
+    ]
+    categories = [{"id": key, "name": f"class {key}", "supercategory": "thing"} for key in range(80)]
+    return {"images": images, "annotations": annotations, "categories": categories}
+
+
+DATASET = dataset_of(100, 2000)
+RESULTS = [{**each, "score": each["id"] % 10 / 10} for each in DATASET["annotations"][::3]]
+PAIRS = pairs_of(DATASET, RESULTS, ids_only=True)
+
+
+def shard(gt, pairs):
+    return pickle.loads(pickle.dumps(fed(StreamingEval(gt=gt, box_format="xywh"), pairs)))
+
+
+def assert_whole(evaluator):
+    result, expected = evaluator.compute(), evaluate(DATASET, RESULTS)
+    assert (result.to_dict(), result.images) == (expected.to_dict(), expected.images)
+    assert result.image_order.tolist() == expected.image_order.tolist()
+    assert result.matches().objects["id"].tolist() == expected.matches().objects["id"].tolist()
+
+
+def test_one_image_of_a_dataset_as_large_as_val2017_pickles_small():
+    evaluator = StreamingEval(gt=dataset_of(5000, 36_781))
+    evaluator.update([{"boxes": [[0, 0, 9, 9]] * 100, "scores": [0.5] * 100, "labels": [1] * 100}], [{"image_id": 1}])
+    assert len(pickle.dumps(evaluator)) < 20_000
+
+
+def test_shards_merge_without_the_ground_truth():
+    total = shard(DATASET, PAIRS[60:])
+    total.merge(shard(DATASET, PAIRS[:70]))
+    assert_whole(pickle.loads(pickle.dumps(total)))
+
+
+def test_an_evaluator_without_images_and_a_copy_keep_the_ground_truth():
+    half = fed(shard(DATASET, []), PAIRS[:50])
+    for twin in copy.copy(half), copy.deepcopy(half):
+        assert_whole(fed(twin, PAIRS[50:]))
+    assert len(half.compute().images) == 50
+
+
+def test_a_shard_reads_its_file_again_to_go_on(tmp_path):
+    (tmp_path / "gt.json").write_text(json.dumps(DATASET))
+    first, second = (shard(tmp_path / "gt.json", PAIRS[:50]) for _ in range(2))
+    assert_whole(fed(first, PAIRS[50:]))
+    (tmp_path / "gt.json").write_text(json.dumps(dataset_of(100, 1999)))
+    with pytest.raises(InputError, match=r"gt\.json is not the ground truth that"):
+        fed(second, PAIRS[50:])
+
+
+def test_a_shard_without_a_file_says_how_to_go_on():
+    half = shard(DATASET, PAIRS[:50])
+    with pytest.raises(InputError, match="make a StreamingEval with gt, and merge this one into it"):
+        fed(half, PAIRS[50:])
+    resumed = StreamingEval(gt=DATASET, box_format="xywh")
+    resumed.merge(half)
+    assert_whole(fed(resumed, PAIRS[50:]))
