@@ -122,11 +122,10 @@ def evaluate(
     given = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS} | options
     scoring, reading = split_options(given)
     settings = settings_for(protocol, iou_type, scoring)
-    with progress("Evaluating", 3, "stage") as advance:
-        truth = readers.read_ground_truth(gt, read_options(settings, reading))
-        settings = fitted_to(truth, settings, scoring)
-        advance()
-        predictions = readers.read_predictions(dt, truth, read_options(settings, reading))
+    with progress("Evaluating", 2, "stage") as advance:
+        how = read_options(settings, reading, has_iou_type=iou_type is not None)
+        truth, predictions = readers.read_inputs(gt, dt, how)
+        settings, notes = fitted_to(truth, settings, scoring), readers.notes_on(truth)
         advance()
         if keep_shapes or len(predictions.annotations) <= _MANY_DETECTIONS:
             data = score(truth, predictions, settings, keeps_shapes=keep_shapes)
@@ -140,6 +139,7 @@ def evaluate(
     if isinstance(dt, str | os.PathLike):
         for remark in remarks:
             warn(remark)
+    data = data._replace(notes=(*notes, *data.notes))
     return Result(data if keep_shapes else data.without_shapes())
 
 

@@ -127,6 +127,7 @@ def reconcile(
     """
     scoring, reading = split_options(options)
     a, b = protocol_named(from_protocol), protocol_named(to_protocol)
+    has_iou_type = iou_type is not None
     if iou_type is None:  # A protocol that is made for one geometry decides.
         iou_type = geometry_named(None, a if len(a.geometries or ()) == 1 else b).name
     ends = [
@@ -135,11 +136,11 @@ def reconcile(
     ]
     source, target = (settings_for(name, iou_type, given) for name, given in ends)
     fields = tuple(dict.fromkeys(a.selector.annotation_fields + b.selector.annotation_fields))
-    how = read_options(target if source.geometry.is_scale_free else source, reading)
-    how = dataclasses.replace(how, annotation_fields=fields)
-    truth = readers.read_ground_truth(gt, how)
+    how = read_options(target if source.geometry.is_scale_free else source, reading, has_iou_type=has_iou_type)
+    how = dataclasses.replace(how, annotation_fields=fields, screen=None)  # Each step has its own.
+    truth, predictions = readers.read_inputs(gt, dt, how)
     source, target = (fitted_to(truth, each, given) for each, (_, given) in zip((source, target), ends, strict=True))
-    return _walk(truth, readers.read_predictions(dt, truth, how), source, target)
+    return _walk(truth, predictions, source, target)
 
 
 def _with_records(settings: Settings, **records: Any) -> Settings:
@@ -190,7 +191,9 @@ def _walk(truth: Dataset, predictions: Dataset, source: Settings, target: Settin
         stages[-1] = stages[-1][0], target
     scores, notes = [], []
     for _, settings in stages:
-        data = score(truth, predictions, settings, Checker(_CHECKS_OF_INPUTS if settings is source else {}))
+        screen = settings.protocol.selector.screen
+        loaded = truth if screen is None else screen(truth, predictions, settings)
+        data = score(loaded, predictions, settings, Checker(_CHECKS_OF_INPUTS if settings is source else {}))
         scores.append(_ap(data))
         notes += data.remarks() if settings is source or settings is target else []
     changes = [0.0, *(0.0 if UNDEFINED in pair else pair[1] - pair[0] for pair in pairwise(scores))]

@@ -10,7 +10,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco.io import _readers as readers
 from hotcoco.io._formats import is_json_file
 from hotcoco.io._formats.coco import objects as coco_objects
-from hotcoco.io._formats.coco.reader import require_dataset
+from hotcoco.io._formats.coco.reader import refuse_other_formats, require_dataset
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
 
 _PARTS = ("images", "categories", "annotations")
@@ -27,6 +27,7 @@ def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tu
         parsed = gt
     else:
         return gt, _by_reader(gt, iou_type, options)
+    refuse_other_formats(name, parsed)
     parts: list[Any] = [require_dataset(name, parsed).get(part) for part in _PARTS]
     for part, records in zip(_PARTS, parts, strict=True):
         if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):

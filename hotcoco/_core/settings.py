@@ -34,6 +34,8 @@ class Selector(NamedTuple):
     image_fields: tuple[str, ...] = ()  # What it reads of an image. If there are any, streaming needs `gt`.
     expand: Callable[[Dataset, "Settings"], Dataset] | None = None
     """Spells out what the whole ground truth means under these rules, before any images or categories are chosen."""
+    screen: Callable[[Dataset, Dataset | None, "Settings"], Dataset] | None = None
+    """Leaves out of the ground truth, as it is read, the images that the benchmark's own program would not load."""
 
 
 class Per(enum.Enum):

@@ -56,14 +56,6 @@ class Units(enum.Enum):
     FRACTIONS = "fractions"  # Of the image, which counts as a square of `NOMINAL_SIDE`.
 
 
-class Flaw(NamedTuple):
-    """Something wrong with one image's files. `message` names the file."""
-
-    image: Record
-    message: str
-    is_fatal: bool  # Whether the image cannot be scored at all. It is then not among the dataset's.
-
-
 class Origin(NamedTuple):
     """What the source says of itself, besides its images, classes and objects."""
 
@@ -73,7 +65,7 @@ class Origin(NamedTuple):
     shape: str | None = None  # The name of a `ShapeKind`, where the files hold one kind.
     defaults: Mapping[str, Any] = {}
     header: Mapping[str, Any] = {}  # The other keys of a COCO file or a data.yaml.
-    flaws: tuple[Flaw, ...] = ()
+    flaws: Mapping[Any, str] = {}  # By image id, what the format's own tools would not accept in its files.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,7 +202,7 @@ class ReadOptions:
     has_category_map: bool = False  # Then the predictions keep their own labels.
     ignores_classes: bool = False
     has_iou_type: bool = True  # False where the geometry is only the default.
-    screen: Callable[[Dataset], Dataset] | None = None  # What the protocol does about the ground truth's flaws.
+    screen: Callable[[Dataset, Dataset | None], Dataset] | None = None  # The protocol's, with its settings.
     role: Role | None = None  # The side that is being read. None leaves it to the source.
     truth: Dataset | None = None  # What the predictions that are being read are for.
     _: KW_ONLY  # What follows are the user's options, by their public names. None is not given.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hotcoco._data.array_table import ArrayTable, Places
-from hotcoco._data.dataset import ClassKey, Dataset, Flaw, ImageKey, Origin, Role, Units
+from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, Origin, Role, Units
 from hotcoco._data.file_table import FileTable, Outlines, ScannedAnnotations
 from hotcoco._data.table import Categorical, Column, DictTable, Table
 from hotcoco._utils.errors import InputError
@@ -20,7 +20,7 @@ State = dict[str, Any]
 def dataset_to_state(dataset: Dataset) -> State:
     plain = {name: getattr(dataset, name) for name in _PLAIN}
     keys = {name: getattr(dataset, name).value for name in _KEYS}
-    origin = dataset.origin._asdict() | {"flaws": [tuple(flaw) for flaw in dataset.origin.flaws]}
+    origin = dataset.origin._asdict()
     return {"format": FORMAT, **plain, **keys, "origin": origin, "annotations": _table_to_state(dataset.annotations)}
 
 
@@ -31,20 +31,20 @@ def dataset_from_state(state: State) -> Dataset:
     if state["format"] > FORMAT:
         raise InputError("this Dataset was pickled by a later version of hotcoco. Upgrade hotcoco to open it")
     keys: State = {name: kind(state[name]) for name, kind in _KEYS.items()}
-    flaws = tuple(Flaw(*each) for each in state["origin"]["flaws"])
-    origin = Origin(**state["origin"] | {"flaws": flaws})
+    origin = Origin(**state["origin"])
     return Dataset(annotations=_table_from_state(state["annotations"]), origin=origin, **plain, **keys)
 
 
 def _keys_of_format_1(state: State) -> State:
     table = state["annotations"]
     role = Role.PREDICTIONS if state["has_scores"] else Role.TRUTH
-    if not state["counts_classes"]:
-        class_key = ClassKey.LABEL if isinstance(table, ArrayTable) else ClassKey.ID
-    elif all(isinstance(each, int) for each in [*state["categories"], *table.categories.ids]):
-        class_key = ClassKey.INDEX
-    else:
+    are_numbers = all(isinstance(each, int) for each in [*state["categories"], *table.categories.ids])
+    if not state["counts_classes"] and not isinstance(table, ArrayTable):
+        class_key = ClassKey.ID
+    elif not are_numbers:
         class_key = ClassKey.NAME
+    else:
+        class_key = ClassKey.INDEX if state["counts_classes"] else ClassKey.LABEL
     return {
         "role": Role.JOINED if state["is_joined"] else role,
         "image_key": ImageKey.ID if state["has_ids"] else ImageKey.PATH,

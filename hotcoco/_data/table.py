@@ -21,7 +21,7 @@ SizeLookup: TypeAlias = Mapping[int, tuple[Any, Any] | None]
 SomeTable = TypeVar("SomeTable", bound="Table")
 
 LABEL_FIELDS = ("image_id", "category_id")
-_SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score")
+_SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score", "file_name")
 _NEVER_VECTORS = (*_SHOWN_IN_RECORDS, "area", "iscrowd", "ignore", "difficult", "num_keypoints", "segmentation")
 # Sets of kinds, as `kinds_in` gives them.
 _INTEGERS, _FLOATS = 1 << Kind.INTEGER, 1 << Kind.FLOAT

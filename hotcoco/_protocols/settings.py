@@ -30,10 +30,18 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     return scoring, {name: value for name, value in options.items() if name in READING_OPTIONS}
 
 
-def read_options(settings: Settings, reading: Mapping[str, Any]) -> ReadOptions:
-    has_map = settings.category_map is not None
+def read_options(settings: Settings, reading: Mapping[str, Any], *, has_iou_type: bool = True) -> ReadOptions:
+    selector = settings.protocol.selector
+    screen = selector.screen
     return ReadOptions(
-        settings.geometry, settings.protocol.selector.annotation_fields, settings.image_ids, has_map, **reading
+        settings.geometry,
+        selector.annotation_fields,
+        settings.image_ids,
+        has_category_map=settings.category_map is not None,
+        ignores_classes=settings.class_agnostic,
+        has_iou_type=has_iou_type,
+        screen=screen and (lambda truth, predictions: screen(truth, predictions, settings)),
+        **reading,
     )
 
 

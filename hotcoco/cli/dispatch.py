@@ -12,7 +12,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from hotcoco._utils.cores import THREADS_VARIABLE
 from hotcoco._utils.errors import HotcocoWarning, InputError
@@ -21,6 +21,7 @@ from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
 from hotcoco.cli.output import describe, print_error, print_output, print_traceback
+from hotcoco.io._sources.files import remembering_pipes
 
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {
@@ -47,19 +48,7 @@ The exit status is 0 on success, 1 if a score fails its gate, 2 for bad input,
 and {BUG} for a bug in hotcoco."""
 
 
-# Scripts may shorten these flags of 0.1, so a later flag with the same start must not make that ambiguous.
-_FIRST_FLAGS = (
-    "--area-ranges --benchmark --category-ids --category-map --class-agnostic --fail-under --gt-folder --help "
-    "--image-ids --iou-thrs --iou-type --json --max-dets --per-class --plots --pred-folder --protocol --seqmap "
-    "--sigmas --threads --version"
-)
-
-
 class _Parser(argparse.ArgumentParser):
-    def _get_option_tuples(self, option_string: str) -> list[Any]:
-        matches = super()._get_option_tuples(option_string)
-        return [match for match in matches if match[1] in _FIRST_FLAGS.split()] or matches
-
     def error(self, message: str) -> NoReturn:
         print_error(f"{message} (see `{self.prog} --help`)")
         self.exit(BAD_INPUT)
@@ -128,7 +117,8 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.caught = caught
         if getattr(arguments, "strict", False):  # Python's own settings must not open the gate.
             warnings.simplefilter("always", HotcocoWarning)
-        status: int = arguments.run(arguments)
+        with remembering_pipes():
+            status: int = arguments.run(arguments)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         print_error(f"warning: {message}")
     return status

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from hotcoco.cli.common import require_one_standard_input
 from hotcoco.io._formats import FILE_FORMATS
 from hotcoco.io._sources.files import read_json
 
-_FILE_NAME = re.compile(r"-|.*\.(json|gz|ya?ml|xml|csv)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"-|.*\.(jsonl?|gz|ya?ml|xml|csv|parquet|txt)|\.+|\.+[/\\].*|.*[/\\]|/dev/.*", re.IGNORECASE)
 
 
 class _File(argparse.Action):
@@ -32,22 +31,38 @@ class _File(argparse.Action):
             elif arguments.results is None:
                 arguments.results = each
             else:
-                hint = ". For several models, use `hotcoco compare` or `hotcoco report`" if _is_file(each) else ""
-                parser.error(f"unrecognized arguments: {each}{hint}")
+                hint = ". For several models, use `hotcoco compare` or `hotcoco report`"
+                parser.error(f"unrecognized arguments: {each}{hint if _FILE_NAME.fullmatch(each) else ''}")
 
 
 class _Values(_File):
     """A flag of several values. argparse also hands it the files that follow, as in `--max-dets 300 GT RESULTS`."""
 
     def __call__(self, parser: Any, arguments: argparse.Namespace, words: Any, flag: str | None = None) -> None:
-        count = 1 + len(list(itertools.takewhile(lambda word: not _is_file(word), words[1:])))
+        count = 1 + len(list(itertools.takewhile(self._is_value, words[1:])))
         setattr(arguments, self.dest, (getattr(arguments, self.dest) or []) + words[:count])
+        if arguments.gt is None:
+            arguments.last_flag = self.dest
         for word in words[count:]:
             super().__call__(parser, arguments, word)
 
+    def _is_value(self, word: str) -> bool:
+        """Tell by the spelling alone, so that a command means the same in every folder."""
+        if all_options()[self.dest].item_type in (int, float):
+            return re.fullmatch(r"[\d.,eE+ -]*\d[\d., ]*|,", word) is not None
+        return not _FILE_NAME.fullmatch(word)
 
-def _is_file(word: str) -> bool:
-    return bool(_FILE_NAME.fullmatch(word)) or (not word.isdecimal() and os.path.isdir(word))
+
+def _take_back_files(arguments: argparse.Namespace, count: int) -> None:
+    """A folder's name can look like a class's. If files are missing, they are the last values before the others."""
+    files = [arguments.gt, *(arguments.results or () if arguments.takes_several else [arguments.results])]
+    files = [file for file in files if file is not None]
+    values = getattr(arguments, arguments.last_flag) if arguments.last_flag else []
+    if len(files) < count < len(files) + len(values):
+        while len(files) < count:
+            files.insert(0, values.pop())
+        arguments.gt = files[0]
+        arguments.results = files[1:] if arguments.takes_several else next(iter(files[1:]), None)
 
 
 def add_evaluation_arguments(
@@ -59,7 +74,7 @@ def add_evaluation_arguments(
 ) -> None:
     """Add GT, RESULTS and the options of `evaluate`. With `several`, `results` is a list of one or more."""
     parser.usage = f"%(prog)s GT RESULTS{'...' if several else ''} [options]"
-    parser.set_defaults(takes_several=several)
+    parser.set_defaults(takes_several=several, last_flag=None)
     forms = "a .json or .json.gz file" if only_coco else "a file, a folder"
     results = "the predictions: a file or a folder for each model" if several else "the predictions"
     files = {"gt": f"the annotations: {forms}, or - for standard input", "results": results}
@@ -127,6 +142,7 @@ def _flag(name: str) -> str:
 
 
 def evaluation_options(arguments: argparse.Namespace, *, needs_results: bool = True) -> dict[str, Any]:
+    _take_back_files(arguments, 2 if needs_results else 1)
     if arguments.gt is None and not needs_results:
         raise InputError("a file is required: GT, the annotations")
     if arguments.results is None and needs_results:
@@ -178,7 +194,7 @@ def _area_range(word: str) -> tuple[str, tuple[float, float]]:
 
 
 def _category_map(words: list[str]) -> CategoryMap:
-    if len(words) == 1 and (words[0].startswith(("{", "[")) or words[0].endswith(".json") or os.path.isfile(words[0])):
+    if len(words) == 1 and (words[0].startswith(("{", "[")) or _FILE_NAME.fullmatch(words[0])):
         category_map = _id(words[0]) if words[0].startswith(("{", "[")) else read_json(words[0])
         if not isinstance(category_map, dict | list):
             raise InputError(f"--category-map: {words[0]} is not a JSON list or object")

@@ -77,39 +77,3 @@ def chosen_split(source: object, splits: Collection[str], wanted: str | None) ->
         raise NoSplitsError(f"{source} has no splits, so {wanted!r} cannot be chosen. Leave out split= (--split)")
     problem = "has several splits" if wanted is None or found else f"has no split {wanted!r}"
     raise InputError(f"{source} {problem}. Choose {' or '.join(splits)} with split= (--split)")
-
-
-class Reader:
-    """A format in its earlier form, until each has `find` and `read`."""
-
-    def accepts(self, source: object, *, is_truth: bool) -> bool:
-        raise NotImplementedError
-
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        raise NotImplementedError
-
-    def predictions(self, source: Any, gt: Any, options: ReadOptions) -> Dataset:
-        raise NotImplementedError
-
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        return False
-
-    def read(self, source: Any, options: ReadOptions) -> Dataset:
-        if self.holds_predictions(source, options):
-            return self.predictions(source, None, options)
-        return self.ground_truth(source, options)
-
-
-def adapted(reader: Reader, write: Callable[[Any], Any] | None, options: Collection[str]) -> Format:
-    def find(source: Any, how: ReadOptions) -> Layout | None:
-        fits = how.named_format or reader.accepts(source, is_truth=how.role is not Role.PREDICTIONS)
-        return Layout(source) if fits else None
-
-    def read(layout: Layout, how: ReadOptions) -> Dataset:
-        if layout.role is None:
-            return reader.read(layout.source, how)
-        if layout.role is Role.TRUTH:
-            return reader.ground_truth(layout.source, how)
-        return reader.predictions(layout.source, how.truth, how)
-
-    return Format(find, read, write, options)

@@ -2,12 +2,13 @@
 
 import dataclasses
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hotcoco._data.dataset import Dataset, Names
+from hotcoco._data.dataset import ClassKey, Dataset, Names
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
@@ -18,6 +19,10 @@ IMAGE_SUFFIXES = frozenset(
     | {".pfm", ".gif", ".jfif", ".ppm", ".pgm"}
 )
 YAML_SUFFIXES = (".yaml", ".yml")
+_SPLIT_WORDS = frozenset(
+    {"train", "training", "trainval", "val", "valid", "validation", "minival", "test", "testing", "testset"}
+    | {"trainset", "valset", "eval", "evaluation", "dev", "holdout", "fold", "split"}
+)
 _FORMS = "names must be a list of class names, a dict of them by label, or a file"
 
 
@@ -26,9 +31,23 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def plain_name(name: str) -> str:
+    """Formats that allow no space in a class's name have `traffic-light` or `traffic_light`."""
+    return re.sub(r"[\s_-]+", " ", composed(name)).strip().casefold()
+
+
 def is_whole_number(word: object) -> bool:
     """Say whether a name is digits, and few enough to be a number."""
     return isinstance(word, str) and word.isdecimal() and len(word) <= 100
+
+
+def is_image_name(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in IMAGE_SUFFIXES
+
+
+def is_split_name(name: str) -> bool:
+    """Know `val`, `train2017` and `fold_1` from `day` and `valley`."""
+    return any(word in _SPLIT_WORDS for word in re.findall("[a-z]+", name.lower()))
 
 
 def stem_of(file_name: object) -> str:
@@ -64,15 +83,15 @@ def image_ids(paths: Sequence[str]) -> list[str]:
 
 
 def real_categories(dataset: Dataset) -> dict[Any, Record]:
-    """Give the categories without the parent that Roboflow puts above the classes, and which has no objects."""
+    """Give the categories without a number 0 that is no class: a background, or Roboflow's parent of the classes."""
     categories = dict(dataset.categories)
-    parent = categories.get(0)
-    if parent is None or parent.get("supercategory") != "none" or 0 in dataset.annotations.categories.ids:
-        return categories
-    children = {each: record for each, record in categories.items() if each != 0}
-    if children and all(record.get("supercategory") == parent.get("name") for record in children.values()):
-        return children
-    return categories
+    first = categories.pop(0, {})
+    name = str(first.get("name"))
+    has_children = any(record.get("supercategory") == name for record in categories.values())
+    is_parent = has_children and first.get("supercategory") == "none"
+    is_background = name.strip("_").lower() == "background" and dataset.class_key is ClassKey.ID
+    is_used = not dataset.has_scores and 0 in dataset.annotations.categories.code_of
+    return categories if (is_parent or is_background) and not is_used else dict(dataset.categories)
 
 
 def names_by_label(names: Names | None) -> dict[Any, str]:
@@ -136,4 +155,17 @@ def read_yaml(path: FilePath) -> dict[str, Any]:
         raise InputError(f"{name_of(path)}{line}: not valid YAML: {getattr(error, 'problem', None) or error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{name_of(path)} is not a data.yaml: it must have keys such as 'val' and 'names'")
-    return {key: value for key, value in settings.items() if value not in ("", "~", "null")}
+    return {key: _merged(value) for key, value in _merged(settings).items() if value not in ("", "~", "null")}
+
+
+def _merged(value: Any) -> Any:
+    """Spell out YAML's `<<`, which takes over the keys of other maps."""
+    if not isinstance(value, dict) or "<<" not in value:
+        return value
+    merged = {key: each for key, each in value.items() if key != "<<"}
+    for other in value["<<"] if isinstance(value["<<"], list) else [value["<<"]]:
+        if isinstance(other, dict):
+            merged = _merged(other) | merged
+    value.clear()  # A map that is named many times is merged only once.
+    value.update(merged)
+    return value

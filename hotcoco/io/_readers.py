@@ -6,13 +6,17 @@ import os
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from hotcoco._data.dataset import READING_OPTIONS, Dataset, ReadOptions, Role
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS
 from hotcoco._data.table import Record, Table
 from hotcoco._data.units import NAME_THE_IMAGES
-from hotcoco._utils.errors import InputError, InputMismatchError, InputTypeError
-from hotcoco.io._format import Layout
+from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError, InputTypeError
+from hotcoco.io._format import Layout, chosen_split
 from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path
 from hotcoco.io._join import joined
+from hotcoco.io._names import with_names
 from hotcoco.io._sources.files import remembering_pipes
 
 _FORMAT_OPTIONS = {
@@ -22,9 +26,41 @@ _FORMAT_OPTIONS = {
 }
 
 
+def read_inputs(gt: object, dt: object, options: ReadOptions) -> tuple[Dataset, Dataset]:
+    """Read both sides of an evaluation, and give the predictions the ground truth's images, classes and units."""
+    whole = _truth(gt, options)
+    found = _predictions(dt, whole, options)
+    truth = whole if options.screen is None else options.screen(whole, found)
+    if not len(truth) and (is_path(gt) or isinstance(gt, Dataset)):
+        raise ContradictionError(f"{truth.name} has no objects, so there is nothing to score")
+    _require_stated_shape(found, truth, options)
+    skipped = {} if truth is whole else {each: whole.images[each] for each in whole.images.keys() - truth.images.keys()}
+    return truth, joined(found, truth, options, skipped)
+
+
 def read_ground_truth(source: object, options: ReadOptions, *, also_read: Collection[str] = ()) -> Dataset:
+    """Read ground truth whose predictions are yet to come."""
+    truth = _truth(source, options, also_read)
+    return truth if options.screen is None else options.screen(truth, None)
+
+
+def read(source: object, options: ReadOptions, gt: object = None, *, also_read: Collection[str] = ()) -> Dataset:
+    """Read a source as the side that it is, or as predictions for `gt`. The caller reads the options `also_read`."""
+    if gt is None:
+        dataset = _read(source, options)
+        require_read(options, [dataset.origin.format], dataset.name, [None, *Role], _with_split(dataset, also_read))
+        return with_sizes(dataset, options)
+    truth = with_names(_truth(gt, dataclasses.replace(options, gt_format=None, names=None), also_read), options.names)
+    found = _predictions(source, truth, dataclasses.replace(options, dt_format=options.gt_format))
+    found = joined(found, truth, options, {})
+    truth = with_labels_of(truth, found.annotations.images.ids, found.annotations.categories.ids)
+    origin = truth.origin._replace(format=found.origin.format, shape=found.origin.shape, flaws={})
+    return dataclasses.replace(truth, name=found.name, annotations=found.annotations, role=Role.JOINED, origin=origin)
+
+
+def _truth(source: object, options: ReadOptions, also_read: Collection[str] = ()) -> Dataset:
     truth = _read(source, dataclasses.replace(options, role=Role.TRUTH))
-    require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], also_read)
+    require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], _with_split(truth, also_read))
     truth = with_sizes(truth, options)
     if not truth.in_pixels and not options.geometry.is_scale_free:
         raise InputError(
@@ -34,32 +70,46 @@ def read_ground_truth(source: object, options: ReadOptions, *, also_read: Collec
     return truth
 
 
-def read_predictions(source: object, gt: Dataset, options: ReadOptions) -> Dataset:
-    found = _read(source, dataclasses.replace(options, role=Role.PREDICTIONS, truth=gt))
+def _predictions(source: object, truth: Dataset, options: ReadOptions) -> Dataset:
+    found = _read(source, dataclasses.replace(options, role=Role.PREDICTIONS, truth=truth))
     require_read(options, [found.origin.format], found.name, [Role.PREDICTIONS])
-    require_read(options, [gt.origin.format, found.origin.format], f"{gt.name} and {found.name}", [None])
-    if gt.in_pixels and not found.in_pixels and not gt.lists_all_images:  # It has no size for an image that it omits.
-        found = with_sizes(found, options)
-    return joined(found, gt, options)
+    require_read(options, [truth.origin.format, found.origin.format], f"{truth.name} and {found.name}", [None])
+    if truth.in_pixels and not found.in_pixels and not truth.lists_all_images:  # An image that it omits has no size.
+        return with_sizes(found, options)
+    return found
 
 
-def read(source: object, options: ReadOptions, gt: object = None, *, also_read: Collection[str] = ()) -> Dataset:
-    """Read a source as the side that it is, or as predictions for `gt`. The caller reads the options `also_read`."""
-    if gt is None:
-        dataset = _read(source, options)
-        require_read(options, [dataset.origin.format], dataset.name, [None, *Role], also_read)
-        return with_sizes(dataset, options)
-    for_truth = dataclasses.replace(options, role=Role.TRUTH, gt_format=None)
-    truth = with_sizes(_read(gt, for_truth), options)
-    require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], also_read)
-    found = read_predictions(source, truth, dataclasses.replace(options, dt_format=options.gt_format))
-    truth = with_labels_of(truth, found.annotations.images.ids, found.annotations.categories.ids)
-    origin = truth.origin._replace(shape=found.origin.shape, flaws=())
-    return dataclasses.replace(truth, name=found.name, annotations=found.annotations, role=Role.JOINED, origin=origin)
+def _require_stated_shape(found: Dataset, truth: Dataset, options: ReadOptions) -> None:
+    """Refuse to take the extents of outlines for the model's boxes, unless the user asks for that."""
+    if found.origin.shape not in (MASK.name, ORIENTED_BOX.name):
+        return
+    if truth.origin.shape == POSE.name and found.role is Role.PREDICTIONS:
+        raise InputMismatchError(
+            f"{found.name} was read as polygons, and {truth.name} has poses. If both have poses, read the predictions "
+            "with their ground truth, gt= (--gt), which has the number of keypoints"
+        )
+    if options.has_iou_type or options.geometry.name != BOX.name:
+        return
+    if found.origin.shape == MASK.name or any(map(_has_turned_boxes, (found, truth))):
+        kind = SHAPE_KINDS[found.origin.shape]
+        raise InputError(
+            f'{found.name} has {kind.plural}. To score them as such, use iou_type="{kind.name}" (--iou-type '
+            f'{kind.name}). For the upright boxes around them, use iou_type="bbox" (--iou-type bbox)'
+        )
+
+
+def _has_turned_boxes(dataset: Dataset) -> bool:
+    """Only an upright rectangle fills the box around it."""
+    if dataset.origin.shape != ORIENTED_BOX.name:
+        return False
+    boxes, areas = dataset.annotations.column(BOX.field).values, dataset.annotations.column("area").values
+    return not np.allclose(areas, boxes[:, 2] * boxes[:, 3])
 
 
 def _read(source: object, options: ReadOptions) -> Dataset:
     if isinstance(source, Dataset):
+        if options.role is not Role.PREDICTIONS and options.split is not None and source.origin.split is not None:
+            chosen_split(f"{source.name}, as it was read,", [source.origin.split], options.split)
         is_results = source.has_scores and (not source.images or source.counts_classes)
         if options.role is Role.TRUTH and is_results:
             raise _swapped(source.name, Role.PREDICTIONS, Role.TRUTH)
@@ -117,6 +167,11 @@ def _layout_as(format: str, source: Any, options: ReadOptions) -> Layout:
     return layout
 
 
+def _with_split(dataset: Dataset, also_read: Collection[str]) -> Collection[str]:
+    """A COCO file has no splits, but the folder that it was found in may."""
+    return also_read if dataset.origin.split is None else [*also_read, "split"]
+
+
 def require_read(
     options: ReadOptions,
     formats: Collection[str],
@@ -124,15 +179,23 @@ def require_read(
     roles: Collection[Role | None],
     also_read: Collection[str] = (),
 ) -> None:
-    """Refuse an option about one of these sides that none of these formats reads: the run is not the one meant."""
+    """Refuse an option for one of these roles that none of these formats reads: the run is not the one meant."""
+    read = {*also_read, *(name for format in formats if format for name in format_named(format).options)}
     for name, option in READING_OPTIONS.items():
         value = getattr(options, name)
-        if value is None or value is False or option.is_general or option.role not in roles or name in also_read:
+        if value is None or value is False or option.is_general or option.role not in roles or name in read:
             continue
-        if not any(name in format_named(format).options for format in formats if format):
-            owners = [format for format in FORMATS if name in format_named(format).options]
-            flag = f" (--{name.replace('_', '-')})" if option.summary else ""
-            raise InputError(f"{name}={flag} has no effect on {source}: it is an option of {', '.join(owners)}")
+        flag = f" (--{name.replace('_', '-')})" if option.summary else ""
+        owners = ", ".join(format for format in FORMATS if name in format_named(format).options)
+        raise InputError(f"{name}={flag} has no effect on {source}. It is read by the formats {owners}")
+
+
+def notes_on(truth: Dataset) -> list[str]:
+    """Say which part of the ground truth was read, where it has others."""
+    if not truth.origin.other_splits:
+        return []
+    others = " or ".join(map(repr, truth.origin.other_splits))
+    return [f"Of {truth.name}, the split {truth.origin.split!r} is read, and not {others}."]
 
 
 def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:

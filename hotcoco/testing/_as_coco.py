@@ -32,9 +32,8 @@ def as_coco(gt: object, dt: object, iou_type: str, options: Mapping[str, Any]) -
     scoring, reading = split_options(options)
     settings = settings_for("coco", iou_type, scoring)
     try:
-        truth = readers.read_ground_truth(gt, read_options(settings, reading))
+        truth, found = readers.read_inputs(gt, dt, read_options(settings, reading))
         settings = fitted_to(truth, settings, scoring)
-        found = readers.read_predictions(dt, truth, read_options(settings, reading))
     except ContradictionError:  # pycocotools may score it all the same.
         return Inputs(gt, dt, scoring)
     formats = truth.origin.format, found.origin.format

@@ -142,8 +142,8 @@ def test_a_name_that_the_output_cannot_encode_is_escaped():
         ("boxes.json", None, "No such file or directory"),
         ("boxes.json", "", "the file is empty"),
         ("boxes.json", '[{"image_id": 1, "bb', "truncated"),
-        ("boxes.json", '[{"image_id": 1},]', "a comma before a closing bracket"),
-        ("boxes.json", "// boxes\n[]", "a comment"),
+        ("boxes.json", '[{"image_id": 1},]', "not valid JSON"),
+        ("boxes.json", "// boxes\n[]", "at '// boxes"),
         ("boxes.json", dataset([]), "are the two files swapped?"),
         ("boxes.json", [detection(1, image=99)], "image_id 99, which the ground truth lacks"),
         ("boxes.json", [detection(1, score="high\nor low")], "score: 'high\\nor low' is not a number"),
@@ -458,11 +458,6 @@ def test_a_bar_shows_on_a_terminal_only(run, monkeypatch):
         run(EVAL)
         print(file=stderr, flush=True)
         assert b"Evaluating:" in shown.readline()
-
-
-def test_a_flag_of_the_first_release_keeps_its_abbreviations(run):
-    assert run(f"{EVAL} --t 1 --m 5 --im 1,2 --j") == run(f"{EVAL} --threads 1 --max-dets 5 --image-ids 1,2 --json")
-    assert run(f"{EVAL} --t 1")[0] == 0
 
 
 def test_yolo_s_conf_is_not_taken_for_a_threshold(run):

@@ -341,10 +341,8 @@ SLIPS = {
     "swapped": lambda _: json.dumps(Sample.make().dataset),
     "JSON Lines": lambda results: "\n".join(map(json.dumps, results)),
     "empty": lambda _: "\n",
-    "single quotes": str,
-    "comma": lambda results: json.dumps(results)[:-1] + ",\n]",
-    "comment": lambda results: "// epoch 3\n" + json.dumps(results),
-    "fence": lambda results: f"```json\n{json.dumps(results)}\n```",
+    "double quotes": str,
+    "epoch 3": lambda results: "// epoch 3\n" + json.dumps(results),
     "DOCTYPE": lambda _: "<!DOCTYPE html><title>Not found</title>",
 }
 

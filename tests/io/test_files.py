@@ -1,21 +1,18 @@
 """Compressed files, and files that are not JSON at all."""
 
-import bz2
 import gzip
 import io
 import json
-import lzma
+import os
 import pickle
 import random
-import shutil
 import sys
-from pathlib import Path
 
-import numpy as np
 import pytest
 
 import hotcoco
 from hotcoco.io._sources import files
+from hotcoco.io._sources.scan import scan_file
 from tests.support.ways_in import Sample
 
 
@@ -51,34 +48,30 @@ def test_broken_gzip(tmp_path, contents):
         hotcoco.COCO(tmp_path / "cut.gz")
 
 
-def archive(kind):
-    return lambda path: Path(shutil.make_archive(path.parent / "packed", kind, path.parent, path.name)).read_bytes()
-
-
-def array(_):
-    np.save(file := io.BytesIO(), np.zeros((2, 7)))
-    return file.getvalue()
-
-
 @pytest.mark.parametrize(
-    ("kind", "make"),
+    ("begins", "contents"),
     [
-        ("a zip archive", archive("zip")),
-        ("a tar archive", archive("gztar")),
-        ("compressed, but not by gzip", lambda path: bz2.compress(path.read_bytes())),
-        ("compressed, but not by gzip", lambda path: lzma.compress(path.read_bytes())),
-        ("compressed twice", lambda path: gzip.compress(gzip.compress(path.read_bytes()))),
-        ("a pickle", lambda _: pickle.dumps([{}])),
-        ("a NumPy array", array),
-        ("an image", lambda _: (Path(__file__).parents[2] / "examples/panoptic/gt/1.png").read_bytes()),
-        ("XML or a web page", lambda _: b'\n<?xml version="1.0"?><a/>'),
-        ("a Git LFS pointer", lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"),
+        ("PK", b"PK\x03\x04\x14\x00\xff"),
+        ("x93NUMPY", b"\x93NUMPY\x01\x00"),
+        ("<.xml", b'\n<?xml version="1.0"?><a/>'),
+        ("version https://git-", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"),
     ],
 )
-def test_another_kind_of_file_is_named(tmp_path, kind, make):
+def test_another_kind_of_file_is_shown(tmp_path, begins, contents):
     gt, dt = Sample.make().save(tmp_path)
-    dt.write_bytes(make(dt))
-    with pytest.raises(json.JSONDecodeError, match=f"guesses.json: not JSON: the file is {kind}") as caught:
+    dt.write_bytes(contents)
+    with pytest.raises(json.JSONDecodeError, match=f"guesses.json: not .*JSON: .*{begins}") as caught:
         hotcoco.COCO(gt).loadRes(dt)
     assert isinstance(caught.value, hotcoco.InputError)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_a_file_that_is_replaced_between_its_two_scans(tmp_path):
+    path, other = tmp_path / "results.json", tmp_path / "other.json"
+    for each, note in ((path, "old"), (other, "new")):
+        each.write_text(json.dumps([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "note": note}] * 3))
+        os.utime(each, (0, 0))
+    _, scanned = scan_file(path, ["bbox"])
+    other.replace(path)
+    with pytest.raises(hotcoco.InputError, match="changed while it was being scored"):
+        scanned.records()

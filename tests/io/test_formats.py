@@ -71,6 +71,8 @@ def test_any_two_formats_give_the_same_scores(tmp_path, gt_format):
 @pytest.mark.parametrize("gt", ["coco.json", "voc", "yolo", "cvat.xml", "open-images.csv"])
 def test_real_files_of_the_same_images(real_data, gt):
     folder, expected = real_data / "formats", 0.3469581862666092
+    if gt == "voc":  # Only these files say which objects are difficult.
+        expected = 0.3544894262869419
     reading = {"names": folder / "detections.names", "score_second": True}
     assert evaluate(folder / gt, folder / "detections-score-second", **reading).stats["AP"] == expected
     rounding = 1e-4 if gt in ("yolo", "open-images.csv") else 0
@@ -102,10 +104,8 @@ def test_match_by_name(tmp_path, form):
     other = renumbered(dt)
     other = {"dict": other, "file": write(tmp_path / "dt.json", json.dumps(other)), "COCO": COCO(other)}[form]
     assert evaluate(gt, other, match_by="name").stats == evaluate(gt, dt["annotations"]).stats
-    with pytest.warns(HotcocoWarning) as caught:
+    with pytest.raises(InputError, match=r"image 11 is '0001\.jpg'.*match_by"):
         evaluate(gt, other)
-    assert "'0001.jpg' different ids, 11 and 10" in str(caught[0].message)
-    assert "match_by" in str(caught[0].message)
 
 
 def test_ground_truth_with_nominal_scores():
@@ -119,7 +119,7 @@ def test_results_may_name_their_files():
     gt, dt = scene()
     named = [each | {"image_id": ["val/0001.png", "b.v2"][each["image_id"] - 10]} for each in dt["annotations"]]
     assert evaluate(gt, named, match_by="name").stats == evaluate(gt, dt).stats
-    gt["images"][1]["file_name"] = "other/0001.jpg"
+    gt["images"][0]["file_name"], gt["images"][1]["file_name"] = "val/0001.jpg", "val/0001.bmp"
     with pytest.raises(InputError, match="several images"):
         evaluate(gt, named, match_by="name")
 

@@ -66,7 +66,6 @@ class Export:
         if self.task == "segm":
             return points.ravel().tolist(), record | {"segmentation": [(points * size).ravel().tolist()]}
         if self.task == "keypoints":
-            record["area"] = record["bbox"][2] * record["bbox"][3]
             record["keypoints"] = np.c_[points * size, [2, 2, 2]].ravel().tolist()
             return [*box.tolist(), *np.c_[points, [2, 2, 2]][:, : self.points].ravel().tolist()], record
         return box.tolist(), record
@@ -178,9 +177,8 @@ def test_predictions_json_against_coco_ids(export):
         for each in export.dt
         for stem in [(each["image_id"] + 1) % 3]
     ]
-    with pytest.warns(HotcocoWarning) as caught:
+    with pytest.raises(InputError, match=r"image 1 is '1\.jpg' in the results, but '2\.jpg'"):
         evaluate(export.gt, found)
-    assert "'1.jpg' different ids, 1 and 0" in str(caught[0].message)
     assert evaluate(export.gt, found, match_by="name").stats == evaluate(export.gt, export.dt).stats
 
 

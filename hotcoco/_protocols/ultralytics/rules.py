@@ -31,6 +31,7 @@ from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._kernels.matching.trapezoid import integrate_lanes
 from hotcoco._protocols import coco
 from hotcoco._protocols.ultralytics.geometries import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
+from hotcoco._protocols.ultralytics.skipping import as_loaded
 from hotcoco._utils.errors import InputError
 
 _DROPS_AT_ONCE = (8, 4, 37)  # The first version whose curve does not ramp down.
@@ -160,7 +161,7 @@ _RAMPING = Integrator(functools.partial(_integrate, ramps_down=True), without_ta
 
 ULTRALYTICS = Protocol(
     "ultralytics",
-    Selector(_prepare),
+    Selector(_prepare, screen=as_loaded),
     Limit(Per.IMAGE, rises=True),
     Matcher(MatchRule.FREE_FIRST_RULE, _in_float32),
     _DROPPING,

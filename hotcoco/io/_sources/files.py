@@ -26,20 +26,6 @@ GZIP_EXPANSION_LIMIT = 200
 GZIP_ALWAYS_ALLOWED = 128 << 20
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
-# How the files begin that people pass for JSON by mistake. No JSON begins so.
-_OTHER_FILES = {
-    (b"PK\x03\x04", b"PK\x05\x06"): "a zip archive (as are .npz and .pt files); unpack it, and pass the JSON file",
-    (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!"): "compressed, but not by gzip; unpack it first",
-    (_GZIP_SIGNATURE,): "compressed twice; unpack it first",
-    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle; load it, and pass its contents",
-    (b"\x93NUMPY",): "a NumPy array; load it, and pass its contents",
-    (b"PAR1",): "a Parquet table",
-    (b"\x89HDF",): "an HDF5 file",
-    (b"%PDF",): "a PDF document",
-    (b"\x89PNG", b"\xff\xd8\xff"): "an image",
-    (b"version https://git-lfs",): "a Git LFS pointer; run `git lfs pull` to get the file itself",
-}
-
 
 def name_of(path: FilePath) -> str:
     """Give a file's name as messages show it."""
@@ -141,8 +127,6 @@ def read_json(path: FilePath) -> Any:
 
 def parse_json(name: str, contents: bytes) -> Any:
     """Parse JSON, or say what is wrong with it."""
-    if other := _other_file(contents):
-        raise InputJSONError(f"{name}: not JSON: the file is {other}", "", 0)
     encoding = json.detect_encoding(contents)
     # In UTF-16, half of a character can look like a quote or a bracket.
     if is_too_deep(contents if encoding.startswith("utf-8") else contents.decode(encoding, "replace").encode()):
@@ -152,33 +136,18 @@ def parse_json(name: str, contents: bytes) -> Any:
             return json.loads(contents)
     except json.JSONDecodeError as error:
         raise InputJSONError(f"{name}: {_diagnose(error)}", error.doc, error.pos) from None
+    except UnicodeDecodeError:
+        raise InputJSONError(f"{name}: not JSON: the file is not text, and begins {contents[:8]!r}", "", 0) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not valid JSON: {error}") from None
-
-
-def _other_file(contents: bytes) -> str | None:
-    """Name a file of another kind by its first bytes."""
-    if contents.startswith((b"ustar\0", b"ustar  \0"), 257):
-        return "a tar archive; unpack it, and pass the JSON file"
-    return next((kind for signatures, kind in _OTHER_FILES.items() if contents.startswith(signatures)), None)
 
 
 def _diagnose(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos : error.pos + 64].strip()
     if not error.doc or error.doc.isspace():
         return "the file is empty, not JSON"
-    if rest.startswith("<") and not error.doc[: error.pos].strip():
-        return f"not JSON: the file is XML or a web page, which begins {rest[:20]!r}"
     if error.msg == "Extra data" and rest.startswith(("{", "[")):
         return "this looks like JSON Lines, with one value after another; join them into one JSON array"
     if error.msg.startswith("Unterminated") or (len(rest) < 8 and not set(rest) & set("]}")):
         return "the JSON ends early, so the file is probably truncated"
-    if rest.startswith("'"):
-        return "not valid JSON: it has single quotes, as str() writes them; save it with json.dump"
-    if rest.startswith(("//", "/*", "#", "```")):
-        return "not valid JSON: it has a comment or a Markdown fence"
-    before = error.doc[max(error.pos - 64, 0) : error.pos].rstrip()
-    # Python 3.13 points at the comma, and earlier versions at the bracket.
-    if "trailing comma" in error.msg or (rest.startswith(("]", "}")) and before.endswith(",")):
-        return "not valid JSON: it has a comma before a closing bracket"
     return f"not valid JSON: {error.msg.removesuffix(' at')}, at {rest[:20]!r}"

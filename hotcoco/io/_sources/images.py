@@ -1,82 +1,88 @@
-"""Image files: finding them, and reading their sizes from their headers."""
+"""Image files: reading their sizes from their headers."""
 
 import dataclasses
 import os
-import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 from hotcoco._data import units
-from hotcoco._data.dataset import Dataset
-from hotcoco._data.table import Record
+from hotcoco._data.dataset import Dataset, Role
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
-from hotcoco.io._names import IMAGE_SUFFIXES, stem_of
+from hotcoco.io._image_index import ImageIndex, ImageName
+from hotcoco.io._names import IMAGE_SUFFIXES, composed, without_suffix
 from hotcoco.io._sources.folders import files_in
-from hotcoco.io._sources.lines import stem_of_file
 
 _ORIENTATION, _TURNED = 0x0112, (5, 6, 7, 8)  # EXIF's tag, and its values that swap width and height.
 
 
-def images_in(folder: FilePath) -> list[str]:
-    return files_in(folder, tuple(IMAGE_SUFFIXES), recursive=True)
+def image_header(path: str, *, verifies: bool = False) -> tuple[int, int, str | None]:
+    """Give the width and height at which an image is shown, and its encoding, or None if the file is damaged.
 
-
-def by_stem(paths: Iterable[str]) -> dict[str, str]:
-    """Index files by the stem that stands for their image."""
-    found: dict[str, str] = {}
-    for path in paths:
-        if found.setdefault(stem := stem_of_file(path), path) != path:
-            raise InputError(f"{found[stem]} and {path} have the same stem, which is what names an image. Rename one")
-    return found
-
-
-def image_records(paths: Mapping[Any, str]) -> dict[Any, Record]:
-    """Make COCO's record for each image file, with the size at which it is shown."""
-    pillow = import_extra("PIL.Image", "formats") if paths else None
-    note_inputs(list(paths.values()))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Of large images and damaged EXIF data. No pixel is decoded.
-        sizes = {each: _size(pillow, path) for each, path in paths.items()}
-    return {
-        each: {"id": each, "file_name": os.path.basename(paths[each]), "width": width, "height": height}
-        for each, (width, height) in sizes.items()
-    }
-
-
-def _size(pillow: Any, path: str) -> tuple[int, int]:
+    No pixel is decoded. Only `verifies` reads a whole PNG file, unless its end is missing.
+    """
+    pillow = import_extra("PIL.Image", "formats")
+    note_inputs([path])
     with open(path, "rb") as file:
         try:
-            try:
-                image = pillow.open(file)
-            except pillow.DecompressionBombError:  # Aerial images are past Pillow's limit, which is about decoding.
-                file.seek(0)
-                image = pillow.OPEN[pillow.registered_extensions()[os.path.splitext(path)[1].lower()]][0](file)
+            image = _opened(pillow, file, path)
             is_turned = "exif" in image.info and image.getexif().get(_ORIENTATION) in _TURNED
-        except (OSError, SyntaxError, ValueError, KeyError):
-            raise InputError(f"{path} is not an image whose size can be read. Replace it, or remove it") from None
-    return (image.height, image.width) if is_turned else (image.width, image.height)
+        except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError):
+            raise InputError(f"{path} is not an image whose size can be read") from None
+        width, height = image.size[::-1] if is_turned else image.size
+        try:
+            if image.format == "PNG" and (verifies or not _has_its_end(file)):
+                image.verify()
+        except (OSError, SyntaxError, ValueError, LookupError):
+            return width, height, None
+    return width, height, image.format
+
+
+def _opened(pillow: Any, file: BinaryIO, path: str) -> Any:
+    """Go straight to the suffix's own reader. `open` would warn of aerial images, or refuse them, as too large."""
+    try:
+        encoding = pillow.registered_extensions()[os.path.splitext(path)[1].lower()]
+        return pillow.OPEN[encoding][0](file)
+    except (OSError, SyntaxError, ValueError, KeyError):  # The file is of another kind than its name says.
+        file.seek(0)
+        return pillow.open(file)
+
+
+def _has_its_end(file: BinaryIO) -> bool:
+    file.seek(-8, os.SEEK_END)
+    return file.read(4) == b"IEND"
 
 
 def with_image_sizes(dataset: Dataset, folder: FilePath) -> Dataset:
     """Give the images that state no size that of their file in `folder`, and the coordinates in pixels."""
-    listed = dataset.images or {each: {"id": each} for each in dataset.annotations.images.ids}
-    lacking = {
-        each: stem_of(record.get("file_name", each)) for each, record in listed.items() if units.size_of(record) is None
-    }
+    images = dict(dataset.images or {each: {"id": each} for each in dataset.annotations.images.ids})
+    lacking = [each for each, record in images.items() if units.size_of(record) is None]
     if not lacking:
         return dataset
-    stems = set(lacking.values())
-    files = by_stem(path for path in images_in(folder) if stem_of_file(path) in stems)
-    if (missing := sorted(stems - files.keys())) and not dataset.in_pixels:
-        raise InputError(
-            f"{os.fsdecode(folder)} lacks {len(missing)} of the {len(listed)} images of {dataset.name}, "
-            f"such as {missing[0]!r}"
-        )
-    found = image_records({each: files[stem] for each, stem in lacking.items() if stem in files})
-    images = {
-        each: found[each] | record | {key: found[each][key] for key in ("width", "height")} if each in found else record
-        for each, record in listed.items()
-    }
+    start = len(os.path.join(folder, ""))
+    paths = files_in(folder, tuple(IMAGE_SUFFIXES), recursive=True)
+    files = {path: {"file_name": composed(path[start:]).replace(os.sep, "/")} for path in paths}
+    index, missing, unused = ImageIndex(files), [], dict(files)
+    for each in lacking:
+        name = ImageName.of(each, images[each])
+        found = index.find(name)
+        if len(found) > 1:
+            raise InputError(f"both {found[0]} and {found[1]} could be the image {name}. Name the folder of its split")
+        if found:
+            images[each] = files[found[0]] | images[each] | _size(found[0])
+            unused.pop(found[0], None)
+        else:
+            missing.append(name)
+    if missing and not dataset.in_pixels:
+        count = f"{len(missing)} of the {len(images)} images"
+        raise InputError(f"{os.fsdecode(folder)} lacks {count} of {dataset.name}, such as {missing[0]}")
+    if dataset.role is Role.TRUTH and not dataset.in_pixels and not dataset.lists_all_images:
+        for path, record in unused.items():  # Detections on images without objects need their sizes too.
+            image_id = without_suffix(record["file_name"])
+            images.setdefault(image_id, {"id": image_id} | record | _size(path))
     return dataclasses.replace(units.in_pixels(dataset, images), images=images)
+
+
+def _size(path: str) -> dict[str, int]:
+    width, height, _ = image_header(path)
+    return {"width": width, "height": height}

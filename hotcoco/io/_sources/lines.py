@@ -57,6 +57,8 @@ class Lines:
     numbers: Rows
     words: Categorical
     is_repeat: NDArray[np.bool_]  # Of an earlier line of its file. Lines with a word are not compared.
+    refused: dict[int, str] | None = None  # Where bad lines are noted and not raised, each such file's first problem.
+    files_with_remarks: set[int] = dataclasses.field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -77,10 +79,14 @@ class Lines:
         return self.values.take(self.starts[:, None] + np.arange(first, first + width))
 
     def take(self, flags: NDArray[np.bool_]) -> "Lines":
+        if flags.all():
+            return self
         rows = rows_where(flags)
         places = self.starts[rows], self.counts[rows], self.files[rows], self.numbers[rows]
         words = self.words.take(rows)
-        return Lines(self.paths, self.values, *places, words, self.is_repeat[rows])
+        return Lines(
+            self.paths, self.values, *places, words, self.is_repeat[rows], self.refused, self.files_with_remarks
+        )
 
     def locator(self) -> Places:
         return Places(self.paths, self.files, self.numbers)
@@ -89,16 +95,29 @@ class Lines:
         return _read(self.paths[self.files[row]]).splitlines()[int(self.numbers[row]) - 1].strip()
 
     def refuse(self, flags: NDArray[np.bool_], problem: str | Callable[[int], str]) -> None:
-        """Raise an error for the first flagged line, if there is one."""
+        """Raise an error for the first flagged line, or note each file's first."""
         if flags.any():
-            row = int(flags.argmax())
-            shown = self.text(row).decode(errors="replace")
-            said = problem if isinstance(problem, str) else problem(row)
-            said += "" if said.endswith("?") else "."
-            raise InputError(f"{self.locator()(row)}: {said} The line is {shown[:80] + '...' * (len(shown) > 80)!r}")
+            rows = rows_where(flags)
+            for row in rows[np.unique(self.files[rows], return_index=True)[1]].tolist():
+                self.refuse_line(row, problem if isinstance(problem, str) else problem(row))
+
+    def refuse_line(self, row: int, problem: str) -> None:
+        text = self.text(row).decode(errors="replace")
+        shown = text if len(text) <= 80 else f"{text[:80]}..."
+        sentence = problem if problem.endswith("?") else f"{problem}."
+        message = f"{self.locator()(row)}: {sentence} The line is {shown!r}"
+        if self.refused is None:
+            raise InputError(message)
+        self.refused.setdefault(int(self.files[row]), message)
+
+    def accepted(self) -> "Lines":
+        """Leave out the files that have been refused."""
+        return self.take(~np.isin(self.files, list(self.refused))) if self.refused else self
 
 
-def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes, ...] = (b"#",)) -> Lines:
+def read_lines(
+    paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes, ...] = (b"#",), *, is_lenient: bool = False
+) -> Lines:
     """Read lines of finite numbers, with a name in `word_column`. Those that begin with a remark are left out."""
     note_inputs(paths)
     scanner = LineScanner(word_column, len(paths))
@@ -106,8 +125,11 @@ def read_lines(paths: Sequence[str], word_column: int = -1, remarks: tuple[bytes
     values, starts, numbers, codes = scanner.arrays()
     files = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.array([0, *ends])))
     words = Categorical(codes, {}, [word.decode(errors="surrogateescape") for word in scanner.words])
-    lines = Lines(paths, values, starts[:-1], np.diff(starts), files, numbers, words, np.zeros(len(files), bool))
-    lines.is_repeat[scanner.repeats] = True
+    is_repeat = np.zeros(len(files), bool)
+    is_repeat[scanner.repeats] = True
+    lines = Lines(
+        paths, values, starts[:-1], np.diff(starts), files, numbers, words, is_repeat, {} if is_lenient else None
+    )
     with np.errstate(all="ignore"):
         if not np.isfinite(values.sum()):
             lines = _without_remarks(lines, remarks)
@@ -145,7 +167,8 @@ def _without_remarks(lines: Lines, remarks: tuple[bytes, ...]) -> Lines:
         if not text.startswith(remarks) or re.match(rb"#(N/A|[A-Z/0]+[!?])", text):  # A spreadsheet's error is none.
             start = lines.starts[row]
             at = int(np.isfinite(lines.values[start : start + lines.counts[row]]).argmin())
-            lines.refuse(np.arange(len(lines)) == row, _not_a_number(text, at))
+            lines.refuse_line(row, _not_a_number(text, at))
+        lines.files_with_remarks.add(int(file))
     return lines.take(kept)
 
 

@@ -59,19 +59,24 @@ def scan_file(path: FilePath, fields: Iterable[str] | None = None) -> tuple[str,
     no masks, keypoints or unknown members but those named, and reads the file again if it is asked for more.
     """
     name, wanted = name_of(path), set(fields) if fields is not None and can_be_read_again(path) else None
+    scan_again = functools.partial(_scan_again, os.path.abspath(path), _version_of(path))
     with open_contents(path) as file:
-        scanned = scan(name, file, wanted, functools.partial(_scan_again, os.path.abspath(path), _version_of(path)))
+        scanned = scan(name, file, wanted, scan_again)
         if scanned is not None:
             return name, scanned
         file.seek(0)
         return name, parse_json(name, file.read())
 
 
-def _version_of(path: FilePath) -> tuple[int, int] | None:
-    return (os.stat(path).st_size, os.stat(path).st_mtime_ns) if can_be_read_again(path) else None
+def _version_of(path: FilePath) -> tuple[int, ...] | None:
+    """A copy can keep a file's size and its time of writing, but not its time of change or its inode."""
+    if not can_be_read_again(path):
+        return None
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def _scan_again(path: FilePath, version: tuple[int, int] | None) -> FileTable:
+def _scan_again(path: FilePath, version: tuple[int, ...] | None) -> FileTable:
     name, scanned = scan_file(path)
     if _version_of(path) != version or not isinstance(scanned, Scan):
         raise InputError(f"{name}: the file changed while it was being scored. Score it once it is written")

@@ -9,6 +9,7 @@ import numpy as np
 
 from hotcoco._data import fields, results
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, ReadOptions, Role
+from hotcoco._data.shapes import ORIENTED_BOX
 from hotcoco._data.table import DictTable, Record, Table
 from hotcoco._utils.errors import (
     ContradictionError,
@@ -18,11 +19,14 @@ from hotcoco._utils.errors import (
     MissingFieldError,
     warn,
 )
-from hotcoco.io._format import Format, Layout
+from hotcoco.io._format import Format, Layout, chosen_split
 from hotcoco.io._formats.coco import objects as coco_objects
+from hotcoco.io._names import is_split_name
+from hotcoco.io._sources.folders import files_in, folders_in
 from hotcoco.io._sources.scan import Scan, scan_file
 
 _PARTS = ("images", "annotations", "categories")
+_SUFFIXES = (".json", ".json.gz")
 _NAMES = {"images": "file_name", "categories": "name"}
 _LABEL_STUDIO = "in Label Studio's own format. Export the project as COCO, YOLO or Pascal VOC"
 _OTHER_FORMATS = {
@@ -36,10 +40,29 @@ _OTHER_FORMATS = {
 
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
-    """Take anything but a folder, so that reading says what is wrong with it."""
+    """Find a folder's JSON file. Take anything else as it is, so that reading says what is wrong with it."""
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):
         return Layout(source)
-    return None
+    folder = os.path.join(source, "annotations")
+    files = files_in(source, _SUFFIXES) or (files_in(folder, _SUFFIXES) if os.path.isdir(folder) else [])
+    splits = {_split_of(file): file for file in files}
+    if not files:  # Roboflow has a folder for each split.
+        below = {name: files_in(os.path.join(source, name), _SUFFIXES) for name in folders_in(source)}
+        splits = {name: found[0] for name, found in below.items() if len(found) == 1 and is_split_name(name)}
+    elif len(files) == 1 and options.split is None:
+        return Layout(files[0])
+    elif len(splits) < len(files) or not all(map(is_split_name, splits)) or options.role is Role.PREDICTIONS:
+        names = ", ".join(os.path.basename(file) for file in files[:5])
+        raise InputError(f"{os.fsdecode(source)} is a directory with the JSON files {names}. Name the one to read")
+    if not splits:
+        return None
+    split = chosen_split(source, splits, options.split)
+    return Layout(splits[split], split=split, other_splits=tuple(name for name in splits if name != split))
+
+
+def _split_of(file: str) -> str:
+    """Give `val2017` for instances_val2017.json."""
+    return os.path.basename(file).partition(".")[0].rpartition("_")[2]
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:
@@ -74,7 +97,7 @@ def _holds_results(found: Any) -> bool:
 def _ground_truth(name: str, found: Any, options: ReadOptions) -> Dataset:
     if isinstance(found, Scan) and (found.header is None or not found.table.column("id").is_plain()):
         found = found.parsed() if found.header is not None else []
-    _refuse_other_formats(name, found)
+    refuse_other_formats(name, found)
     header = require_dataset(name, found.header if isinstance(found, Scan) else found)
     images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
     table = found.table if isinstance(found, Scan) else _objects_of(name, header, options)
@@ -88,7 +111,7 @@ def _origin(header: Mapping[str, Any]) -> Origin:
 
 
 def _predictions(name: str, found: Any, options: ReadOptions) -> Dataset:
-    _refuse_other_formats(name, found)
+    refuse_other_formats(name, found)
     header: Any = found.header if isinstance(found, Scan) else found
     if _is_scored_dataset(header, found):
         images, categories = _index(name, header, "images", "image"), _index(name, header, "categories", "category")
@@ -104,12 +127,12 @@ def _predictions(name: str, found: Any, options: ReadOptions) -> Dataset:
     if gt is not None and gt.has_ids and gt.lists_all_images and options.match_by != "name" and not images:
         from hotcoco.io._join import require_images_of  # Here, so that the drop-in starts without it.
 
-        require_images_of(table, gt)  # Of several faults, this is the one to hear of first.
+        require_images_of(table, gt, {})  # Of several faults, this is the one to hear of first.
     table = _with_derived_fields(table, found, options) if len(table) else table
     return Dataset(name, table, images, categories, role=Role.PREDICTIONS, origin=_origin(header if images else {}))
 
 
-def _refuse_other_formats(name: str, found: object) -> None:
+def refuse_other_formats(name: str, found: object) -> None:
     """Name JSON of another kind by the keys of its first record."""
     records = found.get("annotations") if isinstance(found, dict) else found
     first = records[0] if isinstance(records, list) and records else found
@@ -208,11 +231,13 @@ def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Tabl
     """Give the results their ids and areas, as `loadRes` would, but in columns or in copies of the dicts."""
     if options.geometry.fields(is_truth=False)[0] not in [kind.value for kind in results.ResultKind]:
         return results.numbered(table)  # `loadRes` knows no such shapes, so the geometry gives their areas.
-    if results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN):
-        hint = ' For oriented boxes, use iou_type="obb".' * bool({"obb", "poly"} & table.record(0).keys())
-        raise InputError(
-            f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score{hint and '.' + hint}"
-        )
+    has_no_shape = results.kind_of(table) in (results.ResultKind.CAPTION, results.ResultKind.UNKNOWN)
+    if options.keeps_everything and (has_no_shape or ORIENTED_BOX.is_in(table.record(0))):
+        return results.numbered(table)
+    if has_no_shape:
+        is_oriented = ORIENTED_BOX.is_in(table.record(0))
+        hint = '. For oriented boxes, use iou_type="obb" (--iou-type obb)' if is_oriented else ""
+        raise InputError(f"{table.describe(0)} has no 'bbox', 'segmentation' or 'keypoints' to score{hint}")
     if (derived := results.with_derived_columns(table, np.int32)) is not None:
         return derived
     records = found.records() if isinstance(found, Scan) else found

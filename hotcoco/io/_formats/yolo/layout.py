@@ -1,179 +1,176 @@
-"""Where a YOLO dataset keeps its labels, images and class names, as Ultralytics, Roboflow and Darknet lay them out."""
+"""Where a YOLO dataset keeps its labels, images and class names, as Ultralytics and Darknet lay them out."""
 
+import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from hotcoco._utils.errors import InputError
-from hotcoco.io._names import IMAGE_SUFFIXES, YAML_SUFFIXES, is_whole_number, names_by_label, names_in, read_yaml
-from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.folders import each_file, files_in
-from hotcoco.io._sources.images import by_stem, images_in
-from hotcoco.io._sources.lines import sample_lines, stem_of_file
+import numpy as np
 
-_SPLITS = ("val", "valid", "test", "train")
-_SPELLINGS = {"val": ("val", "valid", "validation"), "valid": ("valid", "val")}
+from hotcoco._data.dataset import ReadOptions, Role
+from hotcoco._data.shapes import POSE
+from hotcoco._utils.errors import InputError, warn
+from hotcoco.io._format import Layout, chosen_split
+from hotcoco.io._formats.yolo import data_yaml
+from hotcoco.io._formats.yolo.pairing import label_files, paired
+from hotcoco.io._names import YAML_SUFFIXES, is_image_name, is_split_name, names_by_label, read_yaml
+from hotcoco.io._sources.folders import each_file, files_in, folders_in
+from hotcoco.io._sources.lines import as_number, sample_lines
+
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-_SETTINGS_FILES = ("data.yaml", "dataset.yaml", "data.yml")
-_NOT_LABELS = ("classes.txt", "train.txt", "val.txt", "valid.txt", "test.txt", "README")
-_DARKNET_FOLDERS = {"train": "obj_train_data", "val": "obj_valid_data", "test": "obj_test_data"}
-_MOST_CLASSES = 1_000_000
+SCORED_PERSON = 57  # The fields of a class, a box, COCO's 17 keypoints and a score.
 
 
-class Layout(NamedTuple):
-    labels: list[str]
-    images: list[str]  # Those that were found. They decide which labels count.
-    listed: list[str] = []  # noqa: RUF012  Images that a list names, whether or not they are there.
-    names: Mapping[int, str | None] = {}
-    settings: Mapping[str, Any] = {}  # Those of data.yaml.
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    path = Path(source)
+    if path.suffix.lower() in YAML_SUFFIXES and not path.is_dir():
+        return _of_yaml(path, options)
+    is_flat = path.is_dir() and any(label_files(path, recursive=False))
+    if path.is_dir() and not is_flat and (file := data_yaml.file_in(path)):
+        return _of_yaml(file, options)._replace(source=source)
+    if not options.named_format and not _has_yolo_files(path, options.role, is_flat=is_flat):
+        return None
+    role = options.role or _role_of(path)
+    return _of_predictions(path, options) if role is Role.PREDICTIONS else _of_labels(path, options)
 
 
-def settings_file(source: Path) -> Path | None:
-    """Find the data.yaml that a source is, or that lies at its root."""
+def _has_yolo_files(path: Path, role: Role | None, *, is_flat: bool) -> bool:
+    """Tell YOLO's fractions from the pixels of other formats' text files. One file that fits is enough."""
+    if not path.is_dir():
+        return path.suffix == ".txt" and path.is_file() and (_lists_images(path) or _look_right([str(path)]))
+    if any(label_files(path)):
+        return _look_right(label_files(path, recursive=not is_flat))
+    # A model that finds nothing leaves no files.
+    is_empty = not any(_labels_below(path).iterdir()) and not any(each_file(path, (".json",)))
+    return role is Role.PREDICTIONS and is_empty
+
+
+def _look_right(paths: Iterable[str]) -> bool:
+    samples = [np.array(list(map(as_number, fields))) for fields in sample_lines(paths)]
+    numbered = [values for values in samples if len(values) > 2 and np.isfinite(values).all() and values[0] % 1 == 0]
+    are_no_corners = any(len(values) == 5 and (values[3:] < values[1:3]).any() for values in numbered)
+    return not samples or are_no_corners or any(np.abs(values[1:5]).max() <= 2 for values in numbered)
+
+
+def _role_of(path: Path) -> Role:
+    """A label has an odd number of fields, unless it ends in a visibility or in a track's id."""
+    samples = list(sample_lines(label_files(path) if path.is_dir() else [str(path)], 20))
+    counts, ends = {len(fields) for fields in samples}, {as_number(fields[-1]) for fields in samples}
+    are_whole = all(end % 1 == 0 for end in ends)
+    if not samples or (counts <= {5, 6} and are_whole and ends != {1}):
+        return Role.TRUTH
+    if counts == {7} and are_whole and all(0 <= as_number(fields[5]) <= 1 for fields in samples) and max(ends) > 1:
+        return Role.PREDICTIONS  # A score, and a track's id.
+    is_pose = min(counts) > 6 and ends <= {0, 1, 2} and all(count % 3 == 2 for count in counts)
+    is_scored = all(count % 2 == 0 for count in counts) or counts == {SCORED_PERSON}
+    return Role.PREDICTIONS if is_scored and not is_pose else Role.TRUTH
+
+
+def _of_yaml(file: Path, options: ReadOptions) -> Layout:
+    if options.role is Role.PREDICTIONS:
+        return Layout(file, Role.TRUTH)
+    settings = read_yaml(file)
+    splits = data_yaml.splits(settings, options.split)
+    if not splits:  # As supervision writes it.
+        return _of_labels(file.parent, options, file)._replace(source=file)
+    chosen = _chosen(file, splits, options.split)
+    others = tuple(name for name in splits if all(splits[name] != splits[each] for each in chosen))
+    layout = _paired(file, [place for each in chosen for place in data_yaml.places(file, settings, each)], settings)
+    names = data_yaml.classes(settings, file) or _names_in([file.parent])
+    return layout._replace(names=names, split=chosen[0] if len(chosen) == 1 else options.split, other_splits=others)
+
+
+def _chosen(source: Path, splits: Collection[str], wanted: str | None) -> list[str]:
+    if wanted == "all" and wanted not in splits:
+        return list(splits)
+    return [chosen_split(source, splits, wanted)] if splits or wanted is not None else []
+
+
+def _of_labels(source: Path, options: ReadOptions, file: Path | None = None) -> Layout:
+    """Find the ground truth in a folder, or in one file. A data.yaml `file` may have the classes, and no splits."""
+    splits = _splits_in(source, options.split) if source.is_dir() else {}
+    if not splits and options.split is not None:  # The folder may be a split itself.
+        own = os.path.basename(os.path.abspath(source).removesuffix(f"{os.sep}labels"))
+        splits = {own: _labels_below(source)} if is_split_name(own) or own == options.split else {}
+    chosen = _chosen(source, splits, options.split)
+    places = [splits[name] for name in chosen] or [_labels_below(source)]
+    folder = places[0] if places[0].is_dir() else places[0].parent
+    file = file or _yaml_near(folder)
+    settings = {} if file is None else read_yaml(file)
+    names = data_yaml.classes(settings, file or source) or _names_in([folder, source, *_folders_above(folder)])
+    split = chosen[0] if len(chosen) == 1 else options.split
+    others = tuple(name for name in splits if name not in chosen)
+    return _paired(source, places, settings)._replace(names=names, split=split, other_splits=others)
+
+
+def _paired(source: Path, places: Sequence[Path], settings: Mapping[str, Any]) -> Layout:
+    pairs = paired(places)
+    if not pairs.labels:
+        raise InputError(f"{source}: there is no YOLO label file in {pairs.looked_in}, so it has no objects")
+    if pairs.strays:
+        count = f"{len(pairs.strays)} of {len(pairs.strays) + len(pairs.labels)}"
+        warn(f"{source}: label files without an image are left out: {count}, such as {pairs.strays[0]}.")
+    shape = POSE.name if "kpt_shape" in settings else None
+    own = {"yaml": settings, "records": pairs.records, "labelled": list(pairs.labels)}
+    return Layout(source, Role.TRUTH, list(pairs.labels.values()), pairs.images, shape=shape, settings=own)
+
+
+def _of_predictions(source: Path, options: ReadOptions) -> Layout:
     if not source.is_dir():
-        return source if source.suffix.lower() in YAML_SUFFIXES else None
-    found = next((path for name in _SETTINGS_FILES if (path := source / name).is_file()), None)
-    return None if found is None or any(label_files(source)) else found
+        return Layout(source, Role.PREDICTIONS, [str(source)], settings={"folder": source.parent})
+    folder = _labels_below(source)
+    runs = {name: place for name, place in _splits_in(source, None).items() if place.is_dir()}
+    if len(runs) > 1 and not runs.keys() <= {"train", "val", "valid", "test"}:
+        raise InputError(f"{source} has the predictions of several runs: {', '.join(runs)}. Name the folder of one")
+    if runs:
+        wanted = options.truth.origin.split if options.truth is not None and len(runs) > 1 else None
+        folder = runs[chosen_split(source, runs, wanted)]
+    labels = sorted(label_files(folder))
+    return Layout(source, Role.PREDICTIONS, labels, names=_names_in([folder, source]), settings={"folder": folder})
 
 
-def layout_of(source: Path, split: str | None, *, is_truth: bool) -> Layout:
-    """Find the files of a data.yaml, of a folder, or of one label file."""
-    if settings := settings_file(source):
-        if not is_truth:
-            raise InputError(f"{settings} describes ground truth, not predictions: are the two inputs swapped?")
-        return _from_yaml(settings, split)
-    if not source.is_dir():
-        return Layout([str(source)], [])
-    folder = label_folder(source, split if is_truth else None)
-    labels = all_label_files(folder)
-    if not is_truth:
-        return Layout(labels, [], [], _names_near([folder, source]))
-    beside = _mirrored(folder, "labels", "images")
-    images = images_in(beside) if beside != folder and beside.is_dir() else []
-    return Layout(labels, images or images_in(folder), [], _names_near([folder, source, folder.absolute().parent]))
+def _labels_below(folder: Path) -> Path:
+    return folder / "labels" if (folder / "labels").is_dir() else folder
 
 
-def label_files(folder: Path, *, recursive: bool = False) -> Iterator[str]:
-    """Give label files as they are found, for a look at the first few."""
-    return filter(_is_label_file, each_file(folder, (".txt",), recursive=recursive))
+def _splits_in(root: Path, wanted: str | None) -> dict[str, Path]:
+    """Give each split's list of images, or else its folder of labels."""
+    below, splits = _labels_below(root), {}
+    if not any(label_files(below, recursive=False)):
+        folders = {name: below / name for name in folders_in(below) if any(label_files(below / name))}
+        are_datasets = any((folder / "labels").is_dir() for folder in folders.values())
+        if are_datasets or wanted in folders or any(map(is_split_name, folders)):
+            # CVAT's Darknet export has obj_train_data.
+            splits = {re.sub("^obj_(.*)_data$", r"\1", name): _labels_below(each) for name, each in folders.items()}
+    for file in map(Path, files_in(root, (".txt",))):
+        if (is_split_name(file.stem) or file.stem == wanted) and _lists_images(file):
+            splits[file.stem] = file
+    return splits
 
 
-def all_label_files(folder: Path) -> list[str]:
-    return list(filter(_is_label_file, files_in(folder, (".txt",), recursive=True)))
+def _lists_images(file: Path) -> bool:
+    return any(is_image_name(fields[-1]) for fields in sample_lines([str(file)]))
 
 
-def _is_label_file(path: str) -> bool:
-    """Pass over lists of names and of images. An image may well be called test.jpg, so the contents decide."""
-    if not path.startswith(_NOT_LABELS, path.rfind(os.sep) + 1):
-        return True
-    return any(len(fields) >= 5 and fields[0].isdecimal() for fields in sample_lines([path]))
+def _folders_above(folder: Path) -> list[Path]:
+    """Give the folders up to the dataset's own: two above `labels/val` and `valid/labels`, and otherwise one."""
+    folder = Path(os.path.abspath(folder))
+    is_split = "labels" in folder.parts[-2:] and any(map(is_split_name, folder.parts[-2:]))
+    return list(folder.parents)[: 2 if is_split else 1]
 
 
-def label_folder(root: Path, split: str | None) -> Path:
-    """Go down from a dataset's root to the labels of one split: `val`, or the only one."""
-    below = root / "labels" if (root / "labels").is_dir() else root
-    found = {
-        name: path
-        for name in dict.fromkeys([*_SPLITS, split or "val"])
-        for path in (root / _DARKNET_FOLDERS.get(name, name), below / name, root / name / "labels")
-        if path.is_dir()
-    }
-    if not found or (split is None and any(label_files(below))):
-        return below
-    chosen = [found[name] for name in _SPELLINGS.get(split or "val", (split,)) if name in found]
-    if not chosen and (split is not None or len(found) > 1):
-        raise InputError(f"{root} has no split {split or 'val'!r}. Choose {' or '.join(found)} with split= (--split)")
-    return (chosen or list(found.values()))[0]
+def _names_in(folders: Sequence[Path]) -> Mapping[int, str | None]:
+    files = (folder / name for folder in folders for name in _NAME_FILES)
+    return next((names_by_label(file) for file in files if file.is_file()), {})
 
 
-def _mirrored(path: Path, old: str, new: str) -> Path:
-    """Replace the last folder of this name, which may lie above the working one."""
-    for parts in (list(path.parts), list(Path(os.path.abspath(path)).parts)):
-        if old in parts:
-            parts[len(parts) - 1 - parts[::-1].index(old)] = new
-            return Path(*parts)
-    return path
-
-
-def _names_near(folders: Iterable[Path]) -> dict[int, str]:
-    for folder in folders:
-        for name in _NAME_FILES:
-            if (folder / name).is_file():
-                return names_by_label(folder / name)
-    return {}
-
-
-def _from_yaml(path: Path, split: str | None) -> Layout:
-    settings = read_yaml(path)
-    key = next((name for name in _SPELLINGS.get(split or "val", (split,)) if name in settings), None)
-    if key is None:
-        others = " or ".join(name for name in _SPLITS if name in settings)
-        remedy = f"Choose {others} with split= (--split)" if others else "It must name a folder of images under 'val'"
-        raise InputError(f"{path} has no split {split or 'val'!r}. {remedy}")
-    entries = settings[key] if isinstance(settings[key], list) else [settings[key]]
-    if not all(isinstance(entry, str) for entry in [*entries, settings.get("path", "")]):
-        raise InputError(f"{path}: 'path' and {key!r} must name folders, or files that list images")
-    labels: list[str] = []
-    images: list[str] = []
-    listed: list[str] = []
-    for place in (_located(path, settings.get("path", ""), entry, key) for entry in entries):
-        if place.is_file():
-            named = _listed_images(place)
-            listed += named
-            images += filter(os.path.isfile, named)
-            labels += filter(os.path.isfile, map(_label_of, named))
-        else:
-            images += images_in(place) if place.is_dir() else []
-            beside = [place / "labels", _mirrored(place, "images", "labels")]
-            folder = next((each for each in beside if each.is_dir()), place)
-            labels += all_label_files(folder)
-    return Layout(labels, images, listed, _classes(settings, path), settings)
-
-
-def _classes(settings: Mapping[str, Any], path: Path) -> Mapping[int, str | None]:
-    names, count = names_in(settings, str(path)), settings.get("nc")
-    if count is not None and not (isinstance(count, str) and is_whole_number(count) and int(count) <= _MOST_CLASSES):
-        raise InputError(f"{path}: 'nc' must be the number of classes, at most {_MOST_CLASSES:,}")
-    if names and count is not None and int(count) != len(names):
-        raise InputError(f"{path}: 'nc' is {count}, but 'names' has {len(names)} classes")
-    return names or dict.fromkeys(range(int(count or 0)))
-
-
-def _located(path: Path, root: str, entry: str, key: str) -> Path:
-    """Find a split. A dataset that has been moved or downloaded seldom lies where its `path` says."""
-    root, entry, here = os.path.expanduser(root.replace("\\", "/")), entry.replace("\\", "/"), path.parent
-    roots = [here / root, Path(root), here, here / "datasets" / root, Path("datasets", root)] if root else [here]
-    # Roboflow writes ../valid/images for a folder that lies beside its data.yaml.
-    places = [base / each for base in roots for each in dict.fromkeys([entry.removeprefix("../"), entry])]
-    places += [here.joinpath(*Path(entry).parts[-count:]) for count in (3, 2) if len(Path(entry).parts) > count]
-    for place in places:
-        if place.exists() or (place.suffix != ".txt" and _mirrored(place, "images", "labels").is_dir()):
-            return place
-    raise InputError(f"{path}: {key!r} is {entry!r}, but there is no {places[0]}. Correct it, or the file's 'path'")
-
-
-def _listed_images(listing: Path) -> list[str]:
-    """Read a file of image paths. They start from its folder, or from the working one, or with Darknet's `data/`."""
-    names = [line.strip().replace("\\", "/") for line in read_utf8(listing).split("\n") if line.strip()]
-    if stray := [name for name in names if os.path.splitext(name)[1].lower() not in IMAGE_SUFFIXES]:
-        raise InputError(f"{listing} must list image files, one on each line, but has {stray[0][:80]!r}")
-
-    def located(name: str) -> str:
-        places = [os.path.join(listing.parent, name), name, os.path.join(listing.parent, name.removeprefix("data/"))]
-        return next((each for each in places if os.path.isfile(each) or os.path.isfile(_label_of(each))), places[0])
-
-    return [os.path.normpath(located(name)) for name in names]
-
-
-def _label_of(image: str) -> str:
-    return str(_mirrored(Path(image), "images", "labels").with_suffix(".txt"))
-
-
-def paired(layout: Layout, folder_of_images: Any) -> tuple[dict[str, str], dict[str, str], list[str]]:
-    """Give the label files and the image files by stem, and the stems of all images."""
-    labels, listed = by_stem(layout.labels), [stem_of_file(path) for path in layout.listed]
-    images = by_stem(layout.images if folder_of_images is None else images_in(folder_of_images))
-    if listed:
-        images = {stem: images[stem] for stem in listed if stem in images}
-    return labels, images, sorted(images or {*labels, *listed})
+def _yaml_near(folder: Path) -> Path | None:
+    """Find the data.yaml of the dataset that some labels belong to: among them, or above a folder called labels."""
+    is_inside = "labels" in Path(os.path.abspath(folder)).parts[-2:]
+    for each in [folder, *(_folders_above(folder) if is_inside else ())]:
+        with contextlib.suppress(InputError, OSError):  # There may be several, which is no reason to stop here.
+            if file := data_yaml.file_in(each):
+                return file
+    return None

@@ -1,242 +1,249 @@
 """YOLO's text files: one for each image, with a line for each box, polygon, pose or oriented box."""
 
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hotcoco._data import units
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
 from hotcoco._data.fields import keypoint_count
+from hotcoco._data.shapes import MASK, POSE
 from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._utils.arrays import box_corners
 from hotcoco._utils.errors import InputError, warn
-from hotcoco.io._format import Reader, adapted
+from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building
 from hotcoco.io._formats.building import Floats
-from hotcoco.io._formats.yolo import layout as yolo_layout
+from hotcoco.io._formats.yolo import data_yaml, shapes
+from hotcoco.io._formats.yolo.layout import SCORED_PERSON, find
+from hotcoco.io._formats.yolo.shapes import BOX_FIELDS, Counts
 from hotcoco.io._formats.yolo.writer import HOLDS, files_of
-from hotcoco.io._names import is_whole_number, names_by_label
-from hotcoco.io._sources.images import by_stem, image_records
-from hotcoco.io._sources.lines import Lines, as_number, read_lines, sample_lines
+from hotcoco.io._names import composed, names_by_label
+from hotcoco.io._sources.images import image_header
+from hotcoco.io._sources.lines import Lines, read_lines
 
-_SLACK = 0.01  # Ultralytics skips an image that has a coordinate further outside it.
-_PERSON = (17, 3)
-_SCORED_PERSON = 57  # The fields of a class, a box, such a pose and a score.
-_MOST_KEYPOINTS = 100_000
-_PIECE = 8192
+_SLACK = 0.01  # How far a coordinate may lie outside the image without a remark.
+_ENCODINGS = ("JPEG", "MPO", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000")  # Those that Ultralytics loads.
 _NO_SCORE = "the line has no score. Save predictions with save_conf=True"
 
-
-class YoloReader(Reader):
-    def accepts(self, source: Any, *, is_truth: bool) -> bool:
-        if yolo_layout.settings_file(path := Path(source)):
-            return True
-        if not path.is_dir():
-            return path.suffix == ".txt" and path.is_file() and _look_right([str(path)])
-        for recursive in (False, True):
-            if any(yolo_layout.label_files(path, recursive=recursive)):
-                return _look_right(yolo_layout.label_files(path, recursive=recursive))
-        return not is_truth and _is_empty(path)
-
-    def holds_predictions(self, source: Any, options: ReadOptions) -> bool:
-        """A label has an odd number of fields, unless it is a pose, which ends in a visibility."""
-        if yolo_layout.settings_file(path := Path(source)):
-            return False
-        folder = path.is_dir() and yolo_layout.label_folder(path, options.split)
-        samples = list(sample_lines(yolo_layout.label_files(folder, recursive=True) if folder else [str(path)], 20))
-        counts, ends = {len(fields) for fields in samples}, {as_number(fields[-1]) for fields in samples}
-        if counts == {7} and all(end % 1 == 0 for end in ends) and max(ends) > 1:  # A score, and a track's id.
-            return True
-        is_pose = min(counts, default=0) > 6 and ends <= {0, 1, 2} and all(count % 3 == 2 for count in counts)
-        return bool(counts) and not is_pose and (all(count % 2 == 0 for count in counts) or counts == {_SCORED_PERSON})
-
-    def ground_truth(self, source: Any, options: ReadOptions) -> Dataset:
-        name, layout = os.fsdecode(source), yolo_layout.layout_of(Path(source), options.split, is_truth=True)
-        labels, files, stems = yolo_layout.paired(layout, options.images)
-        if not stems:
-            raise InputError(f"{name} has no YOLO labels and no images")
-        labels = _with_an_image(labels, stems, name)
-        lines = _without_repeats(read_lines(list(labels.values())))
-        shape = _keypoint_shape(layout.settings, name) or _keypoint_shape_of(lines, options)
-        columns = _poses(lines, lines.counts, shape) if shape else _outlines(lines, lines.counts, options)
-        _check_range(lines, columns["bbox"].values, is_truth=True)
-        names = _names(layout, options)
-        table = _table(name, lines, list(labels), columns, names)
-        images = image_records(files) or {stem: {"id": stem} for stem in stems}
-        dataset = Dataset(
-            name,
-            table,
-            images,
-            _categories(names or dict.fromkeys(sorted(table.categories.ids))),
-            bool(names),
-            lists_all_images=bool(files or layout.listed),
-            image_key=ImageKey.PATH,
-            class_key=ClassKey.INDEX,
-            units=Units.FRACTIONS,
-            origin=Origin(defaults=_sigmas(layout.settings, shape, name), header=layout.settings),
-        )
-        return units.in_pixels(dataset, images) if files else dataset
-
-    def predictions(self, source: Any, gt: Dataset, options: ReadOptions) -> Dataset:
-        name, layout = os.fsdecode(source), yolo_layout.layout_of(Path(source), options.split, is_truth=False)
-        labels = by_stem(layout.labels)
-        lines = read_lines(list(labels.values()))
-        shape, counts = _predicted_shape(lines, gt, options)
-        if options.score_second:
-            lines = _with_score_last(lines, counts)
-        scores = lines.field(int(counts[0]) if lines.width else counts)
-        columns = _poses(lines, counts, shape) if shape else _outlines(lines, counts, options, is_truth=False)
-        # As in COCO's results, a detection's area is that of its box.
-        if "obb" not in columns and not shape and lines.width != 6:
-            columns |= building.box_columns(columns["bbox"].values)
-        _check_range(lines, columns["bbox"].values, is_truth=False, hint=not options.score_second)
-        _warn_of_second_run(lines)
-        names = _names(layout, options)
-        table = _table(name, lines, list(labels), columns | {"score": building.floats(scores)}, names)
-        images = {stem: {"id": stem} for stem in labels}
-        return Dataset(
-            name,
-            table,
-            images,
-            _categories(names),
-            role=Role.PREDICTIONS,
-            image_key=ImageKey.PATH,
-            class_key=ClassKey.INDEX,
-            units=Units.FRACTIONS,
-        )
+ClassNames = Mapping[int, str | None]
+Skeleton = tuple[int, int]  # The number of keypoints, and of the fields that each has.
 
 
-def _look_right(paths: Iterable[str]) -> bool:
-    """Tell YOLO's fractions from the pixels of VOC's results and DOTA's files. One file that fits is enough."""
-    samples = [list(map(as_number, fields)) for fields in sample_lines(paths)]
-    return not samples or any(
-        len(values) > 2
-        and values[0] % 1 == 0
-        and np.isfinite(values).all()
-        and (len(values) == 5 or np.abs(values[1:5]).max() <= 2)
-        for values in samples
+def read(layout: Layout, options: ReadOptions) -> Dataset:
+    return _ground_truth(layout, options) if layout.role is Role.TRUTH else _predictions(layout, options)
+
+
+FORMAT = Format(find, read, files_of, ("split", "score_second"), HOLDS)
+
+
+def _ground_truth(layout: Layout, options: ReadOptions) -> Dataset:
+    """Read labels. Where the protocol screens the images, a bad file is a flaw of its image, and otherwise an error."""
+    name, settings, ids = os.fsdecode(layout.source), layout.settings["yaml"], layout.settings["labelled"]
+    lines = read_lines(layout.labels, is_lenient=options.screen is not None)
+    skeleton = data_yaml.skeleton(settings, name) or _skeleton_of(lines, options)
+    names = _names(layout, options)
+    _refuse_odd_labels(lines, skeleton)
+    _refuse_odd_classes(lines, {} if options.ignores_classes else names)
+    lines = _without_repeats(lines.accepted())
+    has_track = (lines.counts == BOX_FIELDS + 1) & (skeleton is None)
+    counts = lines.counts - has_track
+    if skeleton:
+        columns = shapes.poses(lines, counts, skeleton)
+    else:
+        columns = shapes.outlines(lines, counts, options, is_truth=True)
+    if skeleton and options.wants(POSE.field):
+        del columns["area"]  # OKS needs the body's, which the box does not give.
+    if has_track.any():
+        columns["track_id"] = Column(lines.field(lines.counts - 1), (has_track * Kind.INTEGER).astype(np.uint8))
+    _check_range(lines, columns["bbox"].values, options)
+    table = _table(name, lines, ids, columns)
+    images, flaws = _images(layout, options)
+    flaws |= {ids[file]: problem for file, problem in _flawed_files(lines, skeleton).items()}
+    shape = POSE.name if skeleton else shapes.kind_of(counts)
+    dataset = Dataset(
+        name,
+        table,
+        images,
+        _categories({**dict.fromkeys(sorted({*names, *table.categories.ids})), **names}),
+        lists_all_categories=bool(names),
+        lists_all_images=all("file_name" in record for record in images.values()),
+        image_key=ImageKey.PATH,
+        class_key=ClassKey.INDEX,
+        units=Units.FRACTIONS,
+        origin=Origin(
+            shape=shape, defaults=data_yaml.stated_options(settings, skeleton, name), header=settings, flaws=flaws
+        ),
+    )
+    return units.in_pixels(dataset, images) if layout.images else dataset
+
+
+def _predictions(layout: Layout, options: ReadOptions) -> Dataset:
+    name, lines, names = os.fsdecode(layout.source), read_lines(layout.labels), _names(layout, options)
+    start = len(os.path.join(layout.settings["folder"], ""))
+    paths = [path[start:] if os.path.dirname(path) else path for path in layout.labels]
+    ids = [composed(os.path.splitext(path)[0]).replace(os.sep, "/") for path in paths]
+    skeleton, counts = _predicted_shape(lines, options)
+    _refuse_odd_classes(lines, names)
+    if options.score_second:
+        lines = _with_score_last(lines, counts)
+    scores = lines.field(int(counts[0]) if lines.width else counts)
+    shape = POSE.name if skeleton else shapes.kind_of(counts)
+    if skeleton:
+        columns = shapes.poses(lines, counts, skeleton)
+    else:
+        columns = shapes.outlines(lines, counts, options, is_truth=False)
+    if shape == MASK.name:  # As in COCO's results, the area is the box's.
+        columns |= building.box_columns(columns["bbox"].values)
+    _refuse_pixels(lines, columns["bbox"].values)
+    if lines.width == BOX_FIELDS + 1 and not options.score_second:
+        _warn_of_score_second(lines)
+    _warn_of_second_run(lines)
+    return Dataset(
+        name,
+        _table(name, lines, ids, columns | {"score": building.floats(scores)}),
+        {each: {"id": each} for each in ids},
+        _categories(names),
+        role=Role.PREDICTIONS,
+        image_key=ImageKey.PATH,
+        class_key=ClassKey.INDEX,
+        units=Units.FRACTIONS,
+        origin=Origin(shape=shape),
     )
 
 
-def _is_empty(folder: Path) -> bool:
-    """A model that finds nothing leaves no files."""
-    return not any((folder / "labels" if (folder / "labels").is_dir() else folder).iterdir())
-
-
-def _with_an_image(labels: dict[str, str], stems: list[str], name: str) -> dict[str, str]:
-    kept = {stem: labels[stem] for stem in stems if stem in labels}
-    if strays := [path for stem, path in labels.items() if stem not in kept]:
-        if not kept:
-            raise InputError(
-                f"{name}: no label file has an image of its name: {strays[0]} has none, and {stems[0]!r} is one"
-            )
-        warn(f"{name}: label files without an image are left out: {len(strays)} of {len(labels)}, such as {strays[0]}.")
-    return kept
-
-
-def _names(layout: yolo_layout.Layout, options: ReadOptions) -> Mapping[int, str | None]:
+def _names(layout: Layout, options: ReadOptions) -> ClassNames:
     """Of two sides, the user's names are for the one that has none of its own."""
-    if any(layout.names.values()) and not options.keeps_everything:
+    if any(layout.names.values()) and options.role is not None:
         return layout.names
     return names_by_label(options.names) or layout.names
 
 
-def _categories(names: Mapping[int, str | None]) -> dict[Any, Record]:
+def _categories(names: ClassNames) -> dict[Any, Record]:
     return {label: {"id": label} | ({} if name is None else {"name": name}) for label, name in names.items()}
 
 
-def _table(
-    name: str, lines: Lines, stems: list[str], columns: dict[str, Column], names: Mapping[int, str | None]
-) -> ArrayTable:
-    numbers = lines.field(0)
-    classes = Categorical.of(Column.of(numbers, Kind.FLOAT))
-    for number in classes.ids:
-        if number < 0 or number % 1:
-            lines.refuse(numbers == number, "the first field must be the class, a whole number from 0")
-        if names and number not in names:
-            lines.refuse(
-                numbers == number, f"class {number:g} is not among the {len(names)} classes, which count from 0"
-            )
-    return ArrayTable(
-        name, building.labelled_by_file(lines.files, stems), classes.renamed(int), columns, lines.locator()
+def _table(name: str, lines: Lines, ids: Sequence[str], columns: dict[str, Column]) -> ArrayTable:
+    classes = Categorical.of(Column.of(lines.field(0), Kind.FLOAT)).renamed(int)
+    return ArrayTable(name, building.labelled_by_file(lines.files, ids), classes, columns, lines.locator())
+
+
+def _images(layout: Layout, options: ReadOptions) -> tuple[dict[str, Record], dict[str, str]]:
+    """Give each image's record with its size, and what is wrong with any of the files."""
+    images, flaws = dict(layout.settings["records"]), {}
+    for each, path in layout.images.items():
+        try:
+            width, height, encoding = image_header(path, verifies=options.screen is not None)
+        except InputError as error:
+            if options.screen is None:
+                raise
+            width, height, encoding, flaws[each] = int(NOMINAL_SIDE), int(NOMINAL_SIDE), None, str(error)
+        if encoding not in _ENCODINGS:
+            flaws.setdefault(each, f"{path} is not a whole image of a kind that it loads")
+        images[each] = images[each] | {"width": width, "height": height}
+    return images, flaws
+
+
+def _refuse_odd_labels(lines: Lines, skeleton: Skeleton | None) -> None:
+    counts = lines.counts
+    if skeleton:
+        lines.refuse((counts != BOX_FIELDS + skeleton[0] * skeleton[1]) & (counts != BOX_FIELDS), _form_of(skeleton))
+        return
+    ends = lines.field(counts - 1)
+    has_track = (counts == BOX_FIELDS + 1) & (ends % 1 == 0) & (ends >= 0)  # As CVAT writes a track's id.
+    has_track &= not (has_track & (ends == 1)).all()  # These would be scores.
+    form = "a line is the class and a box, `class x y width height`, or the class and three or more points"
+    hint = ". If the last field is a score, are the ground truth and the predictions swapped?"
+    lines.refuse(
+        (counts < BOX_FIELDS) | ((counts % 2 == 0) & ~has_track),
+        lambda row: f"it has {counts[row]} fields, but {form}{hint if counts[row] == BOX_FIELDS + 1 else ''}",
     )
 
 
-def _keypoint_shape(settings: Mapping[str, Any], name: str) -> tuple[int, int] | None:
-    if (shape := settings.get("kpt_shape")) is None:
-        return None
-    if not isinstance(shape, list) or len(shape) != 2 or not is_whole_number(shape[0]) or shape[1] not in ("2", "3"):
-        raise InputError(f"{name}: 'kpt_shape' must be the number of keypoints and 2 or 3, such as [17, 3]")
-    if not 0 < int(shape[0]) <= _MOST_KEYPOINTS:
-        raise InputError(f"{name}: 'kpt_shape' must have from 1 to {_MOST_KEYPOINTS:,} keypoints")
-    return int(shape[0]), int(shape[1])
+def _form_of(skeleton: Skeleton) -> str:
+    count, size = skeleton
+    return (
+        f"a pose of {count} keypoints takes {5 + count * size} fields: the class, a box, and {size} for each keypoint"
+    )
 
 
-def _keypoint_shape_of(lines: Lines, options: ReadOptions) -> tuple[int, int] | None:
+def _refuse_odd_classes(lines: Lines, names: ClassNames) -> None:
+    numbers = lines.field(0)
+    for number in Categorical.of(Column.of(numbers, Kind.FLOAT)).ids:
+        if number < 0 or number % 1:
+            lines.refuse(numbers == number, "the first field must be the class, a whole number from 0")
+        elif names and number not in names:
+            lines.refuse(
+                numbers == number, f"class {number:g} is not among the {len(names)} classes, which count from 0"
+            )
+
+
+def _flawed_files(lines: Lines, skeleton: Skeleton | None) -> dict[int, str]:
+    """Say what is wrong with each file that was refused, or that is not as YOLO's own tools write it."""
+    flaws = {file: f"{lines.paths[file]} has a comment" for file in lines.files_with_remarks}
+    for file in np.unique(lines.files[lines.counts == BOX_FIELDS + 1]).tolist():
+        flaws[file] = f"{lines.paths[file]} has a sixth field"
+    is_box = lines.counts == BOX_FIELDS
+    if skeleton is None and not is_box.all():
+        for file in np.intersect1d(lines.files[is_box], lines.files[lines.counts > BOX_FIELDS + 1]).tolist():
+            flaws[file] = f"{lines.paths[file]} has both boxes and polygons"
+    return flaws | (lines.refused or {})
+
+
+def _skeleton_of(lines: Lines, options: ReadOptions) -> Skeleton | None:
     """Know poses without a data.yaml: by their visibilities, or because the run scores them."""
-    if not len(lines) or (extra := int(lines.counts[0]) - 5) <= 0:
+    if not len(lines) or (extra := int(lines.counts[0]) - BOX_FIELDS) <= 0:
         return None
-    is_scored = options.geometry.batch_key == "keypoints"
+    is_scored = options.geometry.name == POSE.name
     if extra % 3 == 0 and (lines.counts == lines.counts[0]).all():
-        visibility = lines.block(5, extra)[:, 2::3]
+        visibility = lines.block(BOX_FIELDS, extra)[:, 2::3]
         if np.isin(visibility, (0, 1, 2)).all() and (is_scored or extra % 2 or (visibility == 2).any()):
             return extra // 3, 3
     return (extra // 2, 2) if is_scored else None
 
 
-def _sigmas(settings: Mapping[str, Any], shape: tuple[int, int] | None, name: str) -> dict[str, Any]:
-    """Give Ultralytics' tolerances: those of data.yaml, or COCO's for its skeleton, or else the same for all."""
-    if shape is None or (stated := settings.get("kpt_oks_sigmas")) is None:
-        return {} if shape is None or shape == _PERSON else {"sigmas": [1 / shape[0]] * shape[0]}
-    sigmas = [as_number(each) if isinstance(each, str) else 0 for each in stated] if isinstance(stated, list) else []
-    if len(sigmas) != shape[0] or not all(0 < sigma < np.inf for sigma in sigmas):
-        raise InputError(f"{name}: 'kpt_oks_sigmas' must be {shape[0]} numbers above 0, one for each keypoint")
-    return {"sigmas": sigmas}
-
-
-def _predicted_shape(
-    lines: Lines, gt: Dataset, options: ReadOptions
-) -> tuple[tuple[int, int] | None, NDArray[np.int64]]:
-    """Give the shape of the keypoints, if there are any, and each line's number of fields before its score."""
+def _predicted_shape(lines: Lines, options: ReadOptions) -> tuple[Skeleton | None, Counts]:
+    """Give the skeleton, if there is one, and each line's number of fields before its score."""
     counts = lines.counts
-    if lines.width == 6 and (options.score_second or lines.values[5] % 1):  # The usual case, at a tenth of the cost.
-        return None, np.broadcast_to(np.int64(5), len(lines))
+    if lines.width == BOX_FIELDS + 1 and (options.score_second or lines.values[BOX_FIELDS] % 1):
+        return None, np.broadcast_to(np.int64(BOX_FIELDS), len(lines))  # The usual case, at a tenth of the cost.
     ends = lines.field(counts - 1)
-    ends_in_id = bool(len(lines) and (ends % 1 == 0).all() and ends.max() > 1)
-    lines.refuse(counts == 5, _NO_SCORE)
-    if (points := _number_of_keypoints(lines, gt, options)) and counts[0] > 7:
-        # A tracker adds an id after the score.
+    ends_in_id = bool(len(lines) and (ends % 1 == 0).all() and ends.max() > 1)  # A tracker adds it after the score.
+    lines.refuse(counts == BOX_FIELDS, _NO_SCORE)
+    if len(lines) and counts[0] > BOX_FIELDS + 2 and (points := _number_of_keypoints(lines, options)):
         forms = [(size, tail) for tail in ((2, 1) if ends_in_id else (1, 2)) for size in (3, 2)]
-        fitting = [form for form in forms if 5 + form[0] * points + form[1] == counts[0]]
-        lines.refuse(np.isin(counts, (5 + 2 * points, 5 + 3 * points)) & (not fitting), _NO_SCORE)
-        size, tail = (fitting or forms)[0]
-        return (points, size), counts - tail
+        for size, tail in forms:
+            if BOX_FIELDS + size * points + tail == counts[0]:
+                lines.refuse(counts != counts[0], f"{_form_of((points, size))}, and then the score")
+                return (points, size), counts - tail
+        lines.refuse(np.isin(counts, (BOX_FIELDS + 2 * points, BOX_FIELDS + 3 * points)), _NO_SCORE)
+        if options.geometry.name == POSE.name:
+            lines.refuse(counts > 0, f"{_form_of((points, 3))}, and then the score")
     is_odd = counts % 2 == 1
-    lines.refuse(is_odd & ((ends % 1 != 0) | ~((ends >= 1) | ends_in_id)) if is_odd.any() else is_odd, _NO_SCORE)
+    lines.refuse(is_odd & ((ends % 1 != 0) | ((ends < 1) & (not ends_in_id))), _NO_SCORE)
     if ends_in_id and not is_odd.any() and not options.score_second and (lines.field(1) <= 1).all():
         lines.refuse(ends > 1, f"{_NO_SCORE}: its last field looks like a track's id")
+    if len(lines) and counts.max() <= BOX_FIELDS + 2:  # Among masks, an empty one is saved with no points.
+        lines.refuse(
+            counts < BOX_FIELDS, lambda row: f"it has {counts[row]} fields, not `class x y width height score`"
+        )
     return None, counts - 1 - is_odd
 
 
-def _number_of_keypoints(lines: Lines, gt: Dataset, options: ReadOptions) -> int:
-    is_scored = options.geometry.batch_key == "keypoints"
-    if not len(lines) or (not is_scored and (lines.counts != lines.counts[0]).any()):
+def _number_of_keypoints(lines: Lines, options: ReadOptions) -> int:
+    """Predicted poses have the ground truth's skeleton, or else COCO's."""
+    is_scored = options.geometry.name == POSE.name
+    if not is_scored and (lines.counts != lines.counts[0]).any():
         return 0
-    if gt is not None and isinstance(gt.annotations, ArrayTable) and "keypoints" in gt.annotations.filled_columns():
-        return keypoint_count(gt.annotations)
-    if is_scored:
-        sigmas = options.geometry.sigmas  # type: ignore[attr-defined]  # Ultralytics' rules take any skeleton.
-        return (keypoint_count(gt.annotations) or _PERSON[0]) if sigmas is None else len(sigmas)
-    return _PERSON[0] if lines.counts[0] == _SCORED_PERSON else 0
+    if options.truth is not None and (count := keypoint_count(options.truth.annotations)):
+        return count
+    return data_yaml.PERSON[0] if is_scored or lines.counts[0] == SCORED_PERSON else 0
 
 
-def _with_score_last(lines: Lines, counts: NDArray[np.int64]) -> Lines:
+def _with_score_last(lines: Lines, counts: Counts) -> Lines:
     lengths = counts.clip(1) - 1
     moved = np.repeat(lines.starts + 1 - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
     scores = lines.field(1)
@@ -245,81 +252,24 @@ def _with_score_last(lines: Lines, counts: NDArray[np.int64]) -> Lines:
     return lines
 
 
-def _boxes(lines: Lines) -> Floats:
-    """Work in pieces that fit the cache, since fresh memory costs more than the arithmetic."""
-    given, boxes = lines.block(1, 4), np.empty((len(lines), 4))
-    for start in range(0, len(boxes), _PIECE):
-        piece = np.multiply(given[start : start + _PIECE], NOMINAL_SIDE, out=boxes[start : start + _PIECE])
-        piece[:, 0] -= piece[:, 2] / 2
-        piece[:, 1] -= piece[:, 3] / 2
-    return boxes
+def _refuse_pixels(lines: Lines, boxes: Floats) -> None:
+    sizes = boxes[:, 2:]
+    if len(sizes) and np.median(sizes[:: len(sizes) // 1000 + 1]) > 2 * NOMINAL_SIDE:
+        is_large = sizes.max(axis=1) > (1 + _SLACK) * NOMINAL_SIDE
+        lines.refuse(is_large, "these look like pixels. YOLO divides x by the width, and y by the height")
 
 
-def _poses(lines: Lines, counts: NDArray[np.int64], shape: tuple[int, int]) -> dict[str, Column]:
-    count, size = shape
-    form = (
-        f"a pose of {count} keypoints takes {5 + count * size} fields: the class, a box, and {size} for each keypoint"
-    )
-    lines.refuse(counts != 5 + count * size, form)
-    given = lines.block(5, count * size).reshape(len(lines), count, size)
-    visibility = given[..., 2] if size == 3 else 2.0 * (given >= 0).all(axis=2)
-    keypoints = np.dstack([given[..., :2] * NOMINAL_SIDE, visibility]).reshape(len(lines), 3 * count)
-    labelled = building.flags((visibility != 0).sum(axis=1))
-    return building.box_columns(_boxes(lines)) | {"keypoints": building.floats(keypoints), "num_keypoints": labelled}
-
-
-def _outlines(
-    lines: Lines, counts: NDArray[np.int64], options: ReadOptions, *, is_truth: bool = True
-) -> dict[str, Column]:
-    """Read boxes, or polygons. A label's box among polygons is a rectangle."""
-    is_box = counts == 5
-    if is_box.all():
-        return building.box_columns(_boxes(lines))
-    is_short = counts < 5 if is_truth or counts.max() <= 5 else counts < 1  # An empty mask is saved with no points.
-    form = "a line is the class and a box, `class x y width height`, or the class and three or more points"
-    hint = ". If the last field is a score, are the ground truth and the predictions swapped?" * is_truth
-    lines.refuse(
-        is_short | (counts % 2 == 0),
-        lambda row: f"it has {lines.counts[row]} fields, but {form}{hint * bool(counts[row] == 6)}",
-    )
-    given = (counts - 1) // 2
-    sizes = np.where(given < 3, 4, given)
-    starts = np.cumsum(sizes) - sizes
-    # The last point of a polygon that has too few is repeated.
-    position = np.minimum(np.arange(sizes.sum()) - np.repeat(starts, sizes), np.repeat(given - 1, sizes))
-    first = np.repeat(lines.starts + 1, sizes) + 2 * position
-    points = lines.values.take(first[:, None] + [0, 1], mode="clip") * NOMINAL_SIDE
-    points[position < 0] = 0
-    if is_truth:
-        points[starts[is_box, None] + np.arange(4)] = box_corners(_boxes(lines.take(is_box))).reshape(-1, 4, 2)
-    if options.geometry.name == "obb":
-        lines.refuse(sizes != 4, "an oriented box is the class and four points")
-    columns = building.polygon_columns(points, sizes, options)
-    return {field: column for field, column in columns.items() if field != "obb" or (given == 4).all()}
-
-
-def _check_range(lines: Lines, boxes: Floats, *, is_truth: bool, hint: bool = False) -> None:
-    """Refuse pixels, and warn of coordinates outside the image."""
-    if not len(boxes):
-        return
-    limit, slack = (1 + _SLACK) * NOMINAL_SIDE, _SLACK * NOMINAL_SIDE
-    if is_truth and boxes.min() >= -slack and boxes.max() <= limit:
-        return
-    corner, size = boxes[:, :2], boxes[:, 2:]
-    if np.median(size[:: len(size) // 1000 + 1]) > 2 * NOMINAL_SIDE:
-        lines.refuse(
-            size.max(axis=1) > limit, "these look like pixels. YOLO divides x by the width, and y by the height"
+def _check_range(lines: Lines, boxes: Floats, options: ReadOptions) -> None:
+    """Refuse what is no box, and warn of coordinates outside the image, unless the protocol has a rule for them."""
+    _refuse_pixels(lines, boxes)
+    lines.refuse(boxes[:, 2:].min(axis=1) < 0, "the box has a negative width or height")
+    stated = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / NOMINAL_SIDE
+    is_outside = ((stated < -_SLACK) | (stated > 1 + _SLACK)).any(axis=1)
+    if is_outside.any() and options.screen is None:
+        warn(
+            f"{lines.locator()(int(is_outside.argmax()))} has a coordinate outside 0 to 1 (lines like it: "
+            f"{is_outside.sum()}). They are scored as they stand, but Ultralytics' rules skip their whole images."
         )
-    if is_truth:
-        lines.refuse(size.min(axis=1) < 0, "the box has a negative width or height")
-        centre = corner + size / 2
-        if (outside := ((centre < -slack) | (centre > limit) | (size > limit)).any(axis=1)).any():
-            warn(
-                f"{lines.locator()(int(outside.argmax()))} has a coordinate outside 0 to 1 (lines like it: "
-                f"{outside.sum()}). They are scored as they stand, but Ultralytics skips their whole images."
-            )
-    elif hint and (lines.counts == 6).all():
-        _warn_of_score_second(lines)
 
 
 def _warn_of_score_second(lines: Lines) -> None:
@@ -354,6 +304,3 @@ def _warn_of_second_run(lines: Lines) -> None:
                 f"{lines.locator()(row)} repeats an earlier line, and such duplicates count as false positives. "
                 "A second run into the same folder appends to its files: empty it, and predict again."
             )
-
-
-FORMAT = adapted(YoloReader(), files_of, ["split", "score_second"])._replace(holds=HOLDS)
