@@ -5,7 +5,6 @@ give an evaluation a table instead.
 """
 
 import abc
-import contextlib
 import functools
 import itertools
 import os
@@ -35,7 +34,7 @@ from hotcoco._compat.lazy import (
 from hotcoco._compat.writes import DictWriter, Journal
 from hotcoco._data import results
 from hotcoco._data.file_table import FileTable
-from hotcoco._data.table import LABEL_FIELDS, Categorical, DictTable, Record, Rows, Table
+from hotcoco._data.table import LABEL_FIELDS, Categorical, DictTable, Record, Table
 from hotcoco._kernels.compat.box_batch import is_as_loaded
 from hotcoco._kernels.compat.plain_objects import have_same_items, snapshot
 from hotcoco._utils.files import FilePath
@@ -78,6 +77,7 @@ class FileSource(Source):
         self._writer: Journal | DictWriter = Journal(len(table))
         self._lent: dict[int, Record] = {}  # By row.
         self._lent_by_id: dict[int, Record] = {}  # By the id that the file gives them.
+        self._most_lent = max(_FEW_ANNOTATIONS, len(table) // 32)
         self._process = os.getpid()
 
     def is_untouched(self) -> bool:
@@ -105,11 +105,13 @@ class FileSource(Source):
 
     def with_ids(self, ids: list[Any]) -> list[Record] | None:
         """Lend the annotations with these ids. None means that the index should answer, or raise."""
-        if not all(isinstance(each, int | np.integer) for each in ids):
+        try:  # Usually they have just been found by their image.
+            return list(map(self._lent_by_id.__getitem__, ids))
+        except (KeyError, TypeError):
+            pass
+        if not len(self._table) or not all(isinstance(each, int | np.integer) for each in ids):
             return None
-        with contextlib.suppress(KeyError):  # Usually they have just been found by their image.
-            return [self._lent_by_id[each] for each in ids]
-        if not len(self._table) or not all(abs(int(each)) < 2**53 for each in ids):
+        if not all(abs(int(each)) < 2**53 for each in ids):
             return None
         known, order = self._table.column("id").values, self._by_id
         rows = order.take(known.searchsorted(np.array(ids, known.dtype), sorter=order), mode="clip")
@@ -126,39 +128,42 @@ class FileSource(Source):
 
     def _lend(self, rows: list[int]) -> list[Record] | None:
         with building():
-            lent, new = self._lent, [row for row in dict.fromkeys(rows) if row not in self._lent]
-            # A program that walks the whole dataset is served sooner by building it at once, unless it is a worker.
-            is_many = len(lent) + len(new) > max(_FEW_ANNOTATIONS, len(self._table) // 32)
-            if self.values is not None or (is_many and os.getpid() == self._process):
+            lent = self._lent
+            new = [row for row in dict.fromkeys(rows) if row not in lent]
+            if self.values is not None or self._is_walked(len(lent) + len(new)):
                 return None
-            if new:
-                records = self._built(np.array(new, np.int32))
-                lent.update(zip(new, records, strict=True))
-                self._lent_by_id.update({record["id"]: record for record in records})
-            return [lent[row] for row in rows]
+            for row, record in zip(new, self._built(new), strict=True):
+                lent[row] = self._lent_by_id[record["id"]] = record
+            return list(map(lent.__getitem__, rows))
 
-    def _built(self, rows: Rows) -> list[Record]:
+    def _is_walked(self, count: int) -> bool:
+        """A program that walks the whole dataset is served sooner by building it at once, unless it is a worker."""
+        return count > self._most_lent and os.getpid() == self._process
+
+    def _built(self, rows: list[int]) -> list[Record]:
         """Build new dicts, with all that `loadRes` and evaluations have written."""
         records = self.scanned.table.records(rows)
-        self._complete(records, rows)
+        if records and self.scanned.header is None:
+            self._complete(records, rows)
         assert isinstance(self._writer, Journal)
-        self._writer.replay(DictWriter(records), rows)
+        if not self._writer.is_empty():
+            self._writer.replay(DictWriter(records), np.array(rows, np.int32))
         return records
 
-    def _complete(self, records: list[Record], rows: Rows) -> None:
+    def _complete(self, records: list[Record], rows: list[int]) -> None:
         """Give results their derived fields."""
-        if self.scanned.header is None:
-            kind = results.kind_of(self.scanned.table)
-            results.add_derived_fields(DictTable(self._table.name, records), quietly=True, kind=kind)
-            for position in np.flatnonzero(rows != np.arange(len(rows))).tolist():
-                records[position]["id"] = int(rows[position]) + 1
+        kind = results.kind_of(self.scanned.table)
+        results.add_derived_fields(DictTable(self._table.name, records), quietly=True, kind=kind)
+        for position, row in enumerate(rows):
+            if position != row:
+                records[position]["id"] = row + 1
 
     def _annotations(self, records: list[Record]) -> list[Record]:
         """Choose the dataset's annotations among the file's dicts, as a new list."""
         return list(records)
 
     def build(self) -> dict[str, Any]:
-        records = self._built(np.arange(len(self._table), dtype=np.int32))
+        records = self._built(list(range(len(self._table))))
         as_loaded = self._annotations(records)  # The index is under the file's ids, even if a lent dict was edited.
         for row, record in self._lent.items():
             records[row] = record

@@ -61,6 +61,9 @@ class Journal:
         self._range_ignore[rows] = flags
         self._has_range_ignore = True
 
+    def is_empty(self) -> bool:
+        return not (self._masks or self._edits or self._has_range_ignore)
+
     def replay(self, writer: DictWriter, rows: Rows) -> None:
         """Write into the dicts of these rows, which are all that `writer` has."""
         if self._masks:
@@ -71,7 +74,6 @@ class Journal:
                     writer.write_rles(at, self._masks[numbers[at[0]] - 1], mask_rows[at])
         for edit, number in self._edits.items():
             writer.edit(rows_where(self._latest_edit[rows] == number), edit)
-        if self._has_range_ignore:
-            flags = self._range_ignore[rows]
-            written = rows_where(flags != _UNWRITTEN)
-            writer.write_range_ignore(written, flags[written].astype(bool))
+        flags = self._range_ignore[rows]
+        written = rows_where(flags != _UNWRITTEN)
+        writer.write_range_ignore(written, flags[written].astype(bool))

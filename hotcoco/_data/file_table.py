@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hotcoco._data.table import LABEL_FIELDS, Categorical, Column, DictTable, Record, Rows, SizeLookup, Table
 from hotcoco._kernels.io.coco_json import FIELDS
 from hotcoco._kernels.io.columns import Kind
-from hotcoco._kernels.io.outlines import FieldValues, build_records, join_members
+from hotcoco._kernels.io.outlines import FieldValues, RecordBuilder, join_members
 from hotcoco._kernels.masks.masks import Masks
 
 
@@ -76,25 +76,25 @@ class ScannedAnnotations:
         assert self.scan_again is not None
         return self.scan_again()
 
-    def records(self, rows: Rows) -> list[Record]:
-        records = build_records(self.outlines, rows, self._field_values, len(self))
+    def records(self, rows: list[int]) -> list[Record]:
+        records = self._builder.build(rows)
         return self.in_full.records(rows) if records is None else records
 
     def record(self, row: int) -> Record:
-        return self.records(np.array([range(len(self))[row]], np.int32))[0]
+        return self.records([range(len(self))[row]])[0]
 
     @functools.cached_property
-    def _field_values(self) -> list[FieldValues | None]:
+    def _builder(self) -> RecordBuilder:
         values = {
             field: FieldValues(field, *self.columns[field][:2]) for field in self.columns if field != "segmentation"
         }
         for field in self.labels.keys() - values.keys():
             ids = np.array(self.labels[field].ids, np.float64)
             values[field] = FieldValues(field, ids, np.full(len(ids), Kind.INTEGER, np.uint8), self.labels[field].codes)
-        return [values.get(field) for field in FIELDS]
+        return RecordBuilder(self.outlines, [values.get(field) for field in FIELDS], len(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_field_values"}
+        return {name: value for name, value in vars(self).items() if name != "_builder"}
 
 
 def _with_objects(column: Column, field: str, outlines: Outlines) -> Column:
@@ -119,16 +119,18 @@ class FileTable(Table):
     def __deepcopy__(self, memo: dict[int, Any]) -> "FileTable":
         return self
 
-    def _in_file(self, rows: Rows | None = None) -> Rows:
+    def _in_file(self, rows: Rows | list[int] | None = None) -> Rows:
         own = np.arange(len(self), dtype=np.int32) if rows is None else np.ascontiguousarray(rows, np.int32)
         return np.ascontiguousarray(self.in_whole(own), np.int32)
 
     def record(self, row: int) -> Record:
         return self._annotations.record(row if self.origin is None else self.origin[row])
 
-    def records(self, rows: Rows | None = None) -> list[Record]:
+    def records(self, rows: Rows | list[int] | None = None) -> list[Record]:
         """Build new dicts for these rows, or for all, as the file has them."""
-        return self._annotations.records(self._in_file(rows))
+        if isinstance(rows, list) and self.origin is None:
+            return self._annotations.records(rows)
+        return self._annotations.records(self._in_file(rows).tolist())
 
     def describe(self, row: int) -> str:
         if self._columns["id"].kinds[row] == Kind.ABSENT:  # No need to build the dict, which may mean a second scan.

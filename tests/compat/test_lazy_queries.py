@@ -40,9 +40,7 @@ def path(tmp_path_factory):
 def built(monkeypatch):
     """The rows of every dict that is built from a file."""
     rows, records = [], FileTable.records
-    monkeypatch.setattr(
-        FileTable, "records", lambda self, wanted: rows.extend(wanted.tolist()) or records(self, wanted)
-    )
+    monkeypatch.setattr(FileTable, "records", lambda self, wanted: rows.extend(wanted) or records(self, wanted))
     return rows
 
 

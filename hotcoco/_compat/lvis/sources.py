@@ -29,7 +29,7 @@ class FileSource(sources.FileSource):
         super().__init__(scanned, table, header)
         self.kept = kept
 
-    def _complete(self, records: list[Record], rows: Rows) -> None:
+    def _complete(self, records: list[Record], rows: list[int]) -> None:
         if self.kept is not None:  # Results are never lent, so these are all rows.
             _complete(DictTable(self._table.name, self._annotations(records)), quietly=True)
 
