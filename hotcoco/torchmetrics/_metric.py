@@ -1,6 +1,7 @@
 """The `Metric`: its arguments, its states, and the keys of its result."""
 
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -297,9 +298,12 @@ def _sending_device(own: torch.device, group: Any) -> torch.device:
     """Choose a device that the backend can send from. NCCL needs a GPU, wherever the metric is."""
     if not torch.distributed.is_available() or not torch.distributed.is_initialized():
         return own  # The caller's own function gathers.
-    pairs = torch.distributed.get_backend_config(group).split(",")  # As in "cpu:gloo,cuda:nccl".
-    served = [pair.partition(":")[0] for pair in pairs]
-    return own if own.type in served else torch.device(served[0])  # Without an index, it is the current one.
+    describe = getattr(torch.distributed, "get_backend_config", torch.distributed.get_backend)  # 2.0 has only the name.
+    config = describe(group)  # As in "cpu:gloo,cuda:nccl".
+    served = ["cuda"] if config == "nccl" else re.findall(r"(\w+):", config)
+    if not served or own.type in served:
+        return own
+    return torch.device(served[0])  # Without an index, it is the current one.
 
 
 def _one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:

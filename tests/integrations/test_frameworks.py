@@ -1,10 +1,13 @@
 """Unmodified torchmetrics and torchvision programs give the same bits under `hotcoco run` as under `python`."""
 
 import pickle
+import re
 from pathlib import Path
 
+import pytest
+
 from hotcoco.testing._difference import first_difference
-from tests.support.programs import output, write
+from tests.support.programs import output, python, write
 
 FRAMEWORKS = Path(__file__).parent / "frameworks"
 RUN = ("-m", "hotcoco", "run")
@@ -35,6 +38,20 @@ def test_torchvision_coco_detection_in_workers(tmp_path):
     targets = same_both_ways("coco_detection.py", tmp_path)
     assert targets[0][1]["iscrowd"] == 1
     assert targets[-2]["masks"].sum(axis=(1, 2))[1] == 45
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_the_reference_loop_is_verified_with_its_workers(tmp_path, start_method):
+    finished = python(*RUN, "--verify", FRAMEWORKS / "reference_loop.py", start_method, cwd=tmp_path)
+    assert finished.returncode == 0, finished.stderr
+    assert "0 different, in 3 processes" in finished.stderr
+    counts = {call: int(count) for call, count in re.findall(r"^  (\S+) +(\d+)$", finished.stderr, re.MULTILINE)}
+    assert counts.pop("COCOeval.computeIoU") > 10
+    objects = int(finished.stdout.split()[-1])
+    stages = {"COCOeval.evaluate": 4, "COCOeval.accumulate": 2, "COCOeval.summarize": 2}
+    assert counts == stages | {f"mask.{name}": objects for name in ("frPyObjects", "decode", "encode")}
+    unchecked = [line.split(":")[0].strip() for line in finished.stderr.partition("Not checked:\n")[2].splitlines()]
+    assert unchecked == ["COCO's reading, queries and loadRes", "Squared.computeIoU"]
 
 
 def test_the_switch_holds_in_the_ranks_of_torchrun(tmp_path):
