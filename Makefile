@@ -17,14 +17,14 @@ build: .venv/build.ok
 	.venv/bin/python setup.py --quiet build_ext --inplace
 
 test: build .venv/test.ok
-	.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal $(ARGS)
+	.venv/bin/python -m pytest --strict-skips --numprocesses=auto --dist=worksteal $(ARGS)
 
 # Needs Debian's chromium, or the path of another in $CHROMIUM.
 test-browser: build .venv/test.ok .venv/browser.ok
-	.venv/bin/python -m pytest tests/browser $(ARGS)
+	.venv/bin/python -m pytest --strict-skips tests/browser $(ARGS)
 
 test-integrations: build .venv-torch/test.ok
-	.venv-torch/bin/python -m pytest tests/integrations $(ARGS)
+	.venv-torch/bin/python -m pytest --strict-skips tests/integrations $(ARGS)
 
 lint: build .venv/lint.ok lint-docstrings
 	.venv/bin/ruff check

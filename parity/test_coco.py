@@ -136,9 +136,9 @@ def test_download_copies_each_image_once(lib, tmp_path_factory):
 @pytest.mark.parametrize("draw_bbox", [False, True])
 @same_in_both
 def test_show_anns_draws_the_same_pixels(lib, draw_bbox):
-    pytest.importorskip("matplotlib").use("agg")
     from matplotlib import pyplot
 
+    pyplot.switch_backend("agg")
     case = fixed_case("segm")
     for category in case.dataset["categories"]:
         category["skeleton"] = [[1, 2], [2, 7]]

@@ -7,6 +7,7 @@ import json
 import pickle
 import random
 
+import lvis
 import numpy as np
 import pytest
 
@@ -15,8 +16,6 @@ import hotcoco.lvis
 from parity.cases import HEIGHT, WIDTH, compressed, polygons, uncompressed
 from parity.sides import REFERENCE, assert_identical, raised
 from parity.steps import write
-
-lvis = pytest.importorskip("lvis")
 
 IOU_TYPES = ("bbox", "segm")
 TABLES = ("dataset", "anns", "imgs", "cats", "img_ann_map", "cat_img_map")
