@@ -56,6 +56,7 @@ nav:
       - evaluating.md
       - formats.md
       - training.md
+      - masks.md
       - ci.md
   - Switch to hotcoco:
       - migrating.md

@@ -4,17 +4,16 @@ import collections
 import math
 import numbers
 import re
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from hotcoco import mask
+from hotcoco import mask, rle
 from hotcoco._data.annotations import to_rle
 from hotcoco._data.shapes import BOX, SHAPE_KINDS, ShapeKind, kinds_in
 from hotcoco._data.table import Record
-from hotcoco._utils.errors import CONVERSION_ERRORS, HotcocoWarning, message_of
+from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
 
 _NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.
 _SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.
@@ -179,13 +178,11 @@ def _box_flaws(box: Any, size: list[Any]) -> Flaws:
 
 def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mapping[Any, Record]]) -> Flaws:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", HotcocoWarning)
-            rle = to_rle(annotation, images)
-            mask.merge([rle, rle])  # It compares the runs with the size, which `area` does not.
-        pixels, around = int(mask.area(rle)), mask.toBbox(rle).tolist()
-    except (*CONVERSION_ERRORS, HotcocoWarning) as error:
-        yield "broken mask", f": {message_of(error)}"
+        runs = to_rle(annotation, images)
+        rle.crop(runs, (0, 0, 0, 0))  # It refuses runs that do not fill the size, which `area` lets pass.
+        pixels, around = int(mask.area(runs)), mask.toBbox(runs).tolist()
+    except CONVERSION_ERRORS as error:
+        yield "broken mask", f": {message_of(error).removeprefix('rles: ')}"
         return
     shape, area, box = annotation["segmentation"], annotation.get("area"), annotation.get("bbox")
     area = None if annotation.get("iscrowd") in (1, "1") else area  # A crowd counts in no range.
@@ -193,8 +190,8 @@ def _mask_flaws(annotation: Record, size: list[Any], images: Callable[[], Mappin
         yield "broken mask", ": a polygon has an odd number of coordinates"
     elif isinstance(shape, list) and any(len(part) < 6 for part in shape):
         yield "broken mask", ": a polygon has fewer than three points"
-    if size and list(rle["size"]) != size[::-1]:
-        yield "mask size", f" has {rle['size'][1]}x{rle['size'][0]} on {size[0]}x{size[1]}"
+    if size and list(runs["size"]) != size[::-1]:
+        yield "mask size", f" has {runs['size'][1]}x{runs['size'][0]} on {size[0]}x{size[1]}"
     # Drawing an outline gains or loses up to a pixel along it.
     if _is_number(area) and abs(area - pixels) > 0.1 * pixels + _SLACK * (around[2] + around[3] + _SLACK):
         yield "area and mask", f" has the area {area:g} and {pixels} pixels"

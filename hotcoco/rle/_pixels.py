@@ -11,6 +11,7 @@ from hotcoco._kernels.masks.stacks import Stack
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.tensors import is_tensor, widened_tensor
 from hotcoco.rle._arguments import (
+    PIXEL_LIMIT,
     RLE,
     OneRLE,
     RLEs,
@@ -22,9 +23,10 @@ from hotcoco.rle._arguments import (
     window_of,
 )
 
-# Masks are compared a few at a time, so that the copies stay in the cache, or are small beside an accelerator's memory.
+# Masks are converted a few at a time, so that the copies stay in the cache, or are small beside a device's memory.
 _PIXELS_AT_ONCE = 2**18
 _PIXELS_AT_ONCE_ON_DEVICE = 2**26
+_LOGITS_AT_ONCE = 2**20
 
 
 def encode(masks: ArrayLike, *, threshold: float | None = None) -> Any:
@@ -50,21 +52,26 @@ def encode(masks: ArrayLike, *, threshold: float | None = None) -> Any:
     """
     if threshold is not None:
         threshold = real_number("threshold", threshold)
-    given: Any = masks
-    is_on_device = is_tensor(given) and not given.is_cpu
-    if not is_on_device:
-        given = numbers("masks", masks)
+    given = _array_or_tensor("masks", masks)
     stack = _as_stack("masks", given)
     count, height, width = stack.shape
     require_few_pixels("masks", height, width)
 
-    rles = encode_on_device(stack, threshold) if is_on_device else _encode_array(stack, threshold)
+    is_on_device = is_tensor(stack) and not stack.is_cpu
+    rles = _encode_on_device(stack, threshold) if is_on_device else _encode_in_memory(stack, threshold)
     if len(rles) < count:
         name = "masks" if given.ndim == 2 else f"masks[{len(rles)}]"
         raise InputError(
             f"{name} holds other values than 0 and 1. Give a threshold, or for a map of labels use rle.from_label_map"
         )
     return rles[0] if given.ndim == 2 else rles
+
+
+def _array_or_tensor(name: str, value: Any) -> Any:
+    """One that needs a copy gets it later, a few masks at a time."""
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        return value
+    return value if is_tensor(value) else numbers(name, value)
 
 
 def _as_stack(name: str, array: Any) -> Any:
@@ -79,27 +86,30 @@ def _as_stack(name: str, array: Any) -> Any:
     raise InputError(f"{name} must be of shape (H, W), (N, H, W) or (N, 1, H, W), not {tuple(array.shape)}")
 
 
-def _encode_array(stack: NDArray[Any], threshold: float | None) -> list[RLE]:
+def _encode_in_memory(stack: Any, threshold: float | None) -> list[RLE]:
     """Stop before the first mask that is not binary."""
-    if threshold is None and stack.dtype.char in "B?":
-        rles = pixels.encode(stack)
-        if len(rles) == len(stack) or stack.dtype.char == "B":
-            return rles
-        stack, threshold = stack.view(np.uint8), 0  # Bytes that were viewed as bool may spell True in many ways.
+    if threshold is None and stack.dtype.itemsize == 1:
+        stack = numbers("masks", stack)
+        if stack.dtype.char in "B?":
+            rles = pixels.encode(stack)
+            if len(rles) == len(stack) or stack.dtype.char == "B":
+                return rles
+            stack, threshold = stack.view(np.uint8), 0  # Bytes that were viewed as bool may spell True in many ways.
     rles = []
-    for some in _few_at_a_time(stack, _PIXELS_AT_ONCE):
+    for piece in _pieces(stack, _PIXELS_AT_ONCE):
+        some = numbers("masks", stack[piece])
         rles += pixels.encode(_foreground(some, threshold))
         if threshold is None and (binary := _count_binary(some, 1)) < len(some):
-            return rles[: len(rles) - len(some) + binary]
+            return rles[: piece.start + binary]
     return rles
 
 
-def encode_on_device(stack: Any, threshold: float | None) -> list[RLE]:
+def _encode_on_device(stack: Any, threshold: float | None) -> list[RLE]:
     """Do the same for a tensor, with PyTorch's own operations."""
     _, height, width = stack.shape
     rles: list[RLE] = []
-    for some in _few_at_a_time(stack.detach(), _PIXELS_AT_ONCE_ON_DEVICE):
-        some = widened_tensor(some)
+    for piece in _pieces(stack, _PIXELS_AT_ONCE_ON_DEVICE):
+        some = widened_tensor(stack.detach()[piece])
         columns = _foreground(some, threshold).transpose(1, 2).reshape(len(some), height * width)
         changes = columns.clone()
         changes[:, 1:] ^= columns[:, :-1]
@@ -108,14 +118,14 @@ def encode_on_device(stack: Any, threshold: float | None) -> list[RLE]:
         if threshold is None and height * width and str(some.dtype) != "torch.bool":
             value = some.amax((1, 2), keepdim=True) if str(some.dtype) == "torch.uint8" else 1
             if (binary := _count_binary(some, value)) < len(some):
-                return rles[: len(rles) - len(some) + binary]
+                return rles[: piece.start + binary]
     return rles
 
 
-def _few_at_a_time(stack: Any, most_pixels: int) -> list[Any]:
+def _pieces(stack: Any, most_pixels: int) -> list[slice]:
     count, height, width = stack.shape
     step = max(1, most_pixels // max(1, height * width))
-    return [stack[first : first + step] for first in range(0, count, step)]
+    return [slice(first, first + step) for first in range(0, count, step)]
 
 
 def _foreground(masks: Any, threshold: float | None) -> Any:
@@ -189,13 +199,19 @@ def from_logits(logits: ArrayLike, size: Wholes, *, boxes: ArrayLike | None = No
     """
     height, width = size_of(size)
     threshold = real_number("threshold", threshold)
-    given = numbers("logits", logits)
+    given = _array_or_tensor("logits", logits)
     maps = _as_stack("logits", given)
     if 0 in maps.shape[1:]:
-        raise InputError(f"logits has the shape {given.shape}, so its maps hold no value")
+        raise InputError(f"logits has the shape {tuple(given.shape)}, so its maps hold no value")
     corners = _corners((0, 0, width, height) if boxes is None else boxes, len(maps))
-    precision = np.float64 if maps.dtype.kind == "f" and maps.itemsize > 4 else np.float32
-    rles = logit_kernels.enlarge(np.require(maps, precision, "CA"), corners, height, width, threshold)
+    rles: list[RLE] = []
+    for piece in _pieces(maps, _LOGITS_AT_ONCE):
+        some = numbers("logits", maps[piece])
+        precision = np.float64 if some.dtype.kind == "f" and some.itemsize > 4 else np.float32
+        some = np.require(some, precision, ["C_CONTIGUOUS", "ALIGNED"])
+        rles += logit_kernels.enlarge(some, corners[piece], height, width, threshold)
+        if len(rles) < piece.start + len(some):
+            raise InputError(f"logits[{len(rles)}] holds a NaN or an infinity, which cannot be interpolated")
     return rles[0] if given.ndim == 2 else rles
 
 
@@ -205,6 +221,9 @@ def _corners(boxes: ArrayLike, count: int) -> NDArray[np.float64]:
         raise InputError(f"boxes must be of shape ({count}, 4), with one for each map, or (4,), not {given.shape}")
     corners = np.empty((count, 4))
     corners[:] = given.reshape(-1, 4)
+    is_near = (np.abs(corners) <= PIXEL_LIMIT).all(axis=1)
+    if not is_near.all():
+        raise InputError(f"boxes[{is_near.argmin()}] holds a NaN, or a number beyond ±2^32")
     is_reversed = (corners[:, 2:] < corners[:, :2]).any(axis=1)
     if is_reversed.any():
         at = is_reversed.argmax()

@@ -1,11 +1,12 @@
 """Arrays, label maps and logits, to runs and back."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from hotcoco import rle
+from hotcoco import mask, rle
 from tests.support.bitmaps import bitmap, bitmaps, rle_of, window_of
 
 
@@ -169,3 +170,15 @@ def test_large_masks_whose_blank_bands_are_skipped(size, order):
         flat[max(last - 3, 0) : last + 1] = True
         pixels = flat.reshape(size, order=order)
         assert np.array_equal(rle.decode(rle.encode(pixels)), pixels)
+
+
+def test_logits_that_need_a_copy_get_it_a_few_at_a_time():
+    logits = np.broadcast_to(np.linspace(-1, 1, 256, dtype=np.float16), (300, 256, 256))
+    tracemalloc.start()
+    try:
+        masks = rle.from_logits(logits, (3000, 4000), boxes=[[0, 0, 4000 - 2 * at, 3000] for at in range(300)])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 20e6
+    assert mask.area(masks).tolist() == [(2000 - at) * 3000 for at in range(300)]

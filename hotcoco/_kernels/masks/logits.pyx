@@ -12,8 +12,6 @@ from hotcoco._kernels.masks.rle cimport Runs, reserve
 from hotcoco._kernels.masks.spans cimport begin, finish, toggle
 from hotcoco._kernels.masks.stacks cimport Output, require_few_runs, require_size
 
-from hotcoco._utils.errors import InputError
-
 cdef double PAST = 2.0**-51  # Times a position, the least that is sure to change it.
 
 
@@ -174,8 +172,7 @@ cdef int _enlarge_all(const floating* maps, Py_ssize_t count, Py_ssize_t map_hei
     for index in range(count):
         values, box = maps + index * map_height * map_width, boxes + 4 * index
         if not _compare(values, map_height, map_width, threshold, stretch):
-            with gil:
-                raise InputError(f"logits[{index}] holds a NaN or an infinity, which cannot be interpolated")
+            break
         _lay(stretch.columns, box[0], box[2], map_width, width, floating is float)
         _lay(stretch.rows, box[1], box[3], map_height, height, floating is float)
         begin(runs, height, width, 0)
@@ -185,7 +182,7 @@ cdef int _enlarge_all(const floating* maps, Py_ssize_t count, Py_ssize_t map_hei
 
 
 def enlarge(maps, const double[:, ::1] boxes not None, uint64_t height, uint64_t width, double threshold):
-    """The RLEs of float32 or float64 maps, each stretched over its box."""
+    """The RLEs of float32 or float64 maps, each stretched over its box. They stop before one that is not finite."""
     cdef Output output = Output.__new__(Output)
     cdef const float[:, :, ::1] singles
     cdef const double[:, :, ::1] doubles
@@ -198,7 +195,7 @@ def enlarge(maps, const double[:, ::1] boxes not None, uint64_t height, uint64_t
         return []
     for i in range(4 * count):
         if not abs((&boxes[0, 0])[i]) <= 2.0**32:
-            raise InputError(f"boxes[{i // 4}] holds a NaN, or a number beyond ±2^32")
+            raise ValueError("a box must be finite, and within ±2^32")
     if maps.itemsize == 4:
         singles = maps
         with nogil:
