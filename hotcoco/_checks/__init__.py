@@ -16,7 +16,7 @@ from hotcoco._utils.errors import warn
 
 
 class When(enum.Enum):
-    ALWAYS = enum.auto()
+    ALWAYS = enum.auto()  # Loops pass over ordinary boxes: see `_kernels/common/ordinary_boxes.pxd`.
     NOW_AND_THEN = enum.auto()  # In a loop, on batches 1, 2, 4, 8 and so on.
     WHOLE = enum.auto()  # Never on one batch of a loop, which may honestly look like this.
 
@@ -67,6 +67,7 @@ class Checker:
     def __init__(self, checks: Mapping[str, Check] = CHECKS) -> None:
         self._checks = checks
         self._runs = 0
+        self.warnings_given = 0
         self._first_messages: dict[str, str] = {}
 
     def run(self, evidence: Evidence, *, skip: Collection[str] = ()) -> None:
@@ -76,12 +77,17 @@ class Checker:
         for side in (evidence.inputs.gt, evidence.inputs.dt):
             if isinstance(side.shapes, Masks):
                 side.shapes.give_warnings()
+        is_due = self.is_due_next()
         self._runs += 1
         if evidence.is_whole:
             self._first_messages.clear()
-        for name, message in _findings(evidence, self._checks, is_due=self._runs.bit_count() == 1):
+        for name, message in _findings(evidence, self._checks, is_due=is_due):
             if name not in skip:
                 self.warn(name, message)
+
+    def is_due_next(self) -> bool:
+        """Tell whether the next batch gets the checks that run now and then."""
+        return (self._runs + 1).bit_count() == 1
 
     def pass_over(self) -> None:
         """Count a batch in which the caller knows that the checks of every batch would find nothing."""
@@ -89,4 +95,5 @@ class Checker:
 
     def warn(self, name: str, message: str) -> None:
         """Repeat a check's first message. A mistake recurs in every batch, and Python shows the same text once."""
+        self.warnings_given += 1
         warn(self._first_messages.setdefault(name, message), name)

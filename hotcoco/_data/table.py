@@ -167,6 +167,8 @@ class Categorical:
     def rows_with(self, codes: Sequence[int]) -> Rows:
         """List the rows of each code in turn. After the first call, the cost follows the answer's size."""
         order, starts = self._groups
+        if len(codes) == 1 and codes[0] >= 0:
+            return order[starts[codes[0]] : starts[codes[0] + 1]].copy()
         return np.concatenate([order[:0], *(order[starts[code] : starts[code + 1]] for code in codes if code >= 0)])
 
     def of_rows(self, rows: Rows) -> list[Any]:

@@ -120,10 +120,7 @@ class StreamingEval(Evaluator):
         gt = self._whole_gt()
         images = _batch.read_images(predictions, targets, self._config, gt)
         with self._lock:
-            if images := self._ledger.new_images(images):
-                batch = _batch.score(images, self._config, gt, self._ledger.checker)
-                origins = None if gt is None else gt.origins([image.key for image in images])
-                self._ledger.add_batch(images, batch, origins, keep_shapes=self._config.keep_shapes)
+            self._ledger.update(images, gt)
 
     def compute(self) -> Result:
         """Score the images so far. This changes nothing, so more batches may follow.
@@ -134,6 +131,7 @@ class StreamingEval(Evaluator):
             Identical to what `evaluate` gives for those images.
         """
         with self._lock:
+            self._ledger.score_waiting()
             data = evaluation_of(self._ledger, self._config, self._gt)
         return Result(data)
 
@@ -144,7 +142,7 @@ class StreamingEval(Evaluator):
         return gt
 
     def _new_ledger(self) -> ImageStore:
-        return ImageStore(self._config.settings)
+        return ImageStore(self._config, has_gt=self._gt is not None)
 
     def _signature(self) -> dict[str, Any]:
         return self._config.signature() | {"gt": None if self._gt is None else self._gt.fingerprint}

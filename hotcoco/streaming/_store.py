@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._checks import Checker
+from hotcoco._checks import CHECKS, Checker, When
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects, word_count
-from hotcoco._core.settings import Settings
 from hotcoco._data.table import Rows
 from hotcoco._family.ledger import NO_RANK, Image, Key, Ledger, is_unnamed
 from hotcoco._utils.errors import InputError
@@ -16,8 +15,13 @@ from hotcoco.result._data import POOLED_CLASS
 from hotcoco.result._fingerprint import image_digests
 from hotcoco.result._shapes import SideState, side_to_state
 from hotcoco.streaming import _batch
+from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth, Origin
 from hotcoco.streaming._packing import FORMAT_1, Layout, Packed, Unpacked, index_bytes_for
+from hotcoco.streaming._waiting import WaitingImages
+
+# Waiting images are ordinary, but their objects in `gt` have not been looked at.
+_CHECKS_OF_GT = {name: check for name, check in CHECKS.items() if check.when is When.ALWAYS}
 
 
 class Entry(NamedTuple):
@@ -34,22 +38,58 @@ class Entry(NamedTuple):
 
 
 class ImageStore(Ledger):
-    """A ledger of packed matches, which share a layout and the codes of their categories."""
+    """A ledger of packed matches, which share a layout and the codes of their categories.
 
-    def __init__(self, settings: Settings) -> None:
+    An image that waits to be scored has its place in `images` already, with an empty value.
+    """
+
+    def __init__(self, config: StreamConfig, *, has_gt: bool) -> None:
         super().__init__()
-        self.checker = Checker()
+        settings = config.settings
+        self._config, self._checker = config, Checker()
+        self._late_checker = Checker(_CHECKS_OF_GT)
+        self._waiting = WaitingImages(settings, has_gt=has_gt)
+        self._gt: KeptGroundTruth | None = None  # Of the waiting images.
         self._code_of: dict[Any, int] = {}  # The categories, in order of arrival.
         self._settings, self._layout = settings, Layout(settings, index_bytes_for(word_count(settings.num_lanes)))
 
     def to_state(self) -> dict[str, Any]:
+        self.score_waiting()
         return super().to_state() | {"categories": self.categories, "index_bytes": self._layout.index_bytes}
 
     @property
     def categories(self) -> list[Any]:
         return list(self._code_of)
 
-    def new_images(self, images: list[_batch.Image]) -> list[_batch.Image]:
+    def update(self, images: list[_batch.Image], gt: KeptGroundTruth | None) -> None:
+        """Add those of the images that are new."""
+        new = self._new_images(images)
+        if not new:
+            return
+        if self._waiting.is_full():
+            self.score_waiting()
+        if not self._checker.is_due_next() and self._waiting.admit(new):
+            self._gt = gt
+            self._checker.pass_over()
+            for image in new:
+                self.images[image.key] = Image(image.key, image.fingerprint, ())
+            return
+        warnings_before = self._checker.warnings_given
+        self._score(new, gt, self._checker)
+        if self._checker.warnings_given == warnings_before:
+            self._waiting.trust_labels(new)
+
+    def score_waiting(self) -> None:
+        if self._waiting.images:
+            self._score(self._waiting.images, self._gt, self._late_checker)
+            self._waiting.images = []
+
+    def _score(self, images: list[_batch.Image], gt: KeptGroundTruth | None, checker: Checker) -> None:
+        batch = _batch.score(images, self._config, gt, checker)
+        origins = None if gt is None else gt.origins([image.key for image in images])
+        self._add_batch(images, batch, origins)
+
+    def _new_images(self, images: list[_batch.Image]) -> list[_batch.Image]:
         if images:
             self._require_same_kind(images[0].key)
         positions = self.new_among([image.key for image in images], [image.fingerprint for image in images])
@@ -63,9 +103,7 @@ class ImageStore(Ledger):
                 f"image {named!r} has an 'image_id', but other targets have none. Give one to all or none."
             )
 
-    def add_batch(
-        self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[Origin] | None, *, keep_shapes: bool
-    ) -> None:
+    def _add_batch(self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[Origin] | None) -> None:
         """Add new images, in the order of the table's image positions."""
         (_, gt, dt, _), table, codes = batch.inputs, batch.table, self._codes_of(batch.categories)
         sizes = np.diff(batch.first_gt_row, append=len(gt.image)), np.diff(batch.first_dt_row, append=len(dt.image))
@@ -77,7 +115,7 @@ class ImageStore(Ledger):
             self._shapes_by_image(dt, table.detections, len(packed)),
         )
         nothing = [None] * len(packed)
-        shapes = list(zip(*sides, strict=True)) if keep_shapes else nothing
+        shapes = list(zip(*sides, strict=True)) if self._config.keep_shapes else nothing
         class_ids = [POOLED_CLASS["id"]] if self._settings.class_agnostic else batch.categories
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
         values = zip(map(tuple, packed), shapes, digests, origins or nothing, strict=True)
@@ -95,6 +133,8 @@ class ImageStore(Ledger):
             self.images = {key: self._converted(image, narrower) for key, image in self.images.items()}
 
     def _converted(self, image: Image, source: Layout, codes: Rows | None = None) -> Image:
+        if not image.value:
+            return image
         packed, *rest = image.value
         return image._replace(value=(tuple(self._layout.converted(Packed(*packed), source, codes)), *rest))
 

@@ -230,3 +230,18 @@ def test_what_only_json_can_settle_loads_all_the_same(tmp_path, text):
     coco = COCO(path)
     assert list(coco.anns) == [2]
     assert repr(coco.dataset) == repr(json.loads(text))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        r'"a\/b\n\u00e9\ud83d\ude00\ud800 é"',
+        '[1, -0, 2.50, 1e400, 9007199254740993, 7, "x", [], {}, true, false, null]',
+        '{"a": 1, "b": {"a": [[1, 2], 3]}, "a": 2}',
+        "[NaN, -Infinity]",
+    ],
+)
+def test_the_rest_of_a_file_is_what_json_gives(value):
+    text = f'{{"annotations": [{{{LABELS}}}] , "info": {value}, "images" : [ {value} ] }} \n'
+    assert repr(scan.scan("input", io.BytesIO(text.encode())).parsed()) == repr(json.loads(text))
+    assert scan.scan("input", io.BytesIO(f"{text}]".encode())) is None

@@ -2,17 +2,16 @@
 
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t
 
+from hotcoco._kernels.common.ordinary_boxes cimport is_finite, is_in_pixels, is_ordinary_box
 from hotcoco._kernels.common.pyobjects cimport lookup
 
 from collections import defaultdict
 
 cdef extern from "Python.h":
     long long int_value "PyLong_AsLongLongAndOverflow"(PyObject* value, int* overflow)
-
-cdef double LARGEST_NORMALISED = 1.5
 
 
 def group_by_cell(records, dict categories):
@@ -36,21 +35,14 @@ cdef inline double _number(object value) noexcept:
     return whole if not overflow and fabs(whole) < 2.0**53 else NAN
 
 
-cdef inline bint _is_finite(double value) noexcept:
-    return fabs(value) < INFINITY
-
-
 cdef inline bint _is_ordinary_box(object box, double* largest) noexcept:
+    cdef double values[4]
     cdef Py_ssize_t i
-    cdef double value
     if type(box) is not list or len(<list>box) != 4:
         return False
     for i in range(4):
-        value = _number((<list>box)[i])
-        if not _is_finite(value) or (i >= 2 and value < 0):
-            return False
-        largest[0] = max(largest[0], value)
-    return True
+        values[i] = _number((<list>box)[i])
+    return is_ordinary_box(values, largest)
 
 
 cdef inline bint _is_ordinary(dict record, bint is_truth, double* largest) except -1:
@@ -58,11 +50,11 @@ cdef inline bint _is_ordinary(dict record, bint is_truth, double* largest) excep
         crowd = lookup(record, "iscrowd", 0)
         if crowd is not False and crowd is not True and _number(crowd) not in (0, 1):
             return False
-    elif not _is_finite(_number(lookup(record, "score", None))):
+    elif not is_finite(_number(lookup(record, "score", None))):
         return False
     return (
         _number(lookup(record, "id", None)) > 0
-        and _is_finite(_number(lookup(record, "area", None)))
+        and is_finite(_number(lookup(record, "area", None)))
         and _is_ordinary_box(lookup(record, "bbox", None), largest)
     )
 
@@ -97,4 +89,4 @@ def are_ordinary(records, bint is_truth):
     for record in records:
         if type(record) is not dict or not _is_ordinary(<dict>record, is_truth, &largest):
             return False
-    return largest == 0 or largest > LARGEST_NORMALISED
+    return is_in_pixels(largest)

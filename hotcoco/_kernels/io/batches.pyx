@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.lengths cimport require_fit, require_indices
+from hotcoco._kernels.common.ordinary_boxes cimport is_in_pixels, is_ordinary_box
 
 cnp.import_array()
 
@@ -40,6 +41,20 @@ cdef void convert(cython.floating* boxes, Py_ssize_t count, bint is_centred, bin
             if not has_sizes:
                 second -= first
             out[at], out[at + 2] = first, second
+
+
+def are_ordinary_boxes(cnp.ndarray boxes not None, bint is_truth):
+    """Whether these boxes of `to_xywh` are finite and in pixels, with no negative size. An object must have a size."""
+    require_fit(cnp.PyArray_TYPE(boxes) == cnp.NPY_DOUBLE and cnp.PyArray_IS_C_CONTIGUOUS(boxes))
+    cdef const double* values = <double*>cnp.PyArray_DATA(boxes)
+    cdef double largest = 0
+    cdef Py_ssize_t box
+    for box in range(cnp.PyArray_SIZE(boxes) // 4):
+        if not is_ordinary_box(values + 4 * box, &largest):
+            return False
+        if is_truth and values[4 * box + 2] * values[4 * box + 3] == 0:
+            return False
+    return is_in_pixels(largest)
 
 
 def whole_numbers(cnp.ndarray floats not None):

@@ -20,6 +20,7 @@ from hotcoco._data.shapes import ORIENTED_BOX
 from hotcoco._data.table import Column, Record, usual_width
 from hotcoco._kernels.io import coco_json
 from hotcoco._kernels.io.coco_json import FIELDS, ColumnBuffer
+from hotcoco._kernels.io.outlines import parse_header
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.parallel import assembly_line, thread_count
@@ -230,7 +231,10 @@ class _ArrayReader:
 
 
 def _parse_header(name: str, parts: list[bytes | bytearray]) -> dict[str, Any] | None:
-    header = _parsed(name, b"".join(parts))
+    try:
+        header: Any = parse_header(b"".join([*parts, _PADDING]))
+    except ValueError:
+        header = _parsed(name, b"".join(parts))
     if header == _PLACEHOLDER:
         return None
     if header["annotations"] != _PLACEHOLDER:  # A later key of the same name replaces the annotations.
