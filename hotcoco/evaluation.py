@@ -19,7 +19,6 @@ from hotcoco._core.sides import with_known_labels
 from hotcoco._data.arrays import BoxFormat
 from hotcoco._data.dataset import Dataset
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
-from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
@@ -127,6 +126,7 @@ def evaluate(
         truth, predictions = readers.read_inputs(gt, dt, how)
         settings, notes = fitted_to(truth, settings, scoring), readers.notes_on(truth)
         advance()
+        dt_ids = predictions.origin.result_ids
         if keep_shapes or len(predictions.annotations) <= _MANY_DETECTIONS:
             data = score(truth, predictions, settings, keeps_shapes=keep_shapes)
             del truth, predictions  # The curves take the place of the columns that the result does not keep.
@@ -137,9 +137,8 @@ def evaluate(
             data = _with_table(ids, inputs, pipeline.match(inputs, similarities))
         advance()
     if isinstance(dt, str | os.PathLike):
-        for remark in remarks:
-            warn(remark)
-    data = data._replace(notes=(*notes, *data.notes))
+        notes = [*notes, *remarks]
+    data = data._replace(notes=(*notes, *data.notes), dt_ids=dt_ids)
     return Result(data if keep_shapes else data.without_shapes())
 
 

@@ -67,6 +67,47 @@ def test_matches_on_real_files(real_data, iou_type):
     assert_matches_agree(real_case(real_data, iou_type), [0, 5, 9])
 
 
+def rows_of_records(evaluator, threshold, area, score):
+    """The table's rows, by a detection's position or by a missed object's id."""
+    rows = {}
+    for record in evaluator.evalImgs:
+        if record is None or record["aRng"] != evaluator.params.areaRng[area]:
+            continue
+        cell = record["image_id"], record["category_id"]
+        columns = {gt["id"]: column for column, gt in enumerate(evaluator._gts[cell])}
+        kept = sum(each >= score for each in record["dtScores"])
+        ious = np.reshape(evaluator.ious[cell], (len(record["dtIds"]), len(columns)))[:kept]
+        for at, dt_id in enumerate(record["dtIds"][:kept]):
+            gt_id = int(record["dtMatches"][threshold, at])
+            outcome = "ignored" if record["dtIgnore"][threshold, at] else "tp" if gt_id else "fp"
+            similarity = ious[at, columns[gt_id]] if gt_id else ious[at].max(initial=0)
+            rows[dt_id - 1, gt_id or -1] = (outcome, *cell, similarity)
+        for at, gt_id in enumerate(record["gtIds"]):
+            if not record["gtIgnore"][at] and record["gtMatches"][threshold, at] not in record["dtIds"][:kept]:
+                rows[-1, gt_id] = ("fn", *cell, ious[:, columns[gt_id]].max(initial=0))
+    return rows
+
+
+@pytest.mark.parametrize("iou_type", IOU_TYPES)
+def test_the_table_on_real_files(real_data, iou_type):
+    case = real_case(real_data, iou_type)
+    with contextlib.redirect_stdout(io.StringIO()):
+        (reference := case.evaluator(REFERENCE)).evaluate()
+    result, params = evaluate(case.dataset, case.results, iou_type), reference.params
+    for area, score in (0, None), (0, 0.5), (2, None):
+        table = result.to_table(params.iouThrs, score=score, area=params.areaRngLbl[area])
+        for threshold, iou in enumerate(params.iouThrs):
+            own = {key: column[table["iou_threshold"] == iou].tolist() for key, column in table.items()}
+            keys = zip(own["dt_row"], own["gt_id"], strict=True)
+            rows = zip(*map(own.get, ("outcome", "image_id", "category_id", "similarity")), strict=True)
+            assert sorted(zip(keys, rows, strict=True)) == sorted(
+                rows_of_records(reference, threshold, area, score or -np.inf).items()
+            )
+    for at in np.flatnonzero(table["dt_row"] >= 0)[:200]:
+        x, y, width, height = reference.cocoDt.anns[table["dt_row"][at] + 1]["bbox"]
+        assert [table[f"dt_{corner}"][at] for corner in ("x1", "y1", "x2", "y2")] == [x, y, x + width, y + height]
+
+
 @settings(max_examples=40)
 @given(cases(), st.sampled_from([1, 4, cells.PAIRS_IN_A_PIECE]))
 def test_matches_in_pieces_of_any_size(case, pairs):

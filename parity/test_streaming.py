@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hotcoco import COCO, StreamingEval
 from parity.cases import IOU_TYPES, Case, cases, subsets
 from parity.sides import REFERENCE, assert_identical
-from tests.support.streams import fed, pairs_of
+from tests.support.streams import fed, pairs_of, sampled_curves
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 
@@ -41,8 +41,9 @@ def reference_curves(case, **params):
 
 
 def assert_same_curves(evaluator, result):
-    assert_identical(evaluator.eval["precision"], result._curves.precision)
-    assert_identical(evaluator.eval["recall"], result._curves.recall)
+    curves = sampled_curves(result)
+    assert_identical(evaluator.eval["precision"], curves.precision)
+    assert_identical(evaluator.eval["recall"], curves.recall)
     assert_identical(evaluator.eval["precision"][..., -1].copy(), result._scores.precision)
     assert_identical(evaluator.eval["recall"], result._scores.recall)
 

@@ -39,3 +39,8 @@ class Sweep(NamedTuple):
     def best(self) -> int | None:
         """The position of the highest threshold with the best F1. Where nothing is found, there is none."""
         return int(self.f1.argmax()) if self.tp.any() else None
+
+    @property
+    def best_score(self) -> float | None:
+        best = self.best
+        return None if best is None else float(self.score[best])

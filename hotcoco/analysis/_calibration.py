@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import cell
 from hotcoco.analysis import _common
 from hotcoco.analysis._common import Analysis, Floats, Ints, Row
@@ -98,8 +97,7 @@ def calibration(
     _common.require_fractions("calibration", "scores", scores)
     _common.require_fractions("calibration", "similarities", matches.detections["similarity"])
     if min_score is None:
-        sweep = Sweep.of(scores, hit, int(np.count_nonzero(~matches.objects["ignored"])))
-        min_score = 0.0 if sweep.best is None else sweep.score[sweep.best]
+        min_score = _common.best_score(matches) or 0.0
     kept = scores >= _common.number("min_score", min_score)
     scores, hit, at = scores[kept], hit[kept], at[kept]
     edges = np.arange(bins + 1) / bins

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hotcoco._utils.comparable import mismatch
 from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import cell, strict_json, text_table
 from hotcoco.result import Matches, Result
 
@@ -109,6 +110,13 @@ def counted(matches: Matches) -> tuple[NDArray[np.intp], Flags]:
     status = matches.detections["status"]
     at = np.flatnonzero(status != "ignored")
     return at, (status == "tp")[at]
+
+
+def best_score(matches: Matches) -> float | None:
+    """Find the threshold with the best F1 over all classes. There is none where nothing is found."""
+    at, is_hit = counted(matches)
+    num_gt = int(np.count_nonzero(~matches.objects["ignored"]))
+    return Sweep.of(matches.detections["score"][at], is_hit, num_gt).best_score
 
 
 def require_fractions(what: str, name: str, values: Floats) -> None:

@@ -167,7 +167,7 @@ def operating_point(
         name, target = targets.popitem()
         threshold = _meeting(curve, name, target, bound_over=None if confidence is None else plural(units.key))
     else:
-        threshold = None if sweep.best is None else float(sweep.score[sweep.best])
+        threshold = sweep.best_score
 
     rows = _common.class_rows(result, matches)
     dt_parts = _common.parts_by_class(detections["class_index"][at], len(rows))

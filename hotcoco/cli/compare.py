@@ -1,16 +1,14 @@
 """`hotcoco compare`."""
 
 import argparse
-import os
 
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.tables import one_line, text_table
-from hotcoco.analysis import Comparison, compare
+from hotcoco._utils.tables import one_line, strict_json, text_table
+from hotcoco.analysis import Comparison, changes, compare
 from hotcoco.cli import markdown
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Commands, Failure, add_command, add_output_flags, finish
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.evaluation import evaluate
-from hotcoco.io._sources.files import read_json
 
 EXAMPLES = """\
   hotcoco compare instances_val2017.json old.json new.json
@@ -30,24 +28,36 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="the seed for resampling (default: 0)")
     add_group_by_flag(parser)
+    parser.add_argument(
+        "--score",
+        metavar="A[,B]",
+        type=_scores,
+        help="count what changed at this threshold, or at one for each model (default: each one's best F1)",
+    )
     parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.add_argument("--fail-on-regression", action="store_true", help="exit with 1 if B is significantly worse")
     add_output_flags(parser, markdown=True)
     parser.set_defaults(run=run)
 
 
+def _scores(word: str) -> list[float]:
+    try:
+        scores = [float(each) for each in word.split(",")]
+    except ValueError:
+        scores = []
+    if len(scores) not in (1, 2):
+        raise argparse.ArgumentTypeError(f"expected a number, or two with a comma between them, not {word!r}")
+    return [scores[0], scores[-1]]
+
+
 def run(arguments: argparse.Namespace) -> int:
     if len(arguments.results or ()) != 2:
         raise InputError("three files are required: GT, the annotations, and the predictions of A and of B")
-    options, gt = evaluation_options(arguments), arguments.gt
-    options["keep_shapes"] = False
-    if gt == "-" or (os.path.exists(gt) and not os.path.isfile(gt) and not os.path.isdir(gt)):
-        gt = read_json(gt)  # A pipe can be read only once.
-    a, b = (
-        evaluate(gt, each, arguments.iou_type, protocol=arguments.protocol, **options) for each in arguments.results
-    )
+    options = evaluation_options(arguments) | {"protocol": arguments.protocol}
+    a, b = (evaluate(arguments.gt, each, arguments.iou_type, **options) for each in arguments.results)
     resampling = {name: getattr(arguments, name) for name in ("resamples", "confidence", "seed", "group_by")}
     comparison = compare(a, b, **resampling)
+    changed = changes(a, b, score=arguments.score)
     failures = _regression(comparison) if arguments.fail_on_regression else []
     tables = comparison.tables(per_class=arguments.per_class)
     if arguments.markdown:
@@ -55,12 +65,15 @@ def run(arguments: argparse.Namespace) -> int:
         for heading, cells in tables.items():
             parts += [heading, markdown.table(cells)]
         title = f"{arguments.results[1]} (B) against {arguments.results[0]} (A)"
-        text = markdown.summary(arguments, title, failures, [*parts, markdown.escaped(comparison.method)])
+        text = markdown.summary(
+            arguments, title, failures, [*parts, markdown.escaped(comparison.method), markdown.verbatim(str(changed))]
+        )
     else:
         sides = one_line("A is {}, and B is {}.".format(*arguments.results))
         parts = [f"{heading}\n{text_table(cells)}".lstrip() for heading, cells in tables.items()]
-        text = "\n\n".join([f"{sides}\n{comparison.summary}", *parts, comparison.method])
-    return finish(arguments, text, comparison.to_dict, failures)
+        text = "\n\n".join([f"{sides}\n{comparison.summary}", *parts, comparison.method, str(changed)])
+    counts = {"stats": changed.stats, "scores": changed.scores, "iou": changed.iou}
+    return finish(arguments, text, lambda: comparison.to_dict() | {"changes": strict_json(counts)}, failures)
 
 
 def _regression(comparison: Comparison) -> list[Failure]:

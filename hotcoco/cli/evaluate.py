@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hotcoco._utils.errors import InputError, import_extra
+from hotcoco._utils.table_files import table_suffix, write_table
 from hotcoco.cli import gate
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input, write_file
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
@@ -27,6 +28,11 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", "score boxes, masks or keypoints by AP and AR", EXAMPLES)
     add_evaluation_arguments(parser)
     add_protocol_flag(parser, "--protocol", "the rules to score by (default: coco)", default="coco")
+    parser.add_argument(
+        "--matches",
+        metavar="FILE",
+        help="write each true positive, false positive and miss, at --score if given, as .csv, .parquet or .jsonl",
+    )
     parser.add_argument("--plots", metavar="DIR", help="write four plots into this folder, as PNG files")
     add_score_flags(parser)
     group = parser.add_argument_group("analysis")
@@ -79,7 +85,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plots is not None:  # Whatever would stop the plots should do so before the long work.
         import_extra("matplotlib", "plot")
         os.makedirs(arguments.plots, exist_ok=True)
-    options["keep_shapes"] = arguments.plots is not None or arguments.errors
+    if arguments.matches is not None:
+        table_suffix(arguments.matches)
+    options["keep_shapes"] = arguments.errors or arguments.plots is not None or arguments.matches is not None
     result = evaluate(arguments.gt, arguments.results, arguments.iou_type, protocol=arguments.protocol, **options)
     status = 0
     if arguments.plots is not None:
@@ -87,12 +95,21 @@ def run(arguments: argparse.Namespace) -> int:
 
         status = write_file(lambda: plot.save_all(result, arguments.plots), arguments.plots)
     texts, additions = _analyses(arguments, result)
+    if arguments.matches is not None:
+        table = result.to_table(score=_chosen_score(additions))
+        status = max(status, write_file(lambda: write_table(arguments.matches, table), arguments.matches))
     if result.notes:
         additions["notes"] = result.notes
     judged = report(
         arguments, arguments.results, result, baseline, texts=texts, additions=additions, notes=result.notes
     )
     return max(status, judged)
+
+
+def _chosen_score(additions: dict[str, Any]) -> float | None:
+    """Give the threshold that `--score` has settled on."""
+    score: float | None = additions["operating_point"]["stats"]["score"] if "operating_point" in additions else None
+    return score
 
 
 def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str], dict[str, Any]]:
@@ -123,7 +140,7 @@ def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str],
     if arguments.errors:
         additions["errors"] = shown(analysis.errors(result))
         additions["lrp"] = where_meaningful(analysis.lrp)
-        deployed = None if arguments.score is None else additions["operating_point"]["stats"]["score"]
+        deployed = _chosen_score(additions)
         additions["calibration"] = where_meaningful(functools.partial(analysis.calibration, min_score=deployed))
     if arguments.slice_by:
         additions["slices"] = {key: shown(analysis.slices(result, key, **level)) for key in arguments.slice_by}

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from hotcoco import analysis, report
 from hotcoco._utils.errors import HotcocoWarning, InputError, import_extra, warn
 from hotcoco._utils.files import refuse_inputs
+from hotcoco._utils.inputs import note_inputs
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_written
 from hotcoco.evaluation import evaluate
-from hotcoco.io._sources.files import STANDARD_INPUT
 from hotcoco.io._sources.photos import photo_folder
 
 EXAMPLES = """\
@@ -80,9 +80,8 @@ def _with_remarks(
 
 def _refuse_early(arguments: argparse.Namespace) -> None:
     """Whatever would stop the page should do so before the long work."""
-    inputs = [arguments.gt, *arguments.results]
-    if STANDARD_INPUT in inputs:
-        raise InputError("the report reads its files more than once, so none can come from standard input")
+    note_inputs([arguments.gt, *arguments.results])
+    refuse_inputs([arguments.output])
     import_extra("jinja2", "report")
     if arguments.images is not None:
         import_extra("PIL", "report")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hotcoco._utils.errors import import_extra
 from hotcoco._utils.tables import one_line
+from hotcoco.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Models: TypeAlias = Result | Mapping[str, Result]
 Entries: TypeAlias = list[tuple[Any, str]]  # Of a legend: what was drawn, and its name.
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # So that a `$` in a name stays a `$`.

@@ -4,21 +4,23 @@ import base64
 import io
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco import analysis
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line
 from hotcoco.io._sources import photos
-from hotcoco.report._model import LeftOut, Model
+from hotcoco.report._model import LeftOut, Model, Rivalry
+from hotcoco.report._text import CHANGES
 
-LABEL_ISSUES_SHOWN = 10
 _BYTES_FOR_PHOTOS = 6_000_000  # A third more in the page, as base64.
 _BYTES_FOR_SHAPES = 3_500_000
 _MOST_BYTES_FOR_A_PHOTO = 400_000
@@ -26,7 +28,9 @@ _LONGEST_SIDE = 2048
 _MOST_SHAPES = 300  # Of the detections, and of the objects, in one image.
 
 
-def gallery(models: Sequence[Model], folder: Path | None, limit: int) -> dict[int, Record]:
+def gallery(
+    models: Sequence[Model], rivalries: Mapping[int, Rivalry], folder: Path | None, limit: int
+) -> dict[int, Record]:
     """Describe up to `limit` images, by their positions in `Result.images`."""
     if not limit or not all(model.result.has_shapes for model in models):
         return {}
@@ -34,11 +38,20 @@ def gallery(models: Sequence[Model], folder: Path | None, limit: int) -> dict[in
     paths = [photos.find_photo(folder, record) if folder else None for record in records]
     if folder and not any(paths):
         warn(f"{folder} holds none of the images' files, such as {name_of(records[0])!r}, so frames are left blank")
+    has_photo = np.array([path is not None for path in paths], bool)
+    changes = _changes_by_image(rivalries, records)
     entries, room = {}, _BYTES_FOR_SHAPES
-    for at in itertools.islice(_by_priority(models, np.array([path is not None for path in paths], bool)), limit):
-        drawings = [_drawing(model, at) for model in models]
-        entries[at] = {"name": name_of(records[at]), "size": photos.size_of(records[at]), "drawings": drawings}
-        if (room := room - len(json.dumps(drawings, separators=(",", ":")))) < 0:
+    for at in itertools.islice(_by_priority(models, changes, has_photo), limit):
+        record = records[at]
+        entries[at] = {
+            "id": str(record["id"]),
+            "name": name_of(record),
+            "size": photos.size_of(record),
+            "drawings": [_drawing(model, at, record["id"]) for model in models],
+            "changes": changes.get(at, [])[: 2 * _MOST_SHAPES],
+        }
+        room -= len(json.dumps(entries[at], separators=(",", ":")))
+        if room < 0:
             break
     _add_photos([(entry, path, records[at]) for at, entry in entries.items() if (path := paths[at])])
     return entries
@@ -54,19 +67,22 @@ def errors_by_image(model: Model) -> NDArray[np.int64]:
 
 def _errors(model: Model, column: str) -> NDArray[np.int64]:
     """Give the image or the class of each false positive and each missed object."""
-    matches, mistakes = model.matches, model.mistakes
-    return np.append(matches.detections[column][mistakes.is_false], matches.objects[column][mistakes.missed])
+    matches, outcomes = model.matches, model.outcomes
+    return np.append(matches.detections[column][outcomes.is_false], matches.objects[column][outcomes.is_missed])
 
 
-def _by_priority(models: Sequence[Model], has_photo: NDArray[np.bool_]) -> Iterator[int]:
+def _by_priority(
+    models: Sequence[Model], changes: Mapping[int, list[Record]], has_photo: NDArray[np.bool_]
+) -> Iterator[int]:
     """Take turns between the worst images, the worst with a file, and each class's worst, so that filters find some."""
-    queues = []
+    most_changed = sorted(changes, key=lambda at: -len(changes[at]))
+    queues = [most_changed, [at for at in most_changed if has_photo[at]]]
     for model in models:
         counts = errors_by_image(model)
         worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         queues += [worst.tolist(), worst[has_photo[worst]].tolist(), _worst_of_each_class(model, len(has_photo))]
         if not isinstance(model.label_issues, LeftOut):
-            queues.append([image_of(model, issue) for issue in model.label_issues.issues[:LABEL_ISSUES_SHOWN]])
+            queues.append([image_of(model, issue) for issue in model.label_issues.issues])
     seen: set[int] = set()
     # Each queue spends its turn on an image that no other has taken.
     fresh = [(at for at in queue if at not in seen) for queue in queues]
@@ -94,51 +110,53 @@ def _worst_of_each_class(model: Model, num_images: int) -> list[int]:
     return ranked
 
 
-def _drawing(model: Model, image: int) -> Record:
-    """List one model's marks in one image: its false positives, the most confident first, and then the rest."""
-    detections, objects, mistakes = model.matches.detections, model.matches.objects, model.mistakes
-    dt = np.flatnonzero(detections["image_index"] == image)
-    dt, gt = dt[mistakes.types[dt] != ""], np.flatnonzero(objects["image_index"] == image)
-    is_found = mistakes.types[dt] == "TP"
-    counts = {"tp": int(is_found.sum()), "fp": int((~is_found).sum()), "fn": int(mistakes.missed[gt].sum())}
-    dt = dt[np.lexsort((-detections["score"][dt], is_found))]
-    gt = gt[mistakes.missed[gt] | objects["ignored"][gt]]
-    gt = gt[np.lexsort((-objects["area"][gt], objects["ignored"][gt]))]
-    is_cut, dt, gt = max(len(dt), len(gt)) > _MOST_SHAPES, dt[:_MOST_SHAPES], gt[:_MOST_SHAPES]
-    aimed_at = np.unique(mistakes.aims[dt][mistakes.aims[dt] >= 0])
-    gt = np.append(gt, np.setdiff1d(aimed_at, gt))
-    shapes, place_of = model.result.shapes(dt, gt), {row: len(dt) + at for at, row in enumerate(gt.tolist())}
-    marks = [_detection(model, row, place_of) | _shape(shapes.detections, at) for at, row in enumerate(dt.tolist())]
-    marks += [_object(model, row) | _shape(shapes.objects, at) for at, row in enumerate(gt.tolist())]
-    return counts | {"isCut": is_cut, "marks": marks}
+def _changes_by_image(rivalries: Mapping[int, Rivalry], records: Sequence[Record]) -> dict[int, list[Record]]:
+    """Name each change by the model that the best is set against, and by the model and row of its detection."""
+    position_of = {record["id"]: at for at, record in enumerate(records)}
+    found: dict[int, list[Record]] = {}
+    for rival, (_, changes) in rivalries.items():
+        if isinstance(changes, LeftOut):
+            continue
+        for kind, meaning in CHANGES.items():
+            for row in getattr(changes, kind):
+                change = {"kind": kind, "rival": rival, "model": 0 if meaning.is_of_best else rival, "row": row["row"]}
+                found.setdefault(position_of[row["image_id"]], []).append(change)
+    return found
 
 
-def _detection(model: Model, row: int, place_of: dict[int, int]) -> Record:
-    detections, mistakes = model.matches.detections, model.mistakes
-    mark = {"type": str(mistakes.types[row]), "class": int(detections["class_index"][row])}
-    mark |= {"row": row, "score": round(float(detections["score"][row]), 3)}
-    if (aim := int(mistakes.aims[row])) >= 0:
-        mark |= {"aim": place_of[aim], "similarity": round(float(mistakes.similarities[row]), 3)}
-    return mark
+def _drawing(model: Model, position: int, image_id: Any) -> Record:
+    """Give one model's counts and marks in one image."""
+    matches, outcomes = model.matches, model.outcomes
+    detections = matches.detections["image_index"] == position
+    counts = {
+        "tp": int(np.count_nonzero(outcomes.detection_types[detections] == "TP")),
+        "fp": int(np.count_nonzero(outcomes.is_false[detections])),
+        "fn": int(np.count_nonzero(outcomes.is_missed[matches.objects["image_index"] == position])),
+    }
+    marks = outcomes.marks(image_id, _MOST_SHAPES)
+    drawn: Counter[str] = Counter(mark.outcome for mark in marks)
+    is_cut = any(drawn[outcome] < count for outcome, count in counts.items())
+    return counts | {"isCut": is_cut, "marks": list(map(_for_script, marks))}
 
 
-def _object(model: Model, row: int) -> Record:
-    objects, mistakes = model.matches.objects, model.mistakes
-    mark: Record = {"class": int(objects["class_index"][row])}
-    if not mistakes.missed[row]:
-        return mark | {"type": "Ignored" if objects["ignored"][row] else "Found"}
-    if objects["matched"][row]:
-        mark["lowScore"] = round(float(model.matches.detections["score"][objects["dt_index"][row]]), 3)
-    return mark | {"type": "Explained" if mistakes.explained[row] else "Miss"}
-
-
-def _shape(shapes: dict[str, NDArray[Any]], at: int) -> Record:
-    shape: Record = {key: shapes[key][at].round(2).tolist() for key in ("bbox", "obb", "keypoints") if key in shapes}
-    if "segmentation" in shapes:
-        rle = shapes["segmentation"][at]
-        counts = rle["counts"]
-        shape["rle"] = [int(rle["size"][0]), counts.decode("ascii") if isinstance(counts, bytes) else counts]
-    return shape
+def _for_script(mark: analysis.Mark) -> Record:
+    """Round a mark, and leave out what it lacks."""
+    record = {
+        "type": mark.type,
+        "outcome": mark.outcome,
+        "class": mark.class_index,
+        "row": mark.row,
+        "score": None if mark.score is None else round(mark.score, 3),
+        "aim": mark.aim,
+        "similarity": None if mark.similarity is None else round(mark.similarity, 3),
+        "bbox": mark.bbox.round(2).tolist(),
+        "lines": [line.round(2).tolist() for line in mark.lines] or None,
+        "points": mark.points.round(2).tolist() or None,
+    }
+    if mark.mask is not None:
+        counts = mark.mask["counts"]
+        record["rle"] = [int(mark.mask["size"][0]), counts.decode("ascii") if isinstance(counts, bytes) else counts]
+    return {key: value for key, value in record.items() if value is not None}
 
 
 def _add_photos(wanted: Sequence[tuple[Record, Path, Record]]) -> None:

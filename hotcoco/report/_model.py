@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hotcoco import analysis
 from hotcoco._utils.errors import InputError
@@ -41,33 +40,22 @@ class Choices(NamedTuple):
         return {"resamples": self.resamples, "seed": self.seed, "group_by": self.group_by}
 
 
-class Mistakes(NamedTuple):
-    """The errors at the model's threshold, row for row with its `Matches`."""
-
-    types: NDArray[np.str_]  # A false positive's type, "FP" if it has none, "TP", or "" for what is left out.
-    aims: NDArray[np.int64]  # The object that a false positive came nearest to, or -1.
-    similarities: NDArray[np.float64]
-    missed: NDArray[np.bool_]
-    explained: NDArray[np.bool_]  # Missed objects that were detected, but in the wrong class or place.
-
-    @property
-    def is_false(self) -> NDArray[np.bool_]:
-        return ~np.isin(self.types, ["", "TP"])
-
-
 @dataclass(frozen=True)
 class Model:
     name: str
     result: Result
-    matches: Matches
     interval: analysis.Interval
     point: analysis.OperatingPoint
     errors: analysis.Errors | LeftOut
-    mistakes: Mistakes
+    outcomes: analysis.Outcomes
     lrp: analysis.LRP | LeftOut
     calibration: analysis.Calibration | LeftOut
     label_issues: analysis.LabelIssues | LeftOut
     slices: dict[str, analysis.Slices]
+
+    @property
+    def matches(self) -> Matches:
+        return self.outcomes.matches
 
     @property
     def threshold(self) -> float:
@@ -76,10 +64,8 @@ class Model:
     @property
     def counts(self) -> Counter[str]:
         """The number of errors of each type at the threshold."""
-        mistakes = self.mistakes
-        return Counter(mistakes.types[mistakes.is_false].tolist()) + Counter(
-            Miss=int(np.count_nonzero(mistakes.missed & ~mistakes.explained))
-        )
+        counts = Counter(self.outcomes.detection_types[self.outcomes.is_false].tolist())
+        return counts + Counter(Miss=int(np.count_nonzero(self.outcomes.object_types == "Miss")))
 
     @property
     def confusions(self) -> list[tuple[int, int, int, int]]:
@@ -89,28 +75,39 @@ class Model:
         aims, gt_class = self.errors.detections["gt_index"], self.matches.objects["class_index"]
         deployed, overall = (
             Counter(zip(gt_class[aims[at]].tolist(), self.matches.detections["class_index"][at].tolist(), strict=True))
-            for at in (self.mistakes.types == "Cls", self.errors.detections["type"] == "Cls")
+            for at in (self.outcomes.detection_types == "Cls", self.errors.detections["type"] == "Cls")
         )
         rows = ((*pair, deployed[pair], count) for pair, count in overall.items())
         return sorted(rows, key=lambda row: row[2:], reverse=True)
 
 
+class Rivalry(NamedTuple):
+    """What the best model does differently from another."""
+
+    comparison: analysis.Comparison
+    changes: analysis.Changes | LeftOut
+
+
 def study(name: str, result: Result, choices: Choices) -> Model:
-    matches, point = result.matches(), analysis.operating_point(result, score=choices.score, group_by=choices.group_by)
-    errors = _unless_refused(lambda: analysis.errors(result, foreground=point.iou, background=min(0.1, point.iou)))
+    point = analysis.operating_point(result, score=choices.score, group_by=choices.group_by)
+    outcomes = analysis.Outcomes(result, score=_threshold(point))
     return Model(
-        name,
-        result,
-        matches,
-        analysis.interval(result, **choices.resampling),
-        point,
-        errors,
-        _mistakes(matches, errors, _threshold(point)),
-        _unless_refused(lambda: analysis.lrp(result)),
-        _unless_refused(lambda: analysis.calibration(result, min_score=_threshold(point))),
-        _unless_refused(lambda: analysis.label_issues(result)),
-        _slices(result, choices),
+        name=name,
+        result=result,
+        interval=analysis.interval(result, **choices.resampling),
+        point=point,
+        errors=outcomes.errors or _unless_refused(lambda: analysis.errors(result, foreground=point.iou)),
+        outcomes=outcomes,
+        lrp=_unless_refused(lambda: analysis.lrp(result)),
+        calibration=_unless_refused(lambda: analysis.calibration(result, min_score=_threshold(point))),
+        label_issues=_unless_refused(lambda: analysis.label_issues(result)),
+        slices=_slices(result, choices),
     )
+
+
+def rivalry(other: Result, best: Result, choices: Choices) -> Rivalry:
+    comparison = analysis.compare(other, best, **choices.resampling)
+    return Rivalry(comparison, _unless_refused(lambda: analysis.changes(other, best, score=choices.score)))
 
 
 def _threshold(point: analysis.OperatingPoint) -> float:
@@ -139,22 +136,6 @@ def _slices(result: Result, choices: Choices) -> dict[str, analysis.Slices]:
             if not isinstance(slices, LeftOut) and len(slices.rows) > 1:
                 found[name] = slices
     return found
-
-
-def _mistakes(matches: Matches, errors: analysis.Errors | LeftOut, threshold: float) -> Mistakes:
-    """The evaluation says which detections are false, and TIDE, whose matching can differ a little, says why."""
-    detections, missed = matches.detections, matches.missed(threshold)
-    kept = detections["score"] >= threshold
-    is_false = kept & (detections["status"] == "fp")
-    types = np.where(is_false, "FP", np.where(kept & (detections["status"] == "tp"), "TP", "")).astype("U4")
-    aims, explained = np.full(len(types), -1, np.int64), np.zeros(len(missed), bool)
-    if isinstance(errors, LeftOut):
-        return Mistakes(types, aims, detections["similarity"], missed, explained)
-    typed = is_false & ~np.isin(errors.detections["type"], ["", "TP"])
-    types[typed] = errors.detections["type"][typed]
-    aims = np.where(typed & (types != "Bkg"), errors.detections["gt_index"], aims)
-    explained[aims[np.isin(types, ["Cls", "Loc"])]] = True
-    return Mistakes(types, aims, errors.detections["similarity"], missed, explained & missed)
 
 
 def chart_data(model: Model) -> dict[str, Any]:

@@ -13,15 +13,15 @@ from hotcoco import analysis
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath, write_file
 from hotcoco._utils.inputs import tracks_inputs
+from hotcoco._utils.models import named
 from hotcoco._utils.progress import progress
+from hotcoco._utils.table_files import csv_contents
 from hotcoco._utils.tables import one_line, strict_json
 from hotcoco._version import __version__
 from hotcoco.io._sources import photos
-from hotcoco.plot._image import limbs_of
 from hotcoco.report import _gallery, _text
-from hotcoco.report._model import Choices, Model, chart_data, study
+from hotcoco.report._model import Choices, LeftOut, Model, chart_data, rivalry, study
 from hotcoco.result import Result
-from hotcoco.result._models import Models, named, with_same_classes
 
 _FEW_OBJECTS = 10  # Below this, a class's scores are mostly chance.
 _WORST_LISTED = 20
@@ -29,7 +29,7 @@ _WORST_LISTED = 20
 
 @tracks_inputs
 def write(
-    results: Models,
+    results: Result | Mapping[str, Result],
     path: FilePath,
     *,
     images: FilePath | None = None,
@@ -92,7 +92,7 @@ def write(
     ...     hotcoco.report.write(result, f"{folder}/report.html").name
     'report.html'
     """
-    results, environment = named(results), _environment(import_extra("jinja2", "report"))
+    results, environment = named(results, Result), _environment(import_extra("jinja2", "report"))
     folder = None if images is None else photos.photo_folder(images)
     if operator.index(max_images) < 0:
         raise InputError(f"max_images must be at least 0, not {max_images}")
@@ -100,7 +100,7 @@ def write(
         slice_by = {key: key for key in ([slice_by] if isinstance(slice_by, str) else slice_by)}
     context = _numbers(results, Choices(score, slice_by, resamples, seed, group_by))
     models = context["models"]
-    gallery = _gallery.gallery(models, folder, max_images)
+    gallery = _gallery.gallery(models, context["rivalries"], folder, max_images)
     page = environment.get_template("templates/page.html").render(
         **context,
         title=title or "Evaluation report",
@@ -126,7 +126,7 @@ def _environment(jinja2: ModuleType) -> Any:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(_text.FILTERS)
     environment.globals.update(version=__version__, few=_FEW_OBJECTS, error_types=_text.ERROR_TYPES, axis=_text.Axis)
-    environment.globals.update(image_of=_gallery.image_of, issues_shown=_gallery.LABEL_ISSUES_SHOWN)
+    environment.globals.update(image_of=_gallery.image_of, change_kinds=_text.CHANGES)
     environment.globals["static"] = lambda name: environment.loader.get_source(environment, f"static/{name}")[0]
     return environment
 
@@ -135,19 +135,19 @@ def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
     """Study each model, the best first, and compare the best with each of the others."""
     names = sorted(results, key=lambda name: -results[name].stats["AP"])
     first, *others = (results[name] for name in names)
-    comparisons, models = {}, []
+    rivalries, models = {}, []
     with progress("Analysing", len(names) + len(others), "step") as advance:
         for at, other in enumerate(others, 1):  # First, since it refuses results that do not agree.
-            comparisons[at] = analysis.compare(other, first, **choices.resampling)
+            rivalries[at] = rivalry(other, first, choices)
             advance()
-        for name, result in zip(names, with_same_classes([first, *others]), strict=True):
-            models.append(study(name or "The model", result, choices))
+        for name in names:
+            models.append(study(name or "The model", results[name].with_classes_of(*results.values()), choices))
             advance()
     records, classes = first.images, models[0].result.per_class
     errors = [model.errors for model in models if isinstance(model.errors, analysis.Errors)]
     return {
         "models": models,
-        "comparisons": comparisons,
+        "rivalries": rivalries,
         "similarity": first.similarity_name,
         "settings": first.settings,
         "classes": classes,
@@ -169,8 +169,7 @@ def _worst_images(model: Model) -> list[dict[str, Any]]:
 def _script_data(models: list[Model], gallery: dict[int, Any]) -> Any:
     result = models[0].result
     classes = [
-        {"name": one_line(row["name"]), "objects": row["num_gt"], "limbs": limbs}
-        for row, limbs in zip(result.per_class, limbs_of(result), strict=True)
+        {"id": str(row["id"]), "name": one_line(row["name"]), "objects": row["num_gt"]} for row in result.per_class
     ]
     return strict_json(
         {
@@ -178,8 +177,20 @@ def _script_data(models: list[Model], gallery: dict[int, Any]) -> Any:
             "similarity": result.similarity_name,
             "few": _FEW_OBJECTS,
             "errorNames": {key: kind.name for key, kind in _text.ERROR_TYPES.items()},
+            "changeNames": {key: kind.name for key, kind in _text.CHANGES.items()},
             "classes": classes,
-            "models": [chart_data(model) | {"name": one_line(model.name)} for model in models],
+            "models": [
+                chart_data(model) | {"name": one_line(model.name), "issueLines": _issue_lines(model)}
+                for model in models
+            ],
             "images": [entry | {"position": at} for at, entry in gallery.items()],
         }
     )
+
+
+def _issue_lines(model: Model) -> list[str]:
+    """Give the header and the rows of the doubted labels as CSV, so that the page need only choose among them."""
+    if isinstance(model.label_issues, LeftOut):
+        return []
+    table = model.label_issues.to_table()
+    return [csv_contents([row]).decode() for row in (table, *zip(*table.values(), strict=True))]

@@ -22,6 +22,19 @@ ERROR_TYPES = {
 }
 
 
+class ChangeKind(NamedTuple):
+    name: str
+    is_of_best: bool  # Whether its detection is the best model's, or the other's.
+
+
+CHANGES = {
+    "newly_missed": ChangeKind("Newly missed", False),
+    "newly_found": ChangeKind("Newly found", True),
+    "new_false_positives": ChangeKind("New false positive", True),
+    "fixed_false_positives": ChangeKind("Fixed false positive", False),
+}
+
+
 class Axis:
     """A range that holds 0 and all the values."""
 

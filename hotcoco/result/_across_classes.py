@@ -1,4 +1,4 @@
-"""Comparing each image's detections with its objects of all classes: overlaps, and confusions."""
+"""Comparing shapes again: detections with the objects of all classes, or with another model's detections."""
 
 import itertools
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from hotcoco._data.table import Rows, rows_where
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 from hotcoco.result._matches import Overlaps
+from hotcoco.result._shapes import as_objects
 
 _ROWS_IN_A_RUN = 100_000
 _MOST_RUNS = 32  # Each looks through the whole table for its rows.
@@ -49,7 +50,37 @@ def _classes(starts: NDArray[np.int64], ascending: Rows) -> Rows:
 
 def overlaps(data: EvaluationData, min_similarity: float, *, across_classes: bool) -> Overlaps:
     everything = (np.arange(len(side.row), dtype=np.int32) for side in (data.table.objects, data.table.detections))
-    inputs, gt_at, dt_at = _regrouped(data, "overlaps", *everything, pooled=across_classes)
+    return _close_pairs(_regrouped(data, "overlaps", *everything, pooled=across_classes), min_similarity)
+
+
+def overlaps_between(
+    data: EvaluationData, own_at: Rows, other: EvaluationData, other_at: Rows, min_similarity: float
+) -> Overlaps:
+    """Compare another evaluation's detections with some of this one's, which take the place of the objects."""
+    if data.dt is None or other.dt is None:
+        raise InputError("comparing detections needs their shapes: make both results with keep_shapes=True")
+    if data.ids.image_ids != other.ids.image_ids or data.settings.geometry.name != other.settings.geometry.name:
+        raise InputError("only the detections of results with the same images and iou_type can be compared")
+    if not len(own_at) or not len(other_at):
+        return Overlaps(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+    own, others = data.table.detections, other.table.detections
+    position_of = {each["id"]: at for at, each in enumerate(data.classes)}
+    other_classes = np.array([position_of.get(each["id"], -1) for each in other.classes], np.int32)
+    cells = group_by_cell(
+        (own.image[own_at], data.table.dt_category[own_at]),
+        (others.image[other_at], other_classes[other.table.dt_category[other_at]]),
+        others.score[other_at],
+        (len(data.ids.image_ids), len(data.classes)),
+        NO_LIMIT,
+    )
+    other_at = other_at[cells.dt_rows]
+    stand_ins = as_objects(data.dt, own.row[own_at], data.settings.geometry)
+    inputs = MatchInputs(data.settings, stand_ins, other.dt, cells._replace(dt_rows=others.row[other_at]))
+    return _close_pairs(_Regrouped(inputs, own_at[cells.gt_rows], other_at), min_similarity)
+
+
+def _close_pairs(regrouped: _Regrouped, min_similarity: float) -> Overlaps:
+    inputs, gt_at, dt_at = regrouped
     compare = pipeline.comparer(inputs, floor=min_similarity)
 
     def find(pieces: Iterator[Piece], stop: bytearray) -> list[tuple[Rows, Rows, NDArray[np.float64]]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable
@@ -37,6 +38,7 @@ class EvaluationData(NamedTuple):
     gt: Instances | None = None
     dt: Instances | None = None
     notes: tuple[str, ...] = ()  # What is worth knowing about the input, and is no mistake.
+    dt_ids: NDArray[Any] | None = None  # The detections' own ids, by position in the input, if they have any.
 
     @property
     def classes(self) -> list[Record]:

@@ -43,6 +43,10 @@ def shapes_of(data: EvaluationData, detections: ArrayLike | None, objects: Array
     )
 
 
+def detections_at(data: EvaluationData, which: ArrayLike) -> Rows:
+    return _chosen("the detections", np.arange(len(data.table.detections.row), dtype=np.int32), which)
+
+
 def _chosen(name: str, rows: Rows, which: ArrayLike | None) -> Rows:
     if which is None:
         return rows

@@ -1,4 +1,4 @@
-"""The public tables of who matched whom, and of who overlaps whom."""
+"""The public tables of who matched whom, of who overlaps whom, and of each image's errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.match_table import lane_flags
-from hotcoco._data.table import Rows
+from hotcoco._data.table import Record, Rows
 from hotcoco._utils.errors import InputError
 from hotcoco.result._data import EvaluationData
 
@@ -126,6 +126,32 @@ def matches_in(data: EvaluationData, lane: int) -> Matches:
         },
         iou=data.settings.iou_thrs[lane % len(data.settings.iou_thrs)],
     )
+
+
+def worst_images(data: EvaluationData, count: int, score: float, lane: int) -> list[Record]:
+    """Count each image's errors. Matching goes from the highest score down, so lower ones can be dropped afterwards."""
+    objects, detections, image_ids = data.table.objects, data.table.detections, data.ids.image_ids
+    kept = detections.score >= score
+    num_gt, found, false_positives = (
+        np.bincount(images, minlength=len(image_ids))
+        for images in (
+            objects.image[lane_flags(objects.counted, lane)],
+            detections.image[kept & lane_flags(detections.true_positive, lane)],
+            detections.image[kept & lane_flags(detections.false_positive, lane)],
+        )
+    )
+    misses = num_gt - found
+    errors = misses + false_positives
+    worst = np.argsort(-errors, kind="stable")[: min(count, np.count_nonzero(errors))]
+    return [
+        {
+            "image_id": image_ids[image],
+            "num_gt": int(num_gt[image]),
+            "misses": int(misses[image]),
+            "false_positives": int(false_positives[image]),
+        }
+        for image in worst.tolist()
+    ]
 
 
 def _places(image: Rows, row: Rows) -> Rows:

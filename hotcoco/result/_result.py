@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._core.curves import UNDEFINED, sample_table
-from hotcoco._core.curves import Curves as SampledCurves
+from hotcoco._core.curves import UNDEFINED
 from hotcoco._core.options import as_ids, distinct_ids
 from hotcoco._core.summary import SummaryRow, mean_of_defined, score_of
+from hotcoco._data.table import sorted_ids
 from hotcoco._family.scores import Scores
-from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.tables import Cells, cell, html_table, strict_json
-from hotcoco.result import _across_classes, _classes, _images, _matches, _storage
+from hotcoco.result import _across_classes, _classes, _matches, _storage
 from hotcoco.result._curves import Curves, curves_of
 from hotcoco.result._data import EvaluationData
-from hotcoco.result._drawing import Shapes, shapes_of
+from hotcoco.result._drawing import Shapes, detections_at, shapes_of
 from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of
 from hotcoco.result._matches import Matches, Overlaps
+from hotcoco.result._table import table_of
 from hotcoco.result._weighted import WeightedScores, images_of_objects, weighted_scores
 
 
@@ -72,12 +72,6 @@ class Result(Scores):
             table = data.table.with_copies(np.array(list(map(row.images, self.images)), np.intp), data.settings)
             scores = data.settings.integrate(table)
         return score_of(row, scores, data.settings, data.classes)
-
-    @property
-    def _curves(self) -> SampledCurves:
-        """The curves at every limit, as `COCOeval.eval` has them. The parity checks compare these."""
-        data = self._data
-        return sample_table(data.table, data.settings, recall_thresholds(), data.settings.max_dets)
 
     @property
     def per_class(self) -> list[dict[str, Any]]:
@@ -177,6 +171,45 @@ class Result(Scores):
         """
         return _matches.matches_in(self._data, self._data.settings.lane_at(iou, area))
 
+    def to_table(
+        self, iou: float | Iterable[float] | None = None, *, score: float | None = None, area: str = "all"
+    ) -> dict[str, NDArray[Any]]:
+        """Give one table of true positives, false positives and misses, which pandas, Polars and Arrow take as it is.
+
+        There is a row for each detection that was scored, and for each object that counts and is not found. Where a
+        row lacks a side, its ids are -1, or None if ids are text, and its numbers are NaN.
+
+        Parameters
+        ----------
+        iou : float or iterable of float, optional
+            One or more of the evaluation's thresholds. The default is 0.5, or the nearest to it.
+        score : float, optional
+            Detections with a lower score are left out, and the objects that they matched are misses.
+        area : str, default "all"
+            One of the evaluation's ranges of area, such as "small".
+
+        Returns
+        -------
+        dict of str to ndarray
+            `iou_threshold`; the `outcome`, which is "tp", "fp", "fn" or "ignored"; `image_id`, `file_name`,
+            `category_id` and `name`; `dt_row`, the position in the results, `dt_id`, `score` and `gt_id`; `similarity`;
+            and the corners of the shapes' boxes, `dt_x1` to `dt_y2` and `gt_x1` to `gt_y2`. Without a match,
+            `similarity` is the best with the other side in the same class and image, or 0. That and the corners are
+            NaN if the result has not kept its shapes.
+
+        Examples
+        --------
+        >>> import hotcoco
+        >>> table = hotcoco.evaluate("examples/instances.json", "examples/boxes.json").to_table(score=0.5)
+        >>> int((table["outcome"] == "fn").sum())
+        12
+        """
+        thresholds = list(iou) if isinstance(iou, Iterable) else [iou]
+        if not thresholds:
+            raise InputError("iou must have at least one threshold")
+        lanes = [self._data.settings.lane_at(each, area) for each in thresholds]
+        return table_of(self._data, lanes, None if score is None else _number("score", score))
+
     def overlaps(self, across_classes: bool = True, min_similarity: float = 0.1) -> Overlaps:
         """List the pairs of a detection and an object that resemble each other, whether or not they matched.
 
@@ -199,6 +232,35 @@ class Result(Scores):
         """
         lowest = _number("min_similarity", min_similarity)
         return _across_classes.overlaps(self._data, lowest, across_classes=across_classes)
+
+    def overlaps_with(
+        self, other: "Result", own: ArrayLike, others: ArrayLike, *, min_similarity: float = 0.1
+    ) -> Overlaps:
+        """List the pairs of two models' detections that have one image and class, and that resemble each other.
+
+        Parameters
+        ----------
+        other : Result
+            An evaluation of the same images and the same kind of shape.
+        own, others : array_like of int or bool
+            The detections to compare, as positions in each result's `matches`, or a flag for each.
+        min_similarity : float, default 0.1
+            Less similar pairs are left out.
+
+        Returns
+        -------
+        Overlaps
+            This result's detections take the place of the objects: `gt_index` is among them, and `dt_index` among the
+            other's.
+
+        Raises
+        ------
+        InputError
+            If a result has not kept its shapes, or the two differ in their images or their kind of shape.
+        """
+        own_at, other_at = detections_at(self._data, own), detections_at(other._data, others)
+        lowest = _number("min_similarity", min_similarity)
+        return _across_classes.overlaps_between(self._data, own_at, other._data, other_at, lowest)
 
     def shapes(self, detections: ArrayLike | None = None, objects: ArrayLike | None = None) -> Shapes:
         """Give the boxes, masks or poses of detections and objects, to draw them.
@@ -278,6 +340,26 @@ class Result(Scores):
         3
         """
         return Result(self._data.subset(as_ids(image_ids)))
+
+    def with_classes_of(self, *others: "Result") -> "Result":
+        """List other results' classes too, so that all have the same rows in `per_class`.
+
+        A result that was streamed without `gt` lists only the labels that it has seen.
+
+        Parameters
+        ----------
+        *others : Result
+            Evaluations of the same ground truth.
+
+        Returns
+        -------
+        Result
+            The same scores. The added classes are empty.
+        """
+        records = {record["id"]: record for result in (*others, self) for record in result._data.classes}
+        if len(records) == len(self._data.classes):
+            return self
+        return Result(self._data.with_categories([records[key] for key in sorted_ids(records)]))
 
     def weighted(self, weights: ArrayLike) -> WeightedScores:
         """Score many reweightings of the images at once, far faster than with a `subset` for each.
@@ -381,7 +463,7 @@ class Result(Scores):
         """
         if operator.index(n) < 0:
             raise InputError(f"n must be at least 0, not {n}")
-        return _images.worst_images(self._data, n, _number("score", score), self._data.settings.lane_at(iou))
+        return _matches.worst_images(self._data, n, _number("score", score), self._data.settings.lane_at(iou))
 
     def _details(self) -> dict[str, Any]:
         ids = self._data.ids

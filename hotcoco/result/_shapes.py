@@ -10,6 +10,7 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects
 from hotcoco._core.selection import Selection
 from hotcoco._data.array_table import ArrayTable
+from hotcoco._data.shapes import BOX
 from hotcoco._data.table import Column, Rows
 from hotcoco._kernels.io.columns import Kind
 
@@ -39,3 +40,18 @@ def side_from_states(states: Sequence[SideState], of: Objects | Detections, geom
     if isinstance(of, Objects):
         return side._replace(crowd=of.crowd[at], given_id=of.id[at])
     return side._replace(score=of.score[at])
+
+
+def as_objects(dt: Instances, rows: Rows, geometry: Geometry[Any]) -> Instances:
+    """Let some detections stand as ground truth, so that others can be compared with them."""
+    columns = geometry.columns(dt.shapes, rows)
+    if BOX.field not in columns and BOX.field in geometry.fields(is_truth=True):
+        own = columns[geometry.kind.field]
+        bounds = geometry.kind.bounds(own.values if own.objects is None else own.objects)
+        columns[BOX.field] = Column.of(bounds, Kind.FLOAT)
+    selection = Selection.of_one_cell(ArrayTable.unlabelled("the detections", columns, len(rows)))
+    shapes = geometry.read(selection, selection.rows, is_truth=True)
+    never = np.zeros(len(rows), bool)
+    return Instances(
+        selection.image, selection.category, np.ones(len(rows)), dt.area[rows], never, never, shapes=shapes
+    )

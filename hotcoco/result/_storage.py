@@ -34,7 +34,7 @@ _PAIRS = ("dt", "gt", "similarity", "word", "lanes")
 
 
 def store(data: EvaluationData) -> dict[str, Any]:
-    settings, ids, (detections, dt_start, objects, gt_start, _), gt, dt, notes = data
+    settings, ids, (detections, dt_start, objects, gt_start, _), gt, dt, notes, dt_ids = data
     pairs = data.table.pairs
     sides = None if gt is None or dt is None else ((gt, objects.row), (dt, detections.row))
     scored = set(ids.image_ids)
@@ -52,6 +52,7 @@ def store(data: EvaluationData) -> dict[str, Any]:
         if pairs is None
         else {key: pairs[name].copy() for key, name in zip(_PAIRS, PAIR.names or (), strict=True)},
         "notes": notes,
+        "dt_ids": dt_ids,
         "shapes": sides and [side_to_state(side, rows, settings.geometry) for side, rows in sides],
     }
 
@@ -89,7 +90,7 @@ def restore(state: dict[str, Any]) -> EvaluationData:
         gt = side_from_states(state["shapes"][:1], objects, settings.geometry)._replace(origin=gt_origin)
         dt = side_from_states(state["shapes"][1:], detections, settings.geometry)._replace(origin=origin)
     table = MatchTable(detections, state["dt_start"], objects, state["gt_start"], pairs)
-    return EvaluationData(settings, ids, table, gt, dt, state.get("notes", ()))
+    return EvaluationData(settings, ids, table, gt, dt, state.get("notes", ()), state.get("dt_ids"))
 
 
 def _from_format_1(state: dict[str, Any]) -> EvaluationData:

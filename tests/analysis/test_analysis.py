@@ -26,7 +26,11 @@ WITHOUT_SHAPES = {
     "compare": lambda result: analysis.compare(result, result, resamples=20),
     "slices": lambda result: analysis.slices(result, "crowding", resamples=20),
 }
-WITH_SHAPES = {"errors": analysis.errors, "label_issues": analysis.label_issues}
+WITH_SHAPES = {
+    "errors": analysis.errors,
+    "label_issues": analysis.label_issues,
+    "changes": lambda result: analysis.changes(result, result, score=(0.2, 0.6)),
+}
 ANALYSES = WITHOUT_SHAPES | WITH_SHAPES
 
 
@@ -68,7 +72,9 @@ def test_the_analyses_use_only_the_public_interface():
     for path in sorted(set((PACKAGE / "analysis").glob("*.py")) - {PACKAGE / "analysis" / "_check.py"}):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("hotcoco"):
-                assert re.fullmatch(r"hotcoco\.(analysis.*|_utils\..*|result|primitives)", node.module), path
+                assert re.fullmatch(
+                    r"hotcoco\.(analysis.*|_utils\..*|result|primitives|_data\.shapes)|hotcoco", node.module
+                ), path
                 assert node.module != "hotcoco.result" or not any(each.name[0] == "_" for each in node.names), path
             if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
                 assert ast.unparse(node.value) == "self", f"{path}: {ast.unparse(node)}"

@@ -5,11 +5,13 @@ import csv
 import json
 import random
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 
 from hotcoco import analysis, evaluate
-from tests.support.detections import HERE, THERE, dataset, detection, truth
+from hotcoco.cli import main
+from tests.support.detections import HERE, TASKS, THERE, dataset, detection, truth
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 KINDS = ("missing", "wrong_class", "misplaced")
@@ -110,3 +112,17 @@ def measured(real_data, min_score):
 )
 def test_the_precision_and_recall_that_the_docs_state(real_data, min_score, stated):
     assert measured(real_data, min_score) == stated
+
+
+def test_two_commands_send_just_the_doubted_images_to_cvat(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gt, dt = (str(real_data / "detr" / name) for name in ("instances.json", "detr_800.json"))
+    assert main(["check", gt, dt, "--issues", "issues.csv"]) == 0
+    assert main(["convert", gt, "doubted.xml", "--image-ids", "issues.csv"]) == 0
+    doubted = {issue["file_name"] for issue in analysis.label_issues(evaluate(gt, dt)).issues}
+    assert {image.get("name") for image in ElementTree.parse("doubted.xml").iter("image")} == doubted != set()
+
+
+def test_the_command_needs_results_to_write_issues(tmp_path, capsys):
+    assert main(["check", str(TASKS["bbox"][0]), "--issues", str(tmp_path / "issues.csv")]) == 2
+    assert "--issues needs RESULTS" in capsys.readouterr().err

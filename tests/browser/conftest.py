@@ -31,7 +31,9 @@ def opened(browser, tmp_path):
         page.on("console", lambda message: troubles.append(message.text))
         page.on("pageerror", lambda error: troubles.append(error.stack))
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
+        page.on(
+            "request", lambda request: request.url.partition("#")[0] == path.as_uri() or troubles.append(request.url)
+        )
         page.goto(path.as_uri())
         assert troubles == []
         page.wait_for_selector("body[data-ready]")

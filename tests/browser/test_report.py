@@ -1,5 +1,7 @@
 """The report as a reader uses it. `make test-browser` runs these."""
 
+import csv
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -114,6 +116,99 @@ def test_a_pose_has_its_limbs(opened):
     points[8] = 0  # The third is not labelled.
     outline = opened(evaluate(gt, [], "keypoints")).locator("#gallery .crop .outline").get_attribute("d")
     assert outline == f"M{points[0]:g} {points[1]:g}L{points[3]:g} {points[4]:g}"
+
+
+def test_the_large_picture_names_the_classes(opened):
+    page = opened(evaluate(*every_error()), score=0.4)
+    assert page.locator("#gallery text").count() == 0
+    page.locator("#gallery .scene > button").first.click()
+    labels = page.locator("#viewer-picture text")
+    assert sorted(labels.all_text_contents()) == [*["cat"] * 7, "dog", "owl", "owl"]
+    frame = page.locator("#viewer-picture svg").bounding_box()
+    for box in (label.bounding_box() for label in labels.all()):
+        assert 12 < box["height"] < 24 and box["y"] > frame["y"] - 5
+
+
+def test_the_address_keeps_the_model_the_filter_and_the_image(opened):
+    gt, detections = every_error()
+    page = opened({"full": evaluate(gt, detections), "weak": evaluate(gt, detections[2:6])}, score=0.4)
+    page.get_by_role("radio", name="weak").check()
+    page.locator("#errors").get_by_role("link", name="Wrong class").click()
+    page.select_option("#gallery-class", label="dog")
+    page.locator("#gallery .crop").click()
+    assert page.evaluate("location.hash") == "#images?model=1&class=2&error=Cls&image=1"
+    page.reload()
+    page.wait_for_selector("body[data-ready]")
+    assert (texts(page, "#viewer h3"), texts(page, ".about")) == (["Image 1"], ["weak in brief"])
+    page.keyboard.press("Escape")
+    page.wait_for_function("location.hash === '#images?model=1&class=2&error=Cls'")
+    assert texts(page, "#gallery .crop strong") == ["Wrong class"]
+    page.evaluate("location.hash = '#<b>?model=9&class=<b>&error=x&image=77'")
+    page.wait_for_function("document.getElementById('gallery-type').value === ''")
+    assert (texts(page, "#gallery h3"), texts(page, "#viewer h3")) == (["Image 1", "Image 2"], [])
+    assert page.get_by_role("radio", name="full").is_checked()
+
+
+def test_the_changes_show_both_models_on_one_picture(opened):
+    gt = dataset([truth(1), truth(2, THERE), truth(1, image=2), truth(2, image=3)], MARKUP)
+    old = [detection(1), detection(3, [50, 0, 9, 9]), detection(1, image=2)]
+    new = [detection(2, THERE), detection(3, [0, 50, 9, 9]), detection(1, image=2), detection(2, image=3)]
+    page = opened({"old": evaluate(gt, old), MARKUP[0]: evaluate(gt, new), "none": evaluate(gt, [])})
+    assert texts(page, "#changes .figure") == ["1", "2", "1", "1"]
+    assert texts(page, "#changes-gallery h3") == ["Image 1", "Image 3"]
+    kinds = ["Newly missed", "Newly found", "New false positive", "Fixed false positive"]
+    assert texts(page, "#changes-gallery .scene:first-child .crop strong") == kinds
+    whole = page.locator("#changes-gallery .scene > button").first
+    assert [whole.locator(style).count() for style in (".of-best", ".of-rival")] == [2, 2]
+    page.select_option("#changes-kind", label="Newly missed")
+    assert texts(page, "#changes-gallery .crop span:not(.facts)") == [MARKUP[0]]
+    whole.click()
+    assert page.evaluate("location.hash") == "#changes?change=newly_missed&changed=1"
+    assert sorted(page.locator("#viewer-picture text").all_text_contents()) == sorted([*MARKUP, MARKUP[2]])
+    page.keyboard.press("Escape")
+    page.select_option("#changes-rival", label="none")
+    assert texts(page, "#changes .figure") == ["0", "3", "1", "0"]
+    assert texts(page, "#changes-status") == ["No image here has such a change."]
+    assert page.locator("img, #injected, [onerror], [onfocus]").count() == 0
+
+
+def test_the_doubted_labels_can_be_searched_and_saved(opened, tmp_path):
+    names = [*MARKUP, "=cmd|' /C calc'!A0", 'a,"b"\né', *(f"day/{at}.jpg" for at in range(25))]
+    gt = dataset([truth(1, image=at + 1) for at in range(len(names))], ["@cat", "+dog"], len(names))
+    for image, name in zip(gt["images"], names, strict=True):
+        image["file_name"] = name
+    result = evaluate(gt, [detection(2, image=image["id"]) for image in gt["images"]])
+    page = opened(result)
+
+    def saved():
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save as CSV").click()
+        return download.value.path()
+
+    assert texts(page, ".issues tbody th")[:4] == names[:4] and texts(page, ".issues [role=status]") == [
+        "30 of 30 labels"
+    ]
+    analysis.label_issues(result).save(tmp_path / "issues.csv")
+    assert saved().read_bytes() == (tmp_path / "issues.csv").read_bytes()
+    page.get_by_placeholder("File name").fill("DAY/2")
+    assert texts(page, ".issues tbody th") == [f"day/{at}.jpg" for at in (2, 20, 21, 22, 23, 24)]
+    page.get_by_placeholder("File name").fill("=cmd")
+    with open(saved(), encoding="utf-8-sig", newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert [row[key] for key in ("image_id", "file_name", "gt_name", "dt_name")] == [
+        "4",
+        f"'{names[3]}",
+        "'@cat",
+        "'+dog",
+    ]
+    assert page.locator("img, #injected, [onerror], [onfocus]").count() == 0
+
+
+@pytest.mark.parametrize("width", [360, 1000, 1280])
+def test_long_names_do_not_cut_off_the_comparison(opened, models, width):
+    page = opened({f"runs/detr_resnet50_800px_epoch300_{name}": result for name, result in models.items()}, width=width)
+    overflow = "(card) => [card, ...card.querySelectorAll('.model')].map((each) => each.scrollWidth - each.clientWidth)"
+    assert page.locator("#scores .scrolls").evaluate(overflow) == [0, 0, 0]
 
 
 def test_a_curve_names_its_class(opened):

@@ -5,8 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from hotcoco import StreamingEval, evaluate, mask
+from hotcoco import StreamingEval, analysis, evaluate, mask, plot, report
 from hotcoco._core.settings import Per, Selector
 from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data import fields
@@ -22,6 +23,7 @@ from hotcoco.cli import main
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import FORMATS, Entry
 from hotcoco.testing._difference import first_difference
+from tests.support.reports import Page
 from tests.support.streams import fed
 
 
@@ -139,6 +141,18 @@ def test_the_toys(toys, door):
     np.testing.assert_array_equal(found["similarity"], [0.9, 0.9, np.nan, 0.75])
     assert result.confusion_matrix().tolist() == [[2, 0], [1, 0]]
     assert result.subset([2]).stats == {"AP": 0.5}
+
+
+def test_the_toy_shape_is_drawn_and_tabulated(toys, tmp_path):
+    result = evaluate(*toys, **TOY)
+    (start, end), *_ = (row[2:4] for row in OBJECTS)
+    outline = [[start, 0], [end, 0], [end, 1], [start, 1], [start, 0]]
+    ax = plot.image(result, 1, Figure().subplots(), score=2)
+    assert outline in [line.get_xydata().tolist() for line in ax.lines]
+    images = Page(report.write({"a": result, "b": result}, tmp_path / "r.html", score=2)).data["images"]
+    assert [outline] in [mark["lines"] for image in images for mark in image["drawings"][0]["marks"]]
+    assert result.to_table(score=2)["gt_x2"][0] == end
+    assert set(analysis.changes(result, result, score=0).stats.values()) == {0}
 
 
 def test_the_toys_on_the_command_line(toys, capsys):

@@ -20,6 +20,6 @@ def test_live_boxes_give_the_printed_map_and_saved_files_that_of_clipped_boxes(t
     assert live == pytest.approx(printed, abs=1e-4)
     assert abs(clipped["AP"] - printed["AP"]) > 1e-3
     for saved in ("val/labels", "val/predictions.json"):
-        with pytest.warns(hotcoco.HotcocoWarning, match="saves them clipped"):
-            result = hotcoco.evaluate(tmp_path / "data.yaml", tmp_path / saved, protocol="ultralytics")
+        result = hotcoco.evaluate(tmp_path / "data.yaml", tmp_path / saved, protocol="ultralytics")
+        assert any("saves them clipped" in note for note in result.notes)
         assert result.stats["AP"] == pytest.approx(clipped["AP"], abs=1e-4)

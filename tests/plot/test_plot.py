@@ -193,7 +193,7 @@ def test_a_comparison_shows_each_difference_in_its_interval(result):
 @pytest.mark.parametrize("part", ["plot", "report"])
 def test_only_public_numbers_are_drawn(part):
     """Neither a private attribute of a result, nor the modules that compute behind it."""
-    private = r"(?<!hotcoco)(?<!\.io)(?<!\.plot)(?<!\.report)\._(?!models\b)[a-z]\w*"
+    private = r"(?<!hotcoco)(?<!\.io)(?<!\.plot)(?<!\.report)\._[a-z]\w*"
     private += r"|hotcoco\._(core|geometry|protocols|kernels)"
     private += r"|hotcoco\.(result|analysis) import .*\b_\w+"
     sources = [path.read_text(encoding="utf-8") for path in (PACKAGE / part).glob("*.py")]

@@ -105,10 +105,11 @@ def test_ultralytics_drops_crowds_and_limits_a_whole_image(tmp_path):
         ap([truth(1)], written(tmp_path, many)[0], "ultralytics")
 
 
-def test_saved_boxes_on_the_edge_get_a_remark(tmp_path):
+def test_saved_boxes_on_the_edge_get_a_note_and_no_warning(tmp_path, capsys):
     gt, clipped, inside = dataset([truth(1)]), [detection(1, [50, 5, 14, 9])], [detection(1, [1, 1, 9, 9])]
-    with pytest.warns(HotcocoWarning, match="1 of the 2 boxes end on their image's edge"):
-        evaluate(gt, written(tmp_path, clipped + inside)[0], protocol="ultralytics")
+    files = written(tmp_path, gt, clipped + inside)
+    assert main(["eval", *files, "--protocol", "ultralytics", "--strict"]) == 0
+    assert "note: 1 of the 2 boxes end on their image's edge" in capsys.readouterr().err
     assert "clipped" in str(reconcile(gt, clipped, "coco", "ultralytics"))
     for unclipped in (inside, [*clipped, detection(1, [-2, 1, 9, 9])]):
         assert reconcile(gt, unclipped, "coco", "ultralytics").notes == []

@@ -98,7 +98,7 @@ def test_every_protocol_has_a_report(protocol, written):
             [image | {"crowdIndex": image["id"] / 9} for image in gt["images"]],
             {"sigmas": [0.1] * 17},
         )
-    if "neg_category_ids" in PROTOCOLS[protocol].image_fields:
+    if "neg_category_ids" in PROTOCOLS[protocol].selector.image_fields:
         gt = EXAMPLES / "lvis.json"
     result = evaluate(gt, detections, iou_type, protocol=protocol, **options)
     page, point = written(result), analysis.operating_point(result).stats
@@ -107,7 +107,7 @@ def test_every_protocol_has_a_report(protocol, written):
     assert [sum(each[key] for each in drawings) for key in ("fp", "fn")] == [point["fp"], point["fn"]]
 
 
-@pytest.mark.parametrize(("iou_type", "field"), [("segm", "rle"), ("boundary", "rle"), ("keypoints", "keypoints")])
+@pytest.mark.parametrize(("iou_type", "field"), [("segm", "rle"), ("boundary", "rle"), ("keypoints", "points")])
 def test_masks_and_poses_are_drawn(iou_type, field, written):
     images = written(evaluate(*TASKS.get(iou_type, TASKS["segm"]), iou_type)).data["images"]
     assert {field in mark for image in images for mark in image["drawings"][0]["marks"]} == {True}
@@ -116,7 +116,8 @@ def test_masks_and_poses_are_drawn(iou_type, field, written):
 def test_an_oriented_box_keeps_its_corners(written):
     corners = [10, 0, 20, 10, 10, 20, 0, 10]
     (image,) = written(evaluate(dataset([truth(1, obb=corners)]), [], "obb")).data["images"]
-    assert [(mark["obb"], mark["bbox"]) for mark in image["drawings"][0]["marks"]] == [(corners, [0, 0, 20, 20])]
+    (mark,) = image["drawings"][0]["marks"]
+    assert (np.ravel(mark["lines"]).tolist(), mark["bbox"]) == ([*corners, 10, 0], [0, 0, 20, 20])
 
 
 def test_the_findings_of_the_checks_are_among_the_doubts(written):

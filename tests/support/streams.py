@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from hotcoco._core.curves import sample_table
+from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco.testing._difference import first_difference
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -49,7 +51,13 @@ def assert_same_result(expected, found):
 
     def observed(result):
         classes = [row | {"name": None} for row in result.per_class]  # Only `gt` has the names.
-        return [*result._curves[:2], result.stats, classes, result.worst_images(score=0)]
+        return [*sampled_curves(result)[:2], result.stats, classes, result.worst_images(score=0)]
 
     difference = first_difference(observed(expected), observed(found))
     assert difference is None, difference.describe("the result")
+
+
+def sampled_curves(result):
+    """The curves at every limit, as `COCOeval.eval` has them."""
+    data = result._data
+    return sample_table(data.table, data.settings, recall_thresholds(), data.settings.max_dets)

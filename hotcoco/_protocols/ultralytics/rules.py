@@ -32,7 +32,7 @@ from hotcoco._kernels.matching.trapezoid import integrate_lanes
 from hotcoco._protocols import coco
 from hotcoco._protocols.ultralytics.geometries import GaussianBoxes, SingleBoxes, SingleMasks, SinglePoses
 from hotcoco._protocols.ultralytics.skipping import as_loaded
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import InputError, warn
 
 _DROPS_AT_ONCE = (8, 4, 37)  # The first version whose curve does not ramp down.
 _RAISES_THE_LIMIT = (8, 4, 135)  # The first version whose max_det follows the densest image.
@@ -114,7 +114,7 @@ def _notes(settings: Settings, dt: Instances, images: Sequence[Record]) -> list[
     remarks, taking_part = [], (dt.image >= 0) & (dt.category >= 0)
     cut = np.count_nonzero((dt.image < 0) & (dt.category >= 0)) if settings.image_ids is None else 0
     if cut and settings.max_dets[-1] == _DETECTIONS_PER_IMAGE:
-        remarks.append(
+        warn(
             f"{cut:,} detections are left out, since Ultralytics keeps {_DETECTIONS_PER_IMAGE} for each image. If it "
             "ran with a larger max_det, give that number as max_dets (--max-dets)."
         )

@@ -1,7 +1,7 @@
 // What the other scripts share. They are joined into one module, and users' text enters the page only as text nodes.
 
 const data = JSON.parse(document.getElementById("report-data").textContent);
-const state = { model: 0 };
+const state = { model: 0, viewed: null };
 const UNDEFINED = "–";
 
 const byId = (id) => document.getElementById(id);

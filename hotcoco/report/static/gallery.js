@@ -1,14 +1,10 @@
-// The images with their errors, the filters above them, and the viewer that enlarges one.
+// The images with their errors, and the filters above them.
 
-const IMAGES_AT_FIRST = 3;
-const IMAGES_ADDED = 10;
-const LAYERS = ["other", "found", "missed", "false"];
+const LAYERS = ["other", "tp", "fn", "fp"];
 const MARK_NAMES = { ...data.errorNames, TP: "Found", Explained: "Missed", Found: "Object", Ignored: "Ignored" };
-const narrowScreen = matchMedia("(max-width: 600px)");
 let imagesShown = IMAGES_AT_FIRST;
 
 const drawingOf = (image) => image.drawings[state.model];
-const className = (mark) => data.classes[mark.class].name;
 
 /** The marks that make up an error: itself, after the object that it came nearest to. */
 function partsOf(mark, image) {
@@ -27,36 +23,33 @@ function captionOf(mark, image) {
   const kind = MARK_NAMES[mark.type];
   const subject = aim && aim.class !== mark.class ? `${className(aim)} as ${className(mark)}` : className(mark);
   const facts = [
-    "score" in mark && `score ${asScore(mark.score, 2)}`,
-    "lowScore" in mark && `scored only ${asScore(mark.lowScore, 2)}`,
+    "score" in mark && `${mark.outcome === "fn" ? "scored only" : "score"} ${asScore(mark.score, 2)}`,
     aim && `${data.similarity} ${asScore(mark.similarity, 2)}`,
-  ].filter(Boolean);
-  return { kind, subject, facts: facts.join(", "), text: `${kind}: ${[subject, ...facts].join(", ")}` };
-}
-
-function drawMarks(marks, image) {
-  const layer = (mark) => LAYERS.indexOf(outcomeOf(mark));
-  const sorted = marks.filter(isDrawable).sort((a, b) => layer(a) - layer(b));
-  return sorted.map((mark) => drawMark(mark, captionOf(mark, image).text));
-}
-
-const wholePicture = (image, marks = drawingOf(image).marks) =>
-  picture(image, drawMarks(marks.filter((mark) => mark.type !== "Found"), image));
-
-function closeUp(mark, image) {
-  const parts = partsOf(mark, image);
-  return picture(image, drawMarks(parts, image), viewAround(parts, image));
-}
-
-function crop(mark, image, click) {
-  const { kind, subject, facts, text } = captionOf(mark, image);
-  const lines = [
-    html("strong", {}, kind),
-    html("span", { dir: "auto" }, subject),
-    html("span", { class: "facts" }, facts),
   ];
-  return html("button", { class: "crop", "data-error": mark.type, title: text, click }, closeUp(mark, image), ...lines);
+  return { kind, subject, facts: facts.filter(Boolean).join(", ") };
 }
+
+function drawMarks(marks, image, isLarge) {
+  const sorted = marks.filter(isDrawable).sort((a, b) => LAYERS.indexOf(a.outcome) - LAYERS.indexOf(b.outcome));
+  return sorted.map((mark) => {
+    const label = isLarge && mark.outcome !== "other" && className(mark);
+    return drawMark(mark, { style: OUTCOME_STYLES[mark.outcome], title: titleOf(captionOf(mark, image)), label });
+  });
+}
+
+/** By default it has all the image's errors, and shows them beside what was found. */
+function errorScene(image, errors = errorsIn(image), marks = drawingOf(image).marks) {
+  const items = errors.map((mark) => {
+    const parts = partsOf(mark, image);
+    const closeUp = (isLarge) => picture(image, drawMarks(parts, image, isLarge), viewAround(parts, image));
+    return { mark, closeUp, ...captionOf(mark, image) };
+  });
+  const shown = marks.filter((mark) => mark.type !== "Found");
+  const whole = (isLarge) => picture(image, drawMarks(shown, image, isLarge));
+  return { image, summary: summaryOf(image), items, whole };
+}
+
+const viewErrors = (image, mark) => openViewer("image", errorScene(image), mark);
 
 function summaryOf(image) {
   const { tp, fp, fn, isCut } = drawingOf(image);
@@ -68,22 +61,9 @@ function summaryOf(image) {
   return [own, `${asCount(tp)} found`, ...others, ...(isCut ? ["not all are drawn"] : [])].join(" · ");
 }
 
-function scene({ image, errors }, isFiltered) {
-  const room = narrowScreen.matches ? 6 : 10;
-  const shown = errors.length > room ? errors.slice(0, room - 1) : errors;
-  const crops = shown.map((mark) => crop(mark, image, () => openViewer(image, mark)));
-  const click = () => openViewer(image);
-  if (shown.length < errors.length) {
-    crops.push(html("button", { class: "crop rest", click }, `${asCount(errors.length - shown.length)} more`));
-  }
+function errorCard({ image, errors }, isFiltered) {
   const marks = isFiltered ? [...new Set(errors.flatMap((mark) => partsOf(mark, image)))] : undefined;
-  return html(
-    "article",
-    { class: "card scene" },
-    html("button", { "aria-label": `Enlarge ${image.name}`, click }, wholePicture(image, marks)),
-    html("header", {}, html("h3", { dir: "auto" }, image.name), html("p", { class: "note" }, summaryOf(image))),
-    html("div", { class: "crops" }, ...crops),
-  );
+  return card(errorScene(image, errors, marks), (mark) => viewErrors(image, mark));
 }
 
 function showGallery(count = IMAGES_AT_FIRST) {
@@ -96,7 +76,7 @@ function showGallery(count = IMAGES_AT_FIRST) {
     .sort((a, b) => weight(b) - weight(a) || a.image.position - b.image.position);
   const scenes = matching.filter(({ image }) => image.photo || !byId("gallery-photos").checked);
   imagesShown = count;
-  byId("gallery").replaceChildren(...scenes.slice(0, count).map((each) => scene(each, isFiltered)));
+  byId("gallery").replaceChildren(...scenes.slice(0, count).map((each) => errorCard(each, isFiltered)));
   byId("gallery-more").hidden = scenes.length <= count;
   const hidden = matching.length - scenes.length;
   byId("gallery-status").textContent = [
@@ -116,23 +96,6 @@ function filterGallery(classIndex, type) {
   showGallery();
 }
 
-function openViewer(image, first) {
-  const errors = errorsIn(image);
-  const crops = errors.map((mark) => crop(mark, image, () => zoom(mark)));
-  function zoom(mark) {
-    byId("viewer-picture").replaceChildren(mark ? closeUp(mark, image) : wholePicture(image));
-    crops.forEach((button, at) => button.setAttribute("aria-pressed", errors[at] === mark));
-    byId("viewer-whole").hidden = !mark;
-  }
-  byId("viewer-heading").textContent = image.name;
-  byId("viewer-counts").textContent = summaryOf(image);
-  byId("viewer-crops").replaceChildren(...crops);
-  byId("viewer-whole").onclick = () => zoom(undefined);
-  zoom(first);
-  byId("viewer").showModal();
-  crops[errors.indexOf(first)]?.scrollIntoView({ block: "nearest", inline: "center" });
-}
-
 function startGallery() {
   const marks = data.images.flatMap((image) => image.drawings.flatMap((drawing) => drawing.marks));
   const types = new Set([...marks.map((mark) => mark.type), ...all("a[data-type]").map((link) => link.dataset.type)]);
@@ -146,18 +109,13 @@ function startGallery() {
     filter.addEventListener("change", () => showGallery());
   }
   narrowScreen.addEventListener("change", () => showGallery(imagesShown));
-  byId("gallery-more").addEventListener("click", () => {
-    const first = imagesShown;
-    showGallery(imagesShown + IMAGES_ADDED);
-    byId("gallery").children[first].querySelector("button").focus();
-  });
+  showMoreOn(byId("gallery-more"), byId("gallery"), showGallery);
   for (const link of all("a[data-type]")) {
     link.addEventListener("click", () => filterGallery(link.dataset.class, link.dataset.type));
   }
   for (const link of all("[data-image]")) {
     const image = data.images.find(({ position }) => String(position) === link.dataset.image);
     const isMeant = (mark) => String(mark.row) === link.dataset.detection;
-    link.addEventListener("click", () => openViewer(image, errorsIn(image).find(isMeant)));
+    link.addEventListener("click", () => viewErrors(image, errorsIn(image).find(isMeant)));
   }
-  byId("viewer-shapes").addEventListener("change", () => byId("viewer").classList.toggle("bare"));
 }

@@ -1,7 +1,6 @@
-// Drawing a box, an oriented box, a mask or a pose over a photograph.
+// Drawing the lines, points and masks of marks over a photograph.
 
-const OUTCOMES = { TP: "found", Miss: "missed", Explained: "missed", Found: "other", Ignored: "other" };
-const outcomeOf = (mark) => OUTCOMES[mark.type] ?? "false";
+const OUTCOME_STYLES = { tp: "found", fp: "false", fn: "missed", other: "other" };
 const isDrawable = (mark) => mark.bbox.every(Number.isFinite);
 const inGroups = (values, size) =>
   Array.from({ length: values.length / size }, (_, at) => values.slice(at * size, (at + 1) * size));
@@ -64,33 +63,20 @@ function maskOutlines(rle) {
   return path;
 }
 
-function posePaths(mark) {
-  // An object's third number says whether a point was labelled. A model's is its confidence, on any scale.
-  const points = inGroups(mark.keypoints, 3).map(([x, y, seen]) => ("score" in mark || seen > 0 ? [x, y] : null));
-  const limbs = data.classes[mark.class].limbs
-    .map((ends) => ends.map((at) => points[at]))
-    .filter((ends) => ends.every(Boolean));
-  const dots = points.filter(Boolean).map(([x, y]) => `M${x} ${y}h0`).join("");
-  return { outline: limbs.length ? limbs.map(pathThrough).join("") : boxPath(mark.bbox), dots };
-}
-
-const boxPath = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}Z`;
-
-function pathsOf(mark) {
-  if (mark.rle) return { outline: maskOutlines(mark.rle) };
-  if (mark.keypoints?.every(Number.isFinite)) return posePaths(mark);
-  return { outline: mark.obb ? `${pathThrough(inGroups(mark.obb, 2))}Z` : boxPath(mark.bbox) };
-}
-
-function drawMark(mark, title) {
-  const { outline, dots } = (mark.paths ??= pathsOf(mark));
+/** A mark as a group of paths. `label` is what the viewer writes beside it. */
+function drawMark(mark, { style, title, label }) {
+  mark.outline ??= mark.rle ? maskOutlines(mark.rle) : mark.lines.map(pathThrough).join("");
+  const dots = mark.points?.map(([x, y]) => `M${x} ${y}h0`).join("");
+  const [left, top, , height] = mark.bbox;
+  const isBelow = mark.outcome === "fn" || style.includes("of-rival"); // So that two names on one spot both show.
   return svg(
     "g",
-    { class: outcomeOf(mark) },
+    { class: style },
     svg("title", {}, title),
-    svg("path", { class: "rim", d: outline }),
-    svg("path", { class: mark.rle ? "outline filled" : "outline", d: outline }),
+    svg("path", { class: "rim", d: mark.outline }),
+    svg("path", { class: mark.rle ? "outline filled" : "outline", d: mark.outline }),
     ...(dots ? [svg("path", { class: "points", d: dots })] : []),
+    ...(label ? [svg("text", { x: left, y: isBelow ? top + height : top, dy: isBelow ? "1em" : "-0.3em" }, label)] : []),
   );
 }
 

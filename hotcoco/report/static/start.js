@@ -10,7 +10,13 @@ function showModel(at) {
 }
 
 for (const radio of all("input[name=model]")) radio.addEventListener("change", () => showModel(Number(radio.value)));
-if (data.images.length) startGallery();
+if (data.images.length) {
+  startViewer();
+  startGallery();
+}
+if (byId("changes")) startChanges();
+all(".issues").forEach(startIssues);
 sortClasses();
 showModel(0);
+startAddress();
 document.body.dataset.ready = "";

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._data import fields, results
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, ReadOptions, Role
@@ -128,8 +129,11 @@ def _predictions(name: str, found: Any, options: ReadOptions) -> Dataset:
         from hotcoco.io._join import require_images_of  # Here, so that the drop-in starts without it.
 
         require_images_of(table, gt, {})  # Of several faults, this is the one to hear of first.
-    table = _with_derived_fields(table, found, options) if len(table) else table
-    return Dataset(name, table, images, categories, role=Role.PREDICTIONS, origin=_origin(header if images else {}))
+    origin = _origin(header if images else {})
+    if len(table):
+        origin = origin._replace(result_ids=_own_ids(table))
+        table = _with_derived_fields(table, found, options)
+    return Dataset(name, table, images, categories, role=Role.PREDICTIONS, origin=origin)
 
 
 def refuse_other_formats(name: str, found: object) -> None:
@@ -225,6 +229,16 @@ def _objects_of(name: str, dataset: dict[str, Any], options: ReadOptions) -> Tab
     if not table.column("id").is_plain():
         _index(name, dataset, "annotations", "annotation")  # It refuses what is no id.
     return table
+
+
+def _own_ids(table: Table) -> NDArray[Any] | None:
+    """Read the results' ids. Few files have any, so the first result decides whether they are looked for."""
+    first = table.record(0)
+    if not isinstance(first, Mapping) or "id" not in first:
+        return None
+    if table.column("id").is_whole():
+        return table.column("id").values.astype(np.int64)
+    return np.fromiter((table.record(row).get("id") for row in range(len(table))), object, len(table))
 
 
 def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Table:
