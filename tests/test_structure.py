@@ -102,6 +102,16 @@ def test_parts_form_no_cycle():
     graphlib.TopologicalSorter(graph).prepare()
 
 
+def test_the_engine_s_modules_form_no_cycle():
+    paths = {module_name(path): path for path in (PACKAGE / "_core").glob("[a-z]*.py")}
+    graph = {
+        name: {other for other in paths for each in imports_of(path) if f"{each}.".startswith(f"{other}.")}
+        for name, path in paths.items()
+    }
+    assert "hotcoco._core.settings" in graph["hotcoco._core.pipeline"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
 def test_nothing_under_the_engine_imports_the_compatibility_layer():
     drop_ins = {"_compat", "coco", "cocoeval", "lvis", "_compat.stand_ins", "_compat.switch"}
     importers = {part_of(module_name(path)) for path in SOURCES if parts_imported_by(path) & drop_ins}
@@ -113,7 +123,7 @@ def test_the_engine_names_no_geometry_protocol_or_format():
     for path in (PACKAGE / "_core").glob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         words = {node.value for node in nodes if isinstance(node, ast.Constant)}
-        words |= {getattr(node, "id", getattr(node, "attr", "")).lower() for node in nodes}
+        words |= {getattr(node, "id", getattr(node, "attr", "")).lower() for node in nodes} - {"table"}  # Its own word.
         assert words & names == set(), path.name
         assert not parts_imported_by(path) & {"_geometry", "_protocols", "io"}
 

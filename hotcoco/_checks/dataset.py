@@ -3,7 +3,6 @@
 import collections
 import math
 import numbers
-import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -14,6 +13,7 @@ from hotcoco._data.annotations import to_rle
 from hotcoco._data.shapes import BOX, SHAPE_KINDS, ShapeKind, kinds_in
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
+from hotcoco.io._names import plain_name
 
 _NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.
 _SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.
@@ -121,7 +121,7 @@ def _spelling_flaws(categories: Mapping[Any, Record]) -> Flaws:
     first_of: dict[str, str] = {}
     for category in categories.values():
         if isinstance(name := category.get("name"), str):
-            first = first_of.setdefault(re.sub(r"[\s_-]+", " ", name).strip().casefold(), name)
+            first = first_of.setdefault(plain_name(name), name)
             if first != name:
                 yield "similar names", f"{first!r} and {name!r}"
 

@@ -168,7 +168,9 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
 
 OPEN_IMAGES = VOC._replace(
     name="open-images",
-    selector=Selector(_prepare, annotation_fields=_GROUP, image_fields=(_POSITIVE, _NEGATIVE), expand=_expand),
+    selector=Selector(
+        _prepare, annotation_fields=_GROUP, image_fields=(_POSITIVE, _NEGATIVE, _EXHAUSTIVE), expand=_expand
+    ),
     matcher=Matcher(MatchRule.GROUP_RULE),
     defaults={**VOC.defaults, "max_dets": [_DETECTIONS_PER_CELL]},
     geometries={"bbox": Boxes},

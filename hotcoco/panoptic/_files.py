@@ -15,7 +15,7 @@ from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
-from hotcoco._utils.rounds import map_images
+from hotcoco._utils.progress import map_images
 from hotcoco.io._sources.files import name_of, parse_json, read_bytes
 from hotcoco.io._sources.png import Png, read_pair
 from hotcoco.panoptic._checks import check_file_names, conflicting_categories, empty_side, renumbered_categories

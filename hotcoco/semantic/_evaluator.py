@@ -11,7 +11,7 @@ from hotcoco._family.ledger import Image, unnamed_keys
 from hotcoco._family.scores import Scores, fingerprint_of
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
-from hotcoco._utils.rounds import map_images
+from hotcoco._utils.progress import map_images
 from hotcoco._utils.tables import Cells
 from hotcoco.semantic import _scores
 from hotcoco.semantic._checks import probable_mistake, reordered_palettes

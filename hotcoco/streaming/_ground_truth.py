@@ -3,10 +3,7 @@
 import copy
 import dataclasses
 import functools
-import json
 import os
-import warnings
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -26,6 +23,7 @@ from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.settings import read_options
 from hotcoco._utils.errors import InputError
 from hotcoco.io._readers import read_ground_truth
+from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of, image_digests
 from hotcoco.result._storage import plain_fields
 
 # The pickled key of each field but the columns, in the order of the fields.
@@ -95,18 +93,17 @@ class KeptGroundTruth:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """A checksum of what is scored, whatever form the ground truth came in and whichever release stored it."""
+        """The fingerprints of a result on all of it, and one of the objects' ids, by whose order matches name them."""
         settings, whole = self.settings, self.select(self.image_ids)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They have been given.
-            truths, _ = settings.protocol.selector.prepare(whole, _no_detections(whole), settings)
-        shapes = _shape_columns(whole, settings).values()
-        needed = ("height", "width", *settings.protocol.selector.image_fields)
-        images = [[image, *map(self.images[image].get, needed)] for image in self.image_ids]
-        checksum = zlib.crc32(_text([images, self.category_ids, [column.objects for column in shapes]]).encode())
-        for values in (*truths[:6], *(column.values for column in shapes)):
-            checksum = zlib.crc32((np.asarray(values, "<f8") + 0.0).ravel().data, checksum)
-        return f"crc32 {checksum:08x}"
+        shape = len(self.image_ids), len(self.category_ids)
+        inputs, table = pipeline.run(whole, _no_detections(whole), settings, shape)
+        class_ids = [None] if settings.class_agnostic else self.category_ids
+        digests = image_digests(table, inputs.gt, settings, class_ids, len(self.image_ids))
+        images = [self.images[each] for each in self.image_ids]
+        classes = [self.categories[each] for each in self.category_ids]
+        of_fields = fields_fingerprint_of(settings, images, classes)
+        of_ids = fingerprint_of([*self.category_ids, *inputs.gt.id], np.empty(0, np.uint64))
+        return f"{fingerprint_of(self.image_ids, digests)} {of_fields} {of_ids}"
 
     def require_image(self, image: Any) -> None:
         if image not in self.images:
@@ -179,10 +176,6 @@ def location_of(gt: object, reading: Mapping[str, Any]) -> Location | None:
 
 def _no_detections(gt: Selection) -> Selection:
     return Selection.of_one_cell(ArrayTable.unlabelled("no detections", {}, 0), gt.images)
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else repr(each))
 
 
 def _shape_columns(selection: Selection, settings: Settings) -> dict[str, Column]:

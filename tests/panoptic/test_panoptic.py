@@ -200,7 +200,7 @@ def test_threads_and_rounds_change_nothing(monkeypatch):
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "1")
     expected = score()
     monkeypatch.setenv("HOTCOCO_NUM_THREADS", "5")
-    monkeypatch.setattr("hotcoco._utils.rounds.TASKS_A_THREAD", 2)
+    monkeypatch.setattr("hotcoco._utils.progress.TASKS_A_THREAD", 2)
     assert score() == expected
 
 

@@ -5,12 +5,14 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from hotcoco import InputError, evaluate
 from hotcoco.cli import main
 from tests.pickles import STREAMED_IMAGES, contents, others, stream_of
 from tests.support.programs import HOME
-from tests.support.streams import fed
+from tests.support.streams import example, fed
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 
@@ -51,6 +53,12 @@ def test_a_stored_evaluator_takes_more_images_and_merges(key):
         assert before.compute().stats["AP"] == 0
         assert 0 < fed(before, pairs[STREAMED_IMAGES:]).compute().stats["AP"] < fed(whole, pairs).compute().stats["AP"]
         return
+    if key[2] == "open-images":  # Its ground truth has no labels, which hid false positives. It keeps to that rule.
+        resumed = fed(pickle.loads(FROZEN[key][0]), pairs[STREAMED_IMAGES - 1 :])
+        assert resumed.compute().stats["AP"] > fed(whole, pairs).compute().stats["AP"]
+        with pytest.raises(InputError, match="different settings"):
+            whole.merge(resumed)
+        return
     expected = contents("streaming", fed(whole, pairs))
     if key[0] == "format_1":  # It did not keep what the fingerprint needs.
         expected["document"]["fingerprint"] = None
@@ -85,3 +93,16 @@ def test_a_stored_baseline_is_accepted(baseline, tmp_path, monkeypatch):
     name = next(iter(json.loads(baseline["json"])["stats"]))
     gate = ["--baseline", str(tmp_path / "baseline.json"), "--max-drop", f"{name}=0"]
     assert main(["eval", *baseline["arguments"], *gate]) == 0
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
+def test_a_result_of_format_1_has_matches_unless_it_was_streamed(iou_type):
+    old, streamed = (
+        pickle.loads(FROZEN["format_1", kind, "coco", iou_type, "defaults"][0])
+        for kind in ("result", "streamed result")
+    )
+    new = evaluate(*example(iou_type), iou_type)
+    np.testing.assert_equal(vars(old.matches(0.75)), vars(new.matches(0.75)))
+    assert streamed.subset([1, 2]).stats == new.subset([1, 2]).stats
+    with pytest.raises(InputError, match="did not keep who matched whom"):
+        streamed.matches()
