@@ -70,14 +70,12 @@ def add_evaluation_arguments(
     other_iou_types: Sequence[str] = (),
     *,
     several: bool = False,
-    only_coco: bool = False,
 ) -> None:
     """Add GT, RESULTS and the options of `evaluate`. With `several`, `results` is a list of one or more."""
     parser.usage = f"%(prog)s GT RESULTS{'...' if several else ''} [options]"
     parser.set_defaults(takes_several=several, last_flag=None)
-    forms = "a .json or .json.gz file" if only_coco else "a file, a folder"
     results = "the predictions: a file or a folder for each model" if several else "the predictions"
-    files = {"gt": f"the annotations: {forms}, or - for standard input", "results": results}
+    files = {"gt": "the annotations: a file, a folder, or - for standard input", "results": results}
     for name, summary in files.items():
         count = "+" if several and name == "results" else None
         parser.add_argument(name, metavar=name.upper(), nargs=count, action=_File, help=summary).required = False
@@ -86,8 +84,7 @@ def add_evaluation_arguments(
         choices=[*GEOMETRIES, *other_iou_types],
         help="what to compare (default: bbox, or the protocol's own)",
     )
-    if not only_coco:
-        add_reading_flags(parser)
+    add_reading_flags(parser)
     group = parser.add_argument_group("settings", "Separate several values by spaces or commas.")
     for name, option in all_options().items():
         if option.metavar is None:

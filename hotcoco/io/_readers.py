@@ -141,7 +141,8 @@ def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
                 found[name] = layout
         except InputError as error:  # It matters only if the source is not also of another format.
             found[name] = error
-    if len(found) > 1:
+    is_one_error = all(isinstance(each, InputError) for each in found.values()) and len({*map(str, found.values())}) < 2
+    if len(found) > 1 and not is_one_error:
         raise InputError(f"{source} could be read as {' or as '.join(found)}: choose one with {option}")
     for name, outcome in found.items():
         if isinstance(outcome, InputError):

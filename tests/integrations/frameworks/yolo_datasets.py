@@ -102,7 +102,8 @@ def scripted(truth, task, r):
     def shaken(values, amount):
         return values + torch.tensor([r.gauss(0, amount) for _ in range(values.numel())]).reshape(values.shape)
 
-    found = {"bboxes": truth["bboxes"][rows].clone(), "conf": torch.tensor([r.uniform(0.1, 1) for _ in rows])}
+    scores = sorted((r.uniform(0.1, 1) for _ in rows), reverse=True)  # As its own suppression leaves them.
+    found = {"bboxes": truth["bboxes"][rows].clone(), "conf": torch.tensor(scores)}
     found["bboxes"][:, :4] = shaken(found["bboxes"][:, :4], 1)
     found["cls"] = torch.tensor([float(truth["cls"][row] if r.random() < 0.9 else r.randrange(3)) for row in rows])
     if task == "pose":
@@ -130,7 +131,7 @@ def validated(root, task, split, r):
 
 
 runs = []
-for seed, (task, labelled) in enumerate(TASKS * int(os.environ.get("ROUNDS", "4"))):
+for seed, (task, labelled) in enumerate(TASKS * 4):
     r, root = random.Random(seed), Path(f"set{seed}").absolute()
     split = write_dataset(root, labelled, r)
     runs.append({"root": root.name, "task": task, "split": split, **validated(root, task, split, r)})

@@ -70,7 +70,9 @@ def _place(file: Path, root: str, entry: str, split: str) -> Path:
 
 def _candidates(here: Path, root: str, entry: str) -> Iterator[Path]:
     """Look where Ultralytics does, and then beside the file, since a dataset that has moved keeps its old `path`."""
-    roots = [Path(root), *(folder / root for folder in _datasets_dirs()), here / root, here] if root else [here]
+    roots = [here]
+    if root:
+        roots = [Path(root), *(each / root for each in _datasets_dirs()), here / root, here, here / Path(root).name]
     for folder in roots:
         yield folder / entry
         yield folder / entry.removeprefix("../")  # Roboflow writes ../valid/images for a folder beside its data.yaml.
