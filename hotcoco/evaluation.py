@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from hotcoco._checks import Checker
 from hotcoco._checks.evidence import Evidence
 from hotcoco._core import pipeline
+from hotcoco._core.evaluation_data import EvaluatedIds, EvaluationData, images_with_detections
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.options import CategoryMap
 from hotcoco._core.pipeline import MatchInputs
@@ -24,7 +25,6 @@ from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
 from hotcoco.io import _readers as readers
 from hotcoco.result import Result
-from hotcoco.result._data import EvaluatedIds, EvaluationData, images_with_detections
 
 __all__ = ["evaluate"]
 

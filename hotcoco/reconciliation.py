@@ -8,6 +8,7 @@ from typing import Any
 
 from hotcoco._checks import CHECKS, Checker
 from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.limits import risen_for
 from hotcoco._core.settings import Settings, exceeding
 from hotcoco._core.summary import SummaryRow, score_of
@@ -25,7 +26,6 @@ from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
 from hotcoco.io import _readers as readers
-from hotcoco.result._data import EvaluationData
 
 __all__ = ["Reconciliation", "reconcile"]
 

@@ -21,7 +21,7 @@ class Sweep(NamedTuple):
         ranked = scores[order]
         # A threshold keeps all of a run of tied scores or none of it, so only the end of each run is a choice.
         ends = np.flatnonzero(ranked != np.append(ranked[1:], np.nan))
-        return cls(order, ranked[ends], ends + 1, np.cumsum(is_hit[order])[ends], num_gt)
+        return cls(order, ranked[ends], ends + 1, np.cumsum(is_hit[order], dtype=np.intp)[ends], num_gt)
 
     @property
     def precision(self) -> NDArray[np.float64]:

@@ -159,7 +159,7 @@ def compare(
     for_each_class = 1 - (1 - confidence) / max(judged, 1)  # Bonferroni's correction.
     # A streamed result without `gt` also lists the classes that only its own detections have.
     of_b = {row["id"]: (row["AP"], halves) for row, halves in zip(b.per_class, drawn_b.class_ap.T, strict=True)}
-    per_class = []
+    per_class: list[Row] = []
     class_halves = np.empty_like(drawn_a.class_ap)
     for at, (row, support) in enumerate(zip(a.per_class, of_classes, strict=True)):
         ap_of_b, halves_of_b = of_b.get(row["id"], (None, np.nan))

@@ -12,7 +12,7 @@ from hotcoco.analysis._common import Columns, Flags, Floats, Ints, order_by, sco
 from hotcoco.primitives import greedy_match
 from hotcoco.result import Matches, Overlaps, Result
 
-_DETECTIONS_AT_ONCE = 200  # The matcher takes a matrix, which for detections of different images is nearly empty.
+_DETECTIONS_AT_ONCE = 400  # The matcher takes a matrix, which for detections of different images is nearly empty.
 TYPES = ("", "TP", "Cls", "Loc", "Both", "Dupe", "Bkg")
 LEFT_OUT, TP, CLS, LOC, BOTH, DUPE, BKG = range(len(TYPES))
 
@@ -114,8 +114,8 @@ def _best_of_each_image(detections: Columns, limit: int) -> Flags:
 def _matched(candidates: Pairs, matches: Matches) -> Pairs:
     """Let the detections, from the best down, each take the most similar object that is free."""
     detections, place = matches.detections, matches.objects["place"]
-    order = order_by(score_ranks(detections["score"][candidates.dt]), detections["row"][candidates.dt], candidates.dt)
-    candidates = candidates.take(order)
+    images, scores, rows = (detections[key][candidates.dt] for key in ("image_index", "score", "row"))
+    candidates = candidates.take(order_by(images, score_ranks(scores), rows))
     starts = np.flatnonzero(np.diff(candidates.dt, prepend=-1))
     is_taken = np.zeros(len(place), bool)
     found = [candidates.take(np.empty(0, np.intp))]

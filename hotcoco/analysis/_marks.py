@@ -249,7 +249,8 @@ def _drawn(shapes: Columns, at: int, limbs: Ints, *, is_object: bool) -> tuple[F
     """Give a shape's box, lines, points and mask."""
     *_, kind = (each for each in SHAPE_KINDS.values() if each.field in shapes)
     box, shape = shapes[BOX.field][at], shapes[kind.field][at]
-    lines, points = [], np.empty((0, 2))
+    lines: list[Floats] = []
+    points = np.empty((0, 2))
     if kind is MASK:
         return box, lines, points, mask.merge([shape])  # It fills up counts that stop short of their size.
     if kind is POSE:
@@ -263,7 +264,7 @@ def _drawn(shapes: Columns, at: int, limbs: Ints, *, is_object: bool) -> tuple[F
 
 def _pose(keypoints: Floats, limbs: Ints, *, is_object: bool) -> tuple[list[Floats], Floats]:
     points = keypoints.reshape(-1, 3)
-    is_shown = np.isfinite(points[:, :2]).all(axis=1)
+    is_shown = np.isfinite(points[:, 0]) & np.isfinite(points[:, 1])
     if is_object:  # Its third number says whether a point was labelled. A model's is its confidence, on any scale.
         is_shown &= points[:, 2] > 0
     lines = [points[ends, :2] for ends in limbs if ends.max() < len(points) and is_shown[ends].all()]

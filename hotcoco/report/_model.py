@@ -15,6 +15,7 @@ from hotcoco.result import Matches, Result
 _Value = TypeVar("_Value")
 _BUILT_IN_SLICES = ("crowding", "image_size")
 _SLIDER_STEPS = 101
+_RESAMPLES_OF_A_SLICE = 200
 
 
 class LeftOut(NamedTuple):
@@ -127,7 +128,8 @@ def _slices(result: Result, choices: Choices) -> dict[str, analysis.Slices]:
     """Slice as the user asks, and in the built-in ways where those part the images."""
 
     def sliced(by: Any) -> analysis.Slices:
-        return analysis.slices(result, by, **choices.resampling | {"resamples": min(choices.resamples, 200)})
+        resamples = min(choices.resamples, _RESAMPLES_OF_A_SLICE)
+        return analysis.slices(result, by, resamples=resamples, seed=choices.seed, group_by=choices.group_by)
 
     found = {name: sliced(by) for name, by in choices.slice_by.items()}
     for name in _BUILT_IN_SLICES:

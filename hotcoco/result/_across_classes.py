@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from hotcoco._core import pipeline
 from hotcoco._core.cells import Piece, group_by_cell
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.settings import NO_LIMIT
+from hotcoco._core.stored_shapes import as_objects
 from hotcoco._data.table import Rows, rows_where
 from hotcoco._utils.errors import InputError
-from hotcoco.result._data import EvaluationData
 from hotcoco.result._matches import Overlaps
-from hotcoco.result._shapes import as_objects
 
 _ROWS_IN_A_RUN = 100_000
 _MOST_RUNS = 32  # Each looks through the whole table for its rows.

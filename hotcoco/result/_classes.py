@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from hotcoco._core.curves import UNDEFINED, Scores
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.settings import Settings
 from hotcoco._core.summary import SummaryRow, score_of, threshold_rows
 from hotcoco._data.table import Record
 from hotcoco._utils.sweep import Sweep
 from hotcoco._utils.tables import Cells, cell
-from hotcoco.result._data import EvaluationData
 
 _SCORES = [*threshold_rows("AP"), SummaryRow("AR", "AR")]
 _BEST_F1 = ("F1", "score_threshold", "precision", "recall")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.curves import UNDEFINED, Scores, sample_table
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._geometry.coco_defaults import recall_thresholds
 from hotcoco.result._classes import sweep_of
-from hotcoco.result._data import EvaluationData
 
 _SCORE_STEPS = 501
 

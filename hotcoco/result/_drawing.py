@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
 from hotcoco._data.table import Rows
 from hotcoco._utils.errors import InputError
-from hotcoco.result._data import EvaluationData
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._data.table import Record, Rows
 from hotcoco._utils.errors import InputError
-from hotcoco.result._data import EvaluationData
 
 _STATUSES = np.array(["ignored", "tp", "fp"])
 

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._core.curves import UNDEFINED
+from hotcoco._core.evaluation_data import EvaluationData
+from hotcoco._core.fingerprint import fields_fingerprint_of, fingerprint_of
 from hotcoco._core.options import as_ids, distinct_ids
 from hotcoco._core.summary import SummaryRow, mean_of_defined, score_of
 from hotcoco._data.table import sorted_ids
@@ -19,9 +21,7 @@ from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.tables import Cells, cell, html_table, strict_json
 from hotcoco.result import _across_classes, _classes, _matches, _storage
 from hotcoco.result._curves import Curves, curves_of
-from hotcoco.result._data import EvaluationData
 from hotcoco.result._drawing import Shapes, detections_at, shapes_of
-from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of
 from hotcoco.result._matches import Matches, Overlaps
 from hotcoco.result._table import table_of
 from hotcoco.result._weighted import WeightedScores, images_of_objects, weighted_scores

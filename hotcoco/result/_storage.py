@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from hotcoco._core import pipeline
+from hotcoco._core.evaluation_data import EvaluatedIds, EvaluationData, plain_fields
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, MatchTable, Objects
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
+from hotcoco._core.stored_shapes import side_from_states, side_to_state
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.table import Column, Record
+from hotcoco._data.table import Column
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.matching.match_table import PAIR
 from hotcoco._protocols.settings import settings_for, settings_from_state, settings_to_state
 from hotcoco._utils.errors import InputError
 from hotcoco._version import __version__
-from hotcoco.result._data import EvaluatedIds, EvaluationData
-from hotcoco.result._shapes import side_from_states, side_to_state
 
 FORMAT = 2  # Raise it when a stored field changes, and let `restore` convert the earlier formats.
 
@@ -55,17 +55,6 @@ def store(data: EvaluationData) -> dict[str, Any]:
         "dt_ids": dt_ids,
         "shapes": sides and [side_to_state(side, rows, settings.geometry) for side, rows in sides],
     }
-
-
-def plain_fields(record: Record) -> Record:
-    """Copy a record without the values that a pickle might not hold, such as an open image."""
-    return {field: value for field, value in record.items() if _is_plain(value)}
-
-
-def _is_plain(value: Any) -> bool:
-    if type(value) in (list, tuple, set, dict):
-        return all(map(_is_plain, value.values() if type(value) is dict else value))
-    return value is None or type(value) in (int, float, str, bool, bytes) or isinstance(value, np.generic | np.ndarray)
 
 
 def restore(state: dict[str, Any]) -> EvaluationData:

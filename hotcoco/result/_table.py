@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._data.shapes import BOX
 from hotcoco.result import _across_classes
 from hotcoco.result._classes import identity
-from hotcoco.result._data import EvaluationData
 from hotcoco.result._drawing import shapes_of
 from hotcoco.result._matches import Matches, Overlaps, matches_in
 

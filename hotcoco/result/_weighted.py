@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._core.summary import SummaryRow
 from hotcoco._core.weighted import scores_with_copies
 from hotcoco._data.table import Record, Rows
 from hotcoco._utils.arrays import are_whole, as_floats
 from hotcoco._utils.errors import InputError
-from hotcoco.result._data import EvaluationData
 
 _HIGHEST_WEIGHT = 1000
 _MOST_COPIES = 2**31 - 1  # Of the annotations of one class, which the kernel counts.

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core import pipeline
+from hotcoco._core.evaluation_data import plain_fields
+from hotcoco._core.fingerprint import fields_fingerprint_of, fingerprint_of, image_digests
 from hotcoco._core.selection import Selection, chosen_ids, select
 from hotcoco._core.settings import Settings
 from hotcoco._core.sides import object_areas
@@ -23,8 +25,6 @@ from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.settings import read_options
 from hotcoco._utils.errors import InputError
 from hotcoco.io._readers import read_ground_truth
-from hotcoco.result._fingerprint import fields_fingerprint_of, fingerprint_of, image_digests
-from hotcoco.result._storage import plain_fields
 
 # The pickled key of each field but the columns, in the order of the fields.
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from hotcoco._core import limits
+from hotcoco._core.evaluation_data import EvaluatedIds, EvaluationData
 from hotcoco._core.match_table import MatchTable
+from hotcoco._core.stored_shapes import SideState, side_from_states
 from hotcoco._data.table import Rows, sorted_ids
 from hotcoco._family.ledger import is_unnamed
-from hotcoco.result._data import EvaluatedIds, EvaluationData
-from hotcoco.result._shapes import SideState, side_from_states
 from hotcoco.streaming._batch import fixed_categories, require_one_spelling
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hotcoco._checks import CHECKS, Checker, When
+from hotcoco._core.evaluation_data import POOLED_CLASS
+from hotcoco._core.fingerprint import image_digests
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects, word_count
+from hotcoco._core.stored_shapes import SideState, side_to_state
 from hotcoco._data.table import Rows
 from hotcoco._family.ledger import NO_RANK, Image, Key, Ledger, is_unnamed
 from hotcoco._utils.errors import InputError
-from hotcoco.result._data import POOLED_CLASS
-from hotcoco.result._fingerprint import image_digests
-from hotcoco.result._shapes import SideState, side_to_state
 from hotcoco.streaming import _batch
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth, Origin

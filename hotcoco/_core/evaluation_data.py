@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.fingerprint import Digests, image_digests
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import category_id
 from hotcoco._core.settings import Settings
 from hotcoco._data.table import Record, Rows
 from hotcoco._utils.errors import InputError
-from hotcoco.result._fingerprint import Digests, image_digests
 
 POOLED_CLASS = {"id": -1, "name": "all"}
 
@@ -112,3 +112,14 @@ def images_with_detections(table: MatchTable) -> int:
     seen = np.zeros(images.max(initial=0) + 1, bool)
     seen[images] = True
     return int(np.count_nonzero(seen))
+
+
+def plain_fields(record: Record) -> Record:
+    """Copy a record without the values that a pickle might not hold, such as an open image."""
+    return {field: value for field, value in record.items() if _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) in (list, tuple, set, dict):
+        return all(map(_is_plain, value.values() if type(value) is dict else value))
+    return value is None or type(value) in (int, float, str, bool, bytes) or isinstance(value, np.generic | np.ndarray)
