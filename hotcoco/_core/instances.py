@@ -27,7 +27,7 @@ class Instances(NamedTuple):
 
         None stands for no such row. Shapes of other forms show their NaNs in their similarities.
         """
-        flags = []
+        flags: list[Any] = []
         if self.score is not None and np.isnan(self.score.max(initial=0)):
             flags.append(np.isnan(self.score))
         if isinstance(self.shapes, np.ndarray) and not np.isfinite(self.shapes).all():

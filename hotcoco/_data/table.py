@@ -50,7 +50,7 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, values: NDArray[Any], kind: int) -> "Column":
         kinds = np.empty(len(values), np.uint8)
-        kinds.fill(kind)  # `np.full` takes four times as long on a batch.
+        kinds.fill(kind)  # `np.full` is slower on a small batch.
         return cls(values, kinds)
 
     @classmethod

@@ -40,7 +40,7 @@ def read_options(settings: Settings, reading: Mapping[str, Any], *, has_iou_type
         has_category_map=settings.category_map is not None,
         ignores_classes=settings.class_agnostic,
         has_iou_type=has_iou_type,
-        screen=screen and (lambda truth, predictions: screen(truth, predictions, settings)),
+        screen=None if screen is None else lambda truth, predictions: screen(truth, predictions, settings),
         **reading,
     )
 

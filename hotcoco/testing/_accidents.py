@@ -144,14 +144,15 @@ def _pooled_poses(evaluator: Any) -> bool:
 
 def _nans(evaluator: Any) -> bool:
     iou_type = evaluator.params.iouType
-    field = {"bbox": "bbox", "keypoints": "keypoints"}.get(iou_type)
 
     def is_void(annotation: Record) -> bool:
         has_void_box = iou_type == "bbox" and not np.isfinite(annotation["bbox"]).all()
         return bool(has_void_box or ("score" in annotation and np.isnan(annotation["score"])))
 
     sides = _annotations(evaluator.cocoGt), _annotations(evaluator.cocoDt)
-    numbers = [number for side in sides for each in side for number in each.get(field, ())]
+    numbers = [
+        number for side in sides for each in side for number in each.get(iou_type, ())
+    ]  # No field is named segm.
     if np.isfinite([*numbers, *(each["score"] for each in sides[1])]).all():
         return False
     method = "computeOks" if iou_type == "keypoints" else "computeIoU"
