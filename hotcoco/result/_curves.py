@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._core.curves import UNDEFINED, Scores, sample_table
+from hotcoco._core.curves import UNDEFINED, Scores, integrate_samples
 from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._core.match_table import lane_flags
 from hotcoco._geometry.coco_defaults import recall_thresholds
@@ -70,10 +70,13 @@ def curves_of(
 ) -> Curves:
     settings, table, chosen = data.settings, data.table, np.array(classes, np.intp)
     recall = recall_thresholds()
-    sampled = sample_table(table, settings, recall, settings.max_dets, last_limit_only=True)
+    num_gt = table.count_gt(settings)[chosen, 0]
+    samples = integrate_samples(table, settings, recall)
+    assert samples.precision is not None
+    envelopes = np.full((len(chosen), len(recall)), UNDEFINED)
+    envelopes[num_gt > 0] = samples.precision[lane, :, :, 0].T[samples.sampled_among(chosen[num_gt > 0].tolist())]
     ap, precision = (
-        np.where(values == UNDEFINED, np.nan, values)
-        for values in (scores.ap[lane, chosen, 0], sampled.precision[lane, :, :, 0, 0].T[chosen])
+        np.where(values == UNDEFINED, np.nan, values) for values in (scores.ap[lane, chosen, 0], envelopes)
     )
     thresholds = _thresholds(data, lane, classes) if thresholds is None else thresholds
     counts = np.empty((2, len(chosen), len(thresholds)), np.int64)
@@ -81,7 +84,6 @@ def curves_of(
         for kind, outcome in enumerate((flags.true_positive, flags.false_positive)):
             ranked = np.sort(-flags.score[lane_flags(outcome, lane)])  # A NaN comes last, where no threshold keeps it.
             counts[kind, at] = np.searchsorted(ranked, -thresholds, side="right")
-    num_gt = table.count_gt(settings)[chosen, 0]
     return Curves(float(settings.iou_thrs[lane]), chosen, num_gt, ap, recall, precision, thresholds, *counts)
 
 

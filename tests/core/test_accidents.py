@@ -217,3 +217,4 @@ def test_classes_without_objects_take_little_memory_and_change_no_bit():
     assert result.stats == expected.stats
     assert result.per_class[2000:] == expected.per_class
     assert result.per_class[0]["AP"] is None
+    np.testing.assert_array_equal(result.curves().precision[2000:], expected.curves().precision)
