@@ -203,6 +203,7 @@ class ReadOptions:
     has_category_map: bool = False  # Then the predictions keep their own labels.
     ignores_classes: bool = False
     has_iou_type: bool = True  # False where the geometry is only the default.
+    predictions_are_arrays: bool = False  # Then `box_format` is theirs, and not that of a table of ground truth.
     screen: Callable[[Dataset, Dataset | None], Dataset] | None = None  # The protocol's, with its settings.
     role: Role | None = None  # The side that is being read. None leaves it to the source.
     truth: Dataset | None = None  # What the predictions that are being read are for.
@@ -232,7 +233,9 @@ class ReadOptions:
     image_labels: Annotated[
         FilePath | None, ReadingOption("Open Images' CSV file of verified labels", "FILE", Role.TRUTH)
     ] = None
-    box_format: Annotated[BoxFormat | None, ReadingOption()] = None
+    box_format: Annotated[
+        BoxFormat | None, ReadingOption("what a table's column of boxes holds (default: xywh)", "{xyxy,xywh,cxcywh}")
+    ] = None
     target_box_format: Annotated[BoxFormat | None, ReadingOption(role=Role.TRUTH)] = None
     mask_threshold: Annotated[float | None, ReadingOption(role=Role.PREDICTIONS)] = None
 

@@ -28,6 +28,9 @@ _FORMAT_OPTIONS = {
 
 def read_inputs(gt: object, dt: object, options: ReadOptions) -> tuple[Dataset, Dataset]:
     """Read both sides of an evaluation, and give the predictions the ground truth's images, classes and units."""
+    if options.box_format is not None and FORMATS["arrays"].could_be(dt):
+        are_arrays = format_named("arrays").find(dt, dataclasses.replace(options, role=Role.PREDICTIONS)) is not None
+        options = dataclasses.replace(options, predictions_are_arrays=are_arrays)
     whole = _truth(gt, options)
     found = _predictions(dt, whole, options)
     truth = whole if options.screen is None else options.screen(whole, found)
@@ -38,9 +41,10 @@ def read_inputs(gt: object, dt: object, options: ReadOptions) -> tuple[Dataset, 
     return truth, joined(found, truth, options, skipped)
 
 
-def read_ground_truth(source: object, options: ReadOptions, *, also_read: Collection[str] = ()) -> Dataset:
-    """Read ground truth whose predictions are yet to come."""
-    truth = _truth(source, options, also_read)
+def read_ground_truth(source: object, options: ReadOptions, *, for_arrays: bool = False) -> Dataset:
+    """Read ground truth whose predictions are yet to come, perhaps as batches of arrays."""
+    options = dataclasses.replace(options, predictions_are_arrays=for_arrays)
+    truth = _truth(source, options, ["target_box_format"] if for_arrays else [])
     return truth if options.screen is None else options.screen(truth, None)
 
 
@@ -119,9 +123,9 @@ def _read(source: object, options: ReadOptions) -> Dataset:
         if layout.role and options.role and layout.role is not options.role:
             raise _swapped(source, layout.role, options.role)
         dataset = format_named(format).read(layout._replace(role=layout.role or options.role), options)
-    origin = dataset.origin._replace(
-        format=format, split=layout.split, other_splits=layout.other_splits, shape=dataset.origin.shape or layout.shape
-    )
+    origin = dataset.origin._replace(format=format, shape=dataset.origin.shape or layout.shape)
+    if origin.split is None:  # Only its contents tell a CVAT file's subsets.
+        origin = origin._replace(split=layout.split, other_splits=layout.other_splits)
     return dataclasses.replace(dataset, origin=origin)
 
 

@@ -83,7 +83,7 @@ class StreamingEval(Evaluator):
         settings = settings_for(protocol, iou_type, scoring)
         reading["names"] = named = names_by_label(names)
         how = read_options(settings, reading)
-        truth = None if gt is None else read_ground_truth(gt, how, also_read=["target_box_format"])
+        truth = None if gt is None else read_ground_truth(gt, how, for_arrays=True)
         require_read(how, ["arrays"], "the batches", [Role.PREDICTIONS] if gt is not None else list(Role))
         if truth is not None and not truth.in_pixels:
             raise InputError(f"{truth.name} gives fractions of the image, and batches are in pixels. {NAME_THE_IMAGES}")

@@ -1,7 +1,7 @@
 """From one batch to its match table, through the one driver. Nothing here changes an evaluator's images."""
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,10 @@ from hotcoco._core.settings import NO_LIMIT
 from hotcoco._core.sides import with_known_labels
 from hotcoco._data.dataset import ReadOptions
 from hotcoco._data.results import id_type_mismatch_note
-from hotcoco._data.table import Rows, sorted_ids
+from hotcoco._data.table import Record, Rows, sorted_ids
 from hotcoco._family.ledger import Key, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats import batches
+from hotcoco.io._formats import batches, is_library_object
 from hotcoco.io._formats.batches import Annotations
 from hotcoco.io._readers import relabelled
 from hotcoco.mask import RLE
@@ -47,7 +47,9 @@ class ScoredBatch(NamedTuple):
 
 def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGroundTruth | None) -> list[Image]:
     """Read those images of a batch that the options chose."""
-    predictions, targets = batches.as_dicts("predictions", predictions), batches.as_dicts("targets", targets)
+    categories = {} if gt is None or config.settings.category_map is not None else gt.categories
+    predictions = _as_dicts("predictions", predictions, config.reading, categories)
+    targets = _as_dicts("targets", targets, config.reading, {})
     if len(predictions) != len(targets):
         raise InputError(
             f"there are {len(predictions)} predictions but {len(targets)} targets: give one for each image"
@@ -67,6 +69,15 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
         if "segmentation" in image.prediction.fields:
             _require_one_mask_size(image, gt)
     return images
+
+
+def _as_dicts(name: str, given: Any, options: ReadOptions, categories: Mapping[Any, Record]) -> list[Any]:
+    """Give a dict of arrays for each image, also where another library's objects stand for them."""
+    if isinstance(given, list | tuple) and given and is_library_object(given[0]):
+        from hotcoco.io._formats.library_objects import as_arrays
+
+        return [as_arrays(each, options, f"image {at} of the batch", categories) for at, each in enumerate(given)]
+    return batches.as_dicts(name, given)
 
 
 def _in_order_of(keys: Sequence[Key], predictions: list[Any], targets: list[Any], options: ReadOptions) -> list[Any]:

@@ -159,7 +159,7 @@ class AbsentGroundTruth:
         if location is None:
             raise InputError(f"this evaluator was pickled with the ground truth of its own images only. {remedy}")
         path, reading = location
-        truth = read_ground_truth(path, read_options(settings, reading), also_read=["target_box_format"])
+        truth = read_ground_truth(path, read_options(settings, reading), for_arrays=True)
         whole = KeptGroundTruth.of(truth, settings)
         if whole.fingerprint != self.fingerprint:
             raise InputError(f"{path} is not the ground truth that this evaluator was pickled with. {remedy}")

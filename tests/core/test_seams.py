@@ -2,12 +2,15 @@
 
 import json
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from hotcoco import StreamingEval, analysis, evaluate, mask, plot, report
+import hotcoco
+from hotcoco import StreamingEval, analysis, evaluate, io, mask, plot, report
 from hotcoco._core.settings import Per, Selector
 from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data import fields
@@ -158,6 +161,28 @@ def test_the_toy_shape_is_drawn_and_tabulated(toys, tmp_path):
 def test_the_toys_on_the_command_line(toys, capsys):
     assert main(["eval", *map(str, toys), "--iou-type", "interval", "--protocol", "sounds", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["stats"] == {"AP": pytest.approx(AP)}
+
+
+def test_the_toy_shape_is_checked_and_converted(toys, tmp_path):
+    gt, _ = toy_json(tmp_path)
+    gt["images"] = [each | {"width": 64, "height": 8} for each in gt["images"]]
+    assert "no bbox" not in str(analysis.check(gt, None, "interval"))
+    for name in ("copy.json", "copy.csv", "copy.jsonl"):
+        io.write(gt, tmp_path / name, "table" if name.endswith(".csv") else None)
+        assert evaluate(tmp_path / name, tmp_path / "dt.json", **TOY).stats == {"AP": pytest.approx(AP)}
+    with pytest.warns(hotcoco.HotcocoWarning, match=r"intervals are left out \(3\)"):
+        io.write(gt, tmp_path / "voc", "voc")
+    boxes = [each["bbox"] for each in io.to_coco(tmp_path / "voc")["annotations"]]
+    assert boxes == [[0, 0, 10, 1], [20, 0, 10, 1], [0, 0, 8, 1]]
+
+
+def test_few_files_name_the_oriented_box():
+    """The rest ask its `ShapeKind`."""
+    package = Path(hotcoco.__file__).parent
+    sources = [path for suffix in ("py", "pyx", "pxd", "pyi", "js") for path in package.rglob(f"*.{suffix}")]
+    outside = [path for path in sources if not {"_formats", "_geometry", "_protocols"} & set(path.parts)]
+    naming = [path.name for path in outside if re.search(r"(?<![a-z])obb", path.read_text(encoding="utf-8"))]
+    assert len(naming) <= 3, naming
 
 
 def every_shape(box):

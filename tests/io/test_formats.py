@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 
 import numpy as np
 import pytest
@@ -10,44 +9,9 @@ import pytest
 from hotcoco import COCO, HotcocoWarning, InputError, StreamingEval, evaluate, io, mask
 from hotcoco.cli import main
 from tests.io.test_yolo import write
+from tests.support.exports import TARGETS, blank_images, dataset, scene, written
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
-
-TARGETS = {"coco": "a.json", "yolo": "a", "voc": "a", "dota": "a", "open-images": "a.csv", "cvat": "a.xml"}
-
-
-def dataset(*annotations, names=("cat", "traffic light"), files=("0001.jpg", "b.v2.png")):
-    return {
-        "images": [{"id": 10 + n, "file_name": name, "width": 200, "height": 100} for n, name in enumerate(files)],
-        "categories": [{"id": 3 + 2 * n, "name": name} for n, name in enumerate(names)],
-        "annotations": [{"id": n, "image_id": 10, "category_id": 3, **each} for n, each in enumerate(annotations, 1)],
-    }
-
-
-def scene():
-    rng = np.random.default_rng(0)
-    objects = [
-        {"image_id": 10 + n % 2, "category_id": 3 + n // 6 * 2, "bbox": rng.uniform(10, 45, 4).round(2).tolist()}
-        for n in range(12)
-    ]
-    found = [each | {"bbox": (each["bbox"] + rng.normal(0, 2, 4)).tolist(), "score": rng.random()} for each in objects]
-    return dataset(*objects), dataset(*found)
-
-
-def written(source, folder, format, **options):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        io.write(source, folder / TARGETS[format], format, **options)
-    return folder / TARGETS[format], " ".join(str(each.message) for each in caught)
-
-
-def blank_images(folder, source):
-    from PIL import Image
-
-    folder.mkdir()
-    for image in source["images"]:
-        Image.new("L", (image["width"], image["height"])).save(folder / image["file_name"])
-    return folder
 
 
 def round_trip(source, folder, format, **options):
@@ -258,30 +222,7 @@ def test_a_folder_of_two_formats(tmp_path):
 
 
 TRIANGLE = {"segmentation": [[10, 10, 50, 10, 10, 40.5]], "bbox": [10, 10, 40, 30.5]}
-ORIENTED = {"obb": [40, 10, 80, 40, 65, 60, 25, 30], "bbox": [25, 10, 55, 50]}
-POSE = {"keypoints": [20, 30, 2, 0, 0, 0, 25.5, 35, 1], "bbox": [10, 10, 40, 30]}
 PLAIN = {"bbox": [1, 2, 3, 4]}
-
-
-@pytest.mark.parametrize(
-    ("shape", "formats"),
-    [
-        (TRIANGLE, "coco yolo cvat"),
-        (ORIENTED, "coco yolo cvat dota"),
-        (POSE, "coco yolo cvat"),
-        (PLAIN | {"difficult": 1}, "coco voc dota cvat"),
-        (PLAIN | {"iscrowd": 1}, "coco open-images cvat"),
-    ],
-)
-@pytest.mark.parametrize("format", TARGETS)
-def test_a_field_is_kept_or_its_loss_is_told(tmp_path, shape, formats, format):
-    field, is_crowd = next(each for each in shape if each != "bbox"), "iscrowd" in shape
-    back, said = round_trip(dataset(shape, shape | {"iscrowd": 0, "image_id": 11}), tmp_path, format)
-    assert back[0]["bbox"] == pytest.approx(shape["bbox"])
-    if format in formats.split():
-        np.testing.assert_allclose(back[0][field], shape[field], atol=1e-7)
-    else:
-        assert ("crowds" if is_crowd else {"segmentation": "masks", "obb": "oriented"}.get(field, field)) in said
 
 
 def test_masks_survive(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from hotcoco import InputError, StreamingEval, evaluate, io
-from tests.io.test_formats import blank_images, scene, written
+from tests.support.exports import blank_images, scene, written
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
 

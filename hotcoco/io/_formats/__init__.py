@@ -55,6 +55,16 @@ def _is_collection(source: object) -> bool:
     return isinstance(source, list | tuple | Mapping)
 
 
+def is_library_object(value: object) -> bool:
+    """Know Ultralytics' `Results` and supervision's `Detections`."""
+    return hasattr(value, "orig_shape") or (hasattr(value, "xyxy") and hasattr(value, "class_id"))
+
+
+def _has_library_objects(source: Any) -> bool:
+    values = source.values() if isinstance(source, Mapping) else source
+    return _is_collection(source) and is_library_object(next(iter(values), None))
+
+
 FORMATS = {
     "coco": Entry(f"{__name__}.coco.reader", _could_be_coco),  # It also takes whatever fits no other.
     "yolo": Entry(f"{__name__}.yolo.reader", _is_other_path),
@@ -66,8 +76,9 @@ FORMATS = {
     "text": Entry(f"{__name__}.text", _is_other_path),
     "labelme": Entry(f"{__name__}.labelme", _could_be_labelme),
     "arrays": Entry(f"{__name__}.batches", _is_collection),
+    "objects": Entry(f"{__name__}.library_objects", _has_library_objects),
 }
-FILE_FORMATS = [name for name in FORMATS if name != "arrays"]
+FILE_FORMATS = [name for name in FORMATS if name not in ("arrays", "objects")]
 WRITTEN_FORMATS = [name for name in FILE_FORMATS if name not in ("text", "labelme")]
 
 

@@ -76,10 +76,10 @@ def pose(keypoints: Floats) -> Record:
     return box(left, top, left + width, top + height) | {"keypoints": keypoints.ravel().tolist()}
 
 
-def size_fields(width: float, height: float) -> Record:
+def size_fields(width: object, height: object) -> Record:
     """Tools write 0 for a size that they do not know."""
-    size = {"width": width, "height": height}
-    return {side: round(value) for side, value in size.items()} if units.size_of(size) else {}
+    size = units.size_of({"width": width, "height": height})
+    return {} if size is None else {"width": round(size[0]), "height": round(size[1])}
 
 
 def warn_of_left_out(source: object, others: Counter[str]) -> None:

@@ -1,21 +1,21 @@
 """Formats with a file for each image: which folder holds the files, which split is meant, and whose each file is."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._names import composed, image_ids, stem_of
+from hotcoco.io._names import composed, image_ids, is_split_name, stem_of
 from hotcoco.io._sources.folders import each_file, folders_in
 
 ALL_SPLITS = "all"
 
-_SPLIT = re.compile(r"(train(val|ing)?|val(id(ation)?)?|test(ing)?)[\d_-]*", re.IGNORECASE)
 _NOT_LABELS = re.compile(r"(README(\.\w+)?|classes)\.txt")
 
 
@@ -26,9 +26,9 @@ class LabelFiles(NamedTuple):
     usual_folders: tuple[str, ...]  # What the folder of labels is called within a dataset.
     are_own: Callable[[Iterable[str]], bool]  # Looks at the first few of these files.
 
-    def find(self, source: object, options: ReadOptions) -> Layout | None:
+    def find(self, source: Any, options: ReadOptions) -> Layout | None:
         """Find the files of the split that is meant. If the user has named the format, any with its suffix will do."""
-        path = Path(os.fsdecode(source))  # type: ignore[arg-type]
+        path = Path(os.fsdecode(source))
         wanted = None if options.role is Role.PREDICTIONS else options.split
         if path.is_dir():
             layout = self._in_folder(path, wanted, options)
@@ -37,7 +37,7 @@ class LabelFiles(NamedTuple):
             return layout and layout._replace(source=source)
         if not options.named_format and not (path.name.lower().endswith(self.suffix) and self.are_own([str(path)])):
             return None
-        _require_no_split(path, wanted)
+        require_own_split(path, wanted)
         return Layout(source, labels=[str(path)], settings={"folder": path.parent})
 
     def _in_folder(self, source: Path, wanted: str | None, options: ReadOptions) -> Layout | None:
@@ -52,7 +52,7 @@ class LabelFiles(NamedTuple):
         may_be_deeper = splits or folder != source or options.named_format or _has_only_plain_folders(folder)
         if not has_own and not (may_be_deeper and self.are_own(self._files(folder, recursive=True))):
             return None
-        _require_no_split(source, wanted)
+        require_own_split(source, wanted)
         labels = self._all_files(folder)
         if wanted != ALL_SPLITS and options.role is not Role.PREDICTIONS:
             _refuse_copies(folder, labels)
@@ -67,7 +67,7 @@ class LabelFiles(NamedTuple):
     def _splits(self, folder: Path, wanted: str | None) -> dict[str, Path]:
         splits = {}
         for name in folders_in(folder):
-            if _SPLIT.fullmatch(name) or name == wanted:
+            if is_split_name(name) or name == wanted:
                 own = self._usual_folder(folder / name)
                 is_deep = own != folder / name or _has_only_plain_folders(own)
                 if self.are_own(self._files(own, recursive=is_deep)):
@@ -96,7 +96,7 @@ def is_label_name(path: str) -> bool:
 
 def split_in_name(path: str) -> str | None:
     """Find the split that a file or a folder is named after, as in `oidv6-train-annotations-bbox.csv`."""
-    return next((word for word in re.split(r"[\W_]", os.path.basename(path)) if _SPLIT.fullmatch(word)), None)
+    return next((word for word in re.split(r"[\W_]", os.path.basename(path)) if is_split_name(word)), None)
 
 
 def image_paths(layout: Layout) -> list[str]:
@@ -133,11 +133,15 @@ def _has_only_plain_folders(folder: Path) -> bool:
     return not {"images", "labels"} & set(folders_in(folder)) and not any(each_file(folder, (".yaml", ".yml", ".json")))
 
 
-def _require_no_split(source: Path, wanted: str | None) -> None:
-    """A split can be named of a source that has none only if it is that split's own folder."""
-    if wanted not in (None, ALL_SPLITS):
-        folders = source.absolute().parts[-2:]
-        chosen_split(source, [name for name in folders if _SPLIT.fullmatch(name) or name == wanted][-1:], wanted)
+def require_own_split(source: Any, wanted: str | None) -> None:
+    """A split can be asked of a source that has none only if the source, or its folder, is named after that split."""
+    if wanted in (None, ALL_SPLITS):
+        return
+    for name in Path(source).absolute().parts[-2:]:
+        with contextlib.suppress(InputError):
+            chosen_split(source, [split_in_name(name) or name], wanted)
+            return
+    chosen_split(source, [], wanted)
 
 
 def _refuse_copies(folder: Path, labels: list[str]) -> None:

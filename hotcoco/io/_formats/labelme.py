@@ -21,7 +21,7 @@ from hotcoco.io._names import composed
 from hotcoco.io._sources.files import read_json
 
 _TURNED = ("rotation", "oriented_rectangle")
-_WITH_AREA = ("rectangle", "polygon", "quadrilateral", "circle", "mask", *_TURNED)
+_WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
 _IGNORED = "__ignore__"  # Labelme's own scripts make no object of this label.
 
 
@@ -50,7 +50,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
         for number, shape in enumerate(document["shapes"], 1):
             if shape.get("label") == _IGNORED:
                 others[_IGNORED] += 1
-            elif _type_of(shape) not in _WITH_AREA:
+            elif _type_of(shape) in _WITHOUT_AREA:
                 others[_type_of(shape)] += 1
             else:
                 parts.append(_part(shape, image, f"{path}, shape {number}", fills_boxes))
@@ -71,7 +71,7 @@ def _document(path: str) -> Record | None:
 
 
 def _type_of(shape: Record) -> str:
-    return str(shape.get("shape_type") or "polygon")
+    return str(shape.get("shape_type") or "polygon").strip().lower()
 
 
 def _checked(flags: object) -> list[str]:
@@ -111,6 +111,8 @@ def _shape(shape: Record, points: Floats, image: Record, place: str) -> Record:
         return drawn.pixels(window, int(points[0, 0]), int(points[0, 1]), image, place)
     if kind in _TURNED and len(points) == 4:
         return drawn.quadrilateral(points)
+    if kind not in ("polygon", "quadrilateral", *_TURNED):
+        raise ValueError(f"its shape_type {kind[:40]!r} is unknown")
     return drawn.polygon(points, place)
 
 

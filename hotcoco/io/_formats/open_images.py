@@ -16,7 +16,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.table_files import csv_contents
 from hotcoco.io._format import Format, Holds, Layout, chosen_split
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import split_in_name
+from hotcoco.io._formats.label_folders import require_own_split, split_in_name
 from hotcoco.io._names import image_ids, names_by_label, without_suffix
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
@@ -52,8 +52,8 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     path = os.fsdecode(source)
     if not options.named_format and not has_own_columns(path):
         return None
-    if options.split is not None and options.role is not Role.PREDICTIONS:
-        chosen_split(source, [name] if (name := split_in_name(path)) else [], options.split)
+    if options.role is not Role.PREDICTIONS:
+        require_own_split(path, options.split)
     return Layout(source, Role.PREDICTIONS if _has_scores(path) else None, [path])
 
 
@@ -249,7 +249,7 @@ def files_of(export: Export) -> Files:
     ]
     no_box = [""] * (len(sides) + len(_FLAGS))
     for image, record in export.images.items():
-        verified = [
+        verified: list[tuple[str, object]] = [
             (labels.get(each, each), value) for key, value in _VERIFIED.items() for each in record.get(key) or ()
         ]
         if not verified and not export.rows[image]:

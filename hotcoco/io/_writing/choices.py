@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +10,7 @@ from hotcoco._data.dataset import ClassKey, Dataset
 from hotcoco._data.table import rows_where
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
-from hotcoco.io._names import path_of, without_suffix
+from hotcoco.io._names import path_of, plain_name, without_suffix
 from hotcoco.io._sources.tables.opening import read_sheet
 
 
@@ -37,10 +36,6 @@ def with_images(dataset: Dataset, wanted: FilePath | Iterable[Any]) -> Dataset:
     rows = rows_where(table.images.positions_among(table.images.codes_of(kept & table.images.code_of.keys())) >= 0)
     images = {each: record for each, record in dataset.images.items() if each in kept}
     return dataclasses.replace(dataset, annotations=table.take(rows), images=images)
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 def _listed_images(wanted: FilePath | Iterable[Any]) -> list[tuple[Any, Any]]:

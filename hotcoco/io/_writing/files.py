@@ -37,7 +37,7 @@ def format_of_target(target: FilePath, format: str | None) -> str:
 
 def write(dataset: Dataset, request: Request) -> Export:
     """Write all of a dataset's files, or none, and warn of what they do not hold."""
-    for name, choices in {"iou_type": SHAPE_KINDS, "angle_convention": ANGLE_CONVENTIONS}.items():
+    for name, choices in {"iou_type": list(SHAPE_KINDS), "angle_convention": list(ANGLE_CONVENTIONS)}.items():
         if (value := getattr(request, name)) not in (None, *choices):
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     format = format_named(request.format)

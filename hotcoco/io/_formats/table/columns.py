@@ -1,6 +1,7 @@
 """The fields of a table's objects: their shapes, scores and flags, and whatever else it says of them."""
 
 import contextlib
+import re
 from typing import Any
 
 import numpy as np
@@ -53,17 +54,17 @@ def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> 
     else:
         fields |= _own_fields(sheet, options)
     if options.keeps_everything:
-        used |= {*map(plain, fields), "area", *_ANGLES * (ORIENTED_BOX.field in fields), *_QUADRILATERALS[0]}
-        for key, heading in sheet.headings.items():
-            if key and key not in used and key not in KNOWN and not key.startswith("unnamed"):
-                fields |= building.columns_of([{str(heading): value} for value in _other_values(sheet, key)])
+        corners = [key for keys in _QUADRILATERALS for key in keys]
+        angles = _ANGLES if ORIENTED_BOX.field in fields else ()
+        fields |= _other_fields(sheet, {*KNOWN, *used, *map(plain, fields), "area", *corners, *angles})
     return fields
 
 
 def _boxes(sheet: Sheet, role: Role, options: ReadOptions) -> dict[str, Column]:
     """A column `bbox` is COCO's, and a column `box` is as a model's arrays are, unless the user says otherwise."""
     key = sheet.find("box")
-    stated = _stated_format(role, options)
+    is_beside_arrays = options.predictions_are_arrays and key not in ("box", "boxes")
+    stated = options.target_box_format if is_beside_arrays else options.stated_box_format(role is Role.TRUTH)
     if key is None:
         return _from_columns(sheet, stated)
     if (struct := sheet.struct(key)) is not None:
@@ -74,13 +75,6 @@ def _boxes(sheet: Sheet, role: Role, options: ReadOptions) -> dict[str, Column]:
         return {ORIENTED_BOX.field: building.floats(sheet.vectors(key, 5))}
     box_format = stated or ("xywh" if key.startswith("bbox") else "xyxy")
     return building.box_columns(read_boxes(sheet.vectors(key, 4), len(sheet), box_format))
-
-
-def _stated_format(role: Role, options: ReadOptions) -> BoxFormat | None:
-    """The `box_format` of a model's arrays says nothing of a table of ground truth beside them."""
-    if role is Role.TRUTH and options.target_box_format is None and options.role is Role.TRUTH:
-        return None
-    return options.stated_box_format(role is Role.TRUTH)
 
 
 def _from_columns(sheet: Sheet, stated: BoxFormat | None) -> dict[str, Column]:
@@ -105,8 +99,8 @@ def _own_fields(sheet: Sheet, options: ReadOptions) -> dict[str, Column]:
     """Read what only ground truth has. An empty flag is not set."""
     fields = {}
     if "area" in sheet:
-        areas = sheet.numbers("area", empty=-1)
-        fields["area"] = building.floats(areas)._replace(kinds=building.floats(areas).kinds * ~sheet.is_missing("area"))
+        areas = building.floats(sheet.numbers("area", empty=0))
+        fields["area"] = areas._replace(kinds=areas.kinds * ~sheet.is_missing("area"))
     for field in dict.fromkeys([*_FLAGS, *options.annotation_fields]):
         if plain(field) in sheet:
             try:
@@ -114,26 +108,33 @@ def _own_fields(sheet: Sheet, options: ReadOptions) -> dict[str, Column]:
             except InputError:
                 if field in options.annotation_fields:  # Any other may be a word, such as "partly".
                     raise
-    if "id" in sheet and (sheet.is_text or sheet.cells("id").dtype.kind in "iuO"):
-        with contextlib.suppress(InputError):
+    if "id" in sheet and (sheet.is_text or sheet.cells("id").dtype.kind != "f"):
+        with contextlib.suppress(InputError):  # Ids that are not distinct whole numbers are not the objects' own.
             ids = building.flags(sheet.numbers("id"))
             if ids.is_distinct() and (ids.values % 1 == 0).all() and (abs(ids.values) < 2**53).all():
                 fields["id"] = ids
     return fields
 
 
-def _other_values(sheet: Sheet, key: str) -> list[Any]:
-    """Read a column that no evaluation needs, so that a conversion can keep it."""
-    words = sheet.words(key)
-    if all(
-        word in (None, "") or word.startswith(("[", "{")) for word in words if word is None or isinstance(word, str)
-    ):
-        with contextlib.suppress(InputError):
-            words = sheet.objects(key)
-    elif sheet.is_text and not any(word[:1] == "0" and word[1:2].isdigit() for word in words):
-        with contextlib.suppress(InputError):
-            numbers = sheet.numbers(key, empty=0).tolist()
-            words = [
-                word and (int(value) if value % 1 == 0 else value) for word, value in zip(words, numbers, strict=True)
-            ]
-    return [word if isinstance(word, _PLAIN_VALUES) and word != "" else None for word in words]
+def _other_fields(sheet: Sheet, known: set[str]) -> dict[str, Column]:
+    """Read the columns that no evaluation needs, so that a conversion can keep them."""
+    fields = {}
+    for key, heading in sheet.headings.items():
+        is_index = not key or key.startswith("unnamed")  # pandas saves one.
+        if not is_index and key not in known:
+            values = [value if isinstance(value, _PLAIN_VALUES) else None for value in _values(sheet, key)]
+            fields |= building.columns_of([{str(heading): value} for value in values])
+    return fields
+
+
+def _values(sheet: Sheet, key: str) -> list[Any]:
+    """Read JSON as what it spells, and a CSV's digits as numbers, unless they begin with 0."""
+    words = [None if isinstance(word, str) and not word else word for word in sheet.words(key)]
+    texts = [word for word in words if isinstance(word, str)]
+    with contextlib.suppress(InputError):
+        if all(text.startswith(("[", "{")) for text in texts):
+            return sheet.objects(key)
+        if sheet.is_text and not any(re.match(r"0\d", text) for text in texts):
+            numbers = [int(number) if number % 1 == 0 else number for number in sheet.numbers(key, empty=0).tolist()]
+            return [None if word is None else number for word, number in zip(words, numbers, strict=True)]
+    return words

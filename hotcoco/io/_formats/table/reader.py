@@ -17,7 +17,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Format, Layout, chosen_split
 from hotcoco.io._formats import building, drawn, is_path
-from hotcoco.io._formats.label_folders import split_in_name
+from hotcoco.io._formats.label_folders import require_own_split
 from hotcoco.io._formats.open_images import has_own_columns as is_open_images
 from hotcoco.io._formats.table import columns
 from hotcoco.io._formats.table.writer import HOLDS, files_of
@@ -42,16 +42,16 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
         splits = {name: path for name in folders_in(source) if (path := _table_in(os.path.join(source, name)))}
         if (path := _table_in(source)) is None and splits:
             split = chosen_split(source, splits, wanted)
-            return Layout(source, None, [splits[split]], split=split, other_splits=tuple(splits.keys() - {split}))
+            return Layout(
+                source, None, [splits[split]], split=split, other_splits=tuple(name for name in splits if name != split)
+            )
     else:
         path = os.fsdecode(source)
         if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
             return None
     if path is None:
         return None
-    if wanted is not None:
-        own = split_in_name(path) or split_in_name(os.path.dirname(os.path.abspath(path)))
-        chosen_split(source, [own] if own else [], wanted)
+    require_own_split(path, wanted)
     return Layout(source, labels=[path])
 
 
@@ -192,14 +192,21 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
         return classes, dict(enumerate(sheet.class_names[key]))
     first = sheet.take(np.unique(classes.codes, return_index=True)[1])
     for name_key in ALIASES["class name"]:
-        names = first.words(name_key) if name_key in sheet and name_key != key else [None]
-        if all(isinstance(name, str) and name for name in names) and (
-            not sheet.is_text or "name" in name_key or not all(map(str.isdecimal, names))
-        ):
-            return classes, dict(zip(classes.ids, names, strict=True))
+        if name_key != key and _holds_names(first, name_key):
+            return classes, dict(zip(classes.ids, first.words(name_key), strict=True))
     if classes.ids and all(isinstance(each, str) for each in classes.ids):
         return classes.renamed(composed), None
     return classes, {}
+
+
+def _holds_names(sheet: Sheet, key: str) -> bool:
+    """In a CSV, a column of digits holds names only if its heading says so."""
+    if key not in sheet:
+        return False
+    words = sheet.words(key)
+    if not all(isinstance(word, str) and word for word in words):
+        return False
+    return not sheet.is_text or key not in ALIASES["class id"] or not all(map(str.isdecimal, words))
 
 
 FORMAT = Format(find, read, files_of, ("split", "box_format", "target_box_format"), HOLDS)

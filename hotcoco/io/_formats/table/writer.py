@@ -71,7 +71,7 @@ def _class_cells(export: Export) -> dict[Any, Record]:
 def _field_cells(export: Export, row: int) -> Record:
     """Give a row's other shapes and fields. Dicts are JSON, since Parquet would give each the keys of all."""
     record = export.records[row]
-    cells = {}
+    cells: Record = {}
     for kind in export.shapes.kinds[row]:
         if kind is ORIENTED_BOX:
             cells[kind.field] = export.shapes.quadrilateral(row).ravel().tolist()

@@ -149,7 +149,8 @@ def _inset(corners: Floats) -> Floats:
     """
     leaving = np.sign(np.roll(corners, -1, axis=0) - corners)
     both = leaving + np.roll(leaving, 1, axis=0)
-    return corners + 0.25 * both[:, ::-1] * [-1, 1]
+    inset: Floats = corners + 0.25 * both[:, ::-1] * [-1, 1]
+    return inset
 
 
 def _are_fractions(values: list[float]) -> bool:

@@ -42,7 +42,7 @@ def read_sheet(path: FilePath) -> Sheet:
     if is_parquet:
         return _of_parquet(path)
     text = _decoded(read_bytes(path), name_of(path))
-    if re.match(r"\s*\{", text):
+    if re.match(r"\s*\{", text) or name_of(path).lower().endswith((".jsonl", ".jsonl.gz")):
         return _of_json_lines(name_of(path), text)
     return sheet_of_text(name_of(path), text, find_header(text))
 
