@@ -350,3 +350,13 @@ def test_a_pickle_made_by_pycocotools_loads_as_ours():
     assert (type(ours), type(ours.cocoGt)) == (OURS.COCOeval, OURS.COCO)
     assert_identical(finish(theirs), finish(ours))
     assert_identical(everything(theirs), everything(ours))
+
+
+@same_in_both
+def test_no_thresholds(lib):
+    case = fixed_case()
+    gt = from_dataset(lib, copy.deepcopy(case.dataset))
+    ev = lib.COCOeval(gt, gt.loadRes(copy.deepcopy(case.results)), "bbox")
+    ev.params.iouThrs = np.array([])
+    ev.evaluate()
+    return ev.evalImgs

@@ -90,7 +90,8 @@ def run(dialect: Dialect) -> bool:
     """Do the rest of `evaluate` after `prepare`, or else change nothing and give False."""
     evaluator, params = dialect.evaluator, dialect.params
     cells = unmaterialized(evaluator, "_gts", BatchCells)
-    if cells is None or not len(params.areaRng) or is_overridden(evaluator, "_prepare", "computeIoU", "evaluateImg"):
+    has_lanes = len(params.areaRng) and len(params.iouThrs)
+    if cells is None or not has_lanes or is_overridden(evaluator, "_prepare", "computeIoU", "evaluateImg"):
         return False
     request, gts, dts = cells.request, cells.gts, cells.dts
     ious = {key: one_cell.overlaps(gts[key], dts[key], evaluator, one_cell.OWN_IOU) for key in gts if key in dts}

@@ -124,7 +124,8 @@ cdef class _CellMatcher:
     cdef int set_up(self, iou_thrs, list area_ranges, max_det, default_area, context) except -1:
         self.thresholds, self.area_ranges = _as_float64(iou_thrs, 1), area_ranges
         self.max_det, self.default_area, self.context = max_det, default_area, context
-        cdef size_t area, lane, count = cnp.PyArray_DIM(self.thresholds, 0)
+        # Without a threshold, a range still needs a lane, which says what ground truths it ignores.
+        cdef size_t area, lane, count = max(cnp.PyArray_DIM(self.thresholds, 0), 1)
         self.words = word_count(count * len(area_ranges))
         self.bounds.clear()
         self.range_lanes.assign(len(area_ranges) * self.words, 0)
@@ -212,7 +213,7 @@ cdef class _CellMatcher:
         self._read_detections(ranked, dt_ids, scores)
         self.matcher.pairs.clear()
         cdef cnp.ndarray sim = similarity_matrix(ious, num_dt, num_gt)
-        if sim is not None:
+        if sim is not None and cnp.PyArray_DIM(self.thresholds, 0):
             self._match(sim)
         cdef Outcome outcome = Outcome(
             cnp.PyArray_DIM(self.thresholds, 0), num_dt, num_gt, self.dt_ids.data(), self.gt_ids.data(),

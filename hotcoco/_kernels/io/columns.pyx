@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
+from hotcoco._kernels.common.lengths cimport require_fit, require_indices
 from hotcoco._kernels.common.pages cimport take_pages
 
 import numpy as np
@@ -99,8 +100,13 @@ def flag_listed(const int32_t[:] groups, const int32_t[:] members, const int64_t
     cdef uint8_t[::1] flags = np.empty(groups.shape[0], np.uint8)
     cdef int32_t[::1] latest_group = np.full(num_members, -1, np.int32)
     cdef Py_ssize_t row, at
+    require_fit(members.shape[0] == groups.shape[0] and starts[starts.shape[0] - 1] <= listed.shape[0])
+    require_indices(&listed[0], listed.shape[0], num_members)
     with nogil:
         for row in range(groups.shape[0]):
+            if not (0 <= groups[row] < starts.shape[0] - 1 and 0 <= members[row] < num_members):
+                with gil:
+                    require_fit(False)
             if row == 0 or groups[row] != groups[row - 1]:
                 for at in range(starts[groups[row]], starts[groups[row] + 1]):
                     latest_group[listed[at]] = groups[row]

@@ -8,6 +8,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t
 
+from hotcoco._kernels.common.lengths cimport require_fit
 from hotcoco._kernels.common.pyobjects cimport allow_interrupt, own_key, prefetch_records
 from hotcoco._kernels.common.untracking cimport untracked_if_plain
 
@@ -124,6 +125,7 @@ def keypoint_boxes(const double[:, ::1] keypoints):
     cdef double[:, ::1] boxes = np.empty((keypoints.shape[0], 4))
     cdef Py_ssize_t row, axis, i
     cdef double value, low, high
+    require_fit(keypoints.shape[1] >= 2)
     with nogil:
         for row in range(keypoints.shape[0]):
             for axis in range(2):

@@ -6,7 +6,8 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.pages cimport take_pages
-from hotcoco._kernels.matching.cells cimport Layout, layout_of
+from hotcoco._kernels.common.lengths cimport require_fit
+from hotcoco._kernels.matching.cells cimport Layout, layout_of, require_rows
 from hotcoco._kernels.common.cpu cimport prefetch
 from hotcoco._kernels.matching.greedy cimport (
     LANES_PER_WORD, Cell, Lanes, Matcher, MatchRule, Pair, lanes_of, match_cell,
@@ -84,6 +85,10 @@ def match_cells(piece, gt, dt, const double[::1] sim, MatchRule rule, bint ids_m
     cdef Matcher matcher
     cdef Lanes lanes
     cdef Cell cell
+    require_rows(layout, num_cells, min(len(gt_area), len(gt_ignore)), min(len(dt_area), len(dt_score), len(dt_ignore)))
+    require_fit(not ids_mark_matches or (len(gt_id) == len(gt_area) and len(dt_id) == len(dt_area)))
+    require_fit(first_dt + num_dt <= len(score) and first_gt + layout.gt_start[num_cells] <= len(crowd))
+    require_fit(len(sim) >= layout.pair_start[num_cells])
     with nogil:
         gt_ignored.resize(layout.gt_start[num_cells])
         take_pages(&score[first_dt], 8 * num_dt)
