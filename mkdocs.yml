@@ -60,6 +60,7 @@ nav:
       - ci.md
   - Switch to hotcoco:
       - migrating.md
+      - parity.md
       - frameworks.md
       - torchmetrics.md
       - compatibility.md

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from hotcoco import InputError
 from hotcoco.testing import assert_same
 from tests.support.faults import search_path_with
 from tests.support.programs import HOME, output, python, write
+from tests.support.snippets import blocks_of
 
 GT, BOXES, MASKS = (str(HOME / f"examples/{name}.json") for name in ("instances", "boxes", "masks"))
 NO_PYCOCOTOOLS = """
@@ -214,3 +216,12 @@ def test_a_library_in_the_place_of_pycocotools_is_no_reference():
 
     with pytest.raises(ImportError, match="resolves to faster_coco_eval"):
         assert_same(replaced)
+
+
+def test_the_manuals_test_file_can_be_pasted(tmp_path):
+    [source] = [block.code for block in blocks_of(HOME / "docs/parity.md") if "def test_" in block.code]
+    write(tmp_path / "test_parity.py", source)
+    shutil.copytree(HOME / "examples", tmp_path / "examples")
+    command = "-m", "pytest", "-q", "-p", "no:hypothesispytest", "test_parity.py"
+    assert "2 passed" in output(*command, cwd=tmp_path, variables={"HOTCOCO_RECORD": "1"})
+    assert sorted(path.name for path in (tmp_path / "answers").iterdir()) == ["masks.json", "scores.json"]
