@@ -23,6 +23,7 @@ WORKLOADS: dict[str, tuple[Callable[[Path, int, np.random.Generator], None], str
     "panoptic": (panoptic.write, "panoptic_pred.json"),
     "semantic": (semantic.write, "semantic_classes.json"),
     "mot": (tracking.write, f"mot/tracker/walk-{len(tracking.SEQUENCES):02d}.txt"),
+    "mots": (partial(tracking.write, masks=True), f"mots/tracker/walk-{len(tracking.MASK_SEQUENCES):02d}.txt"),
     "protocols": (protocols.write, "obb_dt.json"),
     "yolo": (yolo.write, "yolo.names"),
     "tenfold": (scaling.write_tenfold, "tenfold_dt.json"),

@@ -232,11 +232,12 @@ def compare(track: Track) -> Iterator[Row]:
     yield Row("`compare`, 1,000 resamples", ours, peers, {})
 
 
-def tracking(track: Track) -> Iterator[Row]:
+def tracking(track: Track, workload: str = "mot", benchmark: str = "MOT17") -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
-    arguments = ["-m", "benchmarks.race_tracking", str(track.work / "mot"), "--json", f"--repeats={track.runs}"]
+    arguments = ["-m", "benchmarks.race_tracking", str(track.work / workload), "--json", f"--repeats={track.runs}"]
+    arguments += ["--benchmark", benchmark]
     seconds = Entrant(OURS, sys.executable, arguments, sees_source=True).run()
-    yield Row("tracking, MOT17", Timing(seconds["hotcoco"]), {"TrackEval": Timing(seconds["trackeval"])}, {})
+    yield Row(f"tracking, {benchmark}", Timing(seconds["hotcoco"]), {"TrackEval": Timing(seconds["trackeval"])}, {})
 
 
 def kernels(track: Track) -> Iterator[Row]:
@@ -317,6 +318,7 @@ RACES = {
     **{key: Race("protocols", partial(other_protocol, key, *names)) for key, names in _OTHER_PROTOCOLS.items()},
     "yolo": Race("yolo", yolo),
     "tracking": Race("mot", tracking),
+    "tracking-masks": Race("mots", lambda track: tracking(track, "mots", "MOTS")),
     "kernels": Race(None, kernels),
     "crowded": Race("crowded", partial(coco, "crowded", "files", FASTEST, name="bbox, 10,000 objects in one image")),
     "tenfold": Race("tenfold", tenfold),

@@ -1,8 +1,9 @@
-"""Synthetic tracks in MOT17's format, about the size of its training set.
+"""Synthetic tracks in the formats of MOT17 and of MOTS, each about the size of its training set.
 
 Pedestrians walk among distractors, and the tracker jitters, misses, switches ids and sees ghosts.
 """
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from hotcoco import mask, rle
+
 # Each sequence's frames, and roughly how many objects a frame holds.
 SEQUENCES = [(600, 50), (1050, 90), (837, 10), (525, 20), (654, 27), (900, 12), (750, 27)]
+MASK_SEQUENCES = [(600, 14), (837, 8), (525, 10), (900, 10)]
+IMAGE_SIZE = (1080, 1920)
 PEDESTRIAN = 1
 OTHER_CLASSES = [2, 3, 6, 7, 8, 9, 12]
 
@@ -55,13 +60,34 @@ def sequence(num_frames: int, crowding: int, rng: Generator) -> tuple[str, str]:
     return "".join(truths), "".join(lines)
 
 
-def write(out: Path, num_images: int, rng: Generator) -> None:
+def as_masks(text: str) -> str:
+    """Turn each box into an ellipse, less those before it in its frame. Distractors become a frame's ignored region."""
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    outline = (1 + np.column_stack([np.cos(angles), np.sin(angles)])) / 2
+    frames: dict[int, dict[int, Any]] = defaultdict(dict)
+    for frame, track, x, y, width, height, _, kind in np.loadtxt(text.splitlines(), delimiter=",", usecols=range(8)):
+        masks = frames[int(frame)]
+        shape = rle.from_polygons([(outline * [width, height] + [x, y]).ravel()], IMAGE_SIZE)
+        if masks:
+            shape = rle.subtract(shape, mask.merge(list(masks.values())))
+        masks.setdefault(0 if kind in OTHER_CLASSES else int(track), shape)
+    return "".join(
+        f"{frame} {track} {2 if track else 10} {IMAGE_SIZE[0]} {IMAGE_SIZE[1]} {shape['counts']}\n"
+        for frame, masks in frames.items()
+        for track, shape in masks.items()
+    )
+
+
+def write(out: Path, num_images: int, rng: Generator, *, masks: bool = False) -> None:
     """The sequences have their full length at 5000 images."""
-    (out / "mot/tracker").mkdir(parents=True, exist_ok=True)
-    for number, (length, crowding) in enumerate(SEQUENCES, start=1):
+    out /= "mots" if masks else "mot"
+    (out / "tracker").mkdir(parents=True, exist_ok=True)
+    for number, (length, crowding) in enumerate(MASK_SEQUENCES if masks else SEQUENCES, start=1):
         name, num_frames = f"walk-{number:02d}", max(length * num_images // 5000, 20)
         truths, tracks = sequence(num_frames, crowding, rng)
-        (out / f"mot/gt/{name}/gt").mkdir(parents=True, exist_ok=True)
-        (out / f"mot/gt/{name}/gt/gt.txt").write_text(truths)
-        (out / f"mot/gt/{name}/seqinfo.ini").write_text(f"[Sequence]\nname={name}\nseqLength={num_frames}\n")
-        (out / f"mot/tracker/{name}.txt").write_text(tracks)
+        if masks:
+            truths, tracks = as_masks(truths), as_masks(tracks)
+        (out / f"gt/{name}/gt").mkdir(parents=True, exist_ok=True)
+        (out / f"gt/{name}/gt/gt.txt").write_text(truths)
+        (out / f"gt/{name}/seqinfo.ini").write_text(f"[Sequence]\nname={name}\nseqLength={num_frames}\n")
+        (out / f"tracker/{name}.txt").write_text(tracks)

@@ -5,12 +5,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco import mask
 from hotcoco._kernels.tracking.distractors import on_distractors
 from hotcoco._utils.errors import InputError
-from hotcoco.primitives import mask_iou
 from hotcoco.tracking._rows import CLASS, FRAME, MARK, Rows
-from hotcoco.tracking._sides import Side, overlaps_of, shared_frames
+from hotcoco.tracking._sides import Side, covered_shares, overlaps_of
 
 _PEDESTRIAN = 1
 _CLASSES = range(1, 14)
@@ -43,9 +41,9 @@ def preprocess(gt: Rows, tracker: Rows, benchmark: str, by_class: bool, stop: by
     """Give the rows that the benchmark scores."""
     truth, tracked = Side.of(gt.table, gt.masks), Side.of(tracker.table, tracker.masks)
     if benchmark == "MOTS":
-        for rows in gt, tracker:
-            _require_disjoint(rows)
-        return _without_ignored_regions(truth, tracked, by_class)
+        _require_disjoint(gt, truth, stop)
+        _require_disjoint(tracker, tracked, stop)
+        return _without_ignored_regions(truth, tracked, by_class, stop)
     if not by_class:
         tracker.refuse(
             np.trunc(tracker.column(CLASS)) > _PEDESTRIAN,  # TrackEval cuts classes and marks to integers.
@@ -64,29 +62,19 @@ def preprocess(gt: Rows, tracker: Rows, benchmark: str, by_class: bool, stop: by
     return truth.where(counts[truth.order]), tracked
 
 
-def _require_disjoint(rows: Rows) -> None:
-    if not rows.masks:
-        return
-    side = Side.of(rows.table, rows.masks)
-    for places, _ in shared_frames(side, side):
-        masks = side.masks_at(places)
-        overlapping = np.tril(mask_iou(masks, masks), -1).any(axis=1)
-        if overlapping.any():
-            row = side.order[places][overlapping.argmax()]
-            frame = rows.column(FRAME)[row]
-            raise InputError(f"{rows.locate(row)}: the mask overlaps another of frame {frame:.0f}, which MOTS forbids")
+def _require_disjoint(rows: Rows, side: Side, stop: bytearray) -> None:
+    is_shared = np.empty(len(rows.table), bool)
+    is_shared[side.order] = covered_shares(side, side, stop) > 1  # Each mask covers itself.
+    rows.refuse(is_shared, FRAME, "the mask overlaps another of frame {}, which MOTS forbids")
 
 
-def _without_ignored_regions(gt: Side, tracker: Side, by_class: bool) -> tuple[Side, Side]:
+def _without_ignored_regions(gt: Side, tracker: Side, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
     """Drop the tracked masks that lie mostly in a region. Since masks are disjoint, none of these has a match."""
     is_region = gt.column(CLASS) == _MOTS_IGNORED_REGION
     regions, gt = gt.where(is_region), gt.where(~is_region)
     if not by_class:
         gt, tracker = (side.where(side.column(CLASS) == _MOTS_PEDESTRIAN) for side in (gt, tracker))
-    is_ignored = np.zeros(len(tracker.order), bool)
-    for own, places in shared_frames(regions, tracker):
-        shares = mask_iou(tracker.masks_at(places), [mask.merge(regions.masks_at(own))], [True])
-        is_ignored[places] = shares[:, 0] > 0.5 + np.finfo(float).eps
+    is_ignored = covered_shares(regions, tracker, stop) > 0.5 + np.finfo(float).eps
     return gt, tracker.where(~is_ignored)
 
 

@@ -83,7 +83,7 @@ _CENTRES = "the boxes match if x and y are their centres. Write the top left cor
 
 def _misread_rows(scored: Scored) -> str | None:
     """Try other readings of a sample of frames, for a sequence in which little matches."""
-    if scored.mostly_match or scored.gt.masks:
+    if scored.mostly_match or scored.gt.masks is not None:
         return None
     frames = distinct(scored.tracker.column(FRAME))
     frames = frames[:: 1 + max(len(scored.gt.order), len(scored.tracker.order)) // _SAMPLE]

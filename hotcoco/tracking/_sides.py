@@ -1,15 +1,16 @@
 """The rows that are scored, frame by frame, and how those of the two sides overlap."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._core.cells import Cells
+from hotcoco._kernels.geometry.similarity import mask_similarities
+from hotcoco._kernels.masks.masks import Masks
 from hotcoco._kernels.tracking.frames import Overlaps, Tracks
 from hotcoco.mask import RLE
-from hotcoco.primitives import mask_iou
 from hotcoco.tracking._frames import number_ids
 from hotcoco.tracking._rows import BOX, FRAME, ID
 
@@ -19,21 +20,17 @@ class Side(NamedTuple):
 
     table: NDArray[np.float64]
     order: NDArray[np.intp]
-    masks: Sequence[RLE] | None  # One for each row of the table.
+    masks: Masks | None  # One for each row of the table.
 
     @classmethod
     def of(cls, table: NDArray[np.float64], masks: Sequence[RLE] | None = None) -> "Side":
-        return cls(table, np.argsort(table[:, FRAME], kind="stable"), masks)
+        return cls(table, np.argsort(table[:, FRAME], kind="stable"), Masks.of_rles(masks) if masks else None)
 
     def column(self, index: int | slice) -> NDArray[np.float64]:
         return self.table[:, index].take(self.order, axis=0)
 
     def where(self, keep: NDArray[np.bool_]) -> "Side":
         return self._replace(order=self.order[keep])
-
-    def masks_at(self, places: slice) -> list[RLE]:
-        assert self.masks is not None
-        return [self.masks[row] for row in self.order[places].tolist()]
 
 
 def tracks_of(gt: Side, tracker: Side, stop: bytearray) -> Tracks:
@@ -44,16 +41,32 @@ def overlaps_of(gt: Side, tracker: Side, stop: bytearray) -> Overlaps:
     starts = _frame_starts(gt, tracker)
     if gt.masks is None or tracker.masks is None:
         return Overlaps.of_boxes(*starts, gt.column(BOX), tracker.column(BOX), stop)
-    matrices = [mask_iou(gt.masks_at(own), tracker.masks_at(other)) for own, other in shared_frames(gt, tracker)]
+    cells, ious = _mask_ious(gt, tracker, stop, as_regions=False)
+    matrices = [matrix for matrix in np.split(ious, cells.pair_start[1:-1]) if len(matrix)]
     return Overlaps.of_matrices(*starts, matrices, stop)
 
 
-def shared_frames(gt: Side, tracker: Side) -> Iterator[tuple[slice, slice]]:
-    """Yield each side's places in each frame in which both have rows."""
-    gt_frames, tracker_frames = (itertools.pairwise(starts.tolist()) for starts in _frame_starts(gt, tracker))
-    for (gt_start, gt_end), (start, end) in zip(gt_frames, tracker_frames, strict=True):
-        if gt_start < gt_end and start < end:
-            yield slice(gt_start, gt_end), slice(start, end)
+def covered_shares(regions: Side, side: Side, stop: bytearray) -> NDArray[np.float64]:
+    """Add up the shares of each mask of a side that the regions of its frame cover."""
+    if regions.masks is None or side.masks is None:
+        return np.zeros(len(side.order))
+    cells, shares = _mask_ious(regions, side, stop, as_regions=True)
+    pairs = np.flatnonzero(shares)
+    _, places = cells.members_of(pairs)
+    return np.bincount(places, shares[pairs], len(side.order)).astype(np.float64)
+
+
+def _mask_ious(gt: Side, tracker: Side, stop: bytearray, *, as_regions: bool) -> tuple[Cells, NDArray[np.float64]]:
+    """Compare masks as the engine does, with a cell for each frame. A region is compared as a crowd is."""
+    assert gt.masks is not None and tracker.masks is not None
+    gt_start, dt_start = (starts.astype(np.int64) for starts in _frame_starts(gt, tracker))
+    pair_start = np.append(0, np.cumsum(np.diff(gt_start) * np.diff(dt_start)))
+    frames = np.arange(len(gt_start) - 1, dtype=np.int32)
+    rows = gt.order.astype(np.int32), tracker.order.astype(np.int32)
+    cells = Cells(np.zeros_like(frames), frames, gt_start, dt_start, pair_start, *rows, 1)
+    ious = np.empty(pair_start[-1])
+    mask_similarities(cells, gt.masks, tracker.masks, np.full(len(gt.order), as_regions), 0, ious, stop)
+    return cells, ious
 
 
 def _frame_starts(gt: Side, tracker: Side) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

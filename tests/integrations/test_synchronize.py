@@ -1,4 +1,4 @@
-"""`StreamingEval.synchronize` under torchrun, with three ranks on gloo."""
+"""`synchronize` under torchrun, with three ranks on gloo."""
 
 import pickle
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 from torch.utils.data import DistributedSampler
 
 from hotcoco import StreamingEval, evaluate
+from tests.support.families import FAMILIES
 from tests.support.programs import output
 from tests.support.streams import EXAMPLES, assert_same_result, example, fed, pairs_of
 
@@ -68,6 +69,12 @@ def test_the_samplers_padding_counts_once(ranks):
     assert sum(map(len, SITUATIONS["sampler"][1][0][1])) > len(MASK_PAIRS)
     for seen in ranks:
         assert_same_result(evaluate(*example("segm"), "segm"), seen["sampler"][0])
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_family_gives_every_rank_the_result_of_one_pass(ranks, name):
+    expected = FAMILIES[name].in_one_pass().to_dict()
+    assert [seen[name].to_dict() for seen in ranks] == [expected] * 3
 
 
 def test_no_rank_has_images(ranks):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hotcoco import InputError, mask, tracking
+from hotcoco import HotcocoWarning, InputError, mask, tracking
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -45,7 +45,7 @@ def test_by_class_the_regions_are_no_class(scored):
     ("line", "message"),
     [
         (row(2, 8, 2, 0, 4, width=21), r"the mask has the size \[30, 21\], but another of frame 2 has \[30, 20\]"),
-        (row(1, 8, 2, 2, 6), "the mask overlaps another of frame 1"),
+        (row(2, 8, 2, 2, 6) + "\n" + row(2, 9, 2, 5, 7), "the mask overlaps another of frame 2"),
         (row(2, 8, 2, 0, 4)[:-2], ""),
         ("2,8,0,0,4,30", "a row of MOTS has"),
     ],
@@ -53,6 +53,11 @@ def test_by_class_the_regions_are_no_class(scored):
 def test_a_bad_mask_is_named(scored, line, message):
     with pytest.raises(InputError, match=f"hall.txt, line 2: {message}"):
         scored([row(1, 7, 2, 0, 3), line])
+
+
+def test_a_tracker_without_masks_misses_all(scored):
+    with pytest.warns(HotcocoWarning, match="has no rows"):
+        assert scored([]).stats["CLR_FN"] == 2
 
 
 def test_masks_are_not_scored_by_the_rules_for_boxes(scored):
