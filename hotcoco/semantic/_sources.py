@@ -1,9 +1,7 @@
 """Pairing the two sides' label maps, and counting the pixels of each pair of labels."""
 
-import errno
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +13,7 @@ from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
+from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.png import Png, read_pair
 from hotcoco.semantic._labels import OVERLAP
 
@@ -118,25 +117,14 @@ def _pair_folders(gt: FilePath, pred: FilePath, gt_suffix: str, pred_suffix: str
 
 def _files(folder: FilePath, suffix: str) -> dict[str, str]:
     """Find the files at any depth that have the suffix, by their relative paths without it. Hidden ones are skipped."""
-    if not os.path.exists(folder):
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(folder))
-    if not os.path.isdir(folder):
+    if os.path.isfile(folder):
         raise InputError(f"{os.fspath(folder)} is a file, but the other side is a folder: pass two of a kind")
     ending = suffix.lower().removesuffix(".png") + ".png"
-    files = {}
-    for parent, subfolders, names in os.walk(folder, onerror=_raise):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        relative = Path(parent).relative_to(folder).as_posix()
-        for name in sorted(names):
-            if name.lower().endswith(ending) and not name.startswith("."):
-                files[f"{relative}/{name[: -len(ending)]}"] = os.path.join(parent, name)
+    paths = files_in(folder, (ending,), recursive=True)
+    files = {os.path.relpath(path, folder)[: -len(ending)]: path for path in paths}
     if not files:
         raise InputError(f"{os.fspath(folder)} holds no file whose name ends in {ending}")
     return files
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 def count_labels(pair: Pair, ignore_index: int | None) -> Counted:

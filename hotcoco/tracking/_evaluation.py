@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._formats import mot
 from hotcoco.tracking._benchmarks import BENCHMARKS, benchmark_named_by
 from hotcoco.tracking._result import TrackingResult
@@ -63,6 +64,7 @@ def evaluate(
     chosen = None if classes is None else _read_classes(classes)
     by_class = by_class or chosen is not None
     inputs = find_sequences(gt, tracker, sequences)
+    note_inputs([source.file for each in inputs for source in (each.gt, each.tracker) if source.file])
     readers = {each.name: functools.partial(_read, each, benchmark, by_class) for each in inputs}
     return score_videos(readers, by_class=by_class, classes=chosen)
 

@@ -9,6 +9,7 @@ import json
 
 from hotcoco import StreamingEval, evaluate, semantic, tracking
 from hotcoco.panoptic import PanopticEval
+from tests.support.families import FAMILIES
 from tests.support.streams import EXAMPLES, example, fed, pairs_of
 
 GEOMETRIES_OF = {"coco": ("bbox", "segm", "keypoints"), "voc": ("bbox", "segm", "keypoints"), "lvis": ("bbox", "segm")}
@@ -71,11 +72,15 @@ def everything():
     panoptic.evaluate()
     yield ("panoptic",), panoptic
     yield ("tracking",), tracking.evaluate("examples/tracking/gt", "examples/tracking/tracker")
+    for name, family in FAMILIES.items():
+        evaluator = family.make()
+        family.feed(evaluator, list(range(STREAMED_IMAGES)))
+        yield ("evaluator", name), evaluator
 
 
 def contents(kind, stored):
     """What an object reports, in plain types."""
-    result = stored.compute() if kind == "streaming" else stored
+    result = stored.compute() if kind in ("streaming", "evaluator") else stored
     document = result.to_dict()
     document.pop("version", None)
     reported = {"text": str(result), "stats": dict(result.stats), "document": document}

@@ -69,3 +69,11 @@ def test_the_command_writes_a_table(tmp_path, capsys):
     capsys.readouterr()
     assert main([*command, str(tmp_path / "events.doc")]) == 2
     assert capsys.readouterr().out == ""
+
+
+def test_the_events_do_not_replace_an_input(tmp_path):
+    for side in ("gt", "tracker"):
+        (tmp_path / f"{side}.csv").write_text("1,1,0,0,5,5\n")
+    files = [str(tmp_path / f"{side}.csv") for side in ("gt", "tracker")]
+    assert [main(["track", *files, "--events", file]) for file in files] == [2, 2]
+    assert (tmp_path / "tracker.csv").read_text() == "1,1,0,0,5,5\n"
