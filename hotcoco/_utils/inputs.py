@@ -46,7 +46,7 @@ def _note(found: list[_Paths]) -> None:
 
 
 def tracks_inputs(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
-    """Make each call a piece of work. What it returns remembers the inputs, for a later call that writes it."""
+    """Make each call a piece of work. What it makes remembers the inputs, for a later call that writes it."""
 
     @functools.wraps(function)
     def tracked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Returned:
@@ -58,7 +58,7 @@ def tracks_inputs(function: Callable[_Arguments, _Returned]) -> Callable[_Argume
             returned = function(*args, **kwargs)
         finally:
             _UNDER_WAY.reset(token)
-        _remember(returned, inputs)
+        _remember(args[0] if function.__name__ == "__init__" else returned, inputs)
         return returned
 
     return tracked

@@ -13,6 +13,7 @@ from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._family.evaluator import Evaluator
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.inputs import tracks_inputs
 from hotcoco.io._names import names_by_label
 from hotcoco.io._readers import read_ground_truth, require_read
 from hotcoco.result import Result
@@ -65,6 +66,7 @@ class StreamingEval(Evaluator):
     _ledger: ImageStore
     _gt: KeptGroundTruth | AbsentGroundTruth | None
 
+    @tracks_inputs
     def __init__(
         self,
         iou_type: str | None = None,
@@ -122,6 +124,7 @@ class StreamingEval(Evaluator):
         with self._lock:
             self._ledger.update(images, gt)
 
+    @tracks_inputs
     def compute(self) -> Result:
         """Score the images so far. This changes nothing, so more batches may follow.
 

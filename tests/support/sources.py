@@ -17,7 +17,7 @@ def _is_public(name):
     """Of `hotcoco.cli`, only the package itself is for importing. `hotcoco.torchmetrics` needs its extra."""
     if name == "hotcoco.torchmetrics":
         return importlib.util.find_spec("torchmetrics") is not None
-    return "._" not in name and not name.startswith("hotcoco.cli.")
+    return "._" not in name and not name.startswith("hotcoco.cli.") and not name.endswith(".internal")
 
 
 PUBLIC_MODULES = sorted(filter(_is_public, {module_name(path) for path in SOURCES if path.suffix != ".pxd"}))

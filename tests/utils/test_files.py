@@ -12,6 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import hotcoco
 from hotcoco import InputError, analysis, io, report
@@ -205,12 +206,16 @@ def test_an_input_is_refused_under_any_name(examples, capsys, name):
     os.symlink("gt.json", "link.json")
     os.link("gt.json", "hard.json")
     before, result = contents(), hotcoco.evaluate("gt.json", "dt.json")
+    streamed = hotcoco.StreamingEval(gt="gt.json")
+    streamed.update([{"boxes": [[0, 0, 9, 9]], "scores": [1], "labels": [1]}], [{"image_id": 1}])
     writes = [
         lambda: io.write("gt.json", name, overwrite=True),
         lambda: io.write(io.read("gt.json"), name, overwrite=True),
         lambda: io.write(io.read("dt.json", gt=io.read("gt.json")), name, overwrite=True),
         lambda: report.write({"model": result.subset([1, 2])}, name, resamples=40),
         lambda: analysis.label_issues(result).save(name),
+        lambda: analysis.check("gt.json", "dt.json").label_issues.save(name),
+        lambda: report.write(streamed.compute(), name, resamples=40),
     ]
     for write in writes:
         with pytest.raises(InputError, match="one of the inputs"):
@@ -228,6 +233,25 @@ def test_an_input_inside_a_folder_is_refused(examples):
     assert main(["report", "task", "found", "-o", "task/annotations.xml"]) == 2
     assert main(["convert", "found", "found", "--to", "yolo", "--gt", "gt.json", "--overwrite"]) == 2
     assert contents() == before
+
+
+@posix_only
+def test_a_file_that_came_through_standard_input_is_refused(examples):
+    with open("gt.json", "rb") as source:
+        finished = python("-m", "hotcoco", "convert", "-", "gt.json", "--overwrite", cwd=".", stdin=source)
+    assert "one of the inputs" in finished.stderr
+
+
+@pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
+@pytest.mark.parametrize("format", ["yolo", "voc", "dota"])
+def test_ground_truth_whose_writer_was_killed_is_not_read(examples, format):
+    io.write("gt.json", "set", format)
+    Path("set/images/val").mkdir(parents=True, exist_ok=True)
+    Image.new("1", (8, 8)).save("set/images/val/000001.jpg")
+    labels = next(path for path in Path("set").rglob("*1.*") if path.suffix in (".txt", ".xml"))
+    labels.with_name(files._UNFINISHED).touch()
+    with pytest.raises(InputError, match="incomplete"):
+        io.read("set")
 
 
 def test_a_file_that_was_read_for_something_else_may_be_replaced(examples):

@@ -48,8 +48,7 @@ def open_contents(path: FilePath) -> Iterator[Readable]:
     """Open what `read_bytes` gives, to be read in pieces. It can go back to its start, so a pipe is read whole."""
     with contextlib.ExitStack() as cleanup:
         file: io.BufferedIOBase
-        if path != STANDARD_INPUT:
-            note_inputs([path])
+        note_inputs(["/dev/stdin" if path == STANDARD_INPUT else path])  # The shell may have opened a file as that.
         if can_be_read_again(path):
             file = cleanup.enter_context(open(path, "rb"))
         else:

@@ -97,7 +97,7 @@ def before_drawing(coco: Any, annotation: Mapping[str, Any]) -> State:
 
 
 def _peek(evaluator: Any, name: str) -> Any:
-    lazy_value = unmaterialized(evaluator, name, LazyValue)  # type: ignore[type-abstract]
+    lazy_value = unmaterialized(evaluator, name, LazyValue)
     return getattr(evaluator, name) if lazy_value is None else lazy_value.build()[name]
 
 
