@@ -39,6 +39,13 @@ def encoded_masks(rng):
             yield mask.encode(np.asarray(rng.random((height, 70)) < rng.choice([0.002, 0.5]), order=order))
 
 
+def large_masks(rng):
+    for order in "CF":
+        pixels = np.zeros((1500, 1500), bool, order)
+        pixels[tuple(rng.integers(0, 1500, (2, 5)))] = True
+        yield mask.encode(pixels)
+
+
 def decoded_masks(rng):
     for count in SIZES:
         for longest in (9, 600, 40_000, 2_000_000):
@@ -123,7 +130,7 @@ def digests(**variables):
 
 
 LOOPS = [box_ious, encoded_masks, decoded_masks, label_maps, assignments, tracking_scores, curves]
-LOOPS += [polygons, mask_ious, evaluations]
+LOOPS += [large_masks, polygons, mask_ious, evaluations]
 
 
 def test_the_bits_are_the_same_without_avx2(monkeypatch):
