@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hotcoco import mask, tracking
-from parity.trackeval_reference import largest_difference, metrics, score_classes, score_folders
+from parity.trackeval_reference import largest_difference, metrics, score_classes, score_folders, score_videos
 
 TOLERANCE = 1e-12  # under which counts are equal
 
@@ -104,6 +104,43 @@ def test_real_masks(tmp_path, real_data):
         sides.append(mask_rows(label_maps, lambda _: 2))
     write_sequence(tmp_path, "video", *sides, 12, " ")
     assert 0 < assert_same(tmp_path, "MOTS").stats["HOTA"] < 1
+
+
+def assert_same_videos(folder, dataset, results):
+    by_class = score_videos(folder, dataset, results)
+    result = tracking.evaluate(dataset, results, classes=by_class)
+    for key, expected in by_class.items():
+        assert largest_difference(result.for_class(key), *expected) <= TOLERANCE
+    assert 0 < result.stats["HOTA"] < 1
+
+
+def test_seeded_videos(tmp_path):
+    """Masks overlap, some are empty or null, and a video may lack a class on either side."""
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 9, 12).tolist()
+
+    def segmentation():
+        pixels = np.asfortranarray(rng.random((2, 3)) < 0.6)
+        return {"size": [2, 3], "counts": mask.encode(pixels)["counts"].decode()} if rng.random() < 0.8 else None
+
+    def tracks():
+        return [
+            {"id": number, "video_id": video, "category_id": int(rng.integers(1, 4)), "score": 0.5, "iscrowd": 0}
+            | {"segmentations": [segmentation() for _ in range(lengths[video])], "areas": [1] * lengths[video]}
+            for number, video in enumerate(rng.integers(0, len(lengths), 60).tolist())
+        ]
+
+    videos = [
+        {"id": key, "height": 2, "width": 3, "file_names": [f"v{key}/{frame}.jpg" for frame in range(length)]}
+        for key, length in enumerate(lengths)
+    ]
+    categories = [{"id": key, "name": f"class {key}"} for key in (1, 2, 3)]
+    assert_same_videos(tmp_path, {"videos": videos, "categories": categories, "annotations": tracks()}, tracks())
+
+
+def test_real_videos(tmp_path, real_data):
+    files = (real_data / f"video/sa-co/{name}.json" for name in ("gt", "pred"))
+    assert_same_videos(tmp_path, *(json.loads(file.read_text()) for file in files))
 
 
 def test_real_sequences(real_data):

@@ -70,6 +70,35 @@ def score_classes(folder: Path, gt, tracker, lengths):
     return by_class, fields("COMBINED_SEQ", "cls_comb_cls_av"), fields("COMBINED_SEQ", "cls_comb_det_av")
 
 
+class _CompressedVideos(trackeval.datasets.YouTubeVIS):
+    """TrackEval compresses the ground truth's masks, and fails on those that already are."""
+
+    def _prepare_gt_annotations(self):
+        for track in self.gt_data["annotations"]:
+            track["area"] = 0  # Only track AP reads it.
+
+
+def score_videos(folder: Path, dataset, results):
+    """Files in YouTube-VIS's format. Gives each class's fields as `score_folders` does."""
+    files = {"gt/youtube_vis_val/gt.json": dataset, "trackers/youtube_vis_val/ours/data/results.json": results}
+    for name, contents in files.items():
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(json.dumps(contents))
+    config = {"GT_FOLDER": f"{folder}/gt/", "TRACKERS_FOLDER": f"{folder}/trackers/", "SPLIT_TO_EVAL": "val"}
+    reader = _CompressedVideos(QUIET | config)
+    scorers = [*metrics(), trackeval.metrics.Count()]
+    videos = {name: reader.get_raw_seq_data("ours", name) for name in reader.seq_list}
+    by_class = {}
+    for category in dataset["categories"]:
+        sequences = {}
+        for name, video in videos.items():
+            data = reader.get_preprocessed_seq_data(video, category["name"])
+            sequences[name] = _merged(scorer.eval_sequence(data) for scorer in scorers)
+            del sequences[name]["Frames"]
+        by_class[category["id"]] = sequences, _merged(scorer.combine_sequences(sequences) for scorer in scorers)
+    return by_class
+
+
 def largest_difference(result, sequences, combined):
     """Between a `TrackingResult` and `score_folders`, over every field, threshold and sequence. NaN stays NaN."""
     assert list(result.sequences) == list(sequences)

@@ -16,7 +16,7 @@ _EXAMPLES = """\
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "track", "score a multi-object tracker by HOTA, CLEAR and IDF1", _EXAMPLES)
-    parser.add_argument("gt", metavar="GT", help="a folder of SEQUENCE/gt/gt.txt, or one such file")
+    parser.add_argument("gt", metavar="GT", help="a folder of SEQUENCE/gt/gt.txt, one such file, or YouTube-VIS's JSON")
     parser.add_argument(
         "tracker", metavar="TRACKER", help="a folder of SEQUENCE.txt, one such file, or - for standard input"
     )

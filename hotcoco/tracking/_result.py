@@ -62,6 +62,7 @@ class TrackingResult(Scores):
 
     # Earlier releases' pickles lack these.
     _by_class: Mapping[int, dict[str, Fields]] = {}  # Each class's fields for each sequence.
+    _class_names: Mapping[int, str] = {}
     _are_classes_chosen = True  # If not, a mean is over those that have ground truth.
     _decisions: dict[str, dict[int | None, Decisions]] | None = None
     _truths: list[int] | None = None
@@ -82,7 +83,8 @@ class TrackingResult(Scores):
     def per_class(self) -> list[dict[str, Any]]:
         """A dict for each class: its `id`, `name` and fields over all sequences. Empty unless scored by class."""
         return [
-            {"id": key, "name": str(key), **_over_thresholds(_pooled(scores))} for key, scores in self._by_class.items()
+            {"id": key, "name": self._class_names.get(key, str(key)), **_over_thresholds(_pooled(scores))}
+            for key, scores in self._by_class.items()
         ]
 
     @property
@@ -201,7 +203,7 @@ class TrackingResult(Scores):
 
     def _cells(self) -> Cells:
         if self._by_class:
-            heading, named = "Class", [(str(fields["id"]), fields) for fields in self.per_class]
+            heading, named = "Class", [(fields["name"], fields) for fields in self.per_class]
             named += [("AVERAGE", self.stats), ("POOLED", self.pooled)]
         else:
             heading, named = "Sequence", [*self.sequences.items(), ("COMBINED", self.stats)]

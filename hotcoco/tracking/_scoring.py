@@ -12,7 +12,7 @@ from hotcoco._kernels.tracking.clear import clear_matches
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.parallel import thread_map
 from hotcoco._utils.progress import progress
-from hotcoco.tracking._benchmarks import all_dropped, foreign_classes, fractional_marks, preprocess
+from hotcoco.tracking._benchmarks import BENCHMARKS, all_dropped, foreign_classes, fractional_marks, preprocess
 from hotcoco.tracking._checks import Scored, probable_mistake
 from hotcoco.tracking._clear import clear_fields
 from hotcoco.tracking._combine import score_count
@@ -109,7 +109,8 @@ def _score(video: Video, by_class: bool, classes: list[int] | None, stop: bytear
         "classes": None if dropped else foreign_classes(gt, benchmark),
     }
     num_matches = sum(each["CLR_TP"] for each in fields.values())
-    if mistake := probable_mistake(Scored(truth, tracked, gt.label, tracker.label, num_matches, by_class, stop)):
+    scored = Scored(truth, tracked, gt.label, tracker.label, num_matches, by_class, stop)
+    if benchmark in BENCHMARKS and (mistake := probable_mistake(scored)):  # The checks are for files of rows.
         warnings[mistake[0]] = mistake[1]
     removed = {"gt": len(gt.table) - len(truth.order), "tracker": len(tracker.table) - len(tracked.order)}
     found = {kind: message for kind, message in warnings.items() if message}

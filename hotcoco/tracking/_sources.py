@@ -4,7 +4,7 @@ import errno
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -13,7 +13,7 @@ from hotcoco._utils.files import FilePath
 from hotcoco.io._formats import mot
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of
 
-Input: TypeAlias = FilePath | ArrayLike | Mapping[str, FilePath | ArrayLike]
+Input: TypeAlias = FilePath | ArrayLike | Mapping[str, Any] | list[dict[str, Any]]
 
 _GT_FILE = "gt/gt.txt"
 
@@ -40,9 +40,7 @@ def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> li
     gt_sources, tracker_sources = _both_sides(gt, tracker)
     if not gt_sources:
         raise InputError(f"{_label(gt, 'gt')} holds no sequences (a folder has them as SEQUENCE/{_GT_FILE})")
-    chosen = list(gt_sources if names is None else dict.fromkeys([names] if isinstance(names, str) else names))
-    if not chosen:
-        raise InputError("sequences is empty: pass None to score them all")
+    chosen = chosen_names(names, gt_sources)
     for name in chosen:
         if name not in gt_sources:
             raise InputError(f"the sequence {name!r} has no ground truth: {_absent(gt, 'gt', name, f'/{_GT_FILE}')}")
@@ -54,6 +52,13 @@ def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> li
     if strays := [source.label for name, source in tracker_sources.items() if name not in gt_sources]:
         warn(f"not scored, for lack of ground truth: {', '.join(strays)}")
     return [SequenceInput(name, gt_sources[name], tracker_sources[name]) for name in chosen]
+
+
+def chosen_names(names: Iterable[str] | None, known: Iterable[str]) -> list[str]:
+    chosen = list(known if names is None else dict.fromkeys([names] if isinstance(names, str) else names))
+    if not chosen:
+        raise InputError("sequences is empty: pass None to score them all")
+    return chosen
 
 
 def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str, Source]]:
@@ -82,7 +87,7 @@ def _sources(given: Input, side: str) -> Source | dict[str, Source]:
     return {name: Source(files[name], files[name]) for name in sorted(files)}
 
 
-def _source(content: FilePath | ArrayLike, label: str) -> Source:
+def _source(content: Any, label: str) -> Source:
     if not isinstance(content, str | os.PathLike):
         return Source(label, content)
     if content != STANDARD_INPUT and not os.path.exists(content):
