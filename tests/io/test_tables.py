@@ -126,6 +126,8 @@ def test_hugging_face_s_objects(tmp_path):
         assert [each["name"] for each in read.categories.values()] == ["cat", "traffic light", "unseen"]
     assert len(io.read(truth.select([1]))) == 6
     assert repr(StreamingEval(gt=truth))
+    splits = pytest.importorskip("datasets").DatasetDict(train=truth.select([0]), validation=truth)
+    assert [len(io.read(splits, split=split)) for split in (None, "train")] == [12, 6]
 
 
 def test_box_format_says_what_a_column_of_boxes_holds(tmp_path, capsys):

@@ -30,10 +30,9 @@ def count_losses(export: Export) -> None:
         _count_areas(export, holds)
         _count_images(export, holds)
         _count_classes(export, holds)
-        for key in _lost(
-            [export.header], holds.header if export.dataset.origin.format != export.request.format else None
-        ):
-            export.note(f"the dataset's {key!r} is left out")
+        if export.dataset.origin.format != export.request.format:
+            lost = _lost([export.header], holds.header)
+            export.note(f"the dataset's {_listed(lost)} are left out", len(lost))
 
 
 def _count_shapes(export: Export) -> None:

@@ -64,7 +64,7 @@ class Outlines:
 
     def distance_from_box(self, row: int, kind: ShapeKind) -> float:
         """Say by how many pixels the box that a row states differs from the one around its shape."""
-        if BOX not in self.kinds[row] or _is_turned_by_attribute(self._records[row]):
+        if BOX not in self.kinds[row] or self.kinds[row] == [BOX] or _is_turned_by_attribute(self._records[row]):
             return 0.0
         return float(np.abs(self.extent(row, kind) - self.boxes[row]).max())
 
@@ -107,13 +107,17 @@ class Outlines:
                 return _points(corners, 2)
         if self.mask_is_quadrilateral(row):
             return self.polygons(row)[0]
-        return BOX.outline(self.boxes[[row]]).reshape(4, 2)
+        return np.asarray(self._box_outlines[row])
 
     def mask_is_quadrilateral(self, row: int) -> bool:
         """Say whether a row's mask and its oriented box, if it has one, are the same four points."""
         if self.rle(row) is not None or [len(polygon) for polygon in self.polygons(row)] != [4]:
             return False
         return ORIENTED_BOX not in self.kinds[row] or np.array_equal(self.polygons(row)[0], self.quadrilateral(row))
+
+    @functools.cached_property
+    def _box_outlines(self) -> Floats:
+        return BOX.outline(self.boxes)
 
     @functools.cached_property
     def _oriented_boxes(self) -> Floats:

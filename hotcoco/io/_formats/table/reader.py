@@ -34,6 +34,9 @@ _IN_A_FOLDER = ("_annotations.csv", "metadata.jsonl", "metadata.csv", "metadata.
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
     wanted = None if options.role is Role.PREDICTIONS else options.split
+    if isinstance(source, Mapping):  # Hugging Face's DatasetDict.
+        split = chosen_split("the DatasetDict", list(source), wanted)
+        return Layout(source[split], split=split, other_splits=tuple(name for name in source if name != split))
     if not is_path(source):
         if wanted is not None:
             chosen_split(FRAME_NAME, [], wanted)
@@ -93,7 +96,9 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
 
     classes, names = _classes(objects, options)
     fields = columns.read(objects, role, options, has_sizes=all("width" in each for each in images.records.values()))
-    by_image = building.labelled(images.by_row.of_rows(owners.astype(np.int32)))
+    by_image = images.by_row
+    if len(owners) != len(sheet) or is_nested:
+        by_image = building.labelled(by_image.of_rows(owners.astype(np.int32)))
     table = ArrayTable(sheet.name, by_image, classes, fields, objects.locator())
     if role is Role.PREDICTIONS and len(table) and "area" not in fields:
         table = with_derived_columns(table) or table
@@ -120,11 +125,10 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
 def _without_bare_rows(sheet: Sheet) -> tuple[Sheet, NDArray[np.intp]]:
     """A row with neither a class nor a shape stands for an image without objects."""
     keys = [_class_key(sheet), *columns.required_shape_keys(sheet)]
-    rows = np.arange(len(sheet))
+    is_bare = np.ones(len(sheet), bool)
     for key in keys:
-        rows = rows[sheet.take(rows).is_missing(key)]
-    kept = np.setdiff1d(np.arange(len(sheet)), rows)
-    return sheet.take(kept), kept
+        is_bare[is_bare] = sheet.take(is_bare).is_missing(key)
+    return sheet.take(~is_bare), np.flatnonzero(~is_bare)
 
 
 def _images(sheet: Sheet, options: ReadOptions, *, is_nested: bool) -> _Images:
@@ -172,6 +176,8 @@ def _sizes(sheet: Sheet) -> list[Record]:
 def _labels(sheet: Sheet, key: str, known: Mapping[Any, Record]) -> Categorical:
     """A CSV cannot tell 7 from "7", so it has the ground truth's spelling."""
     names = sheet.labels(key, as_names=True)
+    if not sheet.is_text:
+        return names
     return names if any(isinstance(name, str) and name in known for name in names.ids) else sheet.labels(key)
 
 
@@ -194,7 +200,8 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
     for name_key in ALIASES["class name"]:
         if name_key != key and _holds_names(first, name_key):
             return classes, dict(zip(classes.ids, first.words(name_key), strict=True))
-    if classes.ids and all(isinstance(each, str) for each in classes.ids):
+    are_ids = options.truth is not None and all(each in options.truth.categories for each in classes.ids)
+    if classes.ids and all(isinstance(each, str) for each in classes.ids) and not are_ids:
         return classes.renamed(composed), None
     return classes, {}
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._data.array_table import Places
-from hotcoco._data.table import Categorical
+from hotcoco._data.table import Categorical, Column
+from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.table_files import unguarded
 from hotcoco.io._sources.tables.headings import KNOWN, key_of, plain
@@ -135,6 +136,9 @@ class Sheet:
 
     def labels(self, key: str, *, as_names: bool = False) -> Categorical:
         """Read each row's image or class. A CSV's column holds numbers if all its cells are whole ones."""
+        cells = self.cells(key)
+        if cells.dtype.kind in "iu" and abs(cells).max(initial=0) < 2**53:
+            return Categorical.of(Column.of(cells.astype(np.float64), Kind.INTEGER))
         code_of: dict[Any, int] = {}
         try:
             codes = [code_of.setdefault(word, len(code_of)) for word in self.words(key)]
@@ -164,7 +168,7 @@ class Sheet:
     def struct(self, key: str) -> "Sheet | None":
         """Give the fields of a column of dicts as columns. None for any other column."""
         cells = self.cells(key)
-        if not any(isinstance(cell, Mapping) for cell in cells):
+        if not isinstance(next((cell for cell in cells if not _is_missing(cell)), None), Mapping):
             return None
         records = [cell if isinstance(cell, Mapping) else {} for cell in cells]
         return Sheet.of_records(self.name, records, self.places[self.rows], unit=self.unit)
@@ -221,7 +225,7 @@ def _as_rows(lists: list[Any], width: int | None) -> Floats | None:
     if not lists:
         return np.zeros((0, width or 0))
     try:
-        values = np.array(list(map(_as_lists, lists)), np.float64).reshape(len(lists), width or -1)
+        values = np.array(lists, np.float64).reshape(len(lists), width or -1)
     except (TypeError, ValueError, OverflowError):
         return None
     return values if np.isfinite(values).all() else None
