@@ -64,12 +64,14 @@ def run(arguments: argparse.Namespace) -> int:
     dataset = _read(arguments, names_a_split=format == "yolo")
     # With --gt the classes are the ground truth's, and Open Images' names may be a table of descriptions.
     numbers_classes = not dataset.is_joined and dataset.origin.format != "open-images"
+    if dataset.class_key is ClassKey.LABEL and format in ("coco", "table"):
+        numbers_classes = False  # A table's labels are ids already, which --names only names.
     request = Request(
         format,
         Path(arguments.target),
         iou_type=arguments.iou_type,
         split=None if arguments.split == "all" else arguments.split,
-        names=arguments.names if numbers_classes and dataset.class_key is not ClassKey.LABEL else None,
+        names=arguments.names if numbers_classes else None,
         image_ids=_image_ids(arguments.image_ids),
         angle_convention=arguments.angle_convention,
         overwrite=arguments.overwrite,

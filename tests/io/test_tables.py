@@ -71,6 +71,11 @@ def test_a_csv_has_the_ground_truth_s_ids(tmp_path):
         assert evaluate(truth, tmp_path / "found.csv").stats["AP"] == pytest.approx(1)
 
 
+def test_a_width_beside_corners_may_be_the_box_s(tmp_path):
+    saved(tmp_path, {"a.csv": "image,label,xmin,ymin,xmax,ymax,width,height\na.jpg,hen,10,10,30,50,20,40\n"})
+    assert "width" not in io.read(tmp_path / "a.csv").images["a.jpg"]
+
+
 def test_corners_of_an_oriented_box(tmp_path):
     saved(tmp_path, {"gt.csv": "image,label,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,ship,4,0,8,4,4,8,0,4\n"})
     saved(tmp_path, {"found.csv": "image,label,score,cx,cy,w,h,angle\na.jpg,ship,1,4,4,5.657,5.657,45\n"})
@@ -119,7 +124,9 @@ def test_hugging_face_s_objects(tmp_path):
     truth = hugging_face(gt)
     truth.to_parquet(tmp_path / "validation.parquet")
     results = [each | {"category_id": each["category_id"] // 5} for each in dt["annotations"]]
-    for source in (truth, truth.shuffle(seed=1), tmp_path / "validation.parquet"):
+    for name, rows in {"train-00000-of-00001": [0], "val-00000-of-00002": [0], "val-00001-of-00002": [1, 2]}.items():
+        truth.select(rows).to_parquet(tmp_path / f"hub/data/{name}.parquet")
+    for source in (truth, truth.shuffle(seed=1), tmp_path / "validation.parquet", tmp_path / "hub"):
         assert evaluate(source, results).stats == evaluate(gt, dt).stats
         read = io.read(source)
         assert read.images[12] == {"id": 12, "file_name": "empty.jpg", "width": 200, "height": 100}

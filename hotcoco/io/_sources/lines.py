@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import functools
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,8 +31,10 @@ def stem_of_file(path: str) -> str:
 def sample_lines(paths: Iterable[str], count: int = 5) -> Iterator[list[str]]:
     """Give the fields of the first line of some files, to tell their format by. Comments are passed over."""
     for path in paths:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            line = next((line for line in file.read(_PIECE).splitlines() if line.strip()[:1] not in ("", "#")), "")
+        with open(path, "rb") as file:
+            head = file.read(_PIECE)
+        text = head.decode(json.detect_encoding(head), "replace")  # So that reading can say that UTF-16 will not do.
+        line = next((line for line in text.splitlines() if line.strip()[:1] not in ("", "#")), "")
         if line:
             yield line.split()
             if not (count := count - 1):

@@ -8,7 +8,7 @@ from typing import Any
 
 from hotcoco._data.dataset import ClassKey, Dataset
 from hotcoco._data.table import rows_where
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.files import FilePath
 from hotcoco.io._names import path_of, plain_name, without_suffix
 from hotcoco.io._sources.tables.opening import read_sheet
@@ -40,6 +40,8 @@ def with_images(dataset: Dataset, wanted: FilePath | Iterable[Any]) -> Dataset:
 
 def _listed_images(wanted: FilePath | Iterable[Any]) -> list[tuple[Any, Any]]:
     """Give each image's id and file name, of which one may be None."""
+    if not isinstance(wanted, Iterable | os.PathLike):
+        raise InputTypeError(f"image_ids must be a list of ids or a table's path, not {wanted!r}")
     if not isinstance(wanted, str | os.PathLike):
         images = [(each.item() if hasattr(each, "item") else each, None) for each in wanted]
     else:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ from hotcoco.io._sources.tables.sheet import Sheet
 FRAME_NAME = "the data frame"
 _SUFFIXES = (*TABLE_SUFFIXES, *(f"{suffix}.gz" for suffix in TABLE_SUFFIXES))
 _IN_A_FOLDER = ("_annotations.csv", "metadata.jsonl", "metadata.csv", "metadata.parquet")  # Roboflow's, Hugging Face's
+_SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}")
 
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
@@ -42,20 +44,30 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
             chosen_split(FRAME_NAME, [], wanted)
         return Layout(source)
     if os.path.isdir(source):
-        splits = {name: path for name in folders_in(source) if (path := _table_in(os.path.join(source, name)))}
-        if (path := _table_in(source)) is None and splits:
-            split = chosen_split(source, splits, wanted)
-            return Layout(
-                source, None, [splits[split]], split=split, other_splits=tuple(name for name in splits if name != split)
-            )
-    else:
-        path = os.fsdecode(source)
-        if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
-            return None
-    if path is None:
+        return _in_folder(source, wanted)
+    path = os.fsdecode(source)
+    if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
         return None
     require_own_split(path, wanted)
     return Layout(source, labels=[path])
+
+
+def _in_folder(folder: Any, wanted: str | None) -> Layout | None:
+    """Find a folder's one table, a table in the folder of each split, or Hugging Face's Parquet files."""
+    if path := _table_in(folder):
+        require_own_split(path, wanted)
+        return Layout(folder, labels=[path])
+    splits = {name: [path] for name in folders_in(folder) if (path := _table_in(os.path.join(folder, name)))}
+    data = os.path.join(folder, "data")
+    for path in files_in(data if os.path.isdir(data) else folder, (".parquet",)):
+        if shard := _SHARD.match(os.path.basename(path)):
+            splits.setdefault(shard[1], []).append(path)
+    if not splits:
+        return None
+    split = chosen_split(folder, splits, wanted)
+    return Layout(
+        folder, None, splits[split], split=split, other_splits=tuple(name for name in splits if name != split)
+    )
 
 
 def _table_in(folder: Any) -> str | None:
@@ -69,7 +81,12 @@ def _table_in(folder: Any) -> str | None:
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:
-    sheet = read_sheet(layout.labels[0]) if layout.labels else sheet_of_frame(layout.source, FRAME_NAME)
+    if len(layout.labels) > 1:
+        sheet = Sheet.joined(f"{os.fsdecode(layout.source)} ({layout.split})", list(map(read_sheet, layout.labels)))
+    elif layout.labels:
+        sheet = read_sheet(layout.labels[0])
+    else:
+        sheet = sheet_of_frame(layout.source, FRAME_NAME)
     return dataset_of(sheet, layout.role, options)
 
 
@@ -81,6 +98,8 @@ class _Images(NamedTuple):
 
 def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset:
     """Read a table as one side. Without a role, one that has scores holds predictions."""
+    if role is Role.PREDICTIONS and not sheet.headings and not sheet.is_text:  # JSON Lines, or a frame, of nothing.
+        return _without_objects(sheet, role, _Images(ImageKey.ID, {}, building.labelled([])))
     is_nested = "objects" in sheet and not columns.shape_keys(sheet)
     images = _images(sheet, options, is_nested=is_nested)
     objects, owners = sheet.exploded("objects") if is_nested else _without_bare_rows(sheet)
@@ -89,8 +108,7 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         has_scores = score_key is not None and not (len(objects) and objects.is_missing(score_key).all())
         role = Role.PREDICTIONS if has_scores else Role.TRUTH
     if is_nested and not len(objects):
-        table = ArrayTable(sheet.name, building.labelled([]), building.labelled([]), {})
-        return Dataset(sheet.name, table, images.records, {}, False, role=role, image_key=images.key)
+        return _without_objects(sheet, role, images)
     if role is Role.PREDICTIONS and score_key is None:
         raise objects.lacks("column 'score'")
 
@@ -120,6 +138,11 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         sheet.name, table, images.records, categories, is_complete, class_key=ClassKey.LABEL, **properties
     )
     return with_names(dataset, options.names)
+
+
+def _without_objects(sheet: Sheet, role: Role, images: _Images) -> Dataset:
+    table = ArrayTable(sheet.name, building.labelled([]), building.labelled([]), {})
+    return Dataset(sheet.name, table, images.records, {}, False, role=role, image_key=images.key)
 
 
 def _without_bare_rows(sheet: Sheet) -> tuple[Sheet, NDArray[np.intp]]:
@@ -164,21 +187,26 @@ def _file_name(cell: Any) -> str | None:
 
 
 def _sizes(sheet: Sheet) -> list[Record]:
-    """`width` and `height` are the image's, unless the box needs them."""
-    box = box_columns(sheet.headings)
     keys = [sheet.find("image width"), sheet.find("image height")]
-    if None in keys and "width" in sheet and "height" in sheet and not (box and "width" in box.keys):
+    if None in keys and "width" in sheet and "height" in sheet and not _has_the_size_of_its_boxes(sheet):
         keys = ["width", "height"]
     sides = [sheet.numbers(key, empty=0).tolist() if key else [0] * len(sheet) for key in keys]
     return list(map(drawn.size_fields, *sides))
 
 
+def _has_the_size_of_its_boxes(sheet: Sheet) -> bool:
+    """`width` and `height` are the image's, unless the box needs them, or they repeat what its corners say."""
+    box = box_columns(sheet.headings)
+    if box is None or box.box_format != "xyxy":
+        return box is not None and "width" in box.keys
+    left, top, right, bottom, width, height = (sheet.numbers(key, empty=0) for key in (*box.keys, "width", "height"))
+    return np.allclose([width, height], [right - left, bottom - top], atol=1) and bool(left.any() or top.any())
+
+
 def _labels(sheet: Sheet, key: str, known: Mapping[Any, Record]) -> Categorical:
-    """A CSV cannot tell 7 from "7", so it has the ground truth's spelling."""
-    names = sheet.labels(key, as_names=True)
-    if not sheet.is_text:
-        return names
-    return names if any(isinstance(name, str) and name in known for name in names.ids) else sheet.labels(key)
+    """A CSV cannot tell 7 from "7", so ids take the ground truth's spelling."""
+    spelled = {str(each): each for each in known}
+    return sheet.labels(key).renamed(lambda each: each if each in known else spelled.get(str(each), each))
 
 
 def _class_key(sheet: Sheet) -> str:

@@ -61,6 +61,16 @@ class Sheet:
         headings = dict.fromkeys(heading for record in records for heading in record)
         return cls.of(name, headings, fetch, places, **more)
 
+    @classmethod
+    def joined(cls, name: str, parts: Sequence["Sheet"]) -> "Sheet":
+        """Put whole tables that have the same columns below one another. Rows count on through all."""
+
+        def fetch(heading: Any) -> NDArray[Any]:
+            return np.concatenate([part.cells(plain(heading)) for part in parts])
+
+        places = np.arange(sum(map(len, parts)))
+        return cls.of(name, parts[0].headings.values(), fetch, places, class_names=parts[0].class_names)
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -158,7 +168,7 @@ class Sheet:
     def objects(self, key: str) -> list[Any]:
         """Read each row's list or dict, which a cell of text holds as JSON. An empty cell gives None."""
         values = []
-        for row, cell in enumerate(self.cells(key)):
+        for row, cell in enumerate(self.cells(key).tolist()):
             try:
                 values.append(None if _is_missing(cell) else _as_lists(cell))
             except (ValueError, RecursionError):
