@@ -127,6 +127,8 @@ def _by_class(rows: ClassRows, key: str) -> dict[str, float]:
     scores = {}
     for row in rows:
         name = row["name"] if uses[row["name"]] == 1 else f"{row['name']} ({row['id']})"
+        while uses[row["name"]] > 1 and (name in uses or f"{key}/{name}" in scores):  # Another class reads the same.
+            name += "'"
         if row[key] is not None:
             scores[f"{key}/{name}"] = row[key]
     return scores

@@ -280,3 +280,9 @@ def test_the_flat_dict_has_only_defined_scores_under_distinct_keys():
         {"val/AP/crane (1)": 0, "val/AP/crane (3)": 1}
     )
     assert flat == {f"val/{key}": score for key, score in result.stats.items() if score >= 0} and "val/APl" not in flat
+
+
+def test_a_name_that_reads_like_a_numbered_twin_keeps_its_own_key():
+    result = evaluate(dataset([truth(1), truth(2), truth(3)], ["crane", "crane", "crane (1)"]), [detection(3)])
+    by_class = {key: score for key, score in result.to_flat_dict(per_class=True).items() if "/" in key}
+    assert by_class == pytest.approx({"AP/crane (1)'": 0, "AP/crane (2)": 0, "AP/crane (1)": 1})

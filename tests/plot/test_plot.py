@@ -161,6 +161,7 @@ def test_an_image_shows_its_outcomes(iou_type):
 def test_an_image_is_drawn_on_its_photograph_and_on_no_file_outside_the_folder(tmp_path):
     gt = dataset([truth(1, THERE)])
     gt["images"][0]["file_name"], gt["images"][1]["file_name"] = "photos/1.png", "../2.png"
+    gt["images"][2]["file_name"] = "loop/../link.png"
     (tmp_path / "set" / "photos").mkdir(parents=True)
     for path in ("set/photos/1.png", "2.png"):
         pyplot.imsave(tmp_path / path, np.full((64, 64, 3), 7, np.uint8))
@@ -169,8 +170,11 @@ def test_an_image_is_drawn_on_its_photograph_and_on_no_file_outside_the_folder(t
     assert ax.images[0].get_array()[0, 0].tolist() == [7, 7, 7]
     outlines = [line.get_xydata() for line in ax.lines if len(line.get_xydata())]
     assert [[*each.min(axis=0), *np.ptp(each, axis=0)] for each in outlines] == [THERE, HERE]
-    with pytest.warns(HotcocoWarning, match="blank frame"):
-        assert not plot.image(result, 2, axes(), images=tmp_path / "set").images
+    (tmp_path / "set" / "loop").symlink_to("loop")
+    (tmp_path / "set" / "link.png").symlink_to(tmp_path / "2.png")
+    for image_id in 2, 3:
+        with pytest.warns(HotcocoWarning, match="blank frame"):
+            assert not plot.image(result, image_id, axes(), images=tmp_path / "set").images
 
 
 def test_the_errors_and_the_calibration_are_those_of_the_analyses(result):

@@ -205,9 +205,12 @@ def test_no_file_name_leads_outside_the_folder(tmp_path, written):
     for path in ("images/deep/a.png", "outside.png", "images-private/b.png"):
         Image.new("RGB", (64, 64)).save(tmp_path / path)
     (folder / "link.png").symlink_to(tmp_path / "outside.png")
+    (folder / "loop").symlink_to("loop")
+    (folder / "up").symlink_to(tmp_path)
     (folder / "text.png").write_text("not a picture")
     inside = ["deep/a.png", "deep\\a.png", "deep/../deep/a.png"]
     others = ["../outside.png", str(tmp_path / "outside.png"), "../images-private/b.png", "link.png", "..\\outside.png"]
+    others += ["loop/../link.png", "absent/../link.png", "loop/../up/outside.png", "up/outside.png", "loop"]
     names = [*inside, *others, "text.png", "deep", "a\0.png", "x" * 5000, None]
     gt = dataset([truth(1, image=at) for at in range(1, len(names) + 1)], num_images=len(names))
     for image, name in zip(gt["images"], names, strict=True):
