@@ -5,8 +5,11 @@ from numpy.typing import NDArray
 
 from hotcoco._checks.evidence import Evidence, Side
 from hotcoco._data.shapes import MASK, ORIENTED_BOX
+from hotcoco._data.table import Rows
+from hotcoco._kernels.io.columns import agree_by_group
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import ContradictionError
+from hotcoco._utils.memory import to_fill
 
 _LARGEST_NORMALISED = 1.5  # A normalised shape may reach a little beyond its image.
 _SMALLEST_IMAGE = 16  # In pixels. Numbers under 1.5 may be honest in a smaller one.
@@ -17,8 +20,11 @@ def require_one_mask_size(evidence: Evidence) -> None:
     if not isinstance(evidence.inputs.gt.shapes, Masks):
         return
     gt, dt = evidence.gt, evidence.dt
-    images = [side.selection.image[side.rows] for side in (gt, dt)]
     sizes = [_mask_sizes(side) for side in (gt, dt)]
+    if _have_one_size([gt.selection.image, dt.selection.image], sizes):
+        return
+    images = [side.selection.image[side.rows] for side in (gt, dt)]
+    sizes = [size[side.rows] for size, side in zip(sizes, (gt, dt), strict=True)]
     expected = np.zeros((max(each.max(initial=0) for each in images) + 1, 2), np.uint32)
     for image, size in zip(images[::-1], sizes[::-1], strict=True):  # The objects have the last word.
         expected[image] = size
@@ -34,9 +40,17 @@ def require_one_mask_size(evidence: Evidence) -> None:
 
 
 def _mask_sizes(side: Side) -> NDArray[np.uint32]:
-    sizes = np.empty((len(side.selection.table), 2), np.uint32)
+    sizes = to_fill((len(side.selection.table), 2), np.uint32)
     side.instances.shapes.write_sizes(sizes)
-    return sizes[side.rows]
+    return sizes
+
+
+def _have_one_size(images: list[Rows], sizes: list[NDArray[np.uint32]]) -> bool:
+    """Look at all rows in their own order, which takes a tenth of the time. One that takes no part may differ."""
+    seen = np.zeros(max(image.max(initial=0) for image in images) + 1, np.uint64)
+    return all(
+        agree_by_group(image, size.view(np.uint64)[:, 0], seen) for image, size in zip(images, sizes, strict=True)
+    )
 
 
 def not_a_number(evidence: Evidence) -> str | None:

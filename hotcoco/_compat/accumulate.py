@@ -219,11 +219,20 @@ def timestamp() -> str:
     return datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
 
 
-def mean_at(values: NDArray[np.float64], params: CocoParams, iou: float | None, area: str, max_det: int | None) -> Any:
+def mean_at(
+    values: NDArray[np.float64],
+    params: CocoParams,
+    iou: float | None,
+    area: str,
+    max_det: int | None,
+    categories: list[int] | None = None,
+) -> Any:
     """Average `precision` or `recall` for one line of a summary, at one threshold or all. -1 if nothing is defined."""
     thresholds = None if iou is None else np.flatnonzero(np.asarray(params.iouThrs) == iou).tolist()
     areas = [index for index, name in enumerate(params.areaRngLbl) if name == area]
     limits = [index for index, limit in enumerate(params.maxDets) if limit == max_det]
     single = len(areas) == len(limits) == 1  # Then a view spares a copy.
     values = values[..., areas[0], limits[0]] if single else values[..., areas, limits]
+    if categories is not None:  # Of `precision`.
+        values = values[:, :, categories]
     return mean_of_defined(values if thresholds is None else values[thresholds])

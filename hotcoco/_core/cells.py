@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from hotcoco._data.table import Rows
 from hotcoco._kernels.matching import cells as kernel
+from hotcoco._utils.parallel import map_ranges
 
+_RANKED_PER_MILLISECOND = 40_000
 PAIRS_IN_A_PIECE = 1 << 17  # Their similarities stay in the cache between comparing and matching.
 _FEWEST_DETECTIONS = 32  # In a piece of a split cell, whose ground truths are read again for each.
 
@@ -97,8 +99,11 @@ def group_by_cell(
     pooled: bool = False,
 ) -> Cells:
     """Group two sides, each given as its rows' images and categories. `shape` is the numbers of those."""
-    sides = kernel.Side(*gt, None, *shape, pooled), kernel.Side(*dt, scores, *shape, pooled)
-    return Cells(*kernel.group_by_cell(*sides, limit), 1 if pooled else shape[1])
+    objects, detections = kernel.Side(*gt, None, *shape, pooled), kernel.Side(*dt, scores, *shape, pooled)
+    work = detections.work_to_rank()
+    if work is not None:
+        map_ranges(lambda first, last, _: detections.rank(first, last), work, _RANKED_PER_MILLISECOND)
+    return Cells(*kernel.group_by_cell(objects, detections, limit), 1 if pooled else shape[1])
 
 
 def pieces_of(cells: Cells, first: int, last: int) -> Iterator[Piece]:

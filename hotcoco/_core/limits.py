@@ -9,6 +9,7 @@ from hotcoco._data import fields
 from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Rows, Table, rows_where
 from hotcoco._kernels.io.columns import count_each
+from hotcoco._utils.memory import counting
 
 
 def within_limit(dt: Selection, settings: Settings) -> Selection:
@@ -21,6 +22,8 @@ def within_limit(dt: Selection, settings: Settings) -> Selection:
         group = np.where(labels.codes == labels.code_of.get(None, -1), np.int32(-1), dt.image)
     else:
         group = np.where(dt.image >= 0, dt.category, np.int32(-1))
+    if count_each(group, group.max(initial=-1) + 1).max(initial=0) <= settings.max_dets[-1]:
+        return dt._replace(image=group) if per is Per.IMAGE else dt.keeping(group >= 0)
     return dt.keeping(best_of_each(dt.table, group, settings.max_dets[-1]))
 
 
@@ -32,7 +35,7 @@ def best_of_each(table: Table, group: Rows, limit: int) -> Rows:
         crowded = np.append(counts > limit, False)[group]
         scores = np.where(crowded, fields.numbers(table, "score", lambda: rows_where(crowded)), 0.0)
     elif len(group) and group[0] >= 0 and (group[:-1] <= group[1:]).all():
-        return np.arange(len(group), dtype=np.int32)
+        return counting(0, len(group), np.int32)
     # With a group for an image and all categories as one, a cell is a group.
     nobody = np.empty(0, np.int32)
     one_category = np.zeros(len(group), np.int32)

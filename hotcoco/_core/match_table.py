@@ -41,7 +41,9 @@ def word_count(num_lanes: int) -> int:
 
 
 def lane_flags(words: NDArray[np.uint64], lane: int) -> NDArray[np.bool_]:
-    flags: NDArray[np.bool_] = words[lane // LANES_PER_WORD] & np.uint64(1 << lane % LANES_PER_WORD) != 0
+    word, bit = divmod(lane, LANES_PER_WORD)
+    as_bytes = words[word].astype("<u8", copy=False)[:, None].view(np.uint8)  # Whole words would take fresh memory.
+    flags: NDArray[np.bool_] = as_bytes[:, bit // 8] & np.uint8(1 << bit % 8) != 0
     return flags
 
 

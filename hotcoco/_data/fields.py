@@ -35,6 +35,10 @@ def rows_needing_fallback(flags: NDArray[np.bool_], wanted: RowSelector) -> list
     return found
 
 
+def _unparsed_rows(column: Column, wanted: RowSelector) -> list[int]:
+    return [] if column.is_parsed() else rows_needing_fallback(column.is_unparsed(), wanted)
+
+
 def value_of(table: Table, row: int, field: str) -> Any:
     record = table.record(row)
     if field not in record:
@@ -47,7 +51,7 @@ def numbers(
 ) -> NDArray[np.float64]:
     """Read a numeric field. `defaults(rows)` stands in where it is absent or null."""
     column = table.column(field)
-    rows, missing = rows_needing_fallback(column.is_unparsed(), wanted), list[int]()
+    rows, missing = _unparsed_rows(column, wanted), list[int]()
     values = column.values.copy() if rows else column.values
     if rows and defaults is not None and not column.kinds.any():  # No annotation has the field.
         rows, missing = missing, rows
@@ -75,7 +79,7 @@ def _as_number(table: Table, row: int, field: str) -> float:
 def ids(table: Table, wanted: RowSelector) -> NDArray[np.float64]:
     """Read annotation ids as numbers, as they appear among the matches."""
     column = table.column("id")
-    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    rows = _unparsed_rows(column, wanted)
     values = column.values.copy() if rows else column.values
     for row in rows:
         values[row] = id_as_number(value_of(table, row, "id"))
@@ -85,9 +89,7 @@ def ids(table: Table, wanted: RowSelector) -> NDArray[np.float64]:
 def given_ids(table: Table, wanted: RowSelector) -> NDArray[Any]:
     """Read annotation ids as users know them: as integers if all are, and otherwise as objects."""
     column = table.column("id")
-    if (column.kinds == int(Kind.INTEGER)).all() or (
-        not column.is_unparsed().any() and (are_whole(column.values) & (abs(column.values) < 2**53)).all()
-    ):
+    if column.is_whole() or (column.is_parsed() and (are_whole(column.values) & (abs(column.values) < 2**53)).all()):
         return column.values.astype(np.int64)
     given, rows = np.empty(len(table), object), wanted()
     given[rows] = np.fromiter(as_given(table, "id", rows), object, len(rows))
@@ -133,7 +135,7 @@ def vectors(
     column = table.column(field)
     if column.values.shape[1:] != (width,):
         column = Column.of(np.zeros((len(table), width)), Kind.UNPARSED)
-    rows = rows_needing_fallback(column.is_unparsed(), wanted)
+    rows = _unparsed_rows(column, wanted)
     if rows:
         column = Column(column.values.copy(), column.kinds.copy())
     for row in rows:

@@ -14,6 +14,9 @@ from hotcoco._kernels.io.coco_json import FIELDS
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.io.outlines import FieldValues, RecordBuilder, join_members
 from hotcoco._kernels.masks.masks import Masks
+from hotcoco._utils.parallel import thread_map
+
+_WORTH_A_THREAD = 1_000_000  # Rows.
 
 
 class Outlines(NamedTuple):
@@ -54,16 +57,19 @@ class ScannedAnnotations:
         scan_again: "Callable[[], FileTable] | None",
     ) -> "ScannedAnnotations | None":
         """Number the images and categories. None if an annotation lacks one, or has a list or an object for it."""
-        labels = {}
+        if not all(columns[field].kinds.all() for field in LABEL_FIELDS):
+            return None
+
+        def numbered(field: str) -> Categorical:
+            return Categorical.of(_with_objects(columns[field], field, outlines))
+
+        each = thread_map if len(columns["image_id"].kinds) > _WORTH_A_THREAD else map
+        try:
+            labels = dict(zip(LABEL_FIELDS, each(numbered, LABEL_FIELDS), strict=True))
+        except TypeError:
+            return None
         for field in LABEL_FIELDS:
-            column = columns[field]
-            if not column.kinds.all():
-                return None
-            try:
-                labels[field] = Categorical.of(_with_objects(column, field, outlines))
-            except TypeError:
-                return None
-            if column.kinds.max(initial=0) <= int(Kind.INTEGER):
+            if columns[field].is_whole():
                 del columns[field]
         return cls(name, columns, labels, outlines, keeps_others, scan_again)
 

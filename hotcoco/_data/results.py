@@ -20,7 +20,7 @@ from hotcoco._kernels.masks import mask_ops
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputMismatchError, InputTypeError, input_error, with_context
 from hotcoco._utils.gc import collection_paused
-from hotcoco._utils.memory import zeros
+from hotcoco._utils.memory import counting, to_fill, zeros
 from hotcoco._utils.parallel import map_ranges
 
 SomeTable = TypeVar("SomeTable", bound=Table)
@@ -146,7 +146,7 @@ def _derived(values: NDArray[Any], kind: Kind) -> Column:
 
 def numbered(table: SomeTable, id_type: DTypeLike = np.float64) -> SomeTable:
     """Number the results from 1, in their order."""
-    return table.replaced(id=_derived(np.arange(1, len(table) + 1, dtype=id_type), Kind.INTEGER))
+    return table.replaced(id=_derived(counting(1, len(table), id_type), Kind.INTEGER))
 
 
 def with_derived_columns(table: SomeTable, id_type: DTypeLike = np.float64) -> SomeTable | None:
@@ -168,7 +168,7 @@ def _from_boxes(table: Table) -> dict[str, Column] | None:
     boxes = table.column("bbox")
     if not boxes.is_plain():
         return None
-    return {"area": _derived(np.multiply(boxes.values[:, 2], boxes.values[:, 3], out=zeros(len(table))), Kind.FLOAT)}
+    return {"area": _derived(np.multiply(boxes.values[:, 2], boxes.values[:, 3], out=to_fill(len(table))), Kind.FLOAT)}
 
 
 def _from_masks(table: Table) -> dict[str, Column] | None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._kernels.compat import plain_objects
 from hotcoco._kernels.io import dicts
 from hotcoco._kernels.io.columns import Kind, kinds_in, number_distinct, translate
 from hotcoco._kernels.masks.masks import Masks
@@ -155,8 +156,7 @@ class Categorical:
 
     def codes_of(self, ids: Iterable[Any]) -> list[int]:
         """Give each id's code, or -1 for one that no row has."""
-        # A dict is slow to compare NumPy's integers, which `evaluate()` puts in the parameters, with Python's.
-        return [self.code_of.get(int(each) if type(each) is np.int64 else each, -1) for each in ids]
+        return plain_objects.codes_of(self.code_of, ids)
 
     def positions_among(self, codes: Sequence[int]) -> Rows:
         """Find where each row's code stands in `codes`, or -1."""

@@ -24,6 +24,7 @@ NOT_EXHAUSTIVE = "not_exhaustive_category_ids"
 FREQUENCIES = ("r", "c", "f")
 DETECTIONS_PER_IMAGE = 300
 
+_CONTAINERS = frozenset({list, dict})
 _NOT_LVIS = "as LVIS ground truth does. Score other files by COCO's rules"
 
 
@@ -39,8 +40,9 @@ def category_lists(images: Iterable[Record], field: str) -> dict[Any, Any]:
     return lists
 
 
-def _is_list_of_ids(value: object) -> bool:
-    return isinstance(value, Collection) and not isinstance(value, str) and {list, dict}.isdisjoint(map(type, value))
+def _is_list_of_ids(value: Any) -> bool:
+    is_list = type(value) is list or (isinstance(value, Collection) and not isinstance(value, str))
+    return is_list and _CONTAINERS.isdisjoint(map(type, value))
 
 
 def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> list[list[int]]:

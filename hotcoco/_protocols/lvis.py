@@ -12,6 +12,7 @@ from hotcoco._core.settings import Limit, Per, Selector, Settings, Summary
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data.table import Record
 from hotcoco._geometry import GEOMETRIES
+from hotcoco._kernels.io.columns import count_each
 from hotcoco._protocols import coco, federated
 from hotcoco._utils.errors import InputError, with_context
 
@@ -32,7 +33,9 @@ def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple
 
 def _images_with_detections(dt: Selection) -> list[Record]:
     labels, images = dt.table.images, dt.images()
-    return [images[labels.ids[code]] for code in np.flatnonzero(np.bincount(labels.codes[dt.image >= 0])).tolist()]
+    is_chosen = dt.image >= 0
+    counts = count_each(labels.codes if is_chosen.all() else labels.codes[is_chosen], len(labels.ids))
+    return [images[labels.ids[code]] for code in np.flatnonzero(counts).tolist()]
 
 
 def table_rows(limit: Any, suffixes: Mapping[str, str]) -> list[SummaryRow]:

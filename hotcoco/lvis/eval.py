@@ -188,9 +188,10 @@ class LVISEval(Lazy):
         """The mean "ap" or "ar" at one threshold or all, for one area range and one frequency or all. -1 if none."""
         params = LvisDialect(self).params
         values = accumulate.arrays_of(self)["precision" if summary_type == "ap" else "recall"]
+        categories = None
         if summary_type == "ap" and freq_group_idx is not None:
-            values = values[:, :, self.freq_groups[freq_group_idx] if params.useCats else []]
-        mean = accumulate.mean_at(values[..., None], params, iou_thr, area_rng, params.maxDets[-1])
+            categories = self.freq_groups[freq_group_idx] if params.useCats else []
+        mean = accumulate.mean_at(values[..., None], params, iou_thr, area_rng, params.maxDets[-1], categories)
         return int(mean) if mean == UNDEFINED else mean
 
     def summarize(self) -> None:

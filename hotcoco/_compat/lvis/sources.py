@@ -17,6 +17,7 @@ from hotcoco._data.results import ResultKind
 from hotcoco._data.table import LABEL_FIELDS, Column, DictTable, Record, Rows, Table
 from hotcoco._kernels.compat.plain_objects import snapshot
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._utils.memory import counting, to_fill
 from hotcoco.io._sources.scan import Scan
 
 _OWN_NAMES = {"imgToAnns": "img_ann_map", "catToImgs": "cat_img_map"}
@@ -128,7 +129,7 @@ def _kept_rows(table: Table, limit: int) -> Rows:
 def results_from_scan(scanned: Scan, header: dict[str, Any], limit: int) -> Source | None:
     """None where only the dicts can say what the results are."""
     table = scanned.table
-    everything = np.arange(len(table), dtype=np.int32)
+    everything = counting(0, len(table), np.int32)
     kept = _kept_rows(table, limit) if limit >= 0 else everything
     if not len(kept) or _kind_of(table.record(kept[0])) is not results.kind_of(table):
         return None
@@ -137,7 +138,7 @@ def results_from_scan(scanned: Scan, header: dict[str, Any], limit: int) -> Sour
     if completed is None:
         return None
     if not np.array_equal(kept, everything):
-        ids = np.zeros(len(table))
+        ids = to_fill(len(table))
         ids[kept] = everything[: len(kept)] + 1
         completed = completed.replaced(id=Column.of(ids, Kind.INTEGER))
     return FileSource(scanned, completed, header, kept)

@@ -205,8 +205,8 @@ cdef class _CellMatcher:
             match_cell(self.matcher, COCO_RULE, &lanes, &cell)
         return 0
 
-    cdef int put_records(self, gts, dts, ious, image_id, category_id, list records, Py_ssize_t first,
-                         Py_ssize_t step) except -1:
+    cdef int match(self, gts, dts, ious, image_id, category_id, list records, Py_ssize_t first,
+                   Py_ssize_t step) except -1:
         cdef list gt_ids = self._read_truths(list(gts)), ranked = best_first(dts, self.max_det)
         cdef Py_ssize_t num_dt = len(ranked), num_gt = len(gt_ids)
         cdef list dt_ids = [None] * num_dt, scores = [None] * num_dt
@@ -238,7 +238,7 @@ def match_record(gts, dts, ious, iou_thrs, image_id, category_id, area_range, ma
     cdef list records = [None]
     spare = None
     matcher.set_up(iou_thrs, [area_range], max_det, default_area, context)
-    matcher.put_records(gts, dts, ious, image_id, category_id, records, 0, 0)
+    matcher.match(gts, dts, ious, image_id, category_id, records, 0, 0)
     matcher.context = None  # It must not keep a dataset alive.
     spare = matcher
     return records[0]
@@ -257,6 +257,6 @@ def match_records(gts, dts, dict ious, iou_thrs, keys, dict image_at, dict categ
     matcher.set_up(iou_thrs, areas, max_det, None, None)
     for key in {**gts, **dts}:
         image, category = image_at[key[0]], category_at[key[1]]
-        matcher.put_records(gts.get(key, ()), dts.get(key, ()), ious.get(key, ()), images[image], categories[category],
-                            records, category * len(areas) * len(images) + image, len(images))
+        matcher.match(gts.get(key, ()), dts.get(key, ()), ious.get(key, ()), images[image], categories[category],
+                      records, category * len(areas) * len(images) + image, len(images))
     return records

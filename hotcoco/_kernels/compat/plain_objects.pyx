@@ -78,3 +78,13 @@ def positions_of(ids):
             each = _value_of(each)
         positions[each] = position
     return positions
+
+
+def codes_of(dict code_of, ids):
+    """`code_of.get(id, -1)` for each id, with NumPy's integers likewise taken as Python's."""
+    cdef list codes = []
+    for each in ids:
+        if type(each) is int64:
+            each = _value_of(each)
+        codes.append(code_of.get(each, -1))
+    return codes

@@ -112,3 +112,17 @@ def flag_listed(const int32_t[:] groups, const int32_t[:] members, const int64_t
                     latest_group[listed[at]] = groups[row]
             flags[row] = latest_group[members[row]] == groups[row]
     return flags.base.view(bool)
+
+
+def agree_by_group(const int32_t[:] groups, const uint64_t[:] values, uint64_t[::1] seen):
+    """Whether the rows of each group have one value. `seen` keeps each group's, plus 1. A group of -1 is none."""
+    cdef Py_ssize_t row
+    cdef int32_t group
+    require_fit(groups.shape[0] == values.shape[0])
+    for row in range(groups.shape[0]):
+        group = groups[row]
+        if 0 <= group < seen.shape[0]:
+            if seen[group] and seen[group] != values[row] + 1:
+                return False
+            seen[group] = values[row] + 1
+    return True

@@ -11,6 +11,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.lengths cimport require_fit, require_indices
+from hotcoco._kernels.common.pages cimport take_pages
 from hotcoco._kernels.common.pyobjects cimport own_key, prefetch_entries, prefetch_records, prefetch_values
 from hotcoco._kernels.io cimport columns
 from hotcoco._kernels.masks cimport rle
@@ -144,6 +145,8 @@ cdef class Masks:
     """`count` masks, empty until they are set. `describe(row)` names one in a message."""
 
     def __cinit__(self, Py_ssize_t count, describe=None):
+        self.sources.reserve(count)
+        take_pages(self.sources.data(), count * sizeof(Source))
         self.sources.resize(count)
         self.owners = []
         self.describe = describe

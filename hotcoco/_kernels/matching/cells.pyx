@@ -19,8 +19,8 @@ cdef enum:
     LOOK_AHEAD = 24  # Rows are scattered in memory, so each is requested this long before it is read.
 
 
-cdef int _starts(const int32_t* groups, const int32_t* others, Py_ssize_t count, Py_ssize_t num_groups,
-                 vector[int64_t]& starts) except -1 nogil:
+cdef int _row_starts(const int32_t* groups, const int32_t* others, Py_ssize_t count, Py_ssize_t num_groups,
+                     vector[int64_t]& starts) except -1 nogil:
     """Where each group starts once sorted. A row with -1 in either column is left out."""
     cdef Py_ssize_t i
     starts.resize(num_groups + 1)
@@ -32,6 +32,29 @@ cdef int _starts(const int32_t* groups, const int32_t* others, Py_ssize_t count,
             starts[groups[i] + 1] += 1
     for i in range(num_groups):
         starts[i + 1] += starts[i]
+    return 0
+
+
+cdef int _sort_runs(const int32_t* groups, Py_ssize_t count, Py_ssize_t num_groups,
+                    vector[int32_t]& sorted_runs) except -1 nogil:
+    """The first row of each run of one group, in order of group. A detector writes one run for each image."""
+    cdef vector[int32_t] runs
+    cdef vector[int64_t] cursors
+    cdef Py_ssize_t row, group
+    cursors.resize(num_groups + 1)
+    for row in range(count):
+        if (row == 0 or groups[row] != groups[row - 1]) and groups[row] >= 0:
+            if groups[row] >= num_groups:
+                with gil:
+                    require_fit(False)
+            runs.push_back(row)
+            cursors[groups[row] + 1] += 1
+    for group in range(num_groups):
+        cursors[group + 1] += cursors[group]
+    sorted_runs.resize(runs.size())
+    for row in runs:
+        sorted_runs[cursors[groups[row]]] = row
+        cursors[groups[row]] += 1
     return 0
 
 
@@ -48,36 +71,37 @@ cdef class Side:
 
     def __cinit__(self, const int32_t[::1] image, const int32_t[::1] category, const double[::1] score,
                   Py_ssize_t num_images, Py_ssize_t num_categories, bint pooled):
-        cdef Py_ssize_t i, row, at, count = image.shape[0]
+        cdef Py_ssize_t i, first, row, count = image.shape[0]
         cdef const int32_t* minor = &category[0] if pooled else &image[0]
         cdef const int32_t* major = &image[0] if pooled else &category[0]
-        cdef int32_t[::1] by_minor = zeros(count, np.int32)
-        cdef vector[int64_t] minor_cursor, major_cursor
+        cdef vector[int32_t] runs
+        cdef vector[int64_t] cursors  # Where the next row of each major group goes.
         cdef vector[Ranked] latest  # In each major group.
         cdef Ranked item
+        cdef int32_t group
         cdef bint has_scores = score is not None, is_ranked = True
         require_fit(category.shape[0] == count and (not has_scores or score.shape[0] == count))
         self.rows, self.images = zeros(count, np.int32), zeros(count, np.int32)
         with nogil:
-            _starts(minor, major, count, num_categories if pooled else num_images, minor_cursor)
-            _starts(major, minor, count, num_images if pooled else num_categories, major_cursor)
+            _sort_runs(minor, count, num_categories if pooled else num_images, runs)
+            _row_starts(major, minor, count, num_images if pooled else num_categories, cursors)
             self.category_start.push_back(0)
-            for i in range(num_images if pooled else 1, <Py_ssize_t>major_cursor.size()):
-                self.category_start.push_back(major_cursor[i])
-            take_pages(&by_minor[0], 4 * major_cursor.back())
-            take_pages(&self.rows[0], 4 * major_cursor.back())
-            take_pages(&self.images[0], 4 * major_cursor.back())
-            for row in range(count):
-                if minor[row] >= 0 and major[row] >= 0:
-                    by_minor[minor_cursor[minor[row]]] = row
-                    minor_cursor[minor[row]] += 1
-            latest.resize(major_cursor.size())
-            for i in range(major_cursor.back()):
-                row = by_minor[i]
-                item, at = Ranked(rank_key(score[row]) if has_scores else 0, row, image[row]), major_cursor[major[row]]
-                is_ranked &= (latest[major[row]].image != item.image) | (latest[major[row]].key <= item.key)
-                self.rows[at], self.images[at], latest[major[row]] = item.row, item.image, item
-                major_cursor[major[row]] = at + 1
+            for i in range(num_images if pooled else 1, <Py_ssize_t>cursors.size()):
+                self.category_start.push_back(cursors[i])
+            take_pages(&self.rows[0], 4 * cursors.back())
+            take_pages(&self.images[0], 4 * cursors.back())
+            latest.resize(cursors.size())
+            for first in runs:
+                for row in range(first, count):
+                    if minor[row] != minor[first]:
+                        break
+                    group = major[row]
+                    if group < 0:
+                        continue
+                    item = Ranked(rank_key(score[row]) if has_scores else 0, row, image[row])
+                    is_ranked &= (latest[group].image != item.image) | (latest[group].key <= item.key)
+                    self.rows[cursors[group]], self.images[cursors[group]], latest[group] = row, item.image, item
+                    cursors[group] += 1
         self.scores = None
         if not is_ranked:
             self.scores = score
@@ -87,13 +111,30 @@ cdef class Side:
             at += 1
         return at
 
-    cdef int _rank(self, Py_ssize_t start, Py_ssize_t end, vector[Ranked]& items,
+    def work_to_rank(self):
+        """The number of rows before each category, or None if each cell is ranked already."""
+        return None if self.scores is None else np.array(self.category_start, np.int64)
+
+    def rank(self, Py_ssize_t first, Py_ssize_t last):
+        """Put the best first in each cell of these categories. Threads may take different ones."""
+        cdef Py_ssize_t category, start, end
+        cdef vector[Ranked] items, scratch
+        require_fit(self.scores is not None and 0 <= first <= last < <Py_ssize_t>self.category_start.size())
+        with nogil:
+            for category in range(first, last):
+                start = self.category_start[category]
+                while start < self.category_start[category + 1]:
+                    end = self._cell_end(start, self.category_start[category + 1], self.images[start])
+                    self._rank(start, end, self.category_start[last] - 1, items, scratch)
+                    start = end
+
+    cdef int _rank(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t last, vector[Ranked]& items,
                    vector[Ranked]& scratch) except -1 nogil:
-        cdef Py_ssize_t at, last = self.category_start.back() - 1
-        items.clear()
+        cdef Py_ssize_t at
+        items.resize(end - start)
         for at in range(start, end):
             prefetch(&self.scores[self.rows[min(at + LOOK_AHEAD, last)]])
-            items.push_back(Ranked(rank_key(self.scores[self.rows[at]]), self.rows[at], 0))
+            items[at - start] = Ranked(rank_key(self.scores[self.rows[at]]), self.rows[at], 0)
         rank(items.data(), end - start, scratch)
         for at in range(start, end):
             self.rows[at] = items[at - start].row
@@ -101,13 +142,11 @@ cdef class Side:
 
 
 def group_by_cell(Side gt, Side dt, Py_ssize_t max_det):
-    """The fields of a `Cells`. Detections are ranked within their cell, and cut at `max_det`."""
+    """The fields of a `Cells`. The detections have been ranked, and are cut at `max_det`."""
     cdef Py_ssize_t num_gt = gt.category_start.back(), most = num_gt + dt.category_start.back()
     cdef int32_t[:, ::1] keys = zeros((2, most), np.int32)
     cdef int64_t[:, ::1] starts = zeros((3, most + 1), np.int64)
     cdef Py_ssize_t category, i, g = 0, d = 0, g_end, d_end, g_next, d_next, kept, cell = 0
-    cdef vector[Ranked] items, scratch
-    cdef bint needs_ranking = dt.scores is not None
     cdef int32_t image
     require_fit(gt.category_start.size() == dt.category_start.size() and max_det >= 0)
     with nogil:
@@ -116,8 +155,6 @@ def group_by_cell(Side gt, Side dt, Py_ssize_t max_det):
             while g < g_end or d < d_end:
                 image = gt.images[g] if d == d_end or (g < g_end and gt.images[g] < dt.images[d]) else dt.images[d]
                 g_next, d_next = gt._cell_end(g, g_end, image), dt._cell_end(d, d_end, image)
-                if needs_ranking:
-                    dt._rank(d, d_next, items, scratch)
                 kept = min(d_next - d, max_det)
                 for i in range(kept if starts[1, cell] < d else 0):  # Close the gap that earlier cuts have left.
                     dt.rows[starts[1, cell] + i] = dt.rows[d + i]
