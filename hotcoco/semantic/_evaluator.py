@@ -64,6 +64,7 @@ class SemanticEval(Evaluator, Scores):
     ) -> None:
         num_classes, self._names = _read_classes(classes)
         self._labels = Labels(num_classes, _read_ignore_index(ignore_index), bool(reduce_zero_label))
+        self._latest: tuple[object, Confusions] | None = None
         Evaluator.__init__(self)
 
     def update(self, gt: LabelMaps, pred: LabelMaps, *, image_ids: Iterable[int | str] | None = None) -> None:
@@ -114,7 +115,7 @@ class SemanticEval(Evaluator, Scores):
     @property
     def confusion_matrix(self) -> NDArray[np.int64]:
         """The pixels of each pair of classes, with a row for each true class and a column for each predicted one."""
-        return self._confusions().counts[:, 1:]
+        return self._confusions().counts[:, 1:].copy()
 
     @property
     def num_images(self) -> int:
@@ -152,9 +153,14 @@ class SemanticEval(Evaluator, Scores):
             return [image.value for image in self._ledger.images.values()]
 
     def _confusions(self) -> Confusions:
-        confusions = self._labels.confusions([overlaps for overlaps, _ in self._values()])
-        self._ledger.warn_once("labels", probable_mistake(confusions, self._labels, self.num_images))
-        return confusions
+        """Add up the images, unless that was done since the last of them came. A ledger only grows."""
+        with self._lock:
+            moment = self._ledger, len(self._ledger.images)
+            if self._latest is None or self._latest[0] != moment:
+                confusions = self._labels.confusions([overlaps for overlaps, _ in self._values()])
+                self._ledger.warn_once("labels", probable_mistake(confusions, self._labels, self.num_images))
+                self._latest = moment, confusions
+            return self._latest[1]
 
     def _title(self) -> str:
         return "Semantic segmentation"

@@ -34,6 +34,7 @@ SPELLINGS = {
     "BOM and comment": lambda text: "\ufeff\n# my tracker\n" + text,
     "several comments": lambda text: f"# my tracker\n#\n# frame and id, then x y w h\n{text}#1,9,0,0,5,5\n#END\n",
     "title and header": lambda text: f"Run 7, of 2024\n\n{HEADER}{text}",
+    "long comment and header": lambda text: "# licence\n" * 30 + HEADER + text,
     "title": lambda text: "Tracks\n" + text,
     "MOTChallenge's header": lambda text: "frame,id,bb_left,bb_top,bb_width,bb_height,conf,class,x,y\n" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n,,,\n"),

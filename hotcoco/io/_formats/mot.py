@@ -128,8 +128,8 @@ def _plain_numbers(lines: list[str], delimiter: str | None, count: int, width: i
 
 def _header(lines: list[str]) -> tuple[int, list[str] | None]:
     """Count the lines of a title and a header, and give the header's names."""
-    worded = []
-    for number, line in enumerate(lines[:_TITLE_LINES], 1):
+    worded: list[tuple[int, list[str], int]] = []
+    for number, line in enumerate(lines, 1):
         is_comment = line.startswith("#")
         names = _fields(line.lstrip("# ").rpartition(":")[2] if is_comment else line)
         known = [plain(name) in KNOWN for name in names]
@@ -138,7 +138,7 @@ def _header(lines: list[str]) -> tuple[int, list[str] | None]:
         if not line or _COMMENT.match(line):
             continue
         numbers = sum(bool(re.fullmatch(r"[-+]?\.?\d[\d.,eE+-]*", name)) for name in names[:_NEEDED])
-        if 2 * numbers <= _NEEDED:
+        if 2 * numbers <= _NEEDED and len(worded) < _TITLE_LINES:
             worded.append((number, names, numbers))
         elif len(worded) == 1 and not worded[0][2]:  # One line of words above the first row.
             number, names, _ = worded[0]
