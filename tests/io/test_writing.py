@@ -26,13 +26,14 @@ def lines_of(path):
 
 
 def test_coco_holds_everything(tmp_path):
-    source = dataset(BOX | {"area": 7, "iscrowd": 0, "note": "x"})
+    listed = BOX | {"area": 7, "iscrowd": 0, "note": "x"}
+    source = dataset(listed, listed | {"image_id": 99}, listed | {"category_id": 99})
     source |= {"info": {"version": "3"}, "licenses": [{"id": 1, "name": "CC BY"}], "videos": [{"id": 1}]}
     io.write(saved(tmp_path, {"gt.json": source}) / "gt.json", tmp_path / "copy.json")
     assert json.loads((tmp_path / "copy.json").read_text()) == source
 
 
-@pytest.mark.parametrize("format", TARGETS)
+@pytest.mark.parametrize("format", [each for each in TARGETS if each != "coco"])
 def test_what_is_not_listed_stays_out(format, tmp_path):
     path, said = written(dataset(BOX, BOX | {"image_id": 99}, BOX | {"category_id": 99}), tmp_path, format)
     assert "that it does not list are left out (2)" in said

@@ -132,6 +132,10 @@ def _fields(item: Node) -> Record:
             fields["score"] = value
     if item.word("pose").lower() not in ("", "unspecified"):
         fields["pose"] = item.word("pose")
+    if parts := item.children("part"):  # They are not scored, but a conversion keeps or counts them.
+        fields["parts"] = [
+            {"name": part.word("name")} | {tag: typed(part.word(f"bndbox/{tag}")) for tag in _CORNERS} for part in parts
+        ]
     if attributes := item.children("attributes/attribute"):
         fields["attributes"] = {each.word("name"): typed(each.word("value")) for each in attributes}
     return fields

@@ -62,8 +62,8 @@ class Export:
         if request.image_ids is not None:
             dataset = choices.with_images(dataset, request.image_ids)
         if holds is not None:
-            dataset = dataclasses.replace(dataset, categories=real_categories(dataset))
-        self._take(self._without_unlisted(dataset))
+            dataset = self._without_unlisted(dataclasses.replace(dataset, categories=real_categories(dataset)))
+        self._take(dataset)
         if request.names is not None:
             self.order_classes(names_by_label(request.names))
 

@@ -28,6 +28,9 @@ def coco_of(export: Export) -> Any:
     if dataset.is_joined or (dataset.has_scores and dataset.image_key is not ImageKey.PATH and not dataset.images):
         return [{key: value for key, value in record.items() if key != "id"} for record in records]
     images = [_image(export, each, image_id[each], category_id) for each in export.images]
+    if not dataset.has_scores and dataset.class_key is ClassKey.ID:  # What it does not list stays unscored.
+        images = [image for image in images if image["id"] in dataset.images or not dataset.lists_all_images]
+        categories = [each for each in categories if each["id"] in dataset.categories or not dataset.categories]
     annotations = _completed(export, records)
     return {"info": {}, **export.header, "images": images, "categories": categories, "annotations": annotations}
 

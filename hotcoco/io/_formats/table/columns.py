@@ -118,7 +118,7 @@ def _own_fields(sheet: Sheet, options: ReadOptions) -> dict[str, Column]:
 
 def _other_fields(sheet: Sheet, known: set[str]) -> dict[str, Column]:
     """Read the columns that no evaluation needs, so that a conversion can keep them."""
-    fields = {}
+    fields: dict[str, Column] = {}
     for key, heading in sheet.headings.items():
         is_index = not key or key.startswith("unnamed")  # pandas saves one.
         if not is_index and key not in known:
