@@ -1,5 +1,7 @@
 from typing import final
 
+from hotcoco._utils.errors import CONVERSION_ERRORS as CONVERSION_ERRORS
+
 @final
 class Stack:
     @property
