@@ -24,7 +24,7 @@ test-browser: build .venv/test.ok .venv/browser.ok
 	.venv/bin/python -m pytest --strict-skips tests/browser $(ARGS)
 
 test-integrations: build .venv-torch/test.ok
-	.venv-torch/bin/python -m pytest --strict-skips tests/integrations $(ARGS)
+	.venv-torch/bin/python -m pytest --strict-skips --numprocesses=2 --dist=loadfile tests/integrations $(ARGS)
 
 lint: build .venv/lint.ok lint-docstrings
 	.venv/bin/ruff check

@@ -11,7 +11,7 @@ from hotcoco._core.match_table import DetectionFlags
 from hotcoco._geometry import coco_defaults
 from hotcoco._kernels.matching import curves
 from hotcoco._utils.arrays import as_flags, as_floats, require_length
-from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 
 
 def precision_recall_curve(
@@ -51,7 +51,7 @@ def precision_recall_curve(
     ([1.0, 0.5, 0.67], [0.25, 0.25, 0.5], [0.9, 0.5, 0.2])
     """
     ranked_scores, hits = _ranked(scores, matched, ignored)
-    true_positives, count = np.cumsum(hits, dtype=np.int64), _as_count(num_gt)
+    true_positives, count = np.cumsum(hits, dtype=np.int64), _as_count(num_gt, hits)
     recall = true_positives / count if count else np.zeros(len(hits))
     return curves.running_precision(true_positives), recall, ranked_scores
 
@@ -101,7 +101,7 @@ def average_precision(
     if interpolation not in ("grid", "all"):
         raise InputError(f"interpolation must be 'grid' or 'all', not {interpolation!r}")
     ranked_scores, hits = _ranked(scores, matched, ignored)
-    count = _as_count(num_gt)
+    count = _as_count(num_gt, hits)
     points = coco_defaults.recall_thresholds() if rec_thrs is None else as_floats("rec_thrs", rec_thrs)
     if points.ndim != 1 or not len(points):
         raise InputError(f"rec_thrs has shape {points.shape}, but must be a flat list that is not empty")
@@ -126,9 +126,14 @@ def _ranked(
     return values[order], as_flags("matched", matched, len(values))[order]
 
 
-def _as_count(num_gt: int) -> int:
+def _as_count(num_gt: int, hits: NDArray[np.bool_]) -> int:
     if not isinstance(num_gt, numbers.Real):
         raise InputTypeError(f"num_gt must be a whole number, not a {type(num_gt).__name__}")
     if not (0 <= num_gt < 2**53 and num_gt == int(num_gt)):
         raise InputError(f"num_gt must be a whole number of at least 0, not {num_gt}")
+    if 0 < num_gt < np.count_nonzero(hits):
+        warn(
+            f"{np.count_nonzero(hits)} detections are matched, but num_gt is {num_gt}, so the recall passes 1. "
+            "Count the objects of all images, and pass the matcher's `dt_ignore` as `ignored`."
+        )
     return int(num_gt)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hotcoco._data.segments import label_map_overlaps, read_overlaps, read_segments
 from hotcoco._kernels.panoptic.segment_matching import SegmentMatching
 from hotcoco._kernels.panoptic.segments import overlaps_by_ids
+from hotcoco._utils.errors import warn
 
 
 class SegmentMatches(TypedDict):
@@ -94,8 +95,14 @@ def match_segments(
     pred = read_segments(pred_segments, "pred_segments", check_geometry=True)
     matching = SegmentMatching(gt, pred, table)
     gt_ids, pred_ids = gt["id"].tolist(), pred["id"].tolist()
+    matched = [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matching.matches()]
+    if len(gt_ids) < len(gt_segments) or len(pred_ids) < len(pred_segments):
+        warn("a segment's id is listed twice, and only its last entry is scored. Give each segment an id of its own.")
+    too_high = [gt_id for gt_id, _, iou in matched if iou > 1]
+    if too_high:
+        warn(f"ground-truth segment {too_high[0]} has an IoU above 1: its stated area is too small. Leave it out.")
     return {
-        "matched": [(gt_ids[gt_row], pred_ids[pred_row], iou) for gt_row, pred_row, iou in matching.matches()],
+        "matched": matched,
         "missed": [gt_ids[row] for row in matching.missed()],
         "false_positives": [pred_ids[row] for row in matching.unmatched_predictions(ignored=False)],
         "ignored": [pred_ids[row] for row in matching.unmatched_predictions(ignored=True)],
