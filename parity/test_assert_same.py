@@ -122,6 +122,14 @@ def test_it_does_not_pass_with_nothing_checked(function, message):
         assert_same(function)
 
 
+def test_a_failed_assertion_of_the_function_is_shown():
+    def wrong():
+        assert areas(2).sum() == 9
+
+    with pytest.raises(InputError, match=r"AssertionError: assert np.uint64\(8\) == 9"):
+        assert_same(wrong)
+
+
 # Its last call shows that the two sides really have different libraries.
 SCRIPT = f"""
     import collections, dataclasses, enum, functools, sys

@@ -95,7 +95,8 @@ class _Packer(pickle.Pickler):
         is_a_modules = getattr(sys.modules.get(module), "__dict__", None) is namespace
         if is_a_modules and _can_be_imported(module):
             self._note_file(module)
-            used = {}
+            # pytest has rewritten the `assert` statements to use globals that a plain import does not define.
+            used = {name: value for name, value in namespace.items() if name in names and name.startswith("@")}
         else:
             module = "__main__" if is_a_modules else None
             used = {name: namespace[name] for name in names if name in namespace}
