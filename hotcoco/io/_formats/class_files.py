@@ -16,8 +16,8 @@ from hotcoco._data.shapes import ORIENTED_BOX, Floats
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Layout
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import is_label_name
-from hotcoco.io._names import image_ids, path_of, stem_of, without_suffix
+from hotcoco.io._formats.label_folders import ids_of, is_label_name
+from hotcoco.io._names import path_of, stem_of, without_suffix
 from hotcoco.io._sources.folders import each_file
 from hotcoco.io._sources.lines import as_number, read_lines, sample_lines, stem_of_file
 from hotcoco.io._writing import spelling
@@ -60,9 +60,10 @@ def are_for_classes(paths: list[str], options: ReadOptions) -> bool | None:
     if options.truth is not None:
         images = {path_of(*each).rpartition("/")[2] for each in options.truth.images.items()}
         images |= set(map(str, options.truth.images))
-        for test in (set.isdisjoint, lambda names, known: not names <= known):
-            if test(stems, images) != test(words, images):
-                return test(stems, images)
+        if stems.isdisjoint(images) != words.isdisjoint(images):
+            return stems.isdisjoint(images)
+        if (stems <= images) != (words <= images):  # Classes that are numbers may look like some images.
+            return words <= images
     files_have_digits = all(re.search(r"\d", stem) for stem in stems)
     words_have_digits = all(re.search(r"\d", word) for word in words)
     return None if files_have_digits == words_have_digits else words_have_digits
@@ -103,7 +104,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
 
 def result_files(export: Export, prefix: str, shapes: Floats) -> dict[str, str]:
     paths = export.paths()
-    shortest = dict(zip(paths, image_ids([f"{path}.jpg" for path in paths.values()]), strict=True))
+    shortest = dict(zip(paths, ids_of(paths.values()), strict=True))
     images = export.spelled(shortest, "image", spelling.as_word)
     lines = defaultdict(list)
     for record, score, shape in zip(export.records, export.scores(), shapes.tolist(), strict=True):

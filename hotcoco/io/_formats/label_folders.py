@@ -107,6 +107,11 @@ def image_paths(layout: Layout) -> list[str]:
     return [composed(os.path.splitext(path)[0]).replace(os.sep, "/") for path in relative]
 
 
+def ids_of(paths: Iterable[str]) -> list[str]:
+    """Name images by paths that have lost their suffix already, so that `a.png` of `a.png.jpg` loses no more."""
+    return image_ids([f"{path}.jpg" for path in paths])
+
+
 def image_records(layout: Layout, stated_names: Iterable[str] | None = None) -> list[Record]:
     """Make a record for each label file's image.
 
@@ -116,9 +121,7 @@ def image_records(layout: Layout, stated_names: Iterable[str] | None = None) -> 
     paths = image_paths(layout)
     records: dict[str, Record] = {}
     names = [""] * len(paths) if stated_names is None else stated_names
-    for file, path, name, image_id in zip(
-        layout.labels, paths, names, image_ids([f"{path}.jpg" for path in paths]), strict=True
-    ):
+    for file, path, name, image_id in zip(layout.labels, paths, names, ids_of(paths), strict=True):
         if image_id in records:
             raise InputError(f"{file} is one of two label files for the image {path!r}. Remove one")
         suffix = composed(name).replace("\\", "/").rpartition("/")[2].removeprefix(stem_of(name))

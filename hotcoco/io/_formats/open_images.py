@@ -13,11 +13,12 @@ from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Ori
 from hotcoco._data.shapes import BOX
 from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._utils.errors import InputError
+from hotcoco._utils.files import FilePath
 from hotcoco._utils.table_files import csv_contents
 from hotcoco.io._format import Format, Holds, Layout, chosen_split
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import require_own_split, split_in_name
-from hotcoco.io._names import image_ids, names_by_label, without_suffix
+from hotcoco.io._formats.label_folders import ids_of, require_own_split, split_in_name
+from hotcoco.io._names import names_by_label, without_suffix
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.tables.opening import peek_keys, read_sheet
@@ -27,7 +28,7 @@ from hotcoco.io._writing.spelling import as_text, number
 if TYPE_CHECKING:
     from hotcoco.io._writing.export import Export, Files
 
-SUFFIXES = (".csv", ".csv.gz", ".tsv")
+_SUFFIXES = (".csv", ".csv.gz", ".tsv")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {
     "IsOccluded": "occluded",
@@ -40,9 +41,13 @@ _VERIFIED = {"pos_category_ids": 1, "neg_category_ids": 0}
 _PACKED = "predictionstring"
 
 
+def _is_table(path: FilePath) -> bool:
+    return os.fsdecode(path).lower().endswith(_SUFFIXES)
+
+
 def has_own_columns(path: str) -> bool:
     """Tell these files from any other table."""
-    keys = set(peek_keys(path)) if path.lower().endswith(SUFFIXES) else set()
+    keys = set(peek_keys(path)) if _is_table(path) else set()
     return {"imageid", _PACKED} <= keys or {"imageid", "labelname", "xmin", "xmax"} <= keys
 
 
@@ -61,9 +66,14 @@ def _has_scores(path: str) -> bool:
     return not {"score", _PACKED}.isdisjoint(peek_keys(path))
 
 
+def _has_verified_labels(path: str) -> bool:
+    keys = peek_keys(path)
+    return "labelname" in keys and "confidence" in keys and "xmin" not in keys
+
+
 def _in_folder(folder: Any, options: ReadOptions) -> Layout | None:
     """Tell the boxes, the labels, the class descriptions and the hierarchy apart, by their headers and names."""
-    tables = files_in(folder, SUFFIXES)
+    tables = files_in(folder, _SUFFIXES)
     boxes = [path for path in tables if has_own_columns(path) and not _has_scores(path)]
     if not boxes:
         return None
@@ -76,9 +86,7 @@ def _in_folder(folder: Any, options: ReadOptions) -> Layout | None:
     own = [path for path in tables if split is None or split_in_name(path) in (split, None)]
     found = {
         "boxes": [path for path in own if path in boxes],
-        "labels": [
-            path for path in own if {"labelname", "confidence"} <= (keys := set(peek_keys(path))) and "xmin" not in keys
-        ],
+        "labels": list(filter(_has_verified_labels, own)),
         "names": [path for path in tables if "description" in os.path.basename(path).lower()],
         "hierarchy": [path for path in files_in(folder, (".json",)) if "hierarchy" in os.path.basename(path).lower()],
     }
@@ -116,9 +124,7 @@ def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset
     images = _images([sheet, *verified[1:]])
     by_image = _names(boxes, "imageid").renamed(lambda name: images[without_suffix(name)]["id"])
     classes = _names(boxes, "labelname")
-    has_descriptions = isinstance(options.names, str | os.PathLike) and os.fsdecode(options.names).lower().endswith(
-        SUFFIXES
-    )
+    has_descriptions = isinstance(options.names, str | os.PathLike) and _is_table(options.names)
     id_of = {} if has_descriptions else {name: at for at, name in names_by_label(options.names).items()}
     known = set(classes.ids).union(*(_add_verified_labels(images, each, id_of) for each in verified if len(each)))
     by_id = {image["id"]: image for image in images.values()}
@@ -169,7 +175,7 @@ def _names(sheet: Sheet, key: str) -> Categorical:
 def _images(sheets: list[Sheet]) -> dict[str, Record]:
     """Make a record for each image that any row names, by its path without a suffix."""
     names = {without_suffix(name): name for sheet in sheets for name in _names(sheet, "imageid").ids}
-    ids = image_ids([f"{path}.jpg" for path in names])
+    ids = ids_of(names)
     return {
         path: {"id": each} if each == name else {"id": each, "file_name": name}
         for (path, name), each in zip(names.items(), ids, strict=True)

@@ -159,10 +159,8 @@ class Export:
         if not isinstance(given, Mapping):
             given = {"attributes": given}
         kept = {str(name): value for name, value in given.items() if isinstance(value, str | int | float)}
-        self.note(
-            "attributes that are lists or objects are left out",
-            any(given[name] for name in given if str(name) not in kept),
-        )
+        has_others = any(value for name, value in given.items() if str(name) not in kept)
+        self.note("attributes that are lists or objects are left out", has_others)
         return kept
 
     def _all(self) -> Rows:

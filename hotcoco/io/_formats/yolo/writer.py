@@ -23,10 +23,7 @@ _CLIPPED = "shapes that reach outside their image are clipped, since Ultralytics
 
 
 def files_of(export: Export) -> Files:
-    # Ultralytics looks for a label where the last `images` of the image's path is `labels`.
-    stems = export.label_files(
-        {each: f"/{path}".rpartition("/images/")[2].lstrip("/") for each, path in export.paths().items()}
-    )
+    stems = export.label_files({each: _below_images(path) for each, path in export.paths().items()})
     rows = [row for row, is_crowd in enumerate(export.flags("iscrowd")) if not is_crowd]
     export.note("crowds are left out", len(export.records) - len(rows))
     kind = _kind(export, rows)
@@ -41,6 +38,11 @@ def files_of(export: Export) -> Files:
     texts = _texts(export, rows, kind, keypoint_count)
     files = {f"{settings.folder}/{stem}.txt": texts[image] for image, stem in stems.items()}
     return files | settings.files(keypoint_count)
+
+
+def _below_images(path: str) -> str:
+    """Ultralytics looks for a label where the last `images` of the image's path is `labels`."""
+    return f"/{path}".rpartition("/images/")[2].lstrip("/")
 
 
 def _with_names(export: Export, files: dict[str, str]) -> Files:
