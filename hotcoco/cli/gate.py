@@ -52,6 +52,8 @@ def read_baseline(arguments: argparse.Namespace) -> Document | None:
             raise InputError("--max-drop needs --baseline FILE, an earlier output of this command with --json")
         return None
     baseline: Document = read_json(arguments.baseline)
+    if isinstance(baseline, dict) and "combined" in baseline:  # What `track` of 0.1 called its `stats`.
+        baseline.setdefault("stats", baseline["combined"])
     stats = baseline.get("stats") if isinstance(baseline, dict) else None
     if not (isinstance(stats, dict) and stats and all(isinstance(each, int | float | None) for each in stats.values())):
         raise _not_a_baseline(arguments.baseline)

@@ -2,8 +2,8 @@
 
     python PATH/resumed.py VERSION KIND...
 
-freezes them as `resumed_KIND_VERSION.pickle.gz`, from the root of a clone of that release. The kind `baselines`
-freezes `baselines_VERSION.json.gz` instead. This file uses only what every release has.
+freezes them as `resumed_KIND_VERSION.pickle.gz`, from the root of a clone of that release. The kinds `baselines` and
+`baselines_of_tasks` freeze what the commands print with `--json`. This file uses only what every release has.
 """
 
 import contextlib
@@ -33,6 +33,11 @@ COMMANDS = [
     [*TASKS["keypoints"], "--iou-type", "keypoints", "--sigmas", *["0.1"] * 17],
     ["examples/lvis.json", DT, "--protocol", "lvis"],
     ["examples/voc/gt.json", "examples/voc/results.json", "--protocol", "voc"],
+]
+TASK_COMMANDS = [
+    ["track", "examples/tracking/gt", "examples/tracking/tracker"],
+    ["panoptic", "examples/panoptic/gt.json", "examples/panoptic/pred.json"],
+    ["semantic", "examples/semantic/gt", "examples/semantic/pred"],
 ]
 
 
@@ -128,18 +133,20 @@ def frozen(kind):
     }
 
 
-def baselines():
-    for arguments in COMMANDS:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            assert hotcoco.cli.main(["eval", *arguments, "--json"]) == 0
-        yield {"arguments": arguments, "json": printed.getvalue()}
+def baselines(commands):
+    for command, *arguments in commands:
+        if Path(arguments[0]).exists():  # An early release lacks a command, and its example.
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                assert hotcoco.cli.main([command, *arguments, "--json"]) == 0
+            yield {"command": command, "arguments": arguments, "json": printed.getvalue()}
 
 
 if __name__ == "__main__":
     version, *kinds = sys.argv[1:]
     for kind in kinds:
-        if kind == "baselines":
-            file_name, data = f"baselines_{version}.json.gz", json.dumps(list(baselines())).encode()
+        if kind.startswith("baselines"):
+            commands = [["eval", *each] for each in COMMANDS] if kind == "baselines" else TASK_COMMANDS
+            file_name, data = f"{kind}_{version}.json.gz", json.dumps(list(baselines(commands))).encode()
         else:
             objects = {"drop-ins": drop_ins, "torch": torch_objects}[kind]()
             pickles = {name: pickle.dumps(each, 4) for name, each in objects}

@@ -90,9 +90,10 @@ def test_other_pickles_open_with_the_same_contents(key):
 def test_a_stored_baseline_is_accepted(baseline, tmp_path, monkeypatch):
     monkeypatch.chdir(HOME)
     (tmp_path / "baseline.json").write_text(baseline["json"])
-    name = next(iter(json.loads(baseline["json"])["stats"]))
+    document = json.loads(baseline["json"])
+    name = next(iter(document.get("stats") or document["combined"]))
     gate = ["--baseline", str(tmp_path / "baseline.json"), "--max-drop", f"{name}=0"]
-    assert main(["eval", *baseline["arguments"], *gate]) == 0
+    assert main([baseline.get("command", "eval"), *baseline["arguments"], *gate]) == 0
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
