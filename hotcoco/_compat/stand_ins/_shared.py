@@ -26,7 +26,7 @@ def load_results(
     """Fill `results` from a scan or a list, as `loadRes` does, except that the list may be empty."""
     started, header = time.time(), sources.results_header(gt)
     if isinstance(given, list | tuple) and not given:
-        loaded: sources.Source | Record = {**header, "annotations": []}
+        loaded: sources.Source | Record = {**header, "images": list(header["images"]), "annotations": []}
     else:
         loaded = sources.load_results(gt, header, name, given)
     say(f"{done} (t={time.time() - started:0.2f}s)")

@@ -112,10 +112,10 @@ cdef class RecordReader:
     cdef int _make_room(self, size_t needed) except -1:
         """Grow in few steps: each copy takes fresh memory, which costs as much as reading the records does."""
         if needed > self.scores.capacity():
-            self.scores.reserve(8 * needed)
-            self.ranks.reserve(8 * needed)
-            self.hits.reserve(8 * needed)
-            self.misses.reserve(8 * needed)
+            self.scores.reserve(4 * needed)
+            self.ranks.reserve(4 * needed)
+            self.hits.reserve(4 * needed)
+            self.misses.reserve(4 * needed)
         return 0
 
     cdef Py_ssize_t _add_scores(self, list scores) except -1:
