@@ -83,6 +83,7 @@ _MODULES = {
     "testing",
     "torchmetrics",
     "tracking",
+    "vos",
 }
 
 

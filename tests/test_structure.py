@@ -27,7 +27,7 @@ LAYERS = [
     "analysis reconciliation",
     "coco cocoeval lvis",
     "_compat",
-    "evaluation streaming panoptic semantic tracking",
+    "evaluation streaming panoptic semantic tracking vos",
     "result",
     "_family",
     "primitives metrics capi",

@@ -100,6 +100,31 @@ class Ledger:
             )
 
 
+class FrameLedger(Ledger):
+    """The frames of all sequences, each under its sequence's name and its number."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._searched_up_to: dict[str, int] = {}
+
+    def next_frame(self, sequence: str) -> int:
+        frame = self._searched_up_to.get(sequence, 1)
+        while (sequence, frame) in self.images:
+            frame += 1
+        self._searched_up_to[sequence] = frame
+        return frame
+
+    def by_sequence(self) -> dict[str, list[Image]]:
+        """Give each sequence's frames, with both in order."""
+        frames_of: dict[str, list[Image]] = {}
+        for image in self.in_order():
+            frames_of.setdefault(image.key[0], []).append(image)
+        return frames_of
+
+    def name_of(self, key: tuple[str, int]) -> str:
+        return f"frame {key[1]} of {key[0]!r}"
+
+
 def unnamed_keys(count: int) -> list[bytes]:
     """The system's randomness, since ranks seed Python's alike. It lets a second `synchronize` know these again."""
     batch = os.urandom(_RANDOM_BYTES)

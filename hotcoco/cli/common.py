@@ -45,6 +45,16 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", type=_thread_count, help="use N threads (default: one for each core)")
 
 
+def label_or_none(word: str) -> int | str | None:
+    """Read a flag that names a label of a label map."""
+    if word == "auto":
+        return word
+    try:
+        return None if word.lower() == "none" else int(word)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a whole number or none, not {word!r}") from None
+
+
 def add_floor_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-under",

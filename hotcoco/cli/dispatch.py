@@ -25,7 +25,7 @@ from hotcoco.io._sources.files import remembering_pipes
 
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {
-    "score a model": ["eval", "panoptic", "semantic", "track"],
+    "score a model": ["eval", "panoptic", "semantic", "track", "vos"],
     "understand the scores": ["report", "compare", "reconcile"],
     "check and convert datasets": ["check", "convert"],
     "switch from pycocotools": ["run", "parity"],

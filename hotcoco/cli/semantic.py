@@ -4,7 +4,7 @@ import argparse
 
 from hotcoco._utils.errors import InputError
 from hotcoco.cli import gate
-from hotcoco.cli.common import Commands, add_command
+from hotcoco.cli.common import Commands, add_command, label_or_none
 from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--ignore-index",
         metavar="N|none",
-        type=_ignore_index,
+        type=label_or_none,
         default="auto",
         help="leave out the pixels with this ground truth (default: 255, unless the masks are black and white)",
     )
@@ -57,15 +57,6 @@ def run(arguments: argparse.Namespace) -> int:
         pred_suffix=arguments.pred_suffix,
     )
     return report(arguments, arguments.pred, result, baseline)
-
-
-def _ignore_index(word: str) -> int | str | None:
-    if word == "auto":
-        return word
-    try:
-        return None if word.lower() == "none" else int(word)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected a whole number or none, not {word!r}") from None
 
 
 def _classes(word: str) -> int | list[str]:

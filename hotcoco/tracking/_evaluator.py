@@ -1,7 +1,6 @@
 """Tracking in a loop, a frame at a time."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, read_boxes, read_masks, require_count
 from hotcoco._family.evaluator import Evaluator
-from hotcoco._family.ledger import Image, Ledger
+from hotcoco._family.ledger import FrameLedger, Image
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, InputTypeError, with_context
 from hotcoco._utils.tensors import as_numbers
@@ -42,7 +41,7 @@ class TrackingEval(Evaluator):
     """
 
     __module__ = "hotcoco.tracking"
-    _ledger: "_Frames"
+    _ledger: FrameLedger
 
     def __init__(
         self, *, box_format: BoxFormat = "xyxy", target_box_format: BoxFormat | None = None, by_class: bool = False
@@ -93,10 +92,8 @@ class TrackingEval(Evaluator):
         TrackingResult
             What `evaluate` gives for those rows under MOT15's rules.
         """
-        frames_of = defaultdict(list)
         with self._lock:
-            for image in self._ledger.in_order():
-                frames_of[image.key[0]].append(image)
+            frames_of = self._ledger.by_sequence()
         readers = {name: functools.partial(_video, name, frames) for name, frames in frames_of.items()}
         return score_videos(readers, by_class=self._by_class)
 
@@ -128,26 +125,8 @@ class TrackingEval(Evaluator):
         formats = {"box_format": self._box_formats["tracks"], "target_box_format": self._box_formats["gt"]}
         return {**formats, "by_class": self._by_class}
 
-    def _new_ledger(self) -> "_Frames":
-        return _Frames()
-
-
-class _Frames(Ledger):
-    """The frames of all sequences, each under its sequence's name and its number."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._searched_up_to: dict[str, int] = {}
-
-    def next_frame(self, sequence: str) -> int:
-        frame = self._searched_up_to.get(sequence, 1)
-        while (sequence, frame) in self.images:
-            frame += 1
-        self._searched_up_to[sequence] = frame
-        return frame
-
-    def name_of(self, key: tuple[str, int]) -> str:
-        return f"frame {key[1]} of {key[0]!r}"
+    def _new_ledger(self) -> FrameLedger:
+        return FrameLedger()
 
 
 def _video(name: str, frames: list[Image]) -> Video:

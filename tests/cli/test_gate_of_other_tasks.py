@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 # Each command with its model, with a perfect one, and with other ground truth; a score; and a class's score.
 TASKS = {
     "semantic": ("semantic gt pred", "semantic gt gt", "semantic pred pred", "mIoU", "IoU/3"),
+    "vos": ("vos gt pred", "vos gt gt", "vos pred pred", "F", "J&F/crossing_2"),
     "panoptic": (
         "panoptic gt.json pred.json",
         "panoptic gt.json gt.json",
@@ -43,7 +44,7 @@ def task(request, tmp_path, monkeypatch, run):
         document = json.loads(Path("gt.json").read_text())
         Path("other.json").write_text(json.dumps(document | {"annotations": document["annotations"][:1]}))
         shutil.copytree("gt", "other")
-    elif request.param != "semantic":
+    elif request.param == "tracking/classes":
         Path("other.txt").write_text(Path("gt.txt").read_text().partition("\n")[2])
     Path("perfect.json").write_text(run(f"{TASKS[request.param][1]} --json")[1])
     return TASKS[request.param]

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import hotcoco
-from hotcoco import analysis, io, lvis, mask, metrics, panoptic, primitives, rle, semantic, tracking
+from hotcoco import analysis, io, lvis, mask, metrics, panoptic, primitives, rle, semantic, tracking, vos
 from hotcoco._compat.stand_ins.faster_coco_eval.mask import rleToBoundary
 
 SIZE = 12
@@ -176,6 +176,12 @@ def federated(gt, dt):
     lvis.LVISEval(saved("gt.json", gt), dt, "segm").run()
 
 
+def video_maps(gt, pred):
+    evaluator = vos.VOSEval()
+    evaluator.update(gt, pred)
+    return evaluator.compute()
+
+
 def panoptic_maps(gt, gt_segments, pred, pred_segments):
     evaluator = panoptic.PanopticEval.from_categories(CATEGORIES)
     evaluator.update(gt, gt_segments, pred, pred_segments)
@@ -283,6 +289,7 @@ def doors():
     yield panoptic_maps, LABELS, SEGMENTS, LABELS, SEGMENTS
     yield panoptic_files, (LABELS, SEGMENTS), (LABELS, SEGMENTS)
     yield semantic.evaluate, LABELS, LABELS.T, ["a", "b", "c"]
+    yield video_maps, np.stack([LABELS] * 3), np.stack([LABELS.T] * 3)
     yield tracking.evaluate, np.array(TRACKS), np.array(TRACKS)[:, :7]
     yield track_files, TRACKS, [row[:7] for row in TRACKS]
     for metric in (tracking.hota, tracking.clear, tracking.identity):

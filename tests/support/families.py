@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotcoco import StreamingEval, evaluate, semantic, tracking
+from hotcoco import StreamingEval, evaluate, semantic, tracking, vos
 from hotcoco.panoptic import PanopticEval
 from tests.support.streams import example, pairs_of
 
@@ -98,9 +98,27 @@ def tracks():
     return Family(lambda: tracking.TrackingEval(box_format="xywh"), tracking.TrackingEval, feed, in_one_pass)
 
 
+def video_object_segmentation():
+    gt, pred = label_maps()
+    length = COUNT // 2
+
+    def feed(evaluator, chosen):
+        for at in chosen:
+            evaluator.update(gt[at], pred[at], sequence="ab"[at // length], frame=at % length)
+
+    def in_one_pass():
+        evaluator = vos.VOSEval()
+        evaluator.update(gt[:length], pred[:length], sequence="a")
+        evaluator.update(gt[length:], pred[length:], sequence="b")
+        return evaluator
+
+    return Family(vos.VOSEval, lambda: vos.VOSEval(skip_first_and_last=False), feed, in_one_pass)
+
+
 FAMILIES = {
     "detection": detection(),
     "panoptic": panoptic_segmentation(),
     "semantic": semantic_segmentation(),
     "tracking": tracks(),
+    "vos": video_object_segmentation(),
 }

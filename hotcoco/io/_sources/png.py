@@ -42,6 +42,14 @@ class Png(NamedTuple):
     def has_channels(self) -> bool:
         return self.colour_type in (_RGB, _GREY_ALPHA, _RGBA)
 
+    @property
+    def has_alpha(self) -> bool:
+        return self.colour_type in (_GREY_ALPHA, _RGBA)
+
+    def alpha(self) -> NDArray[np.uint8]:
+        """Decode the opacity, of shape (height, width)."""
+        return self._decode("RGBA")[..., 3]
+
     def colours(self) -> NDArray[np.uint8]:
         """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
         return self._decode("RGB")

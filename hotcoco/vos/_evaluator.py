@@ -1,0 +1,271 @@
+"""The evaluator, which keeps a few counts for each object in each frame."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from hotcoco._family.evaluator import Evaluator
+from hotcoco._family.ledger import FrameLedger, Image
+from hotcoco._family.scores import Scores, fingerprint_of
+from hotcoco._utils.arrays import is_whole
+from hotcoco._utils.errors import InputError, InputTypeError, import_extra
+from hotcoco._utils.files import FilePath
+from hotcoco._utils.progress import map_images
+from hotcoco._utils.tables import Cells
+from hotcoco._utils.tensors import as_array
+from hotcoco.io._sources.png import read_pair
+from hotcoco.vos import _scores
+from hotcoco.vos._folders import FrameFiles, chosen_sequences, pair_folders
+from hotcoco.vos._frames import Frame, Void, count_frame, read_array, read_png
+
+_MOST_CHANNELS = 4
+
+
+class VOSEval(Evaluator, Scores):
+    """J and F of the frames given to `update`.
+
+    An evaluator keeps only a few counts for each frame. It is also the result so far, and prints as a table.
+
+    Parameters
+    ----------
+    skip_first_and_last : bool, default True
+        Leave out each sequence's first and last frames, as DAVIS does where the first is given to the model.
+    void : int, None or "auto", default "auto"
+        The label that counts as background. "auto" is 255, except in black and white masks, where 255 is object 1.
+
+    Attributes
+    ----------
+    split : str or None
+        The split that `evaluate` read from DAVIS's root.
+
+    References
+    ----------
+    Perazzi et al., "A Benchmark Dataset and Evaluation Methodology for Video Object Segmentation", 2016.
+
+    Examples
+    --------
+    >>> evaluator = VOSEval()
+    >>> for _ in range(3):
+    ...     evaluator.update([[0, 1, 1, 1, 1]], [[0, 0, 1, 1, 1]], sequence="walk")
+    >>> evaluator.compute().stats
+    {'J&F': 0.875, 'J': 0.75, 'F': 1.0}
+    """
+
+    __module__ = "hotcoco.vos"
+    _CLASS_SCORES = _scores.STATS
+    _ledger: FrameLedger
+    split: str | None = None
+
+    def __init__(self, *, skip_first_and_last: bool = True, void: Void = "auto") -> None:
+        self._skips_ends = bool(skip_first_and_last)
+        self._void = _read_void(void)
+        Evaluator.__init__(self)
+
+    def update(self, gt: ArrayLike, pred: ArrayLike, *, sequence: str = "sequence", frame: int | None = None) -> None:
+        """Add one frame, or several consecutive ones. Give the first and last frames too.
+
+        Parameters
+        ----------
+        gt, pred : array_like of int
+            Each pixel's object, with 0 for the background: arrays or tensors of shape (height, width), or of shape
+            (frames, height, width).
+        sequence : str, default "sequence"
+            The video's name.
+        frame : int, optional
+            The number of the frame, or of the first of them. By default it is the sequence's next. With it, frames
+            may come in any order, and from any process.
+
+        Raises
+        ------
+        InputError
+            If a frame cannot be used. The call then adds nothing.
+        """
+        if not isinstance(sequence, str):
+            raise InputTypeError(f"sequence must be a name, as a string, not {sequence!r}")
+        if frame is not None and not (is_whole(frame) and frame >= 0):
+            raise InputError(f"frame must be a whole number from 0, not {frame!r}")
+        with self._lock:
+            first = self._ledger.next_frame(sequence) if frame is None else int(frame)
+            with _in_frame(first, sequence):
+                truths, predictions = _as_frames(gt, "gt"), _as_frames(pred, "pred")
+            if len(truths) != len(predictions):
+                with _in_frame(first + min(len(truths), len(predictions)), sequence):
+                    raise InputError(f"one side lacks it, as gt has {len(truths)} frames and pred {len(predictions)}")
+            images = []
+            for number, (truth, prediction) in enumerate(zip(truths, predictions, strict=True), first):
+                with _in_frame(number, sequence):
+                    sides = read_array(truth, "gt", self._void), read_array(prediction, "pred", self._void)
+                    images.append(_image(sequence, number, count_frame(*sides)))
+            self._ledger.add(images)
+
+    def compute(self) -> "VOSEval":
+        """Score the frames so far.
+
+        Returns
+        -------
+        VOSEval
+            A copy, which later updates do not change.
+        """
+        self._scored()
+        return self._snapshot()
+
+    @property
+    def stats(self) -> dict[str, float]:
+        """`J&F`, `J` and `F`, as fractions, and as means over all objects. All are -1.0 until one has been scored."""
+        return _scores.stats(self.per_class)
+
+    @property
+    def per_class(self) -> list[_scores.ObjectRow]:
+        """A dict for each object: `id`, `name`, `sequence`, `object`, `J&F`, `J`, `F`, and its scored `frames`."""
+        return self._scored().rows
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """`skip_first_and_last` and `void`."""
+        return self._options()
+
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of each sequence's name, and of its objects' sizes in the ground truth."""
+        return fingerprint_of(self._scored().truth)
+
+    def _count_files(self, files: FrameFiles) -> Image:
+        with _in_frame(files.name, files.sequence):
+            gt, pred = read_pair(files.gt, files.pred or files.gt)
+            truth = read_png(gt, self._void)
+            prediction = read_png(pred, self._void) if files.is_scored else truth
+            return _image(files.sequence, files.number, count_frame(truth, prediction))
+
+    def _scored(self) -> "_Scored":
+        with self._lock:
+            sequences = self._ledger.by_sequence()
+        scored = _Scored([], [])
+        for name, images in sequences.items():
+            frames = [Frame(*image.value) for image in (images[1:-1] if self._skips_ends else images)]
+            counts = _scores.sequence_counts(frames)
+            if mistake := _scores.probable_mistake(name, frames, counts):
+                self._ledger.warn_once(*mistake)
+            scored.rows.extend(_scores.object_rows(name, counts, len(frames)))
+            scored.truth.append([name, len(frames), counts[counts["gt"] > 0][["label", "gt", "gt_contour"]].tolist()])
+        return scored
+
+    def _title(self) -> str:
+        return "Video object segmentation"
+
+    def _cells(self) -> Cells:
+        return _scores.summary_cells(self.split or "All", self.per_class)
+
+    def _class_cells(self) -> Cells:
+        return _scores.object_cells(self.per_class)
+
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["frames"])
+
+    def _details(self) -> dict[str, Any]:
+        return {"num_objects": len(self.per_class), "split": self.split}
+
+    def _options(self) -> dict[str, Any]:
+        return {"skip_first_and_last": self._skips_ends, "void": self._void}
+
+    def _new_ledger(self) -> FrameLedger:
+        return FrameLedger()
+
+
+class _Scored(NamedTuple):
+    rows: list[_scores.ObjectRow]
+    truth: list[Any]  # What the fingerprint sums up.
+
+
+def _image(sequence: str, number: int, frame: Frame) -> Image:
+    return Image((sequence, number), frame.checksum, tuple(frame))
+
+
+@contextlib.contextmanager
+def _in_frame(frame: int | str, sequence: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"frame {frame} of {sequence!r}: {error}") from None
+
+
+def _as_frames(given: Any, side: str) -> list[Any]:
+    try:
+        if isinstance(given, list | tuple) and given and as_array(given[0]).ndim == 2:
+            return [as_array(each) for each in given]
+        maps = as_array(given)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{side} is no label map: {error}") from None
+    if maps.ndim != 3:
+        return [maps]
+    if maps.shape[2] <= _MOST_CHANNELS < min(maps.shape[:2]):
+        raise InputError(
+            f"{side} has the shape {maps.shape}, like a picture with channels. Pass a label for each pixel"
+        )
+    return list(maps)
+
+
+def _read_void(given: Any) -> Void:
+    if given is None:
+        return None
+    if is_whole(given) and given > 0:
+        return int(given)
+    if isinstance(given, str) and given == "auto":
+        return "auto"
+    raise InputError(f'void must be a whole number from 1, None or "auto", not {given!r}')
+
+
+def evaluate(
+    gt: FilePath,
+    pred: FilePath,
+    *,
+    split: str | None = None,
+    sequences: FilePath | Iterable[str] | None = None,
+    skip_first_and_last: bool = True,
+    void: Void = "auto",
+) -> VOSEval:
+    """Score two folders of video label maps by J and F.
+
+    Parameters
+    ----------
+    gt, pred : path
+        Each has a folder for each sequence, with a PNG for each frame. Sequences and frames pair by name, and objects
+        by label. `gt` may also be DAVIS's root, and both may be the folder of one sequence.
+    split : str, optional
+        Which list in the `ImageSets` of DAVIS's root to score. The default is "val".
+    sequences : iterable of str, or path, optional
+        Score only these, or those that a file lists line by line.
+    skip_first_and_last : bool, default True
+        Leave out each sequence's first and last frames, which then need no prediction.
+    void : int, None or "auto", default "auto"
+        The label that counts as background. "auto" is 255, except in black and white masks, where 255 is object 1.
+
+    Returns
+    -------
+    VOSEval
+        The finished evaluation. It prints as a table, and has `stats`, `per_class` and `to_dict()`.
+
+    Raises
+    ------
+    InputError
+        For a sequence or frame without a prediction, maps of different sizes, a broken file, or ground truth without
+        an object to score.
+
+    Examples
+    --------
+    >>> result = evaluate("examples/vos/gt", "examples/vos/pred")
+    >>> round(result.stats["J&F"], 3)
+    0.711
+    """
+    evaluator = VOSEval(skip_first_and_last=skip_first_and_last, void=void)
+    import_extra("PIL", "vos")
+    evaluator.split, names = chosen_sequences(gt, split, sequences)
+    frames = pair_folders(gt, pred, names, evaluator._skips_ends)
+    evaluator._ledger.add(list(map_images(evaluator._count_files, frames, "Comparing")))
+    if not evaluator.per_class:
+        raise InputError(
+            f"{gt} has no object to score. The background is 0, 255 is void in a palette PNG, and each sequence's "
+            "first and last frames count only with skip_first_and_last=False (--all-frames)"
+        )
+    return evaluator.compute()
