@@ -8,7 +8,7 @@ from trackeval.metrics import JAndF
 from vos_benchmark.benchmark import VideoEvaluator
 
 from hotcoco import vos
-from tests.support.videos import random_sequence, save_sequences
+from tests.support.sequences import random_sequence, save_sequences
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from hotcoco import HotcocoWarning, InputError, vos
 from hotcoco.cli import main
-from tests.support.videos import palette_image, save_sequences
+from tests.support.sequences import palette_image, save_sequences
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hotcoco import HotcocoWarning, InputError, vos
-from tests.support.videos import random_sequence
+from tests.support.sequences import random_sequence
 
 pytestmark = pytest.mark.filterwarnings("error")
 
