@@ -43,6 +43,11 @@ def test_splits_are_listed_where_none_is_plainly_validation(tmp_path, names):
         io.read(put(tmp_path, splits("images/{}", *names)))
 
 
+def test_splits_further_down_are_not_read_as_one(tmp_path):
+    with pytest.raises(InputError, match=r"splits in its subfolders, such as .*farm.labels.train"):
+        io.read(put(tmp_path, splits("farm/images/{}", "train", "val")))
+
+
 def test_the_split_that_was_read_is_noted(tmp_path):
     put(tmp_path, splits("set/images/{}", "train", "val") | {"found/val.txt": f"{LEFT} .9"})
     result = evaluate(tmp_path / "set", tmp_path / "found")

@@ -20,6 +20,7 @@ from hotcoco.io._sources.folders import each_file, files_in, folders_in
 from hotcoco.io._sources.lines import as_number, sample_lines
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+_SAMPLES = 20
 SCORED_PERSON = 57  # The fields of a class, a box, COCO's 17 keypoints and a score.
 
 
@@ -30,25 +31,30 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     is_flat = path.is_dir() and any(label_files(path, recursive=False))
     if path.is_dir() and not is_flat and (file := data_yaml.file_in(path)):
         return _of_yaml(file, options)._replace(source=source)
-    if not options.named_format and not _has_yolo_files(path, options.role, is_flat=is_flat):
+    if not options.named_format and not _has_yolo_files(path, options.role):
         return None
     role = options.role or _role_of(path)
     return _of_predictions(path, options) if role is Role.PREDICTIONS else _of_labels(path, options)
 
 
-def _has_yolo_files(path: Path, role: Role | None, *, is_flat: bool) -> bool:
+def _has_yolo_files(path: Path, role: Role | None) -> bool:
     """Tell YOLO's fractions from the pixels of other formats' text files. One file that fits is enough."""
     if not path.is_dir():
-        return path.suffix == ".txt" and path.is_file() and (_lists_images(path) or _look_right([str(path)]))
+        return (
+            path.suffix == ".txt" and path.is_file() and (_lists_images(path) or _look_right(sample_lines([str(path)])))
+        )
+    for recursive in (False, True):  # A folder's own files decide, unless they are all empty.
+        if samples := list(sample_lines(label_files(path, recursive=recursive), _SAMPLES)):
+            return _look_right(samples)
     if any(label_files(path)):
-        return _look_right(label_files(path, recursive=not is_flat))
+        return True
     # A model that finds nothing leaves no files.
     is_empty = not any(_labels_below(path).iterdir()) and not any(each_file(path, (".json",)))
     return role is Role.PREDICTIONS and is_empty
 
 
-def _look_right(paths: Iterable[str]) -> bool:
-    samples = [np.array(list(map(as_number, fields))) for fields in sample_lines(paths)]
+def _look_right(lines: Iterable[list[str]]) -> bool:
+    samples = [np.array(list(map(as_number, fields))) for fields in lines]
     numbered = [values for values in samples if len(values) > 2 and np.isfinite(values).all() and values[0] % 1 == 0]
     are_no_corners = any(len(values) == 5 and (values[3:] < values[1:3]).any() for values in numbered)
     return not samples or are_no_corners or any(np.abs(values[1:5]).max() <= 2 for values in numbered)
@@ -56,7 +62,7 @@ def _look_right(paths: Iterable[str]) -> bool:
 
 def _role_of(path: Path) -> Role:
     """A label has an odd number of fields, unless it ends in a visibility or in a track's id."""
-    samples = list(sample_lines(label_files(path) if path.is_dir() else [str(path)], 20))
+    samples = list(sample_lines(label_files(path) if path.is_dir() else [str(path)], _SAMPLES))
     counts, ends = {len(fields) for fields in samples}, {as_number(fields[-1]) for fields in samples}
     are_whole = all(end % 1 == 0 for end in ends)
     if not samples or (counts <= {5, 6} and are_whole and ends != {1}):
@@ -96,6 +102,8 @@ def _of_labels(source: Path, options: ReadOptions, file: Path | None = None) -> 
         splits = {own: _labels_below(source)} if is_split_name(own) or own == options.split else {}
     chosen = _chosen(source, splits, options.split)
     places = [splits[name] for name in chosen] or [_labels_below(source)]
+    if not chosen and source.is_dir():
+        _refuse_splits_below(places[0])
     folder = places[0] if places[0].is_dir() else places[0].parent
     file = file or _yaml_near(folder)
     settings = {} if file is None else read_yaml(file)
@@ -103,6 +111,15 @@ def _of_labels(source: Path, options: ReadOptions, file: Path | None = None) -> 
     split = chosen[0] if len(chosen) == 1 else options.split
     others = tuple(name for name in splits if name not in chosen)
     return _paired(source, places, settings)._replace(names=names, split=split, other_splits=others)
+
+
+def _refuse_splits_below(folder: Path) -> None:
+    """Subfolders are parts of one split, unless their names show that they hold datasets or splits of their own."""
+    for below in sorted({os.path.dirname(file) for file in label_files(folder)}):
+        if any(name == "labels" or is_split_name(name) for name in Path(below).relative_to(folder).parts):
+            raise InputError(
+                f"{folder} has datasets or splits in its subfolders, such as {below}. Name the one to read"
+            )
 
 
 def _paired(source: Path, places: Sequence[Path], settings: Mapping[str, Any]) -> Layout:
