@@ -82,6 +82,7 @@ nav:
       - panoptic.md
       - semantic.md
       - tracking.md
+      - video.md
       - build-your-own-metric.md
       - primitives.md
   - API reference:
