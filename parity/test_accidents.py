@@ -24,6 +24,8 @@ ACCIDENTS = [
     ("bbox", {}, BEST | {"bbox": list(np.int16([0, 0, 200, 200]))}, {}, "NumPy type"),
     ("bbox", {}, BEST | {"bbox": [50, 0, -30, 40]}, {}, "an area is negative"),
     ("keypoints", {"area": -1}, {}, {}, "an area is negative"),
+    ("bbox", {}, BEST | {"bbox": [0, 0, 1e6, 1e6]}, {}, "an area is above"),
+    ("bbox", {"iscrowd": "0"}, {}, {}, "iscrowd is the text"),
     ("keypoints", {}, {}, {"class_agnostic": True}, "poses are not compared"),
     ("bbox", {}, {"category_id": 0}, {"class_agnostic": True}, "unknown category"),
 ]

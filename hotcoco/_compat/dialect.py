@@ -96,11 +96,7 @@ class Dialect:
         self, gt: Selection, dt: Selection, settings: Settings, *, from_dicts: bool
     ) -> tuple[Instances, Instances]:
         """Read what matching needs. `from_dicts` says that somebody may have edited `ignore` since `prepare`."""
-        ignore = (
-            fields.flags(gt.table, "ignore", gt.rows)
-            if from_dicts
-            else coco_rules.ignored_objects(gt, settings.geometry)
-        )
+        ignore = fields.flags(gt.table, "ignore", gt.rows) if from_dicts else coco_rules.ignored_objects(gt, settings)
         return ground_truth_instances(gt, settings, ignore, coco_rules.crowds(gt)), detection_instances(dt, settings)
 
     def skipped_checks(self) -> Sequence[str]:

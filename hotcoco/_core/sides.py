@@ -13,6 +13,8 @@ from hotcoco._data import fields
 from hotcoco._data.table import Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
 
+_ANY_AREA = 1e10  # How COCO and LVIS spell a range without an upper end.
+
 
 def with_known_labels(table: Table, known: Collection[Any], settings: Settings, *, is_complete: bool = True) -> Table:
     """Give the detections the ground truth's category ids, where it is plain which their labels stand for.
@@ -59,6 +61,11 @@ def detection_instances(selection: Selection, settings: Settings) -> Instances:
     return Instances(selection.image, selection.category, ids, area, ignore, score=score, origin=table.origin)
 
 
+def marked(selection: Selection, field: str, settings: Settings) -> NDArray[np.bool_]:
+    """Flag the objects that a field says to ignore. To pycocotools and LVIS's API, the text "0" says so too."""
+    return fields.flags(selection.table, field, selection.rows, bool if settings.keeps_accidents else int)
+
+
 def object_areas(selection: Selection, wanted: fields.RowSelector, settings: Settings) -> NDArray[np.float64]:
     """Read the objects' areas. One that no shape can have, such as a placeholder of -1, counts as missing."""
     areas = stated_areas(selection, wanted, settings)
@@ -69,6 +76,14 @@ def object_areas(selection: Selection, wanted: fields.RowSelector, settings: Set
     if rows:
         areas[rows] = list(settings.geometry.missing_areas(selection, rows))
     return areas
+
+
+def area_bounds(settings: Settings) -> NDArray[np.float64]:
+    """Give the ranges of area as they apply. In pycocotools, a box of more than `_ANY_AREA` is in none of them."""
+    bounds = np.array(settings.area_ranges, np.float64)
+    if not settings.keeps_accidents:
+        bounds[bounds[:, 1] == _ANY_AREA, 1] = np.inf
+    return bounds
 
 
 def _has_impossible(areas: NDArray[np.float64]) -> bool:

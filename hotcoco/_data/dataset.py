@@ -22,6 +22,7 @@ DATASET_NAME = "the dataset"
 RESULTS_NAME = "the results"
 NOMINAL_SIDE = 1024.0  # A power of two, so that scaling by it changes no IoU.
 MATCH_BY = ("id", "name")
+VIDEO_ID = "video_id"  # The key of an image's record that makes it one frame among others.
 
 Names: TypeAlias = FilePath | Sequence[str] | Mapping[Any, str]
 

@@ -3,17 +3,15 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._core.curves import integrate_samples
-from hotcoco._core.geometry import Geometry
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Envelope, Integrator, Limit, Matcher, Protocol, Selector, Settings, Summary
-from hotcoco._core.sides import detection_instances, ground_truth_instances
+from hotcoco._core.sides import detection_instances, ground_truth_instances, marked
 from hotcoco._core.summary import SummaryRow, area_rows, threshold_rows
 from hotcoco._data import fields
 from hotcoco._data.dataset import Dataset
@@ -26,9 +24,9 @@ from hotcoco._utils.errors import warn
 _TITLES = {"AP": "Average Precision  (AP)", "AR": "Average Recall     (AR)"}
 
 
-def ignored_objects(gt: Selection, geometry: Geometry[Any]) -> NDArray[np.bool_]:
+def ignored_objects(gt: Selection, settings: Settings) -> NDArray[np.bool_]:
     """Flag the objects that never count: crowds, and those that nothing can be compared with."""
-    return fields.flags(gt.table, "iscrowd", gt.rows) | geometry.unscorable(gt, gt.rows)
+    return marked(gt, "iscrowd", settings) | settings.geometry.unscorable(gt, gt.rows)
 
 
 def crowds(gt: Selection) -> NDArray[np.bool_]:
@@ -41,10 +39,10 @@ def _without_difficult_in_coco_files(truth: Dataset, settings: Settings) -> Data
     table = truth.annotations
     if truth.origin.format != "coco" or not table.column("difficult").kinds.any():
         return truth
-    marked = np.flatnonzero(table.column("difficult").values)
-    if len(marked):
+    difficult = np.flatnonzero(table.column("difficult").values)
+    if len(difficult):
         warn(
-            f"{table.describe(int(marked[0]))} is marked as difficult, which means nothing in COCO's format, so it "
+            f"{table.describe(int(difficult[0]))} is marked as difficult, which means nothing in COCO's format, so it "
             "counts. To ignore such objects, set their iscrowd to 1, or use a VOC protocol, such as voc12."
         )
     return dataclasses.replace(
@@ -54,7 +52,7 @@ def _without_difficult_in_coco_files(truth: Dataset, settings: Settings) -> Data
 
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:
     """Also ignore the objects that are marked as difficult, as those of Pascal VOC and DOTA may be."""
-    ignored = ignored_objects(gt, settings.geometry) | fields.flags(gt.table, "difficult", gt.rows, int)
+    ignored = ignored_objects(gt, settings) | fields.flags(gt.table, "difficult", gt.rows, int)
     return ground_truth_instances(gt, settings, ignored, crowds(gt)), detection_instances(dt, settings)
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._core.sides import detection_instances, ground_truth_instances, stated_areas
-from hotcoco._data import fields
+from hotcoco._core.sides import detection_instances, ground_truth_instances, marked, object_areas, stated_areas
 from hotcoco._data.table import Record, Table
 from hotcoco._kernels.io.columns import flag_listed
 from hotcoco._utils.errors import InputError, InputTypeError, MissingFieldError
@@ -57,9 +56,10 @@ def frequency_groups(categories: Iterable[Record], labels: Sequence[str]) -> lis
     return groups
 
 
-def with_area(selection: Selection, settings: Settings) -> Selection:
+def with_area(selection: Selection, settings: Settings, *, is_truth: bool = False) -> Selection:
     """Keep the annotations whose area is positive and finite."""
-    area = stated_areas(selection, selection.rows, settings)
+    read_areas = object_areas if is_truth else stated_areas
+    area = read_areas(selection, selection.rows, settings)
     has_area = (area > 0) & (area < np.inf)
     return selection if has_area.all() else selection.keeping(has_area)
 
@@ -77,7 +77,7 @@ def verified(dt: Selection, gt: Selection, negative: CategoryLists) -> Selection
 
 def truths(selection: Selection, settings: Settings) -> Instances:
     """Read the objects. There are no crowds, and an annotation's own `ignore` holds."""
-    return ground_truth_instances(selection, settings, fields.flags(selection.table, "ignore", selection.rows))
+    return ground_truth_instances(selection, settings, marked(selection, "ignore", settings))
 
 
 def detections(selection: Selection, settings: Settings, not_exhaustive: CategoryLists) -> Instances:

@@ -26,7 +26,8 @@ def prepare_federated(gt: Selection, dt: Selection, settings: Settings) -> tuple
         negative, not_exhaustive = (federated.category_lists(images, field) for field in _IMAGE_FIELDS)
     except InputError as error:
         raise with_context(error, gt.table.name) from None
-    gt, dt = federated.with_area(gt, settings), federated.with_area(dt, settings)
+    gt = federated.with_area(gt, settings, is_truth=True)
+    dt = federated.with_area(dt, settings)
     truths = federated.truths(gt, settings)
     return truths, federated.detections(federated.verified(dt, gt, negative), settings, not_exhaustive)
 

@@ -106,6 +106,17 @@ def run(arguments: argparse.Namespace) -> int:
     return max(status, judged)
 
 
+def _spelled_target(arguments: argparse.Namespace) -> str:
+    """Say how the threshold was chosen, as the flags would."""
+    if not arguments.score:
+        return "--score best"
+    [(name, value)] = arguments.score.items()
+    if name == "score":
+        return f"--score {value}"
+    confidence = "" if arguments.confidence is None else f" --confidence {arguments.confidence}"
+    return f"--score {name}={value}{confidence}"
+
+
 def _chosen_score(additions: dict[str, Any]) -> float | None:
     """Give the threshold that `--score` has settled on."""
     score: float | None = additions["operating_point"]["stats"]["score"] if "operating_point" in additions else None
@@ -137,6 +148,7 @@ def _analyses(arguments: argparse.Namespace, result: Result) -> tuple[list[str],
         additions["interval"] = shown(analysis.interval(result, **level))
     if arguments.score is not None:
         additions["operating_point"] = shown(analysis.operating_point(result, **arguments.score, **level))
+        additions[gate.THRESHOLD_CHOICE] = _spelled_target(arguments)
     if arguments.errors:
         additions["errors"] = shown(analysis.errors(result))
         additions["lrp"] = where_meaningful(analysis.lrp)

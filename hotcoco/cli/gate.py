@@ -13,6 +13,7 @@ from hotcoco.io._sources.files import name_of, read_json
 
 Document: TypeAlias = Mapping[str, Any]
 
+THRESHOLD_CHOICE = "threshold_choice"  # The key of the JSON that says what `--score` was.
 _AT_A_THRESHOLD = ("precision", "recall", "F1")  # With `--score`, these are the ones at that threshold.
 _EVERY_CLASS = "*"
 _USUAL_MIN_OBJECTS = 10
@@ -73,6 +74,8 @@ def require_comparable(baseline: Document, result: Scores, path: str) -> None:
     if reason is None and counts[0] != counts[1]:
         reason = "they have {} and {} images".format(*counts)
     if reason is not None:
+        if baseline.get("version", document["version"]) != document["version"]:
+            reason += f". It is from hotcoco {baseline['version']}, which may have read the same files otherwise"
         raise InputError(
             f"the baseline {name_of(path)} cannot be compared with this run: {reason}. "
             "If the change is intended, score the baseline's model again"
@@ -163,9 +166,9 @@ def _judge(
     if before is None or not is_drop:
         before = {"stats": {}, "per_class": []}
     if key in _AT_A_THRESHOLD and "operating_point" in now:
-        now = now["operating_point"]
         if is_drop:
-            before = _counts_of_baseline(before, name, arguments.score.get("score"))
+            before = _counts_of_baseline(before, name, now[THRESHOLD_CHOICE], arguments.score.get("score"))
+        now = now["operating_point"]
 
     notes: list[Failure] = []
     if wanted is None:
@@ -188,13 +191,16 @@ def _key_and_class(name: str, document: Document, class_scores: Sequence[str]) -
     return class_scores[0], name
 
 
-def _counts_of_baseline(baseline: Document, name: str, fixed_score: float | None) -> Document:
+def _counts_of_baseline(baseline: Document, name: str, choice: str, fixed_score: float | None) -> Document:
     if "operating_point" not in baseline:
         raise InputError(f"the baseline has no {name} at a threshold. Make it with the same --score")
     point: Document = baseline["operating_point"]
     score = point["stats"].get("score")
     if fixed_score is not None and score != fixed_score:
         raise InputError(f"the baseline's {name} is at a score of {score}, not {fixed_score:g}. Use the same --score")
+    earlier_choice = baseline.get(THRESHOLD_CHOICE, choice)  # Baselines from before 0.3 do not say.
+    if fixed_score is None and earlier_choice != choice:
+        raise InputError(f"the baseline's {name} is at {earlier_choice}, not at {choice}. Use the same --score")
     return point
 
 

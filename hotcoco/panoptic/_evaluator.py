@@ -130,6 +130,8 @@ class PanopticEval(Evaluator, Scores):
             raise InputError(f"image_id: {error}") from None
         gt, pred = read_segments(gt_segments, "gt_segments"), read_segments(pred_segments, "pred_segments")
         matches = match_image(gt, pred, label_map_overlaps(gt_map, pred_map), self._categories)
+        if len(gt) < len(gt_segments) or len(pred) < len(pred_segments):
+            warn("a segment's id is listed twice, and only its last entry is scored. Give each segment its own id")
         if matches.warning:
             warn(matches.warning)
         with self._lock:

@@ -9,6 +9,7 @@ from hotcoco.semantic._labels import WHITE, Confusions, Labels
 
 _MANY_IMAGES = 100  # Over so many, chance does not give each class one wrong label.
 _LIGHT_GREY = 184  # Above the last class of COCO-Stuff.
+_DARK_GREY = 14  # What the darkest colour of VOC's palette becomes.
 _NOISE = 8  # How far compression usually moves black and white.
 
 
@@ -22,7 +23,7 @@ def probable_mistake(confusions: Confusions, labels: Labels, num_images: int) ->
             "the ground truth holds only 0 and the ignored label, so only class 0 is scored. "
             "If these are black and white masks, pass ignore_index=None (--ignore-index none)"
         )
-    grey_levels = None if labels.num_classes else _grey_levels(confusions)
+    grey_levels = None if labels.num_classes else _grey_levels(confusions) or _shades_for_indices(confusions)
     return grey_levels or _renumbered(confusions, labels.reduce_zero_label, num_images)
 
 
@@ -41,6 +42,22 @@ def _grey_levels(confusions: Confusions) -> str | None:
             return (
                 f"grey levels in {name}, such as {levels[-1]}, are each scored as a class. "
                 "If these are black and white masks, apply a threshold, and do not smooth them or save them as JPEG"
+            )
+    return None
+
+
+def _shades_for_indices(confusions: Confusions) -> str | None:
+    """Notice classes that one side numbers 0, 1, 2, and the other draws in shades of grey, such as 0, 38, 75."""
+    counts = confusions.counts[:, 1:]
+    for name, table in ("the ground truth", counts), ("the predictions", counts.T):
+        shades, indices = np.flatnonzero(table.any(axis=1)), np.flatnonzero(table.any(axis=0))
+        if len(shades) < 2 or indices.tolist() != list(range(len(shades))) or shades[1] < _DARK_GREY:
+            continue
+        partners = table[shades].argmax(axis=1)
+        if len(set(partners.tolist())) == len(shades):
+            return (
+                f"the label {shades[1]} in {name} lies where the other side has {partners[1]}, so it looks like a "
+                "grey level. Number the classes in the same way on both sides"
             )
     return None
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from hotcoco._data.annotations import default_area
 from hotcoco._data.table import Record
+from hotcoco._geometry.coco_defaults import ALL_AREAS
 from hotcoco._geometry.keypoints import BODY_SHARE
 
 _PYTHONS_OWN = frozenset({int, float, type(None)})
@@ -116,6 +117,21 @@ def _impossible_areas(evaluator: Any) -> bool:
     return bool(objects or detections)
 
 
+def _huge_areas(evaluator: Any) -> bool:
+    params, largest = evaluator.params, ALL_AREAS[1]
+    if not any(each["area"] > largest for each in _both_sides(evaluator)):
+        return False
+    params.areaRng = [[low, np.inf if high == largest else high] for low, high in params.areaRng]
+    return True
+
+
+def _crowd_flags_as_text(evaluator: Any) -> bool:
+    spelled = [each for each in _annotations(evaluator.cocoGt) if each.get("iscrowd") == "0"]
+    for each in spelled:
+        each["iscrowd"] = 0
+    return bool(spelled)
+
+
 def _cell(evaluator: Any, image: Any, category: Any) -> tuple[list[Record], list[Record]]:
     """Give a cell's objects, and its detections in the order of its matrix."""
     params = evaluator.params
@@ -179,6 +195,8 @@ _ACCIDENTS: dict[str, Callable[[Any], bool]] = {
     "a detection of an unknown category is left out although categories are ignored": _unknown_pooled_labels,
     "numbers have a NumPy type that rounds or overflows": _rare_types,
     "an area is negative or not finite, so its annotation is ignored": _impossible_areas,
+    "an area is above 1e10, so its annotation is ignored": _huge_areas,
+    'iscrowd is the text "0", so its object is ignored': _crowd_flags_as_text,
     "poses are not compared when categories are ignored": _pooled_poses,
     "a NaN can be a match": _nans,
 }

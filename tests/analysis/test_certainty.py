@@ -118,3 +118,10 @@ def test_a_class_must_move_more_surely_the_more_classes_there_are():
 @pytest.mark.parametrize(("degrees", "tabulated"), [(4, 2.776), (9, 2.262), (120, 1.980)])
 def test_students_quantiles(degrees, tabulated):
     assert t_quantile(0.95, degrees) == pytest.approx(tabulated, rel=0.005)
+
+
+def test_a_table_s_column_names_the_videos(tmp_path):
+    rows = [f"{image},{image % 3 or ''},cat,0,0,9,9,0.9\n" for image in range(9)]
+    (tmp_path / "boxes.csv").write_text("image_id,video_id,label,xmin,ymin,xmax,ymax,score\n" + "".join(rows))
+    result = evaluate(tmp_path / "boxes.csv", tmp_path / "boxes.csv")
+    assert analysis.compare(result, result).units == 5  # Two videos, and three images that are in none.

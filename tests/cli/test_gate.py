@@ -211,6 +211,7 @@ def test_the_analyses_on_the_command_line(run):
     values["operating_point"], slices = analysis.operating_point(result, score=0.5), analysis.slices(result, "crowding")
     values["calibration"] = analysis.calibration(result, min_score=0.5)
     expected = {name: value.to_dict() for name, value in values.items()} | {"slices": {"crowding": slices.to_dict()}}
+    expected["threshold_choice"] = "--score 0.5"
     assert json.loads(run(f"{command} {flags} --json")[1]) == result.to_dict() | expected
     text = run(f"{command} {flags}")[1]
     assert all(str(value) in text for value in (result, slices, *values.values()))
@@ -286,3 +287,19 @@ def test_a_name_that_reads_like_a_numbered_twin_keeps_its_own_key():
     result = evaluate(dataset([truth(1), truth(2), truth(3)], ["crane", "crane", "crane (1)"]), [detection(3)])
     by_class = {key: score for key, score in result.to_flat_dict(per_class=True).items() if "/" in key}
     assert by_class == pytest.approx({"AP/crane (1)'": 0, "AP/crane (2)": 0, "AP/crane (1)": 1})
+
+
+@pytest.mark.parametrize("earlier", ["0.85", "best", "precision=0.9"])
+def test_a_drop_needs_a_baseline_whose_threshold_was_chosen_alike(run, earlier):
+    Path("baseline.json").write_text(run(f"eval gt.json old.json --score {earlier} --json")[1])
+    command = "eval gt.json old.json --baseline baseline.json --max-drop recall=0 --score"
+    assert run(command, earlier)[0] == 0
+    status, _, err = run(command, "precision=0.5")
+    assert status == 2 and f"is at --score {earlier}, not at --score precision=0.5" in err
+
+
+def test_a_refused_baseline_of_another_version_says_so(run):
+    baseline = json.loads(run("eval gt.json old.json --json")[1])
+    save("baseline.json", baseline | {"version": "0.1.9", "fingerprint": "0" * 16})
+    status, _, err = run("eval gt.json old.json --baseline baseline.json")
+    assert status == 2 and "It is from hotcoco 0.1.9" in err

@@ -218,3 +218,34 @@ def test_classes_without_objects_take_little_memory_and_change_no_bit():
     assert result.per_class[2000:] == expected.per_class
     assert result.per_class[0]["AP"] is None
     np.testing.assert_array_equal(result.curves().precision[2000:], expected.curves().precision)
+
+
+def federated(gt):
+    image = {"id": 1, "neg_category_ids": [], "not_exhaustive_category_ids": []}
+    return gt | {"images": [image], "categories": [{"id": 1, "frequency": "f"}]}
+
+
+@DOORS
+@pytest.mark.parametrize("protocol", ["coco", "lvis"])
+def test_no_box_is_too_large_to_count(door, protocol):
+    warnings.simplefilter("ignore", HotcocoWarning)
+    huge = {"bbox": [0, 0, 2e5, 2e5]}
+    stats = door(federated(dataset({})), [FOUND | huge, FOUND | {"score": 0.5}], protocol=protocol).stats
+    assert stats["AP"] == pytest.approx(0.5)
+    stats = door(federated(dataset(huge)), [FOUND | huge], protocol=protocol).stats
+    assert [stats["AP"], stats["APl"], stats["APm"]] == pytest.approx([1, 1, -1])
+
+
+@DOORS
+@pytest.mark.parametrize(("protocol", "field"), [("coco", "iscrowd"), ("lvis", "ignore")])
+def test_a_flag_in_quotes_means_its_number(door, protocol, field):
+    warnings.simplefilter("ignore", HotcocoWarning)
+    gt = federated(dataset({field: "0"}, {field: "1", "bbox": ELSEWHERE}))
+    assert door(gt, [FOUND], protocol=protocol).stats["AP"] == pytest.approx(1)
+
+
+@DOORS
+@pytest.mark.parametrize("area", [-1, NAN, INF])
+def test_lvis_keeps_an_object_whose_area_is_a_placeholder(door, area):
+    gt = federated(dataset({"area": area}))
+    assert door(gt, [FOUND], protocol="lvis").stats["APm"] == pytest.approx(1)

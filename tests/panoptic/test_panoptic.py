@@ -415,3 +415,11 @@ def test_wide_and_long_names_do_not_shift_the_table(capsys):
     edit("gt.json", lambda gt: [each.update(name=name) for each, name in zip(gt["categories"], names, strict=False)])
     assert main(["panoptic", "gt.json", "pred.json", "--per-class"]) == 0
     assert "\n人     50.0" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("in_gt", "in_pred"), [(2, 1), (1, 2)])
+def test_a_segment_that_is_listed_twice_gets_a_warning_in_memory_too(in_gt, in_pred):
+    evaluator, segment = PanopticEval.from_categories(THING), {"id": 1, "category_id": 7}
+    with pytest.warns(HotcocoWarning, match="listed twice"):
+        evaluator.update([[1]], [segment] * in_gt, [[1]], [segment] * in_pred)
+    assert evaluator.stats["PQ"] == 1

@@ -140,3 +140,11 @@ def test_palettes_in_two_orders_get_a_warning(gt, pred, tmp_path):
 
 def test_other_colours_for_the_same_indices_are_no_mistake(tmp_path):
     assert semantic.evaluate(*saved(tmp_path, gt=[USUAL], pred=[with_palette(BANDS, COLOURS + 9)])).stats["mIoU"] == 1
+
+
+@pytest.mark.parametrize("shades", [[0, 38], [0, 75, 38], [0, 100, 200]])
+def test_shades_of_grey_against_indices_get_a_warning(shades):
+    indices = np.repeat(np.arange(len(shades)), 5)[None]
+    for sides in itertools.permutations([indices, np.array(shades)[indices]]):
+        with pytest.warns(HotcocoWarning, match="grey level"):
+            assert semantic.evaluate(*sides).stats["aAcc"] == 1 / len(shades)

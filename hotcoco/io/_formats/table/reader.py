@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
-from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role
+from hotcoco._data.dataset import VIDEO_ID, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
 from hotcoco._data.shapes import ORIENTED_BOX
 from hotcoco._data.table import Categorical, Record, sorted_ids
@@ -24,7 +24,7 @@ from hotcoco.io._formats.table import columns
 from hotcoco.io._formats.table.writer import HOLDS, files_of
 from hotcoco.io._names import composed, with_names
 from hotcoco.io._sources.folders import files_in, folders_in
-from hotcoco.io._sources.tables.headings import ALIASES, box_columns
+from hotcoco.io._sources.tables.headings import ALIASES, box_columns, plain
 from hotcoco.io._sources.tables.opening import read_sheet, sheet_of_frame
 from hotcoco.io._sources.tables.sheet import Sheet
 
@@ -177,6 +177,10 @@ def _images(sheet: Sheet, options: ReadOptions, *, is_nested: bool) -> _Images:
     records = {}
     for each, row, size in zip(by_row.ids, first_rows.tolist(), _sizes(sheet.take(first_rows)), strict=True):
         records[each] = {"id": each} | ({"file_name": names[row]} if names and names[row] else {}) | size
+    if plain(VIDEO_ID) in sheet:
+        for record, video in zip(records.values(), sheet.take(first_rows).words(plain(VIDEO_ID)), strict=True):
+            if video not in (None, ""):
+                record[VIDEO_ID] = video
     return _Images(key, records, by_row)
 
 
