@@ -1,8 +1,10 @@
 """`assert_same`, as a team with its own subclass and its own calls of `mask` uses it."""
 
+import importlib
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,17 @@ class Squared(COCOeval):
     def computeIoU(self, imgId, catId):
         ious = super().computeIoU(imgId, catId)
         return ious**2 if len(ious) else ious
+
+
+class Misspelt(COCOeval):
+    def computeIoU(self, imgId, catId):
+        return self.parms
+
+
+def undoing_the_switch():
+    sys.meta_path[:] = [finder for finder in sys.meta_path if type(finder).__name__ != "HotcocoFinder"]
+    del sys.modules["pycocotools"]
+    return importlib.import_module("pycocotools").__name__
 
 
 def evaluated(results, iou_type="bbox", kind=COCOeval):
@@ -100,6 +113,7 @@ def test_exceptions_are_compared_by_type():
         raise (ours if is_switched() else LookupError)("anything")
 
     assert_same(lambda: COCO(GT).loadRes([{"image_id": 999, "bbox": [0, 0, 1, 1]}]))
+    assert_same(raising, LookupError)
     with pytest.raises(AssertionError, match="raises LookupError, and hotcoco raises ValueError"):
         assert_same(raising, ValueError)
     with pytest.raises(AssertionError, match="returns, and hotcoco raises ZeroDivisionError"):
@@ -112,6 +126,10 @@ def test_exceptions_are_compared_by_type():
         (Path.cwd, "loads none of"),
         (lambda: print(areas(2)), "returns None"),
         (lambda: mask.arae([]), "fails by itself"),
+        (lambda: curves()["evall"], "fails by itself"),
+        (lambda: np.stack([areas(2), []]), "fails by itself"),
+        (lambda: evaluated(BOXES, kind=Misspelt), "fails by itself"),
+        (undoing_the_switch, "undoes hotcoco's switch of pycocotools"),
         (lambda: COCO("no such file.json"), "fails by itself"),
         (lambda: mask.encode(np.ones((2, 3), bool)), "hotcoco accepts .* but pycocotools 2.0.11 refuses"),
         (lambda: os._exit(0), "ended with status 0"),
@@ -224,6 +242,21 @@ def test_a_library_in_the_place_of_pycocotools_is_no_reference():
 
     with pytest.raises(ImportError, match="resolves to faster_coco_eval"):
         assert_same(replaced)
+
+
+def test_a_package_that_passes_on_to_hotcoco_is_no_reference(tmp_path):
+    for module in ("coco", "cocoeval", "mask"):
+        write(tmp_path / f"pycocotools/{module}.py", f"from hotcoco.{module} import *")
+    write(tmp_path / "pycocotools/__init__.py", "")
+    source = """
+        from pycocotools import mask
+        from hotcoco.testing import assert_same
+        assert_same(lambda: mask.iou([[0, 0, 1, 1]], [[0, 0, 2, 2]], [0]))
+    """
+    write(tmp_path / "check.py", source)
+    for launcher in ([], ["-m", "hotcoco", "run", "--verify"]):
+        finished = python(*launcher, "check.py", cwd=tmp_path)
+        assert finished.returncode and "resolves to hotcoco" in finished.stderr
 
 
 def test_the_manuals_test_file_can_be_pasted(tmp_path):

@@ -204,7 +204,10 @@ class Result(Scores):
         >>> int((table["outcome"] == "fn").sum())
         12
         """
-        thresholds = list(iou) if isinstance(iou, Iterable) else [iou]
+        if isinstance(iou, Iterable) and getattr(iou, "ndim", 1) > 0:
+            thresholds: list[Any] = [_number("iou", each) for each in iou]
+        else:
+            thresholds = [iou]
         if not thresholds:
             raise InputError("iou must have at least one threshold")
         lanes = [self._data.settings.lane_at(each, area) for each in thresholds]

@@ -1,6 +1,7 @@
 """Every true positive, false positive and miss as one flat table."""
 
 from collections.abc import Sequence
+from types import NoneType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from hotcoco._core.evaluation_data import EvaluationData
 from hotcoco._data.shapes import BOX
+from hotcoco._utils.arrays import is_whole
 from hotcoco.result import _across_classes
 from hotcoco.result._classes import identity
 from hotcoco.result._drawing import shapes_of
@@ -29,6 +31,10 @@ def table_of(data: EvaluationData, lanes: Sequence[int], score: float | None) ->
     file_names = [record.get("file_name") for record in data.ids.images or [{}] * len(data.ids.image_ids)]
     columns["file_name"] = _texts(file_names)[columns["file_name"]]
     columns["name"] = _texts([identity(each)["name"] for each in data.classes])[columns["name"]]
+    for key in ("image_id", "category_id", "dt_id", "gt_id"):
+        columns[key] = _of_one_type(columns[key])
+    if len(columns["name"]) == 0:  # No value would tell Polars that these objects are text.
+        return {key: column.astype(str) if column.dtype == object else column for key, column in columns.items()}
     return columns
 
 
@@ -105,8 +111,17 @@ def _corners(boxes: NDArray[np.float64]) -> Columns:
 
 
 def _blanks(column: NDArray[Any], count: int) -> NDArray[Any]:
-    """Stand in where a row lacks a side. Among texts that is None, since a column of a data frame has one type."""
+    """Stand in where a row lacks a side. Among texts that is None."""
     return np.full(count, {"f": np.nan, "O": None}.get(column.dtype.kind, -1), column.dtype)
+
+
+def _of_one_type(ids: NDArray[Any]) -> NDArray[Any]:
+    """Make ids all integers or all text, since a column of a data frame has one type."""
+    if ids.dtype != object or set(map(type, ids)) <= {str, NoneType}:
+        return ids
+    if all(each is None or (is_whole(each) and -(2**63) <= each < 2**63) for each in ids):
+        return np.array([-1 if each is None else each for each in ids], np.int64)
+    return np.array([None if each is None else str(each) for each in ids], object)
 
 
 def _texts(values: Sequence[Any]) -> NDArray[np.object_]:

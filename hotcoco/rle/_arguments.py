@@ -2,9 +2,10 @@
 
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._kernels.masks.stacks import Stack
@@ -28,9 +29,19 @@ def one_mask(name: str, rle: OneRLE) -> Stack:
     return stack
 
 
+def listed(value: Any) -> Any:
+    """NumPy takes a generator, or a dict's keys or values, for one object."""
+    return list(value) if isinstance(value, Iterator | KeysView | ValuesView) else value
+
+
+def unwrapped(value: Any) -> Any:
+    """Give Python's number for NumPy's, or for an array or a tensor of no dimensions."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def numbers(name: str, value: Any) -> NDArray[Any]:
     try:
-        return as_numbers(value)
+        return as_numbers(value if type(value) is np.ndarray else listed(value))
     except CONVERSION_ERRORS as error:
         raise with_context(error, name) from None
 
@@ -42,7 +53,7 @@ def one_for_each(name: str, array: NDArray[Any], count: int) -> NDArray[Any]:
 
 
 def real_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    number = unwrapped(value)
     if isinstance(number, bool) or not isinstance(number, int | float):
         raise InputTypeError(f"{name} must be a number, not {reprlib.repr(value)}")
     if number != number:
@@ -65,7 +76,7 @@ def whole_pixels(name: str, value: Any, form: str, count: int) -> Sequence[int]:
 
 
 def _whole_pixel(name: str, value: Any) -> int:
-    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    number = unwrapped(value)
     if not is_whole(number) or abs(number) >= _COORDINATE_LIMIT:
         raise InputError(f"{name} must be a whole number of pixels, under 2^53, not {reprlib.repr(value)}")
     return int(number)

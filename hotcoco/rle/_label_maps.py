@@ -9,7 +9,7 @@ from hotcoco._kernels.masks import pixels
 from hotcoco._kernels.masks.stacks import Stack
 from hotcoco._utils.arrays import are_whole, is_whole
 from hotcoco._utils.errors import InputError, InputTypeError
-from hotcoco.rle._arguments import RLE, RLEs, numbers, one_for_each, require_few_pixels
+from hotcoco.rle._arguments import RLE, RLEs, numbers, one_for_each, require_few_pixels, unwrapped
 
 
 def from_label_map(labels: ArrayLike, *, background: int | None = 0) -> dict[int, RLE]:
@@ -35,6 +35,7 @@ def from_label_map(labels: ArrayLike, *, background: int | None = 0) -> dict[int
     array = numbers("labels", labels)
     if array.ndim != 2:
         raise InputError(f"labels must be of shape (H, W), with one number for each pixel, not {array.shape}")
+    background = unwrapped(background)
     if background is not None and not is_whole(background):
         raise InputTypeError(f"background must be a whole number or None, not {background!r}")
     require_few_pixels("labels", *array.shape)

@@ -9,7 +9,7 @@ from hotcoco._kernels.masks import overlaps, transforms
 from hotcoco._kernels.masks.stacks import Stack
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 from hotcoco._utils.tensors import as_array
-from hotcoco.rle._arguments import RLE, OneRLE, RLEs, numbers, one_for_each, one_mask, real_number
+from hotcoco.rle._arguments import RLE, OneRLE, RLEs, listed, numbers, one_for_each, one_mask, real_number
 
 
 @overload
@@ -123,7 +123,7 @@ def _groups(labels: ArrayLike | None, count: int) -> NDArray[np.int64]:
     if labels is None:
         return np.zeros(count, np.int64)
     try:
-        array = as_array(labels)
+        array = as_array(listed(labels))
         _, groups = np.unique(array, return_inverse=True)
     except CONVERSION_ERRORS as error:
         raise with_context(error, "labels") from None

@@ -63,12 +63,12 @@ def first_difference(expected: Any, found: Any, tolerance: float = 0.0) -> Diffe
         return first_difference(expected.contents, found.contents, tolerance)
     if isinstance(expected, _EQUAL_BY_VALUE):
         return None if expected == found else _unequal(repr(expected), repr(found))
+    if isinstance(expected, np.generic) and expected.dtype != found.dtype:  # As for times in two units.
+        return Difference(repr(expected), repr(found))
     if isinstance(expected, float | np.generic):
-        return (
-            None
-            if tolerance and abs(float(expected) - float(found)) <= tolerance
-            else _number_difference(expected, found)
-        )
+        if tolerance and abs(float(expected) - float(found)) <= tolerance:
+            return None
+        return _number_difference(expected, found)
     if isinstance(expected, np.ndarray):
         return _array_difference(expected, found, tolerance)
     if isinstance(expected, dict):
@@ -114,10 +114,10 @@ def _array_difference(expected: NDArray[Any], found: NDArray[Any], tolerance: fl
         return Difference(_layout_text(expected), _layout_text(found))
     if tolerance and expected.dtype.kind == "f":
         found = np.where(abs(expected - found) <= tolerance, expected, found)
-    if expected.dtype != object and expected.tobytes() == found.tobytes():
+    if expected.dtype.hasobject:
+        return _first_of(np.ndindex(expected.shape), expected.astype(object).flat, found.astype(object).flat)
+    if expected.tobytes() == found.tobytes():
         return None
-    if expected.dtype == object:
-        return _first_of(np.ndindex(expected.shape), expected.flat, found.flat)
     changed = np.frombuffer(expected.tobytes(), np.uint8) != np.frombuffer(found.tobytes(), np.uint8)
     index = tuple(map(int, np.unravel_index(changed.argmax() // expected.itemsize, expected.shape)))
     return _first_of([index], [expected[index]], [found[index]])
@@ -161,5 +161,5 @@ def typed_text(value: object) -> str:
 
 def _step_text(step: object) -> str:
     if isinstance(step, tuple):
-        return ", ".join(map(_step_text, step))
+        return ", ".join(map(_step_text, step)) or "()"
     return repr(step.item() if isinstance(step, np.generic) else step)

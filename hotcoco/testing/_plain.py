@@ -32,6 +32,8 @@ _EVAL_KEYS = {"params", "counts", "date", "precision", "recall"}
 def plain(value: Any) -> Any:
     """Keep all that `first_difference` looks at. Any other type becomes `Parts`, or is refused."""
     kind = type(value)
+    if isinstance(value, np.void) and value.dtype.hasobject:
+        return Parts(str(value.dtype), plain(value.item()))
     if kind in _SCALARS or isinstance(value, np.generic | Parts):
         return value
     if kind in (list, tuple):
@@ -43,14 +45,19 @@ def plain(value: Any) -> Any:
         return items
     if kind is np.ndarray:
         return _plain_array(value)
-    return Parts(kind.__name__, plain(_contents(value)))
+    contents = _contents(value)
+    if isinstance(value, dict | list | tuple) and getattr(value, "__dict__", None):
+        contents = {"items": contents, "attributes": _attributes(value)}
+    return Parts(kind.__name__, plain(contents))
 
 
 def _plain_array(array: Any) -> Any:
     if not (array.flags.c_contiguous or array.flags.f_contiguous):
         return Parts("strided array", plain(array.copy()))
-    if array.dtype != object:
+    if not array.dtype.hasobject:
         return array
+    if array.dtype != object:  # Its bytes say where its strings or objects lie, and not what they are.
+        return Parts(f"array of {array.dtype}", plain(array.astype(object)))
     items = np.empty_like(array)
     for index in np.ndindex(array.shape):
         items[index] = plain(array[index])
@@ -79,17 +86,38 @@ def _contents(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     if _is_a(value, "torch", "Tensor"):
-        return value.detach().cpu().numpy()
+        return _tensor_contents(value.detach().cpu())
     if _is_a(value, "pandas", "DataFrame"):
-        return {
-            "index": value.index.tolist(),
-            "columns": {name: each.to_numpy().copy() for name, each in value.items()},
-        }
+        return _frame_contents(value)
+    if _is_a(value, "pandas", "Series"):
+        return _frame_contents(value.to_frame(value.name))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return tuple((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return tuple((fields | _attributes(value)).items())  # A tuple can be a dict's key, as a frozen one can.
     if _has_only_attributes(value):
-        return dict(sorted(vars(value).items()))
+        return _attributes(value)
     raise TypeError(f"cannot compare a {type(value).__name__} exactly: give its contents as arrays, lists and dicts")
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    return dict(sorted(getattr(value, "__dict__", {}).items()))
+
+
+def _tensor_contents(tensor: Any) -> Any:
+    if str(tensor.dtype) == "torch.bfloat16":  # NumPy lacks it, and float32 holds all its bits.
+        return {"bfloat16": tensor.float().numpy()}
+    return tensor.numpy()
+
+
+def _frame_contents(frame: Any) -> dict[str, Any]:
+    if not frame.columns.is_unique:
+        raise TypeError("cannot compare a DataFrame in which columns share a name: rename them")
+    return {
+        "index": frame.index.tolist(),
+        "index names": list(frame.index.names),
+        "dtypes": {name: str(column.dtype) for name, column in frame.items()},
+        "columns": {name: column.to_numpy().copy() for name, column in frame.items()},
+    }
 
 
 def _is_a(value: object, module: str, name: str) -> bool:

@@ -39,12 +39,19 @@ def version_of(package: str) -> str:
 
 
 def require_real(package: str) -> None:
-    """Raise if another library has put its modules in the place of a loaded package's."""
+    """Raise if another library has put its modules in the place of a loaded package's, or hotcoco's code is in them."""
     for name in (package, f"{package}.coco", f"{package}.cocoeval", f"{package}.mask"):
         module = sys.modules.get(name)
-        owner = "hotcoco" if is_stand_in(module) else getattr(module, "__name__", package).partition(".")[0]
-        if owner != package:
+        if module is None:
+            continue
+        if is_stand_in(module) or any(map(_is_hotcocos, vars(module).values())):
+            raise no_reference(package, "hotcoco")
+        if (owner := module.__name__.partition(".")[0]) != package:
             raise no_reference(package, owner)
+
+
+def _is_hotcocos(value: object) -> bool:
+    return callable(value) and str(getattr(value, "__module__", "")).startswith("hotcoco.")
 
 
 def no_reference(package: str, owner: str) -> ModuleNotFoundError:

@@ -1,6 +1,7 @@
 """The process that repeats calls with the real pycocotools, for `hotcoco run --verify`."""
 
 import faulthandler
+import functools
 import json
 import os
 import pickle
@@ -17,7 +18,7 @@ from hotcoco._compat.switch.verify.findings import Verdict
 from hotcoco._compat.switch.verify.referee import REPLY
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._outcomes import failure_difference
-from hotcoco.testing._references import import_reference, version_of
+from hotcoco.testing._references import import_reference, require_real, version_of
 
 _SECONDS_FOR_A_MASK = 60  # pycocotools loops for ever on some broken masks.
 
@@ -30,7 +31,8 @@ def main() -> None:
         while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
             question = pickle.load(sys.stdin.buffer)
             try:
-                reply = {"answer": [_version()] if question is None else _judge(*question)}
+                version = _load_reference()
+                reply = {"answer": [version] if question is None else _judge(*question)}
             except ModuleNotFoundError as error:
                 reply = {"error": [str(error)]}
             except Exception as error:
@@ -39,8 +41,12 @@ def main() -> None:
             replies.flush()
 
 
-def _version() -> str:
-    import_reference("pycocotools.cocoeval")
+@functools.cache
+def _load_reference() -> str:
+    """Give its version. Each process of the program has its own search path, so each may find another package."""
+    for module in ("coco", "cocoeval", "mask"):
+        import_reference(f"pycocotools.{module}")
+    require_real("pycocotools")
     return version_of("pycocotools")
 
 

@@ -10,21 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hotcoco._compat.switch import fresh
-from hotcoco._compat.switch.finder import STAND_INS
+from hotcoco._compat.switch.finder import STAND_INS, is_stand_in
 from hotcoco._compat.switch.fresh import Raised
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
-from hotcoco.testing import _recording
+from hotcoco.testing import _mistakes, _recording
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._outcomes import failure_difference
 from hotcoco.testing._packing import pack, unpack
 from hotcoco.testing._plain import plain
 from hotcoco.testing._recording import Answer
 from hotcoco.testing._references import missing_reference, require_real, version_of
-
-# Both sides would raise these alike, without having compared anything.
-_MISTAKES = (NameError, ImportError, SyntaxError, FileNotFoundError)
-_MISTAKES_IN_OWN_CODE = (AssertionError, AttributeError, TypeError, OSError)
 
 
 class _Report(NamedTuple):
@@ -121,7 +117,7 @@ def main() -> None:
     del sys.argv[1:]
     try:
         report = _report(Path(folder, "job").read_bytes(), is_real=side == "real")
-    except (ModuleNotFoundError, TypeError) as problem:
+    except (ModuleNotFoundError, TypeError, InputError) as problem:
         report = _Report(Answer({}, None), problem=problem)
     Path(folder, "report").write_bytes(pickle.dumps(report))
 
@@ -137,18 +133,14 @@ def _report(job: bytes, *, is_real: bool) -> _Report:
         if is_real and isinstance(error, ModuleNotFoundError) and package in STAND_INS and not sys.modules.get(package):
             raise missing_reference(package, error) from None
         outcome, trace = Raised.of(error), "".join(traceback.format_exception(error))
-        is_mistake = not is_unpacked or _is_mistake(error)
+        is_mistake = not is_unpacked or _mistakes.is_mistake(error)
     else:
         outcome = plain(outcome)
 
     loaded = [package for package in STAND_INS if sys.modules.get(package)]
-    if is_real:
-        for package in loaded:
+    for package in loaded:
+        if is_real:
             require_real(package)
+        elif not is_stand_in(sys.modules[package]):
+            raise InputError(f"the function undoes hotcoco's switch of {package}, so nothing was checked")
     return _Report(Answer({package: version_of(package) for package in loaded}, outcome), trace, is_mistake)
-
-
-def _is_mistake(error: Exception) -> bool:
-    modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)} - {__name__}
-    is_from_a_package = any(module.partition(".")[0] in (*STAND_INS, "hotcoco") for module in modules)
-    return isinstance(error, _MISTAKES) or (isinstance(error, _MISTAKES_IN_OWN_CODE) and not is_from_a_package)

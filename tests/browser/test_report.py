@@ -1,6 +1,7 @@
 """The report as a reader uses it. `make test-browser` runs these."""
 
 import csv
+import itertools
 
 import numpy as np
 import pytest
@@ -127,6 +128,19 @@ def test_the_large_picture_names_the_classes(opened):
     frame = page.locator("#viewer-picture svg").bounding_box()
     for box in (label.bounding_box() for label in labels.all()):
         assert 12 < box["height"] < 24 and box["y"] > frame["y"] - 5
+
+
+def test_names_do_not_cover_each_other_in_a_crowd(opened):
+    row = [[100 + 3 * at, 100, 50, 200] for at in range(12)]
+    gt = dataset([truth(1, box) for box in row])
+    gt["images"][0] |= {"width": 640, "height": 480}
+    page = opened(evaluate(gt, [*(detection(1, box) for box in row), detection(2, row[5], 0.5)]), score=0.4)
+    page.locator("#gallery .scene > button").first.click()
+    labels = page.locator("#viewer-picture text >> visible=true")
+    assert 5 <= labels.count() < 13 and "dog" in labels.all_text_contents()
+    boxes = labels.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().toJSON())")
+    for a, b in itertools.combinations(boxes, 2):
+        assert max(a["left"] - b["right"], b["left"] - a["right"], a["top"] - b["bottom"], b["top"] - a["bottom"]) > -1
 
 
 def test_the_address_keeps_the_model_the_filter_and_the_image(opened):

@@ -52,6 +52,7 @@ def test_thresholds_scores_and_areas():
     ]
     assert cats == [(0.5, "tp", 0.8), (0.5, "fn", 0), (0.85, "fp", 0.8), (0.85, "fn", 0.8), (0.85, "fn", 0)]
     assert rows_of(result.to_table(score=1), "outcome", "gt_id") == [("fn", 1), ("fn", 2)]
+    assert set(result.to_table(np.array(0.75))["iou_threshold"]) == {0.75}
     assert set(result.to_table(area="large")["outcome"]) == {"ignored"}
     for wrong, message in ({"iou": 0.33}, "not among"), ({"iou": []}, "at least one"), ({"score": math.nan}, "NaN"):
         with pytest.raises(InputError, match=message):
@@ -59,7 +60,15 @@ def test_thresholds_scores_and_areas():
 
 
 @pytest.mark.parametrize(
-    ("ids", "expected"), [([70, 50, 60, 80], [50, 70, 80, 60, -1]), ("abcd", [*"badc", None]), (None, [-1] * 5)]
+    ("ids", "expected"),
+    [
+        ([70, 50, 60, 80], [50, 70, 80, 60, -1]),
+        ("abcd", [*"badc", None]),
+        (None, [-1] * 5),
+        ([70, None, 60, 80], [-1, 70, 80, 60, -1]),
+        ([7, "b", 6, 8], [*"b786", None]),
+        ([2**64, 5, 6, 8], ["5", str(2**64), "8", "6", None]),
+    ],
 )
 def test_a_detection_keeps_its_own_id(ids, expected, tmp_path):
     gt, dt = scene()
@@ -69,12 +78,11 @@ def test_a_detection_keeps_its_own_id(ids, expected, tmp_path):
         assert result.to_table()["dt_id"].tolist() == expected
 
 
-@pytest.mark.parametrize("has_text_ids", [False, True])
-def test_data_frames_take_it_as_it_is(has_text_ids):
+@pytest.mark.parametrize("renamed", [{}, {1: "a", 2: "b", 3: "c"}, {2: "b"}, {2: 2**64}])
+def test_data_frames_take_it_as_it_is(renamed):
     gt, dt = scene()
-    if has_text_ids:
-        for each in [*gt["images"], *gt["annotations"], *dt]:
-            each |= {key: f"#{each[key]}" for key in ("id", "image_id") if key in each}
+    for each in [*gt["images"], *gt["annotations"], *dt]:
+        each |= {key: renamed.get(each[key], each[key]) for key in ("id", "image_id") if key in each}
     table = evaluate(gt, dt[::-1]).to_table()
     assert pd.DataFrame(table).shape == pl.DataFrame(table).shape == pa.table(table).shape == (5, 19)
     assert pl.Object not in pl.DataFrame(table).dtypes
@@ -88,6 +96,7 @@ def test_without_shapes_only_matches_have_a_similarity():
 def test_an_empty_evaluation_has_the_same_columns():
     table = evaluate(dataset([], names=()), []).to_table()
     assert list(table) == list(evaluate(*scene()).to_table()) and set(map(len, table.values())) == {0}
+    assert pl.DataFrame(table).schema == pl.DataFrame(evaluate(*scene()).to_table()).schema
 
 
 def test_the_command_writes_it_and_names_stay_text(tmp_path, monkeypatch, capsys):

@@ -50,6 +50,14 @@ def test_a_pixel_at_the_threshold_is_background():
     assert rle.encode(np.uint8([[0, 127, 128, 255]]), threshold=127) == rle_of([[0, 0, 1, 1]])
 
 
+def test_generators_and_the_views_of_a_dict_are_sequences():
+    labels = np.array([[0, 7], [9, 7]])
+    masks = rle.from_label_map(labels, background=np.array(0))
+    assert rle.to_label_map(masks.values(), masks.keys()).tolist() == labels.tolist()
+    assert rle.encode(labels == label for label in masks) == list(masks.values())
+    assert rle.nms([masks[7]] * 2, iter([0.1, 0.9]), 0.5, labels=masks.keys()).tolist() == [1, 0]
+
+
 def test_nothing():
     assert rle.encode([]) == rle.encode(np.zeros((0, 3, 4))) == rle.from_logits(np.zeros((0, 2, 2)), (3, 4)) == []
     assert rle.from_logits([], (3, 4), boxes=[]) == []

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hotcoco import InputError
@@ -84,14 +85,40 @@ class Scores:
     ap: float
 
 
+class Rows(list):
+    pass
+
+
+def noted(value, note):
+    value.note = note
+    return value
+
+
+def records(item):
+    return np.array([(1, [item])], [("number", "i4"), ("items", object)])
+
+
 def others():
-    return [Scores(0.5), {3, 1}, defaultdict(list, a=[GRID[:, ::2]]), Path("a"), 1j, SimpleNamespace(b=range(2))]
+    tables = [records(1), records(1)[0], pd.Series([0.5]), pd.DataFrame({"a": ["b"]})]
+    containers = [{3, 1}, defaultdict(list, a=[GRID[:, ::2]]), noted(Rows(), 1)]
+    return [Scores(0.5), Path("a"), 1j, SimpleNamespace(b=range(2)), *containers, *tables]
 
 
 def test_assert_identical_takes_other_types_too():
     assert_identical([nest(), others()], [nest(), others()])
     with pytest.raises(TypeError, match="cannot compare a function"):
         assert_identical(nest, others)
+    with pytest.raises(TypeError, match="columns share a name"):
+        assert_identical(*(pd.DataFrame([[first, 2]], columns=["a", "a"]) for first in (0, 1)))
+
+
+@pytest.mark.parametrize("dtype", [object, *(["T"] if np.__version__ >= "2" else [])])
+def test_long_strings_are_compared_by_their_text(dtype):
+    one, other = np.array(["a" * 30], dtype), np.array(["b" * 30], dtype)
+    assert_identical(one, one.copy())
+    assert first_difference(one, other).path == ((0,),)
+    with pytest.raises(AssertionError, match=r"value\[0\]: expected has 'bbb"):
+        assert_identical(one, other)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +132,13 @@ def test_assert_identical_takes_other_types_too():
         ({}, defaultdict(list), "(defaultdict)"),
         (GRID[:, ::2], GRID[:, ::2].copy(), "(strided array)"),
         (np.ma.array([1], mask=[True]), np.ma.array([1], mask=[False]), "value['mask'][0]"),
+        (np.array(1), np.array(2), "value[()]: expected has 2"),
+        (np.timedelta64(1, "s"), np.timedelta64(1, "ms"), "(1,'ms')"),
+        (records(1), records(2), "value[0][1][0]: expected has 2"),
+        (noted(Rows(), 1), noted(Rows(), 2), "value['attributes']['note']"),
+        (noted(Scores(0.5), 1), noted(Scores(0.5), 2), "expected has 2, actual has 1"),
+        (pd.Series([1.0]), pd.Series([2.0]), "expected has 2.0, actual has 1.0"),
+        (pd.DataFrame({"a": [1]}), pd.DataFrame({"a": [1]}, dtype="Int64"), "value['dtypes']['a']"),
     ],
 )
 def test_assert_identical_names_the_difference(actual, expected, text):

@@ -69,6 +69,7 @@ function drawMark(mark, { style, title, label }) {
   const dots = mark.points?.map(([x, y]) => `M${x} ${y}h0`).join("");
   const [left, top, , height] = mark.bbox;
   const isBelow = mark.outcome === "fn" || style.includes("of-rival"); // So that two names on one spot both show.
+  const place = isBelow ? { y: top + height, dy: "1em" } : { y: top, dy: "-0.3em" };
   return svg(
     "g",
     { class: style },
@@ -76,7 +77,7 @@ function drawMark(mark, { style, title, label }) {
     svg("path", { class: "rim", d: mark.outline }),
     svg("path", { class: mark.rle ? "outline filled" : "outline", d: mark.outline }),
     ...(dots ? [svg("path", { class: "points", d: dots })] : []),
-    ...(label ? [svg("text", { x: left, y: isBelow ? top + height : top, dy: isBelow ? "1em" : "-0.3em" }, label)] : []),
+    ...(label ? [svg("text", { class: style, x: left, ...place }, label)] : []),
   );
 }
 
@@ -113,5 +114,6 @@ function picture(image, drawn, view = [0, 0, ...sizeOf(image)]) {
     byId("photos").append(svg("image", { id, href: image.photo, width, height, preserveAspectRatio: "none" }));
   }
   const ground = image.photo ? svg("use", { href: `#${id}` }) : svg("rect", { class: "frame", width, height });
-  return svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": true }, ground, ...drawn);
+  const labels = drawn.flatMap((mark) => [...all("text", mark)]); // They go last, so that no line crosses them.
+  return svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": true }, ground, ...drawn, ...labels);
 }

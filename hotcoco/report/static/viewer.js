@@ -47,20 +47,36 @@ function showMoreOn(button, list, show) {
   });
 }
 
-/** Gives the names one size on the screen, whatever the picture's scale, and keeps them in view. */
+const overlaps = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+
+/** Where a name fits in the view, at most two lines from its own place, without covering another. */
+function freePlace(box, view, taken) {
+  const { width, height } = box;
+  const x = clamp(box.x, view.x, view.x + view.width - width);
+  const inView = (y) => clamp(y, view.y, view.y + view.height - height);
+  const top = inView(box.y);
+  if (Math.abs(x - box.x) >= width || Math.abs(top - box.y) >= 2 * height) return undefined; // Its shape is out of view.
+  const places = [0, 1, -1, 2, -2].map((lines) => ({ x, y: inView(top + lines * height * 1.01), width, height }));
+  return places.find((place) => !taken.some((other) => overlaps(place, other)));
+}
+
+/** Gives the names one size on the screen, whatever the picture's scale. Where room is short, mistakes come first. */
 function fitLabels() {
   const drawn = byId("viewer-picture").firstElementChild;
   if (!byId("viewer").open || !drawn) return;
   const size = LABEL_PIXELS / drawn.getScreenCTM().a;
   drawn.style.setProperty("--label-size", `${size}px`);
-  const view = drawn.viewBox.baseVal;
-  for (const label of all("text", drawn)) {
-    const box = label.getBBox();
-    const right = clamp(box.x, view.x, view.x + view.width - box.width) - box.x;
-    const down = clamp(box.y, view.y, view.y + view.height - box.height) - box.y;
-    const isNear = Math.abs(right) < box.width && Math.abs(down) < 2 * box.height;
-    label.setAttribute("transform", isNear ? `translate(${right} ${down})` : "");
-  }
+  const isMistake = (label) => !label.matches(".found, .other");
+  const labels = [...all("text", drawn)].sort((a, b) => isMistake(b) - isMistake(a));
+  const boxes = labels.map((label) => label.getBBox());
+  const taken = [];
+  labels.forEach((label, at) => {
+    const place = freePlace(boxes[at], drawn.viewBox.baseVal, taken);
+    label.setAttribute("visibility", place ? "visible" : "hidden");
+    if (!place) return;
+    label.setAttribute("transform", `translate(${place.x - boxes[at].x} ${place.y - boxes[at].y})`);
+    taken.push(place);
+  });
 }
 
 /** `key` names the scene in the page's address. */
@@ -86,7 +102,10 @@ function openViewer(key, { image, summary, items, whole }, firstMark) {
 }
 
 function startViewer() {
-  byId("viewer-shapes").addEventListener("change", () => byId("viewer").classList.toggle("bare"));
+  byId("viewer-shapes").addEventListener("change", () => {
+    byId("viewer").classList.toggle("bare");
+    fitLabels(); // Hidden names have no size to go by.
+  });
   byId("viewer").addEventListener("close", () => {
     if (!byId("viewer").open) state.viewed = null;
     writeAddress();
