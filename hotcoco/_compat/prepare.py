@@ -17,7 +17,7 @@ from hotcoco._data.annotations import ImageLookup, masks_of
 from hotcoco._data.table import DictTable, Record, Rows, Table, rows_where
 from hotcoco._kernels.io.dicts import group
 from hotcoco._kernels.masks.masks import Masks
-from hotcoco.io._formats.coco.objects import warn_of_shared_id
+from hotcoco.io.internal import warn_of_shared_id
 
 AnnotationsByCell: TypeAlias = Mapping[tuple[Any, Any], list[Record]]
 """`_gts` or `_dts`: the annotations under each image id and category id."""

@@ -38,8 +38,7 @@ from hotcoco._data.table import LABEL_FIELDS, Categorical, DictTable, Record, Ta
 from hotcoco._kernels.compat.box_batch import is_as_loaded
 from hotcoco._kernels.compat.plain_objects import have_same_items, snapshot
 from hotcoco._utils.files import FilePath
-from hotcoco.io._formats.coco.reader import has_distinct_ids, require_dataset, warn_of_retyped_ids
-from hotcoco.io._sources.scan import Scan, scan_file
+from hotcoco.io.internal import Scan, has_distinct_ids, require_dataset, scan_file, warn_of_retyped_ids
 
 _FEW_ANNOTATIONS = 1000
 _QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.

@@ -23,7 +23,7 @@ from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._protocols import federated
 from hotcoco._protocols.voc import VOC
 from hotcoco._utils.errors import InputError, InputTypeError
-from hotcoco.io._sources.files import name_of, read_json
+from hotcoco.io.internal import name_of, read_json
 
 Relatives: TypeAlias = Mapping[Any, Collection[Any]]
 """Each class's ancestors, or its descendants."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._utils.errors import HotcocoWarning, InputError, naming_file
 from hotcoco.cli.output import describe, print_error, print_output
-from hotcoco.io._sources.files import STANDARD_INPUT
+from hotcoco.io.internal import STANDARD_INPUT
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 

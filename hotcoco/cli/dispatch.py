@@ -21,7 +21,7 @@ from hotcoco._utils.progress import bars_enabled
 from hotcoco._version import __version__
 from hotcoco.cli.common import BAD_INPUT, add_traceback_flag
 from hotcoco.cli.output import describe, print_error, print_output, print_traceback
-from hotcoco.io._sources.files import remembering_pipes
+from hotcoco.io.internal import remembering_pipes
 
 # By task, as `hotcoco --help` lists them. A command's module has its name, and is imported only when it is needed.
 COMMANDS = {

@@ -13,8 +13,7 @@ from hotcoco._geometry import GEOMETRIES
 from hotcoco._protocols.settings import all_options, protocol_named, protocol_names
 from hotcoco._utils.errors import InputError
 from hotcoco.cli.common import require_one_standard_input
-from hotcoco.io._formats import FILE_FORMATS
-from hotcoco.io._sources.files import read_json
+from hotcoco.io.internal import FILE_FORMATS, read_json
 
 _FILE_NAME = re.compile(r"-|.*\.(jsonl?|gz|ya?ml|xml|csv|parquet|txt)|\.+|\.+[/\\].*|.*[/\\]|/dev/.*", re.IGNORECASE)
 

@@ -14,7 +14,7 @@ from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_written
 from hotcoco.evaluation import evaluate
-from hotcoco.io._sources.photos import photo_folder
+from hotcoco.io.internal import photo_folder
 
 EXAMPLES = """\
   hotcoco report instances_val2017.json boxes.json --images val2017 -o report.html

@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _classes(word: str) -> int | list[str]:
-    from hotcoco.io._names import names_by_label
+    from hotcoco.io.internal import names_by_label
 
     if word.isdecimal():
         return int(word)

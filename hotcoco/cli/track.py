@@ -39,7 +39,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco._utils.table_files import table_suffix, write_table
-    from hotcoco.io._formats.mot import read_seqmap
+    from hotcoco.io.internal import read_seqmap
     from hotcoco.tracking import evaluate
 
     require_one_standard_input(arguments.gt, arguments.tracker, arguments.seqmap, arguments.baseline)

@@ -19,8 +19,7 @@ from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import with_context
 from hotcoco._utils.files import FilePath, download_file
-from hotcoco.io._formats.coco.reader import require_dataset
-from hotcoco.io._sources.files import read_json
+from hotcoco.io.internal import read_json, require_dataset
 
 __all__ = ["LVIS"]
 

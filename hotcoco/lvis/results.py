@@ -13,7 +13,7 @@ from hotcoco._data.dataset import RESULTS_NAME
 from hotcoco._data.table import Record
 from hotcoco._protocols.federated import DETECTIONS_PER_IMAGE
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources.scan import Scan
+from hotcoco.io.internal import Scan
 from hotcoco.lvis.lvis import LVIS, install, open_dataset
 
 __all__ = ["LVISResults"]

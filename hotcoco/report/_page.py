@@ -18,7 +18,7 @@ from hotcoco._utils.progress import progress
 from hotcoco._utils.table_files import csv_contents
 from hotcoco._utils.tables import one_line, strict_json
 from hotcoco._version import __version__
-from hotcoco.io._sources import photos
+from hotcoco.io.internal import photos
 from hotcoco.report import _gallery, _text
 from hotcoco.report._model import Choices, LeftOut, Model, chart_data, rivalry, study
 from hotcoco.result import Result

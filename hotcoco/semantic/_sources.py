@@ -13,8 +13,7 @@ from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources.folders import files_in
-from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.io.internal import Png, files_in, read_pair
 from hotcoco.semantic._labels import OVERLAP
 
 LabelMap: TypeAlias = FilePath | ArrayLike

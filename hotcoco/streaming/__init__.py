@@ -14,8 +14,7 @@ from hotcoco._family.evaluator import Evaluator
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import tracks_inputs
-from hotcoco.io._names import names_by_label
-from hotcoco.io._readers import read_ground_truth, require_read
+from hotcoco.io.internal import names_by_label, read_ground_truth, require_read
 from hotcoco.result import Result
 from hotcoco.streaming import _batch
 from hotcoco.streaming._config import StreamConfig

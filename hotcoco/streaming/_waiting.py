@@ -10,7 +10,7 @@ import numpy as np
 
 from hotcoco._core.settings import Settings
 from hotcoco._kernels.io.batches import are_ordinary_boxes
-from hotcoco.io._formats.batches import Annotations
+from hotcoco.io.internal import Annotations
 from hotcoco.streaming._batch import Image
 
 _IMAGES_AT_ONCE = 64

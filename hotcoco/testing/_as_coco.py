@@ -11,8 +11,7 @@ from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Record
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import ContradictionError
-from hotcoco.io import _readers as readers
-from hotcoco.io._writing.export import records_of
+from hotcoco.io.internal import readers, records_of
 
 _DIFFICULT = "difficult in its own format"  # In COCO's format, a field named `difficult` means nothing.
 

@@ -20,8 +20,7 @@ from hotcoco._utils.errors import ContradictionError, HotcocoWarning, InputError
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
-from hotcoco.io._readers import relabel
-from hotcoco.io._sources.files import read_json
+from hotcoco.io.internal import read_json, relabel
 from hotcoco.testing._accidents import mend
 from hotcoco.testing._as_coco import Inputs, as_coco, ignore_difficult
 from hotcoco.testing._difference import first_difference

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotcoco._compat.switch import chosen_packages
-from hotcoco.io._sources.files import remembering_pipes
+from hotcoco.io.internal import remembering_pipes
 from hotcoco.testing._findings import Findings
 from hotcoco.testing._side_by_side import compare_pycocotools
 from hotcoco.testing._stand_ins import compare_stand_in

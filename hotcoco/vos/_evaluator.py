@@ -15,7 +15,7 @@ from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import map_images
 from hotcoco._utils.tables import Cells
 from hotcoco._utils.tensors import as_array
-from hotcoco.io._sources.png import read_pair
+from hotcoco.io.internal import read_pair
 from hotcoco.vos import _scores
 from hotcoco.vos._folders import FrameFiles, chosen_sequences, pair_folders
 from hotcoco.vos._frames import Frame, Void, count_frame, read_array, read_png

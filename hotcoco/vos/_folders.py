@@ -9,8 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.folders import each_file, files_in, folders_in
+from hotcoco.io.internal import each_file, files_in, folders_in, read_utf8
 
 # Where a folder may keep its sequences. DAVIS's own tool reads 480p.
 _PLACES = ("Annotations/480p", "480p", "Annotations/Full-Resolution", "Annotations/1080p", "Annotations", "")

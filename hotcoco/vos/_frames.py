@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco._data.segments import label_map
 from hotcoco._kernels.masks.contours import Objects, compare
 from hotcoco._utils.errors import InputError
-from hotcoco.io._sources.png import Png
+from hotcoco.io.internal import Png
 
 Void: TypeAlias = int | Literal["auto"] | None
 

@@ -19,7 +19,7 @@ from hotcoco._data.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first, match_record
 from hotcoco._protocols import federated
 from hotcoco._protocols.lvis import LVIS
-from hotcoco.io._formats.coco.objects import warn_of_shared_id
+from hotcoco.io.internal import warn_of_shared_id
 
 # The name in `evalImgs` of each field of `eval_imgs`.
 COCO_FIELDS = {

@@ -18,7 +18,7 @@ from hotcoco._data.table import LABEL_FIELDS, Column, DictTable, Record, Rows, T
 from hotcoco._kernels.compat.plain_objects import snapshot
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.memory import counting, to_fill
-from hotcoco.io._sources.scan import Scan
+from hotcoco.io.internal import Scan
 
 _OWN_NAMES = {"imgToAnns": "img_ann_map", "catToImgs": "cat_img_map"}
 

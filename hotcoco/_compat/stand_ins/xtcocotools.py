@@ -33,7 +33,7 @@ from hotcoco._kernels.compat.one_cell import match_record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import crowdpose
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources.files import read_json
+from hotcoco.io.internal import read_json
 
 __all__ = ["COCO", "COCOeval", "Params", "maskUtils"]
 

@@ -22,9 +22,7 @@ from hotcoco._data.table import Record
 from hotcoco._kernels.compat.plain_objects import snapshot
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputTypeError, with_context
 from hotcoco._utils.files import FilePath, write_file
-from hotcoco.io._formats.coco.reader import pluck, require_dataset
-from hotcoco.io._sources.files import read_json
-from hotcoco.io._sources.scan import Scan
+from hotcoco.io.internal import Scan, pluck, read_json, require_dataset
 
 __all__ = ["COCO", "maskUtils"]
 

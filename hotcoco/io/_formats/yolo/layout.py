@@ -102,7 +102,7 @@ def _of_labels(source: Path, options: ReadOptions, file: Path | None = None) -> 
         splits = {own: _labels_below(source)} if is_split_name(own) or own == options.split else {}
     chosen = _chosen(source, splits, options.split)
     places = [splits[name] for name in chosen] or [_labels_below(source)]
-    if not chosen and source.is_dir():
+    if places[0].is_dir() and not any(map(is_split_name, chosen)):
         _refuse_splits_below(places[0])
     folder = places[0] if places[0].is_dir() else places[0].parent
     file = file or _yaml_near(folder)

@@ -1,0 +1,44 @@
+"""The one door through which the rest of hotcoco reads and writes. It is no part of the public interface.
+
+Each name is imported when it is first asked for, so that `COCO` starts without the other formats.
+"""
+
+import importlib
+from typing import Any
+
+_MODULES = {
+    "batches": "_formats.batches",
+    "coco_objects": "_formats.coco.objects",
+    "mot": "_formats.mot",
+    "photos": "_sources.photos",
+    "readers": "_readers",
+    "writing": "_writing.files",
+}
+_NAMES_IN = {
+    "_format": "NoSplitsError",
+    "_formats": "FILE_FORMATS WRITTEN_FORMATS is_json_file is_library_object is_path",
+    "_formats.batches": "Annotations",
+    "_formats.coco.objects": "warn_of_shared_id",
+    "_formats.coco.reader": "has_distinct_ids pluck refuse_other_formats require_dataset warn_of_retyped_ids",
+    "_formats.library_objects": "as_arrays",
+    "_formats.mot": "read_seqmap",
+    "_formats.video_tracks": "Track VideoDataset VideoTracks holds_videos read_videos",
+    "_names": "names_by_label plain_name",
+    "_readers": "read read_ground_truth relabel relabelled require_read",
+    "_sources.files": "STANDARD_INPUT name_of parse_json read_bytes read_json read_utf8 remembering_pipes",
+    "_sources.folders": "each_file files_in folders_in",
+    "_sources.photos": "photo_folder",
+    "_sources.png": "Png read_pair",
+    "_sources.scan": "Scan scan_file",
+    "_writing.export": "Request records_of",
+}
+_HOME_OF = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
+__all__ = sorted([*_MODULES, *_HOME_OF])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"hotcoco.io.{_MODULES[name]}")
+    if name in _HOME_OF:
+        return getattr(importlib.import_module(f"hotcoco.io.{_HOME_OF[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,87 @@
+from hotcoco.io import _readers as readers
+from hotcoco.io._format import NoSplitsError
+from hotcoco.io._formats import FILE_FORMATS, WRITTEN_FORMATS, batches, is_json_file, is_library_object, is_path, mot
+from hotcoco.io._formats.batches import Annotations
+from hotcoco.io._formats.coco import objects as coco_objects
+from hotcoco.io._formats.coco.objects import warn_of_shared_id
+from hotcoco.io._formats.coco.reader import (
+    has_distinct_ids,
+    pluck,
+    refuse_other_formats,
+    require_dataset,
+    warn_of_retyped_ids,
+)
+from hotcoco.io._formats.library_objects import as_arrays
+from hotcoco.io._formats.mot import read_seqmap
+from hotcoco.io._formats.video_tracks import Track, VideoDataset, VideoTracks, holds_videos, read_videos
+from hotcoco.io._names import names_by_label, plain_name
+from hotcoco.io._readers import read, read_ground_truth, relabel, relabelled, require_read
+from hotcoco.io._sources import photos
+from hotcoco.io._sources.files import (
+    STANDARD_INPUT,
+    name_of,
+    parse_json,
+    read_bytes,
+    read_json,
+    read_utf8,
+    remembering_pipes,
+)
+from hotcoco.io._sources.folders import each_file, files_in, folders_in
+from hotcoco.io._sources.photos import photo_folder
+from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.io._sources.scan import Scan, scan_file
+from hotcoco.io._writing import files as writing
+from hotcoco.io._writing.export import Request, records_of
+
+__all__ = [
+    "Annotations",
+    "FILE_FORMATS",
+    "NoSplitsError",
+    "Png",
+    "Request",
+    "STANDARD_INPUT",
+    "Scan",
+    "Track",
+    "VideoDataset",
+    "VideoTracks",
+    "WRITTEN_FORMATS",
+    "as_arrays",
+    "batches",
+    "coco_objects",
+    "each_file",
+    "files_in",
+    "folders_in",
+    "has_distinct_ids",
+    "holds_videos",
+    "is_json_file",
+    "is_library_object",
+    "is_path",
+    "mot",
+    "name_of",
+    "names_by_label",
+    "parse_json",
+    "photo_folder",
+    "photos",
+    "plain_name",
+    "pluck",
+    "read",
+    "read_bytes",
+    "read_ground_truth",
+    "read_json",
+    "read_pair",
+    "read_seqmap",
+    "read_utf8",
+    "read_videos",
+    "readers",
+    "records_of",
+    "refuse_other_formats",
+    "relabel",
+    "relabelled",
+    "remembering_pipes",
+    "require_dataset",
+    "require_read",
+    "scan_file",
+    "warn_of_retyped_ids",
+    "warn_of_shared_id",
+    "writing",
+]
