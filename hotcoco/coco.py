@@ -73,7 +73,7 @@ class COCO(Lazy):
         else:
             name, dataset = sources.open_dataset(annotation_file)
         print(f"Done (t={time.time() - started:0.2f}s)")
-        _install(self, sources.install_dataset, name, dataset)
+        fill_and_index(self, sources.install_dataset, name, dataset)
 
     @has_fast_path
     @raises_builtins
@@ -269,7 +269,7 @@ class COCO(Lazy):
         loaded = sources.load_results(self, header, name, given)
         print(f"DONE (t={time.time() - started:0.2f}s)")
         results = COCO()
-        _install(results, sources.install_results, name, loaded)
+        fill_and_index(results, sources.install_results, name, loaded)
         return results
 
     def download(self, tarDir: FilePath | None = None, imgIds: Any = ()) -> int | None:
@@ -385,7 +385,7 @@ def _area_of(coco: COCO, ann: Record) -> Any:
         raise as_builtin(with_context(error, f"{_describe(coco, ann)}, area")) from None
 
 
-def _install(
+def fill_and_index(
     coco: COCO, install: Any, name: str, dataset: sources.Source | dict[str, Any], say: Callable[[str], object] = print
 ) -> None:
     if not is_overridden(coco, "createIndex"):

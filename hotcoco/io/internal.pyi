@@ -34,17 +34,17 @@ from hotcoco.io._writing import files as writing
 from hotcoco.io._writing.export import Request, records_of
 
 __all__ = [
-    "Annotations",
     "FILE_FORMATS",
+    "STANDARD_INPUT",
+    "WRITTEN_FORMATS",
+    "Annotations",
     "NoSplitsError",
     "Png",
     "Request",
-    "STANDARD_INPUT",
     "Scan",
     "Track",
     "VideoDataset",
     "VideoTracks",
-    "WRITTEN_FORMATS",
     "as_arrays",
     "batches",
     "coco_objects",

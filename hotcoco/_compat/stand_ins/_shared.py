@@ -15,7 +15,7 @@ from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
 from hotcoco._data.table import Column, Record, Table
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import crowdpose
-from hotcoco.coco import COCO, _install
+from hotcoco.coco import COCO, fill_and_index
 
 Say: TypeAlias = Callable[[str], object]
 
@@ -30,7 +30,7 @@ def load_results(
     else:
         loaded = sources.load_results(gt, header, name, given)
     say(f"{done} (t={time.time() - started:0.2f}s)")
-    _install(results, sources.install_results, name, loaded, say_of_index)
+    fill_and_index(results, sources.install_results, name, loaded, say_of_index)
 
 
 def absent(table: Table, field: str) -> NDArray[np.bool_]:

@@ -14,9 +14,7 @@ import numpy as np
 
 from hotcoco._data.table import Record
 from hotcoco._utils.files import FilePath, write_file
-from hotcoco.panoptic import _report
-from hotcoco.panoptic._files import match_as_panopticapi
-from hotcoco.panoptic._tally import Counts, ImageMatches, totals_of
+from hotcoco.panoptic.internal import Counts, ImageMatches, match_as_panopticapi, report, totals_of
 
 VOID = 0
 OFFSET = 256**3
@@ -120,7 +118,7 @@ class PQStat:
         """Give the mean `pq`, `sq` and `rq` of things, of stuff or, for None, of both, and each category's own."""
         chosen = {key: self[key] for key, each in categories.items() if isthing in (None, each.get("isthing") == 1)}
         totals = {key: each.as_counts() for key, each in chosen.items()}
-        results = _report.results({}, totals)
+        results = report.results({}, totals)
         return results["All"], results["per_class"]
 
 
@@ -171,8 +169,8 @@ def pq_compute(
     print("Evaluation panoptic segmentation metrics:")
     categories, images = match_as_panopticapi(gt_json_file, pred_json_file, gt_folder, pred_folder)
     whole = _added_up(images, multiprocessing.cpu_count())
-    results = _report.results(categories, {key: whole[key].as_counts() for key in categories})
-    print(_report.table(results))
+    results = report.results(categories, {key: whole[key].as_counts() for key in categories})
+    print(report.table(results))
     print(f"Time elapsed: {time.time() - started:0.2f} seconds")
     return results
 
