@@ -9,7 +9,7 @@ from hotcoco._utils.comparable import mismatch
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.tables import Cells, cell, signed
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure, check_floor, named_numbers
-from hotcoco.io._sources.files import name_of, read_json
+from hotcoco.io.internal import name_of, read_json
 
 Document: TypeAlias = Mapping[str, Any]
 

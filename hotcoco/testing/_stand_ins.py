@@ -16,7 +16,7 @@ import numpy as np
 from hotcoco._protocols.federated import DETECTIONS_PER_IMAGE, NEGATIVE
 from hotcoco._protocols.settings import split_options
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats import is_json_file, is_path
+from hotcoco.io.internal import is_json_file, is_path
 from hotcoco.testing._as_coco import Inputs, as_coco
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._findings import Findings
