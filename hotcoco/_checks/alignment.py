@@ -15,6 +15,7 @@ from hotcoco._checks.readings import Boxes, Reading, box_readings, scale_reading
 from hotcoco._core import pipeline
 from hotcoco._core.cells import Piece, group_by_cell
 from hotcoco._data.table import Rows
+from hotcoco._data.units import size_of
 
 _GOOD_RECALL = 0.7  # Above it, labels and boxes cannot be far off.
 _IMAGES, _DETECTIONS_OF_AN_IMAGE, _OBJECTS_OF_AN_IMAGE = 48, 8, 64
@@ -25,16 +26,15 @@ class _Sample:
     """Some images' best detections, each paired with every object of its image."""
 
     def __init__(self, evidence: Evidence) -> None:
-        self._evidence, (objects, found) = evidence, (evidence.table.objects, evidence.table.detections)
+        self._evidence = evidence
+        objects, found = evidence.table.objects, evidence.table.detections
         count = max(found.image.max(), objects.image.max()) + 1
         with_objects = np.bincount(objects.image[evidence.counted], minlength=count)
         images = np.flatnonzero(with_objects.clip(max=1) * np.bincount(found.image, minlength=count))
         is_chosen = np.zeros(count, bool)
         is_chosen[images[:: len(images) // _IMAGES + 1]] = True
-        gt_at, dt_at = (
-            np.flatnonzero(is_chosen[objects.image] & evidence.counted),
-            np.flatnonzero(is_chosen[found.image]),
-        )
+        gt_at = np.flatnonzero(is_chosen[objects.image] & evidence.counted)
+        dt_at = np.flatnonzero(is_chosen[found.image])
         # A model is surest of about as many detections as the image has objects.
         dt_at = _first_of_each(dt_at, found.image, -found.score[dt_at], with_objects.clip(max=_DETECTIONS_OF_AN_IMAGE))
         gt_at = _first_of_each(gt_at, objects.image, gt_at, with_objects.clip(max=_OBJECTS_OF_AN_IMAGE))
@@ -42,11 +42,9 @@ class _Sample:
         cells = group_by_cell(sides[0], sides[1], None, (len(with_objects), 1), len(dt_at))
         self._cells = cells._replace(gt_rows=objects.row[gt_at[cells.gt_rows]], dt_rows=found.row[dt_at[cells.dt_rows]])
         gt, self.detection = self._cells.members_of(np.arange(cells.pair_start[-1]))
-        self.gt_rows, self.dt_rows, self.count = (
-            self._cells.gt_rows[gt],
-            self._cells.dt_rows[self.detection],
-            len(dt_at),
-        )
+        self.gt_rows = self._cells.gt_rows[gt]
+        self.dt_rows = self._cells.dt_rows[self.detection]
+        self.count = len(dt_at)
         self.gt_class = evidence.gt_selection.category[self.gt_rows]
         self.dt_class = evidence.dt_selection.category[self.dt_rows]
 
@@ -78,9 +76,8 @@ def misaligned(evidence: Evidence) -> str | None:
     sample = _Sample(evidence)
     if not sample.count:
         return None
-    return (None if evidence.settings.class_agnostic else _other_labels(evidence, sample)) or _other_boxes(
-        evidence, sample
-    )
+    message = None if evidence.settings.class_agnostic else _other_labels(evidence, sample)
+    return message or _other_boxes(evidence, sample)
 
 
 def _other_labels(evidence: Evidence, sample: _Sample) -> str | None:
@@ -105,9 +102,8 @@ def _label_patterns(sample: _Sample, on_object: NDArray[np.bool_]) -> Iterator[t
     confusions, counts = np.unique(keys[on_object & (sample.dt_class != sample.gt_class)], return_counts=True)
     usual = confusions[counts >= 2]
     # A weak model takes many classes for one, or one for many. Another numbering takes each for its own.
-    if len(usual) >= 3 and min(len(set((usual >> 32).tolist())), len(set((usual & 0xFFFFFFFF).tolist()))) >= 0.8 * len(
-        usual
-    ):
+    predicted, true = set((usual >> 32).tolist()), set((usual & 0xFFFFFFFF).tolist())
+    if len(usual) >= 3 and min(len(predicted), len(true)) >= 0.8 * len(usual):
         yield on_object & np.isin(keys, usual), "numbered in another order"
 
 
@@ -141,8 +137,8 @@ def _image_sizes(evidence: Evidence, gt_rows: Rows) -> Boxes:
     """Give the width and the height of each row's image, or NaN."""
     labels, images = evidence.gt_selection.table.images, evidence.gt_selection.images()
     codes, at = np.unique(labels.codes[gt_rows], return_inverse=True)
-    sizes = [[images.get(labels.ids[code], {}).get(side) for side in ("width", "height")] for code in codes.tolist()]
-    return np.array([[each if isinstance(each, int | float) else np.nan for each in size] for size in sizes])[at]
+    sizes = [size_of(images.get(labels.ids[code], {})) or (np.nan, np.nan) for code in codes.tolist()]
+    return np.array(sizes)[at]
 
 
 def _ious(first: Boxes, second: Boxes) -> NDArray[np.float64]:

@@ -17,11 +17,11 @@ from hotcoco._utils.errors import InputError
 NAME_THE_IMAGES = "Name the folder of images with images= (--images)"
 
 
-def size_of(image: Record) -> tuple[float, float] | None:
+def size_of(image: Mapping[str, Any]) -> tuple[float, float] | None:
     """Give an image's width and height, if it states them."""
     try:
         width, height = float(image["width"]), float(image["height"])
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return (width, height) if 0 < width < np.inf and 0 < height < np.inf else None
 

@@ -130,7 +130,7 @@ def parts_by_class(class_index: Ints, count: int) -> list[slice]:
 
 
 def order_by(*keys: Ints) -> NDArray[np.intp]:
-    """Sort stably by whole numbers of at least 0, the first key first. One packed key sorts ten times as fast."""
+    """Sort stably by whole numbers of at least 0, the first key first. One packed key sorts faster than several."""
     columns = (*keys, np.arange(len(keys[0])))
     widths = [int(key.max(initial=0)).bit_length() for key in columns]
     if sum(widths) > 63:

@@ -124,7 +124,6 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1, 
         raise InputError(f"background must be at most foreground, but they are {background:g} and {foreground:g}")
     limit = None if max_dets is None else _common.whole_number("max_dets", max_dets, 1)
     require_shapes(result, "the analysis of errors")
-    # Running independent steps side by side, here and in `type_errors`, and smaller arrays saved 30% on two cores.
     steps: list[Callable[[], Any]] = [lambda: result.overlaps(min_similarity=background), result.matches]
     overlaps, matches = thread_map(lambda step: step(), steps)
     typed = type_errors(result, matches, overlaps, foreground, background, limit)

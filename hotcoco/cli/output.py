@@ -24,8 +24,7 @@ def print_written(path: FilePath, message: str) -> None:
 
 def print_error(message: str) -> None:
     """Print one line on standard error, whatever a file's name or a value in it holds."""
-    with contextlib.suppress(OSError):  # There is nowhere left to say so, and the exit status must stay right.
-        _write(sys.stderr, f"hotcoco: {with_flags(' '.join(message.splitlines()))}\n")
+    print_remarks(f"hotcoco: {with_flags(' '.join(message.splitlines()))}")
 
 
 def with_flags(message: str) -> str:
@@ -34,8 +33,8 @@ def with_flags(message: str) -> str:
 
 
 def print_remarks(text: str) -> None:
-    """Print lines on standard error, where standard output is another program's."""
-    with contextlib.suppress(OSError):
+    """Print lines on standard error."""
+    with contextlib.suppress(OSError):  # There is nowhere left to say so, and the exit status must stay right.
         _write(sys.stderr, f"{text}\n")
 
 
@@ -43,8 +42,7 @@ def print_traceback(error: BaseException) -> None:
     """Print an error's traceback on standard error."""
     import traceback
 
-    with contextlib.suppress(OSError):
-        _write(sys.stderr, "".join(traceback.format_exception(error)))
+    print_remarks("".join(traceback.format_exception(error)).removesuffix("\n"))
 
 
 def describe(error: Exception) -> str:

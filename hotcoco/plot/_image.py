@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco import analysis, rle
+from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.files import FilePath
 from hotcoco.io._sources import photos
@@ -91,7 +92,7 @@ def image(
         if chosen or outcome != "other":
             (line,) = ax.plot([], [], color=style.colour, linestyle=style.dashes, linewidth=2)
             entries.append((line, f"{style.name}: {len(chosen):,}"))
-    _draw_frame(ax, pixels, photos.size_of(record))
+    _draw_frame(ax, pixels, size_of(record))
     ax.set_title(f"{label(photos.file_name_of(record) or f'Image {image_id}')}, at score ≥ {score:g}", **LITERAL)
     add_legend(ax, entries)
     return ax

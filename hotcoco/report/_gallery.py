@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hotcoco import analysis
 from hotcoco._data.table import Record
+from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line
@@ -46,7 +47,7 @@ def gallery(
         entries[at] = {
             "id": str(record["id"]),
             "name": name_of(record),
-            "size": photos.size_of(record),
+            "size": size_of(record),
             "drawings": [_drawing(model, at, record["id"]) for model in models],
             "changes": changes.get(at, [])[: 2 * _MOST_SHAPES],
         }

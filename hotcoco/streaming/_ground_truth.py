@@ -30,7 +30,7 @@ from hotcoco.io._readers import read_ground_truth
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")
 _FEW_RECORDS = 2000  # Of images and annotations. So few are not worth leaving out of a pickle.
 
-Origin: TypeAlias = tuple[int, Record, NDArray[Any]]
+ImageInTruth: TypeAlias = tuple[int, Record, NDArray[Any]]
 """What a result needs of an image: its place in the ground truth's order, its record, and its objects' ids."""
 
 Location: TypeAlias = tuple[str, dict[str, Any]]
@@ -117,7 +117,7 @@ class KeptGroundTruth:
         images = Categorical(table.images.positions_among(codes), {each: code for code, each in enumerate(image_ids)})
         return Selection(table.replaced(image_id=images), images.codes, table.categories.codes, lambda: self.images)
 
-    def origins(self, image_ids: Sequence[Any]) -> list[Origin]:
+    def origins(self, image_ids: Sequence[Any]) -> list[ImageInTruth]:
         codes = self.table.images.codes_of(image_ids)
         starts, ends = (self.image.searchsorted(codes, side).tolist() for side in ("left", "right"))
         return [

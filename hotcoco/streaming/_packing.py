@@ -19,7 +19,7 @@ from hotcoco._kernels.io.batches import split_by_image
 from hotcoco._kernels.matching.match_table import PAIR
 
 _CHUNK_BYTES = 2**20  # Temporary arrays follow this size, not that of the whole evaluation.
-FORMAT_1 = 0  # As `index_bytes`, the layout of format 1.
+FORMAT_1 = 0  # As `index_bytes`, the record types of format 1.
 
 
 class Packed(NamedTuple):
@@ -50,7 +50,7 @@ def index_bytes_for(largest: int) -> int:
     return np.min_scalar_type(largest).itemsize
 
 
-class Layout:
+class RecordTypes:
     """The types of the records. Codes and positions take `index_bytes` each."""
 
     def __init__(self, settings: Settings, index_bytes: int) -> None:
@@ -76,11 +76,8 @@ class Layout:
         assert pairs is not None
         gt, dt = np.empty(len(objects.row), self._object), np.empty(len(detections.row), self._detection)
         gt["category"], gt["row"] = _repeated(codes, gt_start), objects.row - first_gt_row[objects.image]
-        gt["area"], gt["crowd"], gt["counted"] = (
-            objects.area,
-            objects.crowd,
-            _narrowed(objects.counted, self._lane_bytes),
-        )
+        gt["area"], gt["crowd"] = objects.area, objects.crowd
+        gt["counted"] = _narrowed(objects.counted, self._lane_bytes)
         dt["category"], dt["row"] = _repeated(codes, dt_start), detections.row - first_dt_row[detections.image]
         dt["rank"], dt["score"] = detections.rank, detections.score
         dt["true_positive"] = _narrowed(detections.true_positive, self._lane_bytes)
@@ -94,8 +91,8 @@ class Layout:
         pair_bytes, _ = split_by_image(found, objects.image[pairs["gt"]], len(first_gt_row))
         return list(map(Packed, gt_bytes, dt_bytes, pair_bytes))
 
-    def converted(self, image: Packed, source: "Layout", codes: Rows | None = None) -> Packed:
-        """Give an image of another layout in this one, with `codes[code]` for each category's code."""
+    def converted(self, image: Packed, source: "RecordTypes", codes: Rows | None = None) -> Packed:
+        """Give an image of other record types in these, with `codes[code]` for each category's code."""
         if codes is None and source.index_bytes == self.index_bytes:
             return image
         return Packed(

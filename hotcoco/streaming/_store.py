@@ -16,8 +16,8 @@ from hotcoco._family.ledger import NO_RANK, Image, Key, Ledger, is_unnamed
 from hotcoco._utils.errors import InputError
 from hotcoco.streaming import _batch
 from hotcoco.streaming._config import StreamConfig
-from hotcoco.streaming._ground_truth import KeptGroundTruth, Origin
-from hotcoco.streaming._packing import FORMAT_1, Layout, Packed, Unpacked, index_bytes_for
+from hotcoco.streaming._ground_truth import ImageInTruth, KeptGroundTruth
+from hotcoco.streaming._packing import FORMAT_1, Packed, RecordTypes, Unpacked, index_bytes_for
 from hotcoco.streaming._waiting import WaitingImages
 
 # Waiting images are ordinary, but their objects in `gt` have not been looked at.
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     packed: Packed
     shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
     digest: int | None  # Its part of `Result.fingerprint`. Release 0.1 kept none.
-    origin: Origin | None  # Where there is a `gt`.
+    origin: ImageInTruth | None  # Where there is a `gt`.
 
     @classmethod
     def of(cls, image: Image) -> "Entry":
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 class ImageStore(Ledger):
-    """A ledger of packed matches, which share a layout and the codes of their categories.
+    """A ledger of packed matches, which share their record types and the codes of their categories.
 
     An image that waits to be scored has its place in `images` already, with an empty value.
     """
@@ -51,11 +51,12 @@ class ImageStore(Ledger):
         self._waiting = WaitingImages(settings, has_gt=has_gt)
         self._gt: KeptGroundTruth | None = None  # Of the waiting images.
         self._code_of: dict[Any, int] = {}  # The categories, in order of arrival.
-        self._settings, self._layout = settings, Layout(settings, index_bytes_for(word_count(settings.num_lanes)))
+        self._settings = settings
+        self._types = RecordTypes(settings, index_bytes_for(word_count(settings.num_lanes)))
 
     def to_state(self) -> dict[str, Any]:
         self.score_waiting()
-        return super().to_state() | {"categories": self.categories, "index_bytes": self._layout.index_bytes}
+        return super().to_state() | {"categories": self.categories, "index_bytes": self._types.index_bytes}
 
     @property
     def categories(self) -> list[Any]:
@@ -103,13 +104,15 @@ class ImageStore(Ledger):
                 f"image {named!r} has an 'image_id', but other targets have none. Give one to all or none."
             )
 
-    def _add_batch(self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[Origin] | None) -> None:
+    def _add_batch(
+        self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[ImageInTruth] | None
+    ) -> None:
         """Add new images, in the order of the table's image positions."""
         (_, gt, dt, _), table, codes = batch.inputs, batch.table, self._codes_of(batch.categories)
         sizes = np.diff(batch.first_gt_row, append=len(gt.image)), np.diff(batch.first_dt_row, append=len(dt.image))
         self._make_room(index_bytes_for(max(len(self._code_of), *map(np.max, sizes))))
         codes = np.zeros(1, np.int32) if self._settings.class_agnostic else codes
-        packed = self._layout.pack(table, codes, batch.first_gt_row, batch.first_dt_row)
+        packed = self._types.pack(table, codes, batch.first_gt_row, batch.first_dt_row)
         sides = (
             self._shapes_by_image(gt, table.objects, len(packed)),
             self._shapes_by_image(dt, table.detections, len(packed)),
@@ -128,33 +131,33 @@ class ImageStore(Ledger):
 
     def _make_room(self, index_bytes: int) -> None:
         """Widen the records' codes and positions. That happens twice at most."""
-        if index_bytes > self._layout.index_bytes:
-            narrower, self._layout = self._layout, Layout(self._settings, index_bytes)
+        if index_bytes > self._types.index_bytes:
+            narrower, self._types = self._types, RecordTypes(self._settings, index_bytes)
             self.images = {key: self._converted(image, narrower) for key, image in self.images.items()}
 
-    def _converted(self, image: Image, source: Layout, codes: Rows | None = None) -> Image:
+    def _converted(self, image: Image, source: RecordTypes, codes: Rows | None = None) -> Image:
         if not image.value:
             return image
         packed, *rest = image.value
-        return image._replace(value=(tuple(self._layout.converted(Packed(*packed), source, codes)), *rest))
+        return image._replace(value=(tuple(self._types.converted(Packed(*packed), source, codes)), *rest))
 
     def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
         new = self._new_in(state, rank)
         if new:
             self._require_same_kind(new[0].key)
-        layout = Layout(self._settings, state["index_bytes"])
+        types = RecordTypes(self._settings, state["index_bytes"])
         codes = self._codes_of(state["categories"])
         must_recode = not self._settings.class_agnostic and not np.array_equal(codes, np.arange(len(codes)))
-        self._make_room(max(layout.index_bytes or 4, index_bytes_for(len(self._code_of))))
+        self._make_room(max(types.index_bytes or 4, index_bytes_for(len(self._code_of))))
         for image in new:
-            self.images[image.key] = self._converted(image, layout, codes if must_recode else None)
+            self.images[image.key] = self._converted(image, types, codes if must_recode else None)
 
     def unpack(self, entries: Sequence[Entry], categories: Sequence[Any]) -> Unpacked:
         """Join some entries, over these categories, which include all that have been added."""
         is_pooled = self._settings.class_agnostic
         position_of = {category: 0 if is_pooled else position for position, category in enumerate(categories)}
         positions = np.array([position_of[category] for category in self._code_of], np.int32)
-        return self._layout.unpack([entry.packed for entry in entries], positions, 1 if is_pooled else len(categories))
+        return self._types.unpack([entry.packed for entry in entries], positions, 1 if is_pooled else len(categories))
 
     def _codes_of(self, categories: Iterable[Any]) -> Rows:
         return np.array([self._code_of.setdefault(each, len(self._code_of)) for each in categories], np.int32)

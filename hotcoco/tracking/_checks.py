@@ -5,17 +5,15 @@ means, or reading them in another way makes most of them match.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hotcoco._data.shapes import Floats
 from hotcoco._kernels.tracking.clear import clear_matches
 from hotcoco.tracking._frames import MATCH_THRESHOLD
 from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID
 from hotcoco.tracking._sides import Side, distinct, tracks_of
-
-Table: TypeAlias = NDArray[np.float64]
 
 _ENOUGH = 20  # rows or frames, for a pattern in them to be no accident
 _SAMPLE = 1000  # rows of each side, about, that a check looks at
@@ -73,7 +71,7 @@ def _impossible_boxes(scored: Scored) -> str | None:
     return None
 
 
-def _some_rows(side: Side) -> Table:
+def _some_rows(side: Side) -> Floats:
     return side.table[side.order[:: 1 + len(side.order) // _SAMPLE]]
 
 
@@ -88,7 +86,7 @@ def _misread_rows(scored: Scored) -> str | None:
     frames = distinct(scored.tracker.column(FRAME))
     frames = frames[:: 1 + max(len(scored.gt.order), len(scored.tracker.order)) // _SAMPLE]
 
-    def rows_in(side: Side, shift: int = 0) -> Table:
+    def rows_in(side: Side, shift: int = 0) -> Floats:
         rows = side.table[side.order[np.isin(side.column(FRAME), frames + shift)]]
         rows[:, FRAME] -= shift
         return rows
@@ -106,13 +104,13 @@ def _misread_rows(scored: Scored) -> str | None:
     return message if is_clear else None
 
 
-def _other_boxes(rows: Table) -> Iterator[tuple[Table, str]]:
+def _other_boxes(rows: Floats) -> Iterator[tuple[Floats, str]]:
     positions, sizes = rows[:, _POSITION], rows[:, _SIZE]
     yield _with(rows, _SIZE, sizes - positions), _CORNERS
     yield _with(rows, _POSITION, positions - sizes / 2), _CENTRES
 
 
-def _other_readings(rows: Table, gt: Table, scored: Scored) -> Iterator[tuple[Table, str]]:
+def _other_readings(rows: Floats, gt: Floats, scored: Scored) -> Iterator[tuple[Floats, str]]:
     yield from _other_boxes(rows)
     yield _with(rows, BOX, rows[:, [3, 2, 5, 4]]), "the boxes match with x and y exchanged. Write x, y, width, height"
     if len(rows) >= _ENOUGH and len(np.unique(gt[:, ID])) >= 3:  # Some scale fits any single object.
@@ -125,13 +123,13 @@ def _other_readings(rows: Table, gt: Table, scored: Scored) -> Iterator[tuple[Ta
         yield _with(rows, CLASS, rows[:, CLASS] + shift), why
 
 
-def _with(rows: Table, columns: int | slice, values: Table) -> Table:
+def _with(rows: Floats, columns: int | slice, values: Floats) -> Floats:
     changed = rows.copy()
     changed[:, columns] = values
     return changed
 
 
-def _likeliest_scale(rows: Table, gt: Table) -> tuple[float, float]:
+def _likeliest_scale(rows: Floats, gt: Floats) -> tuple[float, float]:
     """Find the commonest ratio between the centres of a ground truth and a tracked box of its frame."""
     rows, gt = rows[: 2 * _SAMPLE], gt[: 2 * _SAMPLE]
     truths, tracked = np.nonzero(gt[:, FRAME, None] == rows[:, FRAME])
@@ -147,7 +145,7 @@ def _likeliest_scale(rows: Table, gt: Table) -> tuple[float, float]:
     return float(x), float(y)
 
 
-def _count_matches(gt: Table, tracker: Table, scored: Scored) -> int:
+def _count_matches(gt: Floats, tracker: Floats, scored: Scored) -> int:
     sides = []
     for rows in (gt, tracker):
         rows = _with(rows, ID, np.arange(len(rows), dtype=np.float64))

@@ -18,7 +18,7 @@ Input: TypeAlias = FilePath | ArrayLike | Mapping[str, Any] | list[dict[str, Any
 _GT_FILE = "gt/gt.txt"
 
 
-class Source(NamedTuple):
+class RowInput(NamedTuple):
     """Where rows come from, and what messages call that place."""
 
     label: str
@@ -31,8 +31,8 @@ class Source(NamedTuple):
 
 class SequenceInput(NamedTuple):
     name: str
-    gt: Source
-    tracker: Source
+    gt: RowInput
+    tracker: RowInput
 
 
 def find_sequences(gt: Input, tracker: Input, names: Iterable[str] | None) -> list[SequenceInput]:
@@ -61,7 +61,7 @@ def chosen_names(names: Iterable[str] | None, known: Iterable[str]) -> list[str]
     return chosen
 
 
-def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str, Source]]:
+def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, RowInput], dict[str, RowInput]]:
     gt_sources, tracker_sources = _sources(gt, "gt"), _sources(tracker, "tracker")
     if isinstance(gt_sources, dict) and isinstance(tracker_sources, dict):
         return gt_sources, tracker_sources
@@ -74,7 +74,7 @@ def _both_sides(gt: Input, tracker: Input) -> tuple[dict[str, Source], dict[str,
     return {name: gt_sources}, {name: tracker_sources}
 
 
-def _sources(given: Input, side: str) -> Source | dict[str, Source]:
+def _sources(given: Input, side: str) -> RowInput | dict[str, RowInput]:
     """One sequence, or several by name."""
     if isinstance(given, Mapping):
         if not all(isinstance(name, str) for name in given):
@@ -84,15 +84,15 @@ def _sources(given: Input, side: str) -> Source | dict[str, Source]:
     if source.file is None or not os.path.isdir(source.file):
         return source
     files = mot.ground_truth_files(source.file) if side == "gt" else mot.tracker_files(source.file)
-    return {name: Source(files[name], files[name]) for name in sorted(files)}
+    return {name: RowInput(files[name], files[name]) for name in sorted(files)}
 
 
-def _source(content: Any, label: str) -> Source:
+def _source(content: Any, label: str) -> RowInput:
     if not isinstance(content, str | os.PathLike):
-        return Source(label, content)
+        return RowInput(label, content)
     if content != STANDARD_INPUT and not os.path.exists(content):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(content))
-    return Source(name_of(content), os.fspath(content))
+    return RowInput(name_of(content), os.fspath(content))
 
 
 def _label(given: Input, side: str) -> str:

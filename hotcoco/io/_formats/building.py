@@ -2,18 +2,17 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
+from hotcoco._data.shapes import Floats
 from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco.io._names import names_by_label
-
-Floats: TypeAlias = NDArray[np.float64]
 
 
 def labelled(ids: Iterable[Any]) -> Categorical:

@@ -1,12 +1,10 @@
 """DOTA: a text file of quadrilaterals for each image, and results with a text file for each class."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +16,7 @@ from hotcoco.io._formats import building, class_files
 from hotcoco.io._formats.label_folders import LabelFiles, image_records, is_label_name
 from hotcoco.io._sources.lines import as_number, read_lines, sample_lines
 from hotcoco.io._writing import spelling
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export, Files
+from hotcoco.io._writing.export import Export, Files
 
 _HEADERS = ("imagesource:", "gsd:")
 _CLASS_COLUMN = 8

@@ -110,7 +110,7 @@ def _of_masks(name: str, lines: list[str]) -> Columns:
 
 
 def _plain_numbers(lines: list[str], delimiter: str | None, count: int, width: int) -> NDArray[np.float64] | None:
-    """Read rows that are all plain numbers, ten times as fast as the table reader. None for any others."""
+    """Read rows that are all plain numbers, which is faster than the table reader. None for any others."""
     if count < _NEEDED:
         return None
     columns = range(width) if count >= width else None  # Without these, all rows must be as long as the first.

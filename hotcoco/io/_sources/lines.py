@@ -143,7 +143,7 @@ def read_lines(
 
 
 def _read(path: str) -> bytes:
-    """Read a file in half the time of `open`, which matters for thousands of small ones."""
+    """Read a file without the cost of `open`, which matters for thousands of small ones."""
     descriptor = os.open(path, _READ_FLAGS)
     try:
         contents = os.read(descriptor, _PIECE)

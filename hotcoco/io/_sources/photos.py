@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
@@ -24,15 +25,6 @@ def file_name_of(record: Mapping[str, Any]) -> str | None:
     """Give an image's file name. LVIS has only an address, which ends with it."""
     name = record.get("file_name") or str(record.get("coco_url") or "").rpartition("/")[2]
     return str(name) if name else None
-
-
-def size_of(record: Mapping[str, Any]) -> tuple[float, float] | None:
-    """Give the width and height that a record states, if they can be used."""
-    try:
-        width, height = float(record["width"]), float(record["height"])
-    except (KeyError, TypeError, ValueError, OverflowError):
-        return None
-    return (width, height) if 0 < width < np.inf and 0 < height < np.inf else None
 
 
 def photo_folder(folder: FilePath) -> Path:

@@ -36,15 +36,14 @@ def count_losses(export: Export) -> None:
 
 
 def _count_shapes(export: Export) -> None:
-    lost: Counter[str] = Counter()
     holds_quadrilaterals = MASK in export.kinds or ORIENTED_BOX in export.kinds
     for row, kinds in enumerate(export.shapes.kinds):
-        missing = {kind for kind in kinds if kind not in export.kinds}
-        if holds_quadrilaterals and missing & {MASK, ORIENTED_BOX} and export.shapes.mask_is_quadrilateral(row):
-            missing -= {MASK, ORIENTED_BOX}
-        lost.update(kind.plural for kind in kinds if kind in missing)
-    for plural, count in lost.items():
-        export.note(f"{plural} are left out", count)
+        for kind in kinds:
+            if kind in export.kinds:
+                continue
+            may_be_held = holds_quadrilaterals and kind in (MASK, ORIENTED_BOX)
+            if not (may_be_held and export.shapes.mask_is_quadrilateral(row)):
+                export.note(f"{kind.plural} are left out")
 
 
 def _count_fields(export: Export, held: Collection[str] | None) -> None:
@@ -110,10 +109,8 @@ def _count_classes(export: Export, holds: Holds) -> None:
         export.note("classes lose their numbers, and keep their names", moved)
 
 
-def _lost(records: Iterable[Mapping[str, Any]], held: Collection[str] | None) -> Counter[str]:
-    """Count the records in which each of the other fields says something. None holds every field."""
-    if held is None:
-        return Counter()
+def _lost(records: Iterable[Mapping[str, Any]], held: Collection[str]) -> Counter[str]:
+    """Count the records in which each of the other fields says something."""
     held = frozenset(held)
     return Counter(
         field for record in records for field, value in record.items() if field not in held and _says_something(value)

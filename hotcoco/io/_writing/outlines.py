@@ -9,7 +9,7 @@ import numpy as np
 
 from hotcoco import mask, rle
 from hotcoco._data.annotations import to_rle
-from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, Floats, ShapeKind, kinds_in
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, Floats, ShapeKind
 from hotcoco._data.table import Record, Table, rows_where
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 
@@ -26,7 +26,9 @@ class Outlines:
         self._records = records
         self._images = images
         self._angle_convention = angle_convention
-        self.kinds = list(map(_kinds_in, records))  # Each row's, of which the last says most.
+        fields = set[str]().union(*records)
+        possible = [kind for kind in SHAPE_KINDS.values() if not fields.isdisjoint(kind.spellings)]
+        self.kinds = [_kinds_in(record, possible) for record in records]  # Each row's, of which the last says most.
 
     @functools.cached_property
     def boxes(self) -> Floats:
@@ -135,8 +137,8 @@ class Outlines:
             raise with_context(error, f"{self._table.describe(row)}, {kind.field}") from None
 
 
-def _kinds_in(record: Record) -> list[ShapeKind]:
-    kinds = kinds_in(record)
+def _kinds_in(record: Record, possible: list[ShapeKind]) -> list[ShapeKind]:
+    kinds = [kind for kind in possible if kind.is_in(record)]
     if BOX in kinds and np.size(record[BOX.field]) == 5:  # detectron2 keeps the angle in the box.
         return [*kinds[1:], ORIENTED_BOX]
     return [*kinds, ORIENTED_BOX] if _is_turned_by_attribute(record) else kinds

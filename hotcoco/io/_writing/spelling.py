@@ -12,7 +12,8 @@ _LONGEST_STEM = 230  # In bytes. A file's name has at most 255.
 
 def number(value: float) -> str:
     """Spell a number without the last digits' noise, and without an exponent."""
-    return f"{value:.10f}".rstrip("0").rstrip(".") if round(value, 10) else "0"
+    text = f"{value:.10f}".rstrip("0").rstrip(".")
+    return "0" if text == "-0" else text
 
 
 def numbers(values: Iterable[float]) -> str:

@@ -1,10 +1,8 @@
 """CVAT's XML, written. An object's shapes are one group."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -14,10 +12,8 @@ from hotcoco._data import units
 from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, Floats
 from hotcoco.io._format import Holds
 from hotcoco.io._sources.xml_files import element, xml_text
+from hotcoco.io._writing.export import Export, Files
 from hotcoco.io._writing.spelling import as_text, number
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export, Files
 
 SIDES = ("xtl", "ytl", "xbr", "ybr")
 FLAGS = ("iscrowd", "difficult", "truncated", "is_group_of", "ignore")  # The fields that are kept as attributes.

@@ -1,8 +1,6 @@
 """A table with a row for each object, written. An image without objects has a row with nothing else."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hotcoco._data.dataset import ImageKey
 from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, SHAPE_KINDS
@@ -10,10 +8,8 @@ from hotcoco._data.table import Record
 from hotcoco._utils.table_files import TABLE_SUFFIXES, json_text, table_contents
 from hotcoco.io._format import Holds
 from hotcoco.io._sources.tables.headings import KNOWN, plain
+from hotcoco.io._writing.export import Export, Files
 from hotcoco.io._writing.spelling import as_text
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export, Files
 
 HOLDS = Holds(shapes=None, fields=None, result_fields=None, image_fields=("width", "height"), numbers_classes=True)
 

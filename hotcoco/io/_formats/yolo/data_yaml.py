@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ PERSON = (17, 3)
 _USUAL_NAMES = ("data", "dataset")
 _MOST_CLASSES = 1_000_000
 _MOST_KEYPOINTS = 100_000
-
-Settings: TypeAlias = Mapping[str, Any]
 
 
 def file_in(folder: Path) -> Path | None:
@@ -39,11 +37,11 @@ def file_in(folder: Path) -> Path | None:
     return next(iter(usual or files), None)
 
 
-def splits(settings: Settings, wanted: str | None) -> dict[str, Any]:
+def splits(settings: Mapping[str, Any], wanted: str | None) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if is_split_name(key) or key in (wanted, "default")}
 
 
-def places(file: Path, settings: Settings, split: str) -> list[Path]:
+def places(file: Path, settings: Mapping[str, Any], split: str) -> list[Path]:
     """Find a split's folders of images, or its lists of them."""
     entries = settings[split] if isinstance(settings[split], list) else [settings[split]]
     root = settings.get("path", "")
@@ -92,7 +90,7 @@ def _datasets_dirs() -> list[Path]:
         return [Path("datasets")]
 
 
-def classes(settings: Settings, file: Path) -> Mapping[int, str | None]:
+def classes(settings: Mapping[str, Any], file: Path) -> Mapping[int, str | None]:
     names, count = names_in(settings, str(file)), settings.get("nc")
     if count is not None and not (is_whole_number(count) and int(count) <= _MOST_CLASSES):
         raise InputError(f"{file}: 'nc' must be the number of classes, at most {_MOST_CLASSES:,}")
@@ -101,7 +99,7 @@ def classes(settings: Settings, file: Path) -> Mapping[int, str | None]:
     return names or dict.fromkeys(range(int(count or 0)))
 
 
-def skeleton(settings: Settings, name: str) -> tuple[int, int] | None:
+def skeleton(settings: Mapping[str, Any], name: str) -> tuple[int, int] | None:
     """Give the number of keypoints, and of the fields that each has."""
     if (shape := settings.get("kpt_shape")) is None:
         return None
@@ -112,7 +110,7 @@ def skeleton(settings: Settings, name: str) -> tuple[int, int] | None:
     return int(shape[0]), int(shape[1])
 
 
-def stated_options(settings: Settings, shape: tuple[int, int] | None, name: str) -> dict[str, Any]:
+def stated_options(settings: Mapping[str, Any], shape: tuple[int, int] | None, name: str) -> dict[str, Any]:
     """Give Ultralytics' tolerances: those of data.yaml, or COCO's for its skeleton, or else the same for all."""
     if shape is None:
         return {}

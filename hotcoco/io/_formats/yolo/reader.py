@@ -10,18 +10,18 @@ from hotcoco._data import units
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
 from hotcoco._data.fields import keypoint_count
-from hotcoco._data.shapes import MASK, POSE
+from hotcoco._data.shapes import MASK, POSE, Floats
 from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building
-from hotcoco.io._formats.building import Floats
+from hotcoco.io._formats.label_folders import image_paths
 from hotcoco.io._formats.yolo import data_yaml, shapes
 from hotcoco.io._formats.yolo.layout import SCORED_PERSON, find
 from hotcoco.io._formats.yolo.shapes import BOX_FIELDS, Counts
 from hotcoco.io._formats.yolo.writer import HOLDS, files_of
-from hotcoco.io._names import composed, names_by_label
+from hotcoco.io._names import names_by_label
 from hotcoco.io._sources.images import image_header
 from hotcoco.io._sources.lines import Lines, read_lines
 
@@ -83,9 +83,7 @@ def _ground_truth(layout: Layout, options: ReadOptions) -> Dataset:
 
 def _predictions(layout: Layout, options: ReadOptions) -> Dataset:
     name, lines, names = os.fsdecode(layout.source), read_lines(layout.labels), _names(layout, options)
-    start = len(os.path.join(layout.settings["folder"], ""))
-    paths = [path[start:] if os.path.dirname(path) else path for path in layout.labels]
-    ids = [composed(os.path.splitext(path)[0]).replace(os.sep, "/") for path in paths]
+    ids = image_paths(layout)
     skeleton, counts = _predicted_shape(lines, options)
     _refuse_odd_classes(lines, names)
     if options.score_second:
@@ -209,7 +207,7 @@ def _predicted_shape(lines: Lines, options: ReadOptions) -> tuple[Skeleton | Non
     """Give the skeleton, if there is one, and each line's number of fields before its score."""
     counts = lines.counts
     if lines.width == BOX_FIELDS + 1 and (options.score_second or lines.values[BOX_FIELDS] % 1):
-        return None, np.broadcast_to(np.int64(BOX_FIELDS), len(lines))  # The usual case, at a tenth of the cost.
+        return None, np.broadcast_to(np.int64(BOX_FIELDS), len(lines))  # The usual case needs no check.
     ends = lines.field(counts - 1)
     ends_in_id = bool(len(lines) and (ends % 1 == 0).all() and ends.max() > 1)  # A tracker adds it after the score.
     lines.refuse(counts == BOX_FIELDS, _NO_SCORE)

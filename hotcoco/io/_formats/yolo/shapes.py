@@ -4,12 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.dataset import NOMINAL_SIDE, ReadOptions
-from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, Floats
 from hotcoco._data.table import Column
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.arrays import box_corners
 from hotcoco.io._formats import building
-from hotcoco.io._formats.building import Floats
 from hotcoco.io._sources.lines import Lines
 
 BOX_FIELDS = 5  # With the class.

@@ -5,7 +5,7 @@ import numpy as np
 from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, Floats, ShapeKind
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Holds
-from hotcoco.io._formats.yolo.written_settings import Settings
+from hotcoco.io._formats.yolo.written_settings import DataYaml
 from hotcoco.io._writing import spelling
 from hotcoco.io._writing.export import Export, Files
 
@@ -34,10 +34,10 @@ def files_of(export: Export) -> Files:
     if export.dataset.has_scores:
         texts = _texts(export, rows, kind, keypoint_count)
         return _with_names(export, {f"{stem}.txt": texts[image] for image, stem in stems.items()})
-    settings = Settings(export, stems.values())
+    data_yaml = DataYaml(export, stems.values())
     texts = _texts(export, rows, kind, keypoint_count)
-    files = {f"{settings.folder}/{stem}.txt": texts[image] for image, stem in stems.items()}
-    return files | settings.files(keypoint_count)
+    files = {f"{data_yaml.folder}/{stem}.txt": texts[image] for image, stem in stems.items()}
+    return files | data_yaml.files(keypoint_count)
 
 
 def _below_images(path: str) -> str:
@@ -78,7 +78,7 @@ def _kind(export: Export, rows: list[int]) -> ShapeKind:
 def _texts(export: Export, rows: list[int], kind: ShapeKind, keypoint_count: int) -> dict[object, str]:
     """Make each image's lines."""
     numbers, _ = export.numbered_names()
-    sizes = export.sizes()
+    sizes = export.sizes().tolist()
     scores = export.scores() if export.dataset.has_scores else None
     lines: dict[object, list[str]] = {image: [] for image in export.images}
     for row in rows:
@@ -97,7 +97,7 @@ def _texts(export: Export, rows: list[int], kind: ShapeKind, keypoint_count: int
     return {image: "".join(own) for image, own in lines.items()}
 
 
-def _box(export: Export, row: int, size: Floats) -> list[float]:
+def _box(export: Export, row: int, size: list[float]) -> list[float]:
     """Give a box's centre and size, or nothing if none of it is in the image."""
     x, y, width, height = export.shapes.boxes[row].tolist()
     fields = [(x + width / 2) / size[0], (y + height / 2) / size[1], width / size[0], height / size[1]]
@@ -110,7 +110,7 @@ def _box(export: Export, row: int, size: Floats) -> list[float]:
     return [*(start + end) / 2, *(end - start)]
 
 
-def _pose(export: Export, row: int, size: Floats, keypoint_count: int) -> list[float]:
+def _pose(export: Export, row: int, size: list[float], keypoint_count: int) -> list[float]:
     own = export.shapes.pose(row)
     export.note("poses with fewer keypoints than the others get unlabelled ones", len(own) < keypoint_count)
     points = np.zeros((keypoint_count, 3))
@@ -122,7 +122,7 @@ def _pose(export: Export, row: int, size: Floats, keypoint_count: int) -> list[f
     return list(points.ravel().tolist())
 
 
-def _outline(export: Export, row: int, kind: ShapeKind, size: Floats) -> list[float]:
+def _outline(export: Export, row: int, kind: ShapeKind, size: list[float]) -> list[float]:
     shapes = export.shapes
     polygons = shapes.polygons(row) if kind is MASK else []
     if kind in shapes.kinds[row] and shapes.has_other_box(row, kind):

@@ -16,7 +16,7 @@ from hotcoco.io._writing.export import Export
 _NAME = "data.yaml"
 
 
-class Settings:
+class DataYaml:
     """Finds the `folder` for a split's labels, and numbers the classes as the labels beside them do."""
 
     def __init__(self, export: Export, stems: Iterable[str]) -> None:

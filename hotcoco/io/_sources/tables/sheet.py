@@ -5,19 +5,18 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._data.array_table import Places
+from hotcoco._data.shapes import Floats
 from hotcoco._data.table import Categorical, Column
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.table_files import unguarded
 from hotcoco.io._sources.tables.headings import KNOWN, key_of, plain
-
-Floats: TypeAlias = NDArray[np.float64]
 
 _NO_VALUE = frozenset(["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"])
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
