@@ -64,7 +64,8 @@ def evaluate(
         oriented boxes ("obb"). The default is "bbox", unless the protocol is made for another.
     protocol : str, default "coco"
         Whose rules to score by: "coco", "lvis", "lvis-fixed", "crowdpose", "voc", "voc07", "voc12", "dota",
-        "open-images", "ultralytics" or "ultralytics@VERSION". The defaults below are COCO's.
+        "open-images", "ultralytics", "ultralytics@VERSION", or "youtube-vis" for tracks of masks in videos. The
+        defaults below are COCO's.
     max_dets : int or sequence of int, optional
         The limits on detections for each image and category. AP uses the largest. The default is 1, 10 and 100,
         or 20 for keypoints.

@@ -22,6 +22,7 @@ from hotcoco._protocols.settings import (
     split_options,
 )
 from hotcoco._protocols.ultralytics.geometries import EXACT_FORMS
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
@@ -135,6 +136,9 @@ def reconcile(
         for own, other in ((a, b), (b, a))
     ]
     source, target = (settings_for(name, iou_type, given) for name, given in ends)
+    if source.geometry.kind is not target.geometry.kind:
+        kinds = f"{a.name} scores {source.geometry.kind.plural}, and {b.name} {target.geometry.kind.plural}"
+        raise InputError(f"{kinds}, so no files can be scored by both")
     fields = tuple(dict.fromkeys(a.selector.annotation_fields + b.selector.annotation_fields))
     how = read_options(target if source.geometry.is_scale_free else source, reading, has_iou_type=has_iou_type)
     how = dataclasses.replace(how, annotation_fields=fields, screen=None)  # Each step has its own.

@@ -74,6 +74,7 @@ class Checker:
         """Run the table. `skip` names checks whose warning the caller has given."""
         if not evidence.settings.keeps_accidents:
             shapes.require_one_mask_size(evidence)
+            shapes.require_one_form_of_track(evidence)
         for side in (evidence.inputs.gt, evidence.inputs.dt):
             if isinstance(side.shapes, Masks):
                 side.shapes.give_warnings()

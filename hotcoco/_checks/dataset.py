@@ -10,8 +10,9 @@ import numpy as np
 
 from hotcoco import mask, rle
 from hotcoco._data.annotations import to_rle
-from hotcoco._data.shapes import BOX, SHAPE_KINDS, ShapeKind, kinds_in
+from hotcoco._data.shapes import BOX, SHAPE_KINDS, TRACK, ShapeKind, kinds_in
 from hotcoco._data.table import Record
+from hotcoco._data.tracks import is_mask
 from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
 from hotcoco.io._names import plain_name
 
@@ -43,6 +44,7 @@ RULES = {
     "broken area": Rule("error", "areas are not numbers of zero or more"),
     "broken mask": Rule("error", "polygons or RLEs cannot be read, or are incomplete"),
     "mask size": Rule("error", "RLEs have another size than their image"),
+    "track length": Rule("error", "tracks lack a frame of their video, or have one too many"),
     "empty box": Rule("error", "boxes have no positive width and height, so nothing can match them"),
     "outside the image": Rule("warning", "boxes reach beyond their image"),
     "duplicate annotation": Rule("warning", "annotations repeat another, so a model must find the object twice"),
@@ -94,7 +96,7 @@ def _name(what: str, record: Record, number: int) -> str:
 
 
 def _content(annotation: Record) -> str:
-    shapes = [annotation.get(field) for kind in SHAPE_KINDS.values() for field in kind.spellings]
+    shapes = [annotation.get(field) for kind in (*SHAPE_KINDS.values(), TRACK) for field in kind.spellings]
     return repr([annotation.get("image_id"), annotation.get("category_id"), shapes])
 
 
@@ -142,6 +144,9 @@ def _annotation_flaws(
     image = images.get(annotation["image_id"], {}) if _is_id(annotation.get("image_id")) else {}
     size: list[Any] = [image.get("width"), image.get("height")]
     size = size if all(map(_is_number, size)) and min(size) > 0 else []
+    if isinstance(annotation.get(TRACK.field), list):
+        yield from _track_flaws(annotation, image, size)
+        return
     box = annotation.get("bbox")
     if box is None and not kinds_in(annotation):
         yield "missing field", " has no bbox or other shape"
@@ -153,6 +158,22 @@ def _annotation_flaws(
     shape = annotation.get("segmentation")
     if shape is not None and shape != [] and (size or isinstance(shape, Mapping)):
         yield from _mask_flaws(annotation, size, lambda: images)
+
+
+def _track_flaws(track: Record, video: Record, size: list[Any]) -> Flaws:
+    """Check each frame as an annotation of its own, and give each rule's first flaw."""
+    frames, video_id = track[TRACK.field], track.get("image_id")
+    lengths = [each for each in (video.get("length"), _length(video.get("file_names"))) if each]
+    if lengths and len(frames) not in lengths:
+        yield "track length", f" has {len(frames)} segmentations for the {lengths[0]} frames of video {video_id!r}"
+    areas = track["areas"] if _length(track.get("areas")) == len(frames) else [None] * len(frames)
+    first_flaws: dict[str, str] = {}
+    for index, (shape, area) in enumerate(zip(frames, areas, strict=True)):
+        if is_mask(shape) and (size or isinstance(shape, Mapping)):
+            frame = {"image_id": video_id, "segmentation": shape, "area": area, "iscrowd": track.get("iscrowd")}
+            for rule, detail in _mask_flaws(frame, size, lambda: {video_id: video}):
+                first_flaws.setdefault(rule, f", frame {index + 1} (index {index}) of video {video_id!r}{detail}")
+    yield from first_flaws.items()
 
 
 def _is_number(value: Any) -> TypeGuard[float]:

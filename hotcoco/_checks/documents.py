@@ -8,12 +8,13 @@ from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._protocols.settings import read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
 from hotcoco.io import _readers as readers
-from hotcoco.io._formats import is_json_file
+from hotcoco.io._formats import is_json_file, video_tracks
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._formats.coco.reader import refuse_other_formats, require_dataset
 from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
 
 _PARTS = ("images", "categories", "annotations")
+_PARTS_OF_TRACKS = ("videos", "categories", "annotations")
 
 
 def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tuple[object, Document]:
@@ -28,10 +29,14 @@ def document_of(gt: Any, iou_type: str | None, options: Mapping[str, Any]) -> tu
     else:
         return gt, _by_reader(gt, iou_type, options)
     refuse_other_formats(name, parsed)
-    parts: list[Any] = [require_dataset(name, parsed).get(part) for part in _PARTS]
-    for part, records in zip(_PARTS, parts, strict=True):
+    has_tracks = video_tracks.holds_tracks(require_dataset(name, parsed))
+    keys = _PARTS_OF_TRACKS if has_tracks else _PARTS
+    parts: list[Any] = [parsed.get(part) for part in keys]
+    for part, records in zip(keys, parts, strict=True):
         if not isinstance(records, list | tuple) or not all(isinstance(record, Mapping) for record in records):
             raise InputError(f"{name} has no list of objects under {part!r}, so it is not COCO ground truth")
+    if has_tracks:
+        parts[-1] = [{**track, "image_id": track.get("video_id")} for track in parts[-1]]
     return parsed if is_stdin else gt, Document(*parts)
 
 

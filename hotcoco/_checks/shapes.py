@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._checks.evidence import Evidence, Side
-from hotcoco._data.shapes import MASK, ORIENTED_BOX
+from hotcoco._data import tracks
+from hotcoco._data.shapes import MASK, ORIENTED_BOX, TRACK
 from hotcoco._data.table import Rows
 from hotcoco._kernels.io.columns import agree_by_group
 from hotcoco._kernels.masks.masks import Masks
@@ -37,6 +38,25 @@ def require_one_mask_size(evidence: Evidence) -> None:
                 f"mask of its image has {expected[image[first]].tolist()}. Resize masks to their image's height and "
                 "width before encoding them"
             )
+
+
+def require_one_form_of_track(evidence: Evidence) -> None:
+    """Refuse a video whose tracks differ in length or size. Reading has done so where the video states its own."""
+    if evidence.kind is not TRACK:
+        return
+    sides = evidence.gt, evidence.dt
+    num_videos = max(side.selection.image.max(initial=0) for side in sides) + 1
+    forms = np.full((num_videos, 3), tracks.UNKNOWN)
+    for side in sides[::-1]:  # A video's first object has the last word.
+        rows = side.selection.rows()[::-1]
+        own = tracks.own_forms(side.instances.shapes)[rows]
+        for column in range(3):
+            is_known = own[:, column] != tracks.UNKNOWN
+            forms[side.selection.image[rows[is_known]], column] = own[is_known, column]
+    for side in sides:
+        table, video, _, videos = side.selection
+        if misfit := tracks.first_misfit(side.instances.shapes, table, side.selection.rows(), forms[video], videos):
+            raise ContradictionError(misfit)
 
 
 def _mask_sizes(side: Side) -> NDArray[np.uint32]:

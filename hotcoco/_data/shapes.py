@@ -113,6 +113,26 @@ class _Mask(ShapeKind):
         return mask.toBbox(shapes.tolist()).reshape(-1, 4)
 
 
+class _Track(ShapeKind):
+    """A mask or None for each frame of a video. Its arrays hold lists of those. No format of images can hold one."""
+
+    name = "tracks"
+    field = "segmentations"
+    plural = "tracks"
+    form = "a track is a list with a mask or null for each frame"
+
+    def outline(self, shapes: NDArray[Any]) -> None:
+        return None
+
+    def bounds(self, shapes: NDArray[Any]) -> Floats:
+        """Give the box around all of each track's masks."""
+        boxes = np.zeros((len(shapes), 4))
+        for row, frames in enumerate(shapes):
+            if shown := [each for each in frames if each is not None]:
+                boxes[row] = mask.toBbox(mask.merge(shown))
+        return boxes
+
+
 class _Pose(ShapeKind):
     name = field = "keypoints"
     numbers_per_point = 3
@@ -196,9 +216,10 @@ BOX = _Box()
 MASK = _Mask()
 POSE = _Pose()
 ORIENTED_BOX = _OrientedBox()
+TRACK = _Track()
 
 SHAPE_KINDS: dict[str, ShapeKind] = {kind.name: kind for kind in (BOX, MASK, ORIENTED_BOX, POSE)}
-"""Every kind by its name, from the one that says least of an object to the one that says most."""
+"""An image's kinds by their names, from the one that says least of an object to the one that says most."""
 
 
 def kinds_in(record: Mapping[str, Any]) -> list[ShapeKind]:

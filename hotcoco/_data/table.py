@@ -23,7 +23,8 @@ SomeTable = TypeVar("SomeTable", bound="Table")
 
 LABEL_FIELDS = ("image_id", "category_id")
 _SHOWN_IN_RECORDS = (*LABEL_FIELDS, "id", "score", "file_name")
-_NEVER_VECTORS = (*_SHOWN_IN_RECORDS, "area", "iscrowd", "ignore", "difficult", "num_keypoints", "segmentation")
+_MASK_FIELDS = ("segmentation", "segmentations")
+_NEVER_VECTORS = (*_SHOWN_IN_RECORDS, "area", "iscrowd", "ignore", "difficult", "num_keypoints", *_MASK_FIELDS)
 # Sets of kinds, as `kinds_in` gives them.
 _INTEGERS, _FLOATS = 1 << Kind.INTEGER, 1 << Kind.FLOAT
 _NO_NUMBERS = 1 << Kind.ABSENT | 1 << Kind.UNPARSED

@@ -11,6 +11,7 @@ from hotcoco._protocols.open_images import OPEN_IMAGES
 from hotcoco._protocols.ultralytics.rules import ULTRALYTICS, of_version
 from hotcoco._protocols.voc import VOC
 from hotcoco._protocols.voc_kits import DOTA, VOC07, VOC12
+from hotcoco._protocols.youtube_vis import YOUTUBE_VIS
 
 PROTOCOLS: dict[str, Protocol] = {
     "coco": COCO,
@@ -23,6 +24,7 @@ PROTOCOLS: dict[str, Protocol] = {
     "dota": DOTA,
     "open-images": OPEN_IMAGES,
     "ultralytics": ULTRALYTICS,
+    "youtube-vis": YOUTUBE_VIS,
 }
 VERSIONS: dict[str, Callable[[str], Protocol]] = {"ultralytics": of_version}
 """For a program whose rules have changed, what gives those that `NAME@VERSION` stands for."""

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from hotcoco._data.dataset import READING_OPTIONS, Dataset, ReadOptions, Role
-from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, TRACK
 from hotcoco._data.table import Record, Table
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError, InputTypeError
 from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path
+from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path, video_tracks
 from hotcoco.io._join import joined
 from hotcoco.io._names import with_names
 from hotcoco.io._sources.files import remembering_pipes
@@ -64,6 +64,7 @@ def read(source: object, options: ReadOptions, gt: object = None, *, also_read: 
 
 def _truth(source: object, options: ReadOptions, also_read: Collection[str] = ()) -> Dataset:
     truth = _read(source, dataclasses.replace(options, role=Role.TRUTH))
+    _require_tracks_or_none(truth, options)
     require_read(options, [truth.origin.format], truth.name, [Role.TRUTH], _with_split(truth, also_read))
     truth = with_sizes(truth, options)
     if not truth.in_pixels and not options.geometry.is_scale_free:
@@ -76,11 +77,26 @@ def _truth(source: object, options: ReadOptions, also_read: Collection[str] = ()
 
 def _predictions(source: object, truth: Dataset, options: ReadOptions) -> Dataset:
     found = _read(source, dataclasses.replace(options, role=Role.PREDICTIONS, truth=truth))
+    _require_tracks_or_none(found, options)
     require_read(options, [found.origin.format], found.name, [Role.PREDICTIONS])
     require_read(options, [truth.origin.format, found.origin.format], f"{truth.name} and {found.name}", [None])
     if truth.in_pixels and not found.in_pixels and not truth.lists_all_images:  # An image that it omits has no size.
         return with_sizes(found, options)
     return found
+
+
+def _require_tracks_or_none(dataset: Dataset, options: ReadOptions) -> None:
+    """Refuse tracks under the rules for images, and the reverse. Arrays are read as the geometry says."""
+    has_tracks = dataset.origin.shape == TRACK.name
+    if options.keeps_everything or has_tracks == options.wants(TRACK.field):
+        return
+    if has_tracks:
+        raise InputMismatchError(
+            f'{dataset.name} has tracks in videos. For their AP, use protocol="youtube-vis" (--protocol youtube-vis), '
+            "and for HOTA, hotcoco.tracking (`hotcoco track`)"
+        )
+    if dataset.origin.format != "arrays":
+        raise InputMismatchError(f"{dataset.name} has no tracks in videos. {video_tracks.FOR_IMAGES}")
 
 
 def _require_stated_shape(found: Dataset, truth: Dataset, options: ReadOptions) -> None:

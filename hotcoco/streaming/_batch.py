@@ -77,7 +77,7 @@ def _as_dicts(name: str, given: Any, options: ReadOptions, categories: Mapping[A
         from hotcoco.io._formats.library_objects import as_arrays
 
         return [as_arrays(each, options, f"image {at} of the batch", categories) for at, each in enumerate(given)]
-    return batches.as_dicts(name, given)
+    return batches.as_dicts(name, given, options)
 
 
 def _in_order_of(keys: Sequence[Key], predictions: list[Any], targets: list[Any], options: ReadOptions) -> list[Any]:

@@ -7,12 +7,12 @@ from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._formats import mot
-from hotcoco.io._formats.video_tracks import VideoDataset, VideoTracks, holds_videos, read_videos
 from hotcoco.tracking._benchmarks import BENCHMARKS, benchmark_named_by
 from hotcoco.tracking._result import TrackingResult
-from hotcoco.tracking._rows import read_rows, rows_of_tracks
+from hotcoco.tracking._rows import read_rows
 from hotcoco.tracking._scoring import Video, score_videos
-from hotcoco.tracking._sources import Input, SequenceInput, chosen_names, find_sequences
+from hotcoco.tracking._sources import Input, SequenceInput, find_sequences
+from hotcoco.tracking._video_tracks import has_videos, score_video_tracks
 
 
 def evaluate(
@@ -64,10 +64,10 @@ def evaluate(
     if benchmark not in (None, *BENCHMARKS):
         raise InputError(f"benchmark must be one of {', '.join(BENCHMARKS)}, not {benchmark!r}")
     chosen = None if classes is None else _read_classes(classes)
-    if holds_videos(gt):
+    if has_videos(gt):
         if benchmark is not None:
             raise InputError(f"tracks in YouTube-VIS's format are scored by class, and not by the rules of {benchmark}")
-        return _score_dataset(read_videos(gt, tracker), sequences, chosen)
+        return score_video_tracks(gt, tracker, sequences, chosen)
     by_class = by_class or chosen is not None
     inputs = find_sequences(gt, tracker, sequences)
     note_inputs([source.file for each in inputs for source in (each.gt, each.tracker) if source.file])
@@ -80,24 +80,6 @@ def _read_classes(classes: Iterable[int]) -> list[int]:
     if not listed or not all(map(is_whole, listed)):
         raise InputError(f"classes must list one or more whole numbers, not {classes!r:.80}")
     return list(dict.fromkeys(map(int, listed)))
-
-
-def _score_dataset(dataset: VideoDataset, names: Iterable[str] | None, classes: list[int] | None) -> TrackingResult:
-    def read(video: VideoTracks) -> Video:
-        gt = rows_of_tracks(video.gt, video, dataset.gt_name)
-        return Video(gt, rows_of_tracks(video.results, video, dataset.results_name), video.length, "YouTube-VIS")
-
-    if not any(video.gt for video in dataset.videos):
-        raise InputError(f"{dataset.gt_name} has no tracks to score")
-    videos = {video.name: video for video in dataset.videos}
-    readers = {}
-    for name in chosen_names(names, videos):
-        if name not in videos:
-            raise InputError(f"the sequence {name!r} has no ground truth: it is not in {dataset.gt_name}")
-        readers[name] = functools.partial(read, videos[name])
-    result = score_videos(readers, by_class=True, classes=classes)
-    result._class_names = dataset.class_names
-    return result
 
 
 def _read(sequence: SequenceInput, benchmark: str | None, by_class: bool) -> Video:

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from hotcoco import rle
 from hotcoco._data.arrays import BoxFormat, read_boxes
 from hotcoco._utils.arrays import are_whole
-from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
+from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import mot
-from hotcoco.io._formats.video_tracks import Track, VideoTracks
-from hotcoco.mask import RLE, frPyObjects
+from hotcoco.mask import RLE
 from hotcoco.tracking._frames import first_repeat
 
 FRAME, ID, BOX, MARK, CLASS = 0, 1, slice(2, 6), 6, 7
@@ -69,32 +68,8 @@ def read_rows(source: Any, label: str, *, is_gt: bool, as_masks: bool) -> Rows:
         {"size": size, "counts": counts}
         for size, counts in zip(sizes.tolist(), sheet.cells(keys["counts"]), strict=True)
     ]
-    _require_sound(masks, locate)
+    require_sound(masks, locate)
     return Rows(label, table, locate, headings, masks)
-
-
-def rows_of_tracks(tracks: list[Track], video: VideoTracks, file: str) -> Rows:
-    """Give a row to each mask of a video's tracks."""
-    entries = [(frame, track, shape) for track in tracks for frame, shape in enumerate(track.segmentations, 1) if shape]
-    table = blank_table(len(entries))
-    table[:, FRAME] = [frame for frame, _, _ in entries]
-    table[:, ID] = [track.id for _, track, _ in entries]
-    table[:, CLASS] = [track.category_id for _, track, _ in entries]
-
-    def locate(row: int) -> str:
-        return f"{file}: track {table[row, ID]:.0f} in frame {table[row, FRAME]:.0f} of the video {video.name!r}"
-
-    masks: list[Any] = []
-    for row, (_, _, shape) in enumerate(entries):
-        try:
-            masks.append(rle.from_polygons(shape, video.size) if isinstance(shape, list) else shape)
-            if list(masks[row]["size"]) != video.size:
-                raise ValueError(f"the mask has the size {masks[row]['size']}, but the video has {video.size}")
-        except CONVERSION_ERRORS as error:
-            raise with_context(error, locate(row)) from None
-    _require_sound(masks, locate)
-    masks = [each if isinstance(each["counts"], str | bytes) else frPyObjects(each, *video.size) for each in masks]
-    return Rows(f"{file}, video {video.name!r}", table, locate, {CLASS: "category_id"}, masks)
 
 
 def _with_corner_and_size(table: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
@@ -103,7 +78,7 @@ def _with_corner_and_size(table: NDArray[np.float64], box_format: BoxFormat) -> 
     return table
 
 
-def _require_sound(masks: list[Any], locate: Callable[[int], str]) -> None:
+def require_sound(masks: list[Any], locate: Callable[[int], str]) -> None:
     with contextlib.suppress(InputError):
         rle.intersections(masks, [])  # It parses them strictly.
         return

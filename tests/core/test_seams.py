@@ -214,7 +214,10 @@ def any_geometry_s_inputs(field):
 
 
 COMBINATIONS = [
-    (name, iou_type) for name, protocol in PROTOCOLS.items() for iou_type in protocol.geometries or GEOMETRIES
+    (name, iou_type)
+    for name, protocol in PROTOCOLS.items()
+    for iou_type in protocol.geometries or GEOMETRIES
+    if name != "youtube-vis"  # Its files have another form, and tests/protocols takes them through the doors.
 ]
 OWN_OPTIONS = {"keypoints": {"sigmas": [0.08] * 17}, "boundary": {"dilation_ratio": 0.06}}
 OWN_FLAGS = {"keypoints": ["--sigmas", ",".join(["0.08"] * 17)], "boundary": ["--dilation-ratio", "0.06"]}

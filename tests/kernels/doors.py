@@ -218,6 +218,10 @@ def doors():
     for protocol in ("lvis", "voc", "open-images"):
         yield score, truth(), results(bbox=BOXES), {"protocol": protocol}
     yield score, truth(), results(bbox=BOXES), {"iou_type": "segm"}
+    video = {"id": 1, "length": 3, "height": SIZE, "width": SIZE}
+    tracks = rows(video_id=[1, 1], category_id=[1, 1], score=SCORES[:2], segmentations=[RLES, [None, *RLES[1:]]])
+    videos = {"videos": [video], "categories": CATEGORIES, "annotations": tracks}
+    yield score_files, videos, tracks, {"protocol": "youtube-vis"}
     named = truth()
     for each in named["annotations"]:
         each["id"] = f"number {each['id']}"

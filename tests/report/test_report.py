@@ -17,6 +17,7 @@ from hotcoco.cli import main
 from hotcoco.report import _gallery
 from tests.support.detections import EXAMPLES, HERE, TASKS, THERE, dataset, detection, example, truth
 from tests.support.reports import MARKUP, Page, every_error
+from tests.support.video_tracks import videos_and_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
 
@@ -100,6 +101,8 @@ def test_every_protocol_has_a_report(protocol, written):
         )
     if "neg_category_ids" in PROTOCOLS[protocol].selector.image_fields:
         gt = EXAMPLES / "lvis.json"
+    if protocol == "youtube-vis":
+        iou_type, (gt, detections) = "segm", videos_and_results(1)
     result = evaluate(gt, detections, iou_type, protocol=protocol, **options)
     page, point = written(result), analysis.operating_point(result).stats
     assert f"scores AP {result.stats['AP']:.3f}" in page.text

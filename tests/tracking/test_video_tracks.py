@@ -53,10 +53,10 @@ def test_tracks_are_scored_by_class(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (track(TEXT, TEXT), "index 2: it has 2 segmentations, but the video 'pond' has 3 frames, so frame 3 is"),
-        (track(None, TEXT | {"size": [4, 2]}, None), r"track 3 in frame 2 of the video 'pond': .* size \[4, 2\]"),
-        (track(None, None, TEXT | {"counts": "04"}), "track 3 in frame 3 of the video 'pond'"),
-        (track(7, None, None), "track 3 in frame 1 of the video 'pond'"),
+        (track(TEXT, TEXT), r"annotation 3 has 2 segmentations for 3 frames: frame 3 .* video 5 \(pond\) is missing"),
+        (track(None, TEXT | {"size": [4, 2]}, None), r"annotation 3, frame 2 .* video 5 \(pond\): .* size \[4, 2\]"),
+        (track(None, None, TEXT | {"counts": "04"}), r"annotation 3, frame 3 .* video 5 \(pond\)"),
+        (track(7, None, None), r"annotation 3, frame 1 .* video 5 \(pond\)"),
         (track(TEXT, video_id=9), "no video 9"),
         (track(TEXT, None, None, category_id=0), "no category 0"),
         ({"image_id": 5}, "it has no 'video_id'"),

@@ -178,6 +178,19 @@ cdef class Masks:
         self._read_rle(&self.sources.at(row), rle_dict)
         self.sources[row].converted = converted
 
+    def set_packed(self, Py_ssize_t first, bytes counts not None, const uint32_t[:, ::1] frames not None):
+        """Set the rows from `first` on. Each frame has its length in `counts`, and its size, or 0 for no mask."""
+        cdef Py_ssize_t i, at = 0
+        require_fit(frames.shape[1] == 3 and 0 <= first <= <Py_ssize_t>self.sources.size() - frames.shape[0])
+        self.owners.append(counts)
+        for i in range(frames.shape[0]):
+            require_fit(frames[i, 0] <= PyBytes_GET_SIZE(counts) - at)
+            check_size(frames[i, 1], frames[i, 2])
+            if frames[i, 1]:
+                self.sources[first + i] = Source(PyBytes_AS_STRING(counts) + at, 0, frames[i, 0], frames[i, 1],
+                                                 frames[i, 2], STRING, False)
+            at += frames[i, 0]
+
     def set_from_records(self, list records, const int32_t[::1] rows, const int32_t[::1] images, sizes):
         """Read the `segmentation` of these rows, and return the rows whose form is not one of the usual two.
 

@@ -11,6 +11,7 @@ from hotcoco._data.arrays import read_column, read_id, read_labels
 from hotcoco._data.batch_fields import BatchFields
 from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
+from hotcoco._data.shapes import TRACK
 from hotcoco._data.table import Categorical, Column, sorted_ids
 from hotcoco._kernels.io.batches import code_labels
 from hotcoco._kernels.io.columns import Kind
@@ -18,6 +19,8 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.gc import collection_paused
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._names import with_names
+
+_ID_KEYS = {"image_id", "video_id"}
 
 
 class Annotations(NamedTuple):
@@ -27,13 +30,15 @@ class Annotations(NamedTuple):
     fields: dict[str, Any]
 
 
-def as_dicts(name: str, given: Any) -> list[Any]:
+def as_dicts(name: str, given: Any, options: ReadOptions) -> list[Any]:
     if hasattr(given, "keys") or not isinstance(given, Iterable):
         raise InputError(f"{name} must be a list with a dict for each image, not a {type(given).__name__}")
     dicts = list(given)
     for index, each in enumerate(dicts):
         if not hasattr(each, "get"):
             raise InputError(f"image {index} of the batch: {name} must hold dicts, not a {type(each).__name__}")
+    if options.wants(TRACK.field):  # A video takes the place of an image.
+        return [each if each.get("video_id") is None else {**each, "image_id": each["video_id"]} for each in dicts]
     return dicts
 
 
@@ -48,7 +53,7 @@ def read_image_ids(dicts: list[Any], options: ReadOptions, *, is_truth: bool, re
 
 
 def read_prediction(given: Any, image: str, options: ReadOptions) -> Annotations:
-    if not given.keys() - {"image_id"}:  # Some loops give an empty dict for an image without detections.
+    if not given.keys() - _ID_KEYS:  # Some loops give an empty dict for an image without detections.
         given = dict.fromkeys(["labels", "scores", options.geometry.batch_key], ())
     fields = BatchFields(given, image, options, is_truth=False)
     labels = fields.read("labels", read_labels)
@@ -97,7 +102,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     if isinstance(source, Mapping) and options.role is Role.TRUTH:
         return None
     dicts = source.values() if isinstance(source, Mapping) else source
-    first: Any = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - {"image_id"}), None)
+    first: Any = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - _ID_KEYS), None)
     if hasattr(first, "keys") and "labels" in first and "category_id" not in first:
         return Layout(source, options.role or (Role.PREDICTIONS if "scores" in first else Role.TRUTH))
     return Layout(source) if options.named_format else None
@@ -114,7 +119,7 @@ FORMAT = Format(find, read, options=("box_format", "target_box_format", "mask_th
 
 
 def _targets(source: Any, options: ReadOptions) -> Dataset:
-    targets = as_dicts("targets", source)
+    targets = as_dicts("targets", source, options)
     ids = read_image_ids(targets, options, is_truth=True, required=False) or range(len(targets))
     images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
     table = table_of(images, _name, options, is_truth=True)
@@ -126,7 +131,7 @@ def _targets(source: Any, options: ReadOptions) -> Dataset:
 
 
 def _predictions(source: Any, options: ReadOptions) -> Dataset:
-    dicts = as_dicts("predictions", source.values() if isinstance(source, Mapping) else source)
+    dicts = as_dicts("predictions", source.values() if isinstance(source, Mapping) else source, options)
     if isinstance(source, Mapping):
         keys = (BatchFields({"image_id": key}, _name(key), options, is_truth=False) for key in source)
         ids: list[Any] | None = [key.read("image_id", read_id) for key in keys]

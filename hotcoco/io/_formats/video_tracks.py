@@ -1,88 +1,112 @@
-"""YouTube-VIS's files, which OVIS and SA-Co share: videos, and tracks that have a mask or null for each frame."""
+"""YouTube-VIS's files, which OVIS and SA-Co share. They are COCO's, with videos for images and tracks for objects."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sized
+from typing import Any
 
-from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
-from hotcoco.io._sources.files import name_of, read_json
+from hotcoco._data import fields, results
+from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, Role
+from hotcoco._data.shapes import TRACK
+from hotcoco._data.table import DictTable, Record, Table
+from hotcoco._data.tracks import mean_area
+from hotcoco._utils.errors import CONVERSION_ERRORS, ContradictionError, InputError, InputMismatchError, with_context
+from hotcoco.io._formats.coco.objects import with_listed_ids
+from hotcoco.io._sources.files import name_of
+from hotcoco.io._sources.track_files import read_track_file
 
-
-class Track(NamedTuple):
-    id: int  # A result's is its place in its file, from 1.
-    category_id: int
-    segmentations: list[Any]
-
-
-class VideoTracks(NamedTuple):
-    name: str
-    size: list[int]  # Height, width.
-    length: int
-    gt: list[Track]
-    results: list[Track]
+_ORIGIN = Origin(shape=TRACK.name)
+FOR_IMAGES = "For annotations of single images, leave out protocol= (--protocol)"
 
 
-class VideoDataset(NamedTuple):
-    gt_name: str
-    results_name: str
-    videos: list[VideoTracks]
-    class_names: dict[int, str]
+def holds_tracks(document: object) -> bool:
+    """Know parsed ground truth or results. COCO's files may list videos too, but then list their frames as images."""
+    if isinstance(document, Mapping) and "videos" in document and "images" not in document:
+        return True
+    records = document.get("annotations") if isinstance(document, Mapping) else document
+    first = records[0] if isinstance(records, list | tuple) and records else None
+    return isinstance(first, Mapping) and TRACK.field in first and "image_id" not in first
 
 
-def holds_videos(gt: object) -> bool:
-    if isinstance(gt, Mapping):
-        return {"videos", "annotations"} <= gt.keys()
-    return isinstance(gt, str | os.PathLike) and name_of(gt).lower().endswith((".json", ".json.gz"))
+def read(source: Any, role: Role | None, truth: Dataset | None = None) -> Dataset:
+    """Read a file, its parsed JSON, or an object like `YTVOS`."""
+    if isinstance(source, str | os.PathLike):
+        return dataset_of(name_of(source), read_track_file(source), role, truth)
+    name = RESULTS_NAME if role is Role.PREDICTIONS else DATASET_NAME
+    return dataset_of(name, getattr(source, "dataset", source), role, truth)
 
 
-def read_videos(gt: Any, results: Any) -> VideoDataset:
-    """Read the ground truth and the results, each from a path or from its parsed JSON."""
-    gt_name, document = _loaded(gt, "gt")
-    try:
-        videos = {record["id"]: _video(record) for record in document["videos"]}
-        class_names = {each["id"]: str(each.get("name", each["id"])) for each in document.get("categories", [])}
-        annotations = document["annotations"]
-    except (*CONVERSION_ERRORS, AttributeError) as error:
-        raise with_context(error, f"{gt_name} is not in YouTube-VIS's format") from None
-    if len({video.name for video in videos.values()}) < len(videos):
-        videos = {key: video._replace(name=str(key)) for key, video in videos.items()}
-    _add_tracks(annotations, gt_name, videos, class_names, is_gt=True)
-    results_name, tracks = _loaded(results, "tracker")
-    _add_tracks(tracks, results_name, videos, class_names, is_gt=False)
-    return VideoDataset(gt_name, results_name, list(videos.values()), class_names)
+def dataset_of(name: str, document: Any, role: Role | None, truth: Dataset | None = None) -> Dataset:
+    """Read parsed contents. The geometry reads the masks, and holds them against their videos."""
+    if role is Role.PREDICTIONS or (role is None and not isinstance(document, Mapping)):
+        return _predictions(name, document, truth)
+    return _ground_truth(name, document)
 
 
-def _loaded(source: Any, role: str) -> tuple[str, Any]:
-    return (name_of(source), read_json(source)) if isinstance(source, str | os.PathLike) else (role, source)
-
-
-def _video(record: Mapping[str, Any]) -> VideoTracks:
-    """A video is named after the folder of its frames."""
-    files = record.get("file_names")
-    name = str(files[0]).partition("/")[0] if files else str(record["id"])
-    length = len(files) if files else int(record["length"])
-    return VideoTracks(name, [int(record["height"]), int(record["width"])], length, [], [])
-
-
-def _add_tracks(
-    records: Any, name: str, videos: Mapping[Any, VideoTracks], class_names: Mapping[int, str], *, is_gt: bool
-) -> None:
-    if not isinstance(records, list):
-        raise InputError(f"{name} must hold a list of tracks, with video_id, category_id and segmentations")
-    for position, record in enumerate(records):
+def _ground_truth(name: str, document: Any) -> Dataset:
+    if not isinstance(document, Mapping):
+        raise InputMismatchError(f"{name} is no dataset: results look like this, so are the two files swapped?")
+    if "videos" not in document or not (holds_tracks(document) or not document.get("annotations")):
+        raise InputMismatchError(f"{name} is not in YouTube-VIS's format: it has no 'videos' with tracks. {FOR_IMAGES}")
+    table = _table_of(name, document.get("annotations") or [], is_truth=True)
+    videos = _by_id(name, document["videos"], "videos")
+    categories = _by_id(name, document.get("categories"), "categories")
+    shown = {track["image_id"]: track.get(TRACK.field) for track in table.records}
+    for video_id, video in videos.items():
         try:
-            video_id, category_id, masks = record["video_id"], record["category_id"], record["segmentations"]
-            if video_id not in videos:
-                raise ValueError(f"the ground truth has no video {video_id!r}")
-            if class_names and category_id not in class_names:
-                raise ValueError(f"the ground truth has no category {category_id!r}")
-            video = videos[video_id]
-            if len(masks) != video.length:
-                raise ValueError(
-                    f"it has {len(masks)} segmentations, but the video {video.name!r} has {video.length} frames, so "
-                    f"frame {1 + min(len(masks), video.length)} is on one side only. Write null for a frame without one"
-                )
-            track_id = record.get("id", position + 1) if is_gt else position + 1
-            (video.gt if is_gt else video.results).append(Track(int(track_id), int(category_id), list(masks)))
+            videos[video_id] = _with_form(video, shown.get(video_id))
         except CONVERSION_ERRORS as error:
-            raise with_context(error, f"{name}: the track at index {position}") from None
+            raise with_context(error, f"{name}: video {video_id!r}") from None
+    return Dataset(name, with_listed_ids(table, videos, categories), videos, categories, origin=_ORIGIN)
+
+
+def _by_id(name: str, records: Any, part: str) -> dict[Any, Record]:
+    try:
+        by_id = {record["id"]: record for record in records}
+    except CONVERSION_ERRORS:
+        raise InputError(f"{name}: {part!r} must be a list of objects, each with an 'id'") from None
+    for record in records:
+        if by_id[record["id"]] != record:
+            raise ContradictionError(f"{name}: two {part} have the id {record['id']!r}. Give each an id of its own")
+    return by_id
+
+
+def _with_form(video: Record, frames: Any) -> Record:
+    """State the length and the size. Where `length` and `file_names` disagree, an object's frames decide."""
+    form = {key: int(video[key]) for key in ("length", "height", "width") if video.get(key) is not None}
+    num_files = len(video.get("file_names") or ())
+    if num_files and ("length" not in form or (isinstance(frames, Sized) and len(frames) == num_files)):
+        form["length"] = num_files
+    return {**video, **form}
+
+
+def _predictions(name: str, document: Any, truth: Dataset | None) -> Dataset:
+    records = document.get("annotations") if isinstance(document, Mapping) and "videos" in document else document
+    results.require_list(name, records)
+    table: Table = results.numbered(_table_of(name, records, is_truth=False))
+    if truth is not None:
+        table = table.replaced(image_id=fields.respelled(table.images, truth.images))
+        for stray in [each for each in table.images.ids if each not in truth.images][:1]:
+            track = table.describe(table.images.first_row_of(stray))
+            raise InputMismatchError(f"{track} has video_id {stray!r}, but {truth.name} has no video {stray!r}")
+    return Dataset(name, table, {}, {}, role=Role.PREDICTIONS, origin=_ORIGIN)
+
+
+def _table_of(name: str, records: Any, *, is_truth: bool) -> DictTable:
+    """Copy the tracks, with COCO's names for their videos and their areas."""
+    if not isinstance(records, list | tuple):
+        raise InputError(f"{name}: 'annotations' must be a list of tracks")
+    copies = []
+    for number, record in enumerate(records, 1):
+        try:
+            if not isinstance(record, Mapping):
+                raise TypeError(f"it is a {type(record).__name__}, not an object")
+            if "video_id" not in record and "image_id" in record:
+                raise ValueError(f"it has no 'video_id', so it is no track. {FOR_IMAGES}")
+            areas = record.get("areas") if is_truth else None
+            area = None if areas is None or not len(areas) else float(mean_area(areas))
+            copies.append({"id": number, **record, "image_id": record["video_id"], "area": area})
+        except CONVERSION_ERRORS as error:
+            raise with_context(error, f"{name}: the track at index {number - 1}") from None
+    table = DictTable(name, copies, unwraps_labels=True)
+    table.load(["image_id", "category_id", "id"])
+    return table

@@ -15,7 +15,7 @@ from hotcoco._data import fields, units
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, Names
 from hotcoco._data.file_table import FileTable
-from hotcoco._data.shapes import BOX, SHAPE_KINDS, Floats, ShapeKind
+from hotcoco._data.shapes import BOX, SHAPE_KINDS, TRACK, Floats, ShapeKind
 from hotcoco._data.table import Categorical, DictTable, Record, Rows, Table, rows_where, sorted_ids
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
@@ -54,6 +54,8 @@ class Export:
     """What a writer reads, and where it notes what it changes. `holds` is None for a format that keeps everything."""
 
     def __init__(self, dataset: Dataset, request: Request, holds: Holds | None) -> None:
+        if dataset.origin.shape == TRACK.name:
+            raise InputError(f"{dataset.name} has tracks in videos, and only annotations of images can be converted")
         self.request = request
         self.holds = holds
         self.notes: Counter[str] = Counter()

@@ -88,6 +88,8 @@ def watch(module: ModuleType) -> None:
     package, _, name = module.__name__.partition(".")
     if package != "pycocotools":
         _PROCESS.note(package, "only pycocotools' calls are repeated. Use testing.assert_same, or hotcoco parity")
+    elif name in ("ytvos", "ytvoseval"):
+        _PROCESS.note(module.__name__, "only a fork of pycocotools has it, so its calls are not repeated")
     elif name in ("mask", "_mask"):
         _watch_functions(module, name)
     else:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hotcoco._data import fields, results
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, Origin, ReadOptions, Role
-from hotcoco._data.shapes import ORIENTED_BOX
+from hotcoco._data.shapes import ORIENTED_BOX, TRACK
 from hotcoco._data.table import DictTable, Record, Table
 from hotcoco._utils.errors import (
     ContradictionError,
@@ -21,6 +21,7 @@ from hotcoco._utils.errors import (
     warn,
 )
 from hotcoco.io._format import Format, Layout, chosen_split
+from hotcoco.io._formats import video_tracks
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._names import is_split_name
 from hotcoco.io._sources.folders import files_in, folders_in
@@ -68,12 +69,16 @@ def _split_of(file: str) -> str:
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:
     source, role = layout.source, layout.role
+    if options.wants(TRACK.field) or hasattr(source, "vidToAnns"):
+        return video_tracks.read(source, role, options.truth)
     is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
     if role is Role.PREDICTIONS and is_object:
         return coco_objects.predictions(source, options)
     if role is Role.TRUTH and coco_objects.is_coco(source):
         return coco_objects.ground_truth(source, options)
     name, found = _opened(source.dataset if is_object else source, options, is_truth=role is not Role.PREDICTIONS)
+    if not isinstance(found, Scan) and video_tracks.holds_tracks(found):
+        return video_tracks.dataset_of(name, found, role, options.truth if options.keeps_everything else None)
     if role is Role.PREDICTIONS or (role is None and _holds_results(found)):
         return _predictions(RESULTS_NAME if name == DATASET_NAME else name, found, options)
     return _ground_truth(name, found, options)

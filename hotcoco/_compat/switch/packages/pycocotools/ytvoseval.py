@@ -1,0 +1,13 @@
+"""`pycocotools.ytvoseval`, which the fork for YouTube-VIS adds, by hotcoco."""
+
+import copy  # noqa: F401
+import datetime  # noqa: F401
+import time  # noqa: F401
+from collections import defaultdict  # noqa: F401
+
+import numpy as np  # noqa: F401
+
+import hotcoco._compat.stand_ins.ytvos as _source
+from hotcoco._compat.switch.borrowing import borrow as _borrow
+
+_borrow(__name__, _source, ["Params", "YTVOSeval", "maskUtils"])
