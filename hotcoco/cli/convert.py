@@ -1,10 +1,9 @@
 """`hotcoco convert`: a dataset, or predictions, from one format to another."""
 
 import argparse
-import dataclasses
 from pathlib import Path
 
-from hotcoco._data.dataset import AnyShape, ClassKey, Dataset, ReadOptions
+from hotcoco._data.dataset import AnyShape, ClassKey, ReadOptions
 from hotcoco._data.shapes import ANGLE_CONVENTIONS, SHAPE_KINDS
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
@@ -58,10 +57,12 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from hotcoco.io._writing import files
     from hotcoco.io._writing.export import Request
+    from hotcoco.io._writing.source import read_source
 
     require_one_standard_input(arguments.source, arguments.gt)
     format = files.format_of_target(arguments.target, arguments.to)
-    dataset = _read(arguments, names_a_split=format == "yolo")
+    options = ReadOptions(AnyShape(), gt_format=arguments.format, **reading_options(arguments))
+    dataset = read_source(arguments.source, format, options, arguments.gt)
     # With --gt the classes are the ground truth's, and Open Images' names may be a table of descriptions.
     numbers_classes = not dataset.is_joined and dataset.origin.format != "open-images"
     if dataset.class_key is ClassKey.LABEL and format in ("coco", "table"):
@@ -85,20 +86,6 @@ def run(arguments: argparse.Namespace) -> int:
         message += f" from the split {dataset.origin.split}, without {', '.join(dataset.origin.other_splits)}"
     print_written(arguments.target, message)
     return 0
-
-
-def _read(arguments: argparse.Namespace, *, names_a_split: bool) -> Dataset:
-    """--split chooses among the source's splits. Of a source that has none, it only names the one that is written."""
-    from hotcoco.io._format import NoSplitsError
-    from hotcoco.io._readers import read
-
-    options = ReadOptions(AnyShape(), gt_format=arguments.format, **reading_options(arguments))
-    try:
-        return read(arguments.source, options, arguments.gt, also_read=["split"] if names_a_split else [])
-    except NoSplitsError:
-        if not names_a_split:
-            raise
-    return read(arguments.source, dataclasses.replace(options, split=None), arguments.gt)
 
 
 def _image_ids(words: list[str] | None) -> str | list[str] | None:

@@ -146,7 +146,7 @@ def write(
         Which shapes to write as YOLO, VOC or CVAT, such as "bbox" or "segm". YOLO's files hold one kind, by default
         the richest that all objects have.
     split : str, default "val"
-        The split that YOLO's labels are written as.
+        The split to read, and the one that YOLO's labels are written as.
     names : sequence of str or path, optional
         The classes in the order in which they are to be numbered. Any others come after these.
     image_ids : iterable or path, optional
@@ -165,9 +165,12 @@ def write(
     """
     from hotcoco.io._writing import files
     from hotcoco.io._writing.export import Request
+    from hotcoco.io._writing.source import read_source
 
     if not isinstance(target, str | os.PathLike):
         raise InputTypeError(f"write takes the dataset and then a path, not a {type(target).__name__}")
     format = files.format_of_target(target, format)
-    request = Request(format, Path(target), iou_type, split, names, image_ids, angle_convention, overwrite)
-    files.write(read(dataset), request)
+    written_split = None if split == "all" else split
+    request = Request(format, Path(target), iou_type, written_split, names, image_ids, angle_convention, overwrite)
+    options = ReadOptions(AnyShape(), split=None if isinstance(dataset, Dataset) else split)
+    files.write(read_source(dataset, format, options), request)

@@ -23,6 +23,10 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
     labels, ours, theirs = dt.annotations.categories, _names_of(dt.categories), _names_of(real_categories(gt))
     if options.ignores_classes and not all(isinstance(each, int) for each in gt.categories) and not ours:
         return labels.renamed(lambda _: next(iter(gt.categories)))
+    if not is_by_id and not ours and _digits_are_names(dt, gt, theirs, options):
+        ours = {label: str(label) for label in labels.ids}
+    if not is_by_id and not theirs and _digits_are_names(gt, dt, ours, options):
+        theirs = {each: str(each) for each in gt.categories}
     if ours and theirs:
         if is_by_id and not dt.counts_classes and not gt.counts_classes:
             _require_same_ids(ours, theirs, dt, gt, options)
@@ -33,6 +37,8 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
         return labels if is_plain_id else _by_word(labels, theirs, dt, gt)
     if dt.class_key is ClassKey.INDEX:
         return _by_position(labels, dt, gt)
+    if dt.class_key is ClassKey.LABEL and gt.class_key is ClassKey.NAME and labels.ids:
+        raise _only_named(dt, gt)
     if dt.class_key is ClassKey.ID and options.names is not None and theirs:
         return _by_given_names(names_by_label(options.names), theirs, dt, gt)
     if dt.class_key is ClassKey.ID and gt.counts_classes:
@@ -49,6 +55,30 @@ def examples(names: Iterable[object]) -> str:
 
 def _names_of(categories: Mapping[Any, Mapping[str, Any]]) -> dict[Any, str]:
     return {each: str(record["name"]) for each, record in categories.items() if "name" in record}
+
+
+def _digits_are_names(side: Dataset, other: Dataset, names: ClassNames, options: ReadOptions) -> bool:
+    """Text cannot tell class number 6 from a class called "6", as on dice. The `other` side's `names` tell."""
+    used = side.annotations.categories.ids
+    id_of = {name: each for each, name in names.items()}
+    if side.origin.format not in ("table", "text") or not used or not all(str(each) in id_of for each in used):
+        return False
+    if options.match_by is not None:
+        return options.match_by == "name"
+    is_position = side.class_key is ClassKey.INDEX and other.class_key is not ClassKey.INDEX
+    by_number = dict(enumerate(names.values())) if is_position and other.lists_all_categories else names
+    misread = [each for each in used if by_number.get(each) != str(each)]
+    if misread and all(each in by_number for each in used):
+        raise InputError(
+            f"in {side.name}, class {misread[0]} may be a name, or the number of the class {by_number[misread[0]]!r} "
+            f'of {other.name}. Say which with match_by="name" or "id" (--match-by)'
+        )
+    return True
+
+
+def _only_named(dt: Dataset, gt: Dataset) -> InputError:
+    names = reprlib.repr(list(gt.categories))
+    return InputError(f"{dt.name} numbers its classes, and {gt.name} only names them: {names}. {_NAME_THEM}")
 
 
 def _require_same_ids(ours: ClassNames, theirs: ClassNames, dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
@@ -92,7 +122,7 @@ def _by_name(labels: Categorical, ours: ClassNames, theirs: ClassNames, dt: Data
 def _by_word(labels: Categorical, theirs: ClassNames, dt: Dataset, gt: Dataset) -> Categorical:
     """Join labels that are the ground truth's ids, or its names."""
     words = [label for label in labels.ids if label not in gt.categories]
-    if words and not theirs and gt.class_key is ClassKey.INDEX:
+    if words and not theirs and gt.categories and all(isinstance(each, int) for each in gt.categories):
         raise InputError(
             f"{dt.name} names its classes, such as {examples(words)}, but {gt.name} only numbers them. "
             "Give their names with names= (--names)"
@@ -119,9 +149,7 @@ def _by_position(labels: Categorical, dt: Dataset, gt: Dataset) -> Categorical:
         return labels
     order = list(gt.categories) if gt.counts_classes else sorted_ids(real_categories(gt))
     if not gt.lists_all_categories and labels.ids and (len(order) > 1 or labels.ids != [0]):
-        raise InputError(
-            f"{dt.name} numbers its classes, and {gt.name} only names them: {reprlib.repr(order)}. {_NAME_THEM}"
-        )
+        raise _only_named(dt, gt)
     for label in labels.ids:
         if not 0 <= label < len(order):
             raise InputError(

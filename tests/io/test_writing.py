@@ -171,12 +171,13 @@ def test_names_number_the_classes(tmp_path, monkeypatch):
 
 def test_a_second_split_renumbers_nothing(tmp_path, monkeypatch, capsys):
     files = {"voc/Annotations/a.xml": voc(("duck", 9, 9, 20, 20), HEN), "voc/ImageSets/Main/train.txt": "a\n"}
-    files |= {"voc/Annotations/b.xml": voc(HEN, ("cock", 9, 9, 20, 20)), "voc/ImageSets/Main/val.txt": "b\n"}
+    files |= {"voc/Annotations/b.xml": voc(HEN), "voc/ImageSets/Main/val.txt": "b\n"}
     monkeypatch.chdir(saved(tmp_path, files))
     assert main(["convert", "voc", "out", "--to", "yolo", "--split", "train"]) == 0
     assert "from the split train, without val" in capsys.readouterr().out
     settings = tmp_path / "out/data.yaml"
     settings.write_text(settings.read_text() + "nc: 2\nmine: [1, on]\n")
+    saved(tmp_path, {"voc/Annotations/b.xml": voc(HEN, ("cock", 9, 9, 20, 20))})
     assert main(["convert", "voc", "out", "--to", "yolo"]) == 0
     assert [line[0] for line in lines_of(tmp_path / "out/labels/val/b.txt")] == [1, 2]
     assert yaml.safe_load(settings.read_text()) == {

@@ -16,8 +16,8 @@ from hotcoco._data.shapes import ORIENTED_BOX, Floats
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Layout
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import ids_of, is_label_name
-from hotcoco.io._names import path_of, stem_of, without_suffix
+from hotcoco.io._formats.label_folders import ids_of, is_label_name, without_suffixes
+from hotcoco.io._names import path_of, stem_of
 from hotcoco.io._sources.folders import each_file
 from hotcoco.io._sources.lines import as_number, read_lines, sample_lines, stem_of_file
 from hotcoco.io._writing import spelling
@@ -96,7 +96,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
         columns = building.polygon_columns(shapes.reshape(-1, 2), np.full(len(lines), 4), options)
     columns["score"] = building.floats(lines.field(1))
     classes = building.labelled_by_file(lines.files, list(files))
-    images = lines.words.renamed(without_suffix)
+    images = lines.words.renamed(without_suffixes(lines.words.ids, options).__getitem__)
     return building.named_dataset(
         name, {}, images, classes, columns, lines.locator(), options, list(files), role=Role.PREDICTIONS
     )

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,19 +11,25 @@ from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._names import composed, image_ids, is_split_name, stem_of
-from hotcoco.io._sources.folders import each_file, folders_in
+from hotcoco.io._names import composed, image_ids, is_split_name, stem_of, without_suffix
+from hotcoco.io._sources.files import read_utf8
+from hotcoco.io._sources.folders import each_file, files_in, folders_in
+from hotcoco.io._sources.lines import sample_lines
 
 ALL_SPLITS = "all"
 
 _NOT_LABELS = re.compile(r"(README(\.\w+)?|classes)\.txt")
+_USUAL_FOLDERS = ("annotations", "labels")
+_LIST_FOLDERS = ("ImageSets/Main", "ImageSets", "ImageSets/Segmentation")
+_LOOSE_LISTS = ("train", "trainval", "val", "valid", "validation", "test")
+_LIST_OF_ONE_CLASS = re.compile(r".+_(train|val|trainval|test)")
 
 
 class LabelFiles(NamedTuple):
     """How to know one format's files."""
 
     suffix: str
-    usual_folders: tuple[str, ...]  # What the folder of labels is called within a dataset.
+    usual_folders: tuple[str, ...]  # What else the folder of labels is called within a dataset.
     are_own: Callable[[Iterable[str]], bool]  # Looks at the first few of these files.
 
     def find(self, source: Any, options: ReadOptions) -> Layout | None:
@@ -31,7 +37,7 @@ class LabelFiles(NamedTuple):
         path = Path(os.fsdecode(source))
         wanted = None if options.role is Role.PREDICTIONS else options.split
         if path.is_dir():
-            layout = self._in_folder(path, wanted, options)
+            layout = self._by_lists(path, wanted, options) or self._in_folder(path, wanted, options)
             if layout is None and options.named_format:
                 layout = self._replace(are_own=any)._in_folder(path, wanted, options)
             return layout and layout._replace(source=source)
@@ -39,6 +45,21 @@ class LabelFiles(NamedTuple):
             return None
         require_own_split(path, wanted)
         return Layout(source, labels=[str(path)], settings={"folder": path.parent})
+
+    def _by_lists(self, source: Path, wanted: str | None, options: ReadOptions) -> Layout | None:
+        """Find the files that a split's list of images names."""
+        if wanted == ALL_SPLITS or options.role is Role.PREDICTIONS:
+            return None
+        is_labels_folder = source.absolute().name.lower() == "annotations" or wanted is not None
+        lists = _split_lists(source, wanted)
+        if not lists and is_labels_folder:
+            lists = _split_lists(source.absolute().parent, wanted, is_above=True)
+        layout = self._in_folder(source, ALL_SPLITS, options) if lists else None
+        if layout is None or _split_folders(layout.settings["folder"], layout.labels):
+            return None
+        split = chosen_split(source, lists, wanted)
+        others = tuple(name for name in lists if name != split)
+        return layout._replace(labels=_listed(lists[split], layout), split=split, other_splits=others)
 
     def _in_folder(self, source: Path, wanted: str | None, options: ReadOptions) -> Layout | None:
         folder = self._usual_folder(source)
@@ -56,11 +77,13 @@ class LabelFiles(NamedTuple):
         labels = self._all_files(folder)
         if wanted != ALL_SPLITS and options.role is not Role.PREDICTIONS:
             _refuse_copies(folder, labels)
+            refuse_splits_below(folder, labels)
         return Layout(source, labels=labels, settings={"folder": folder})
 
     def _usual_folder(self, source: Path) -> Path:
         for name in folders_in(source):
-            if name.lower() in self.usual_folders and self.are_own(self._files(source / name, recursive=True)):
+            is_usual = name.lower() in (*self.usual_folders, *_USUAL_FOLDERS)
+            if is_usual and self.are_own(self._files(source / name, recursive=True)):
                 return source / name
         return source
 
@@ -112,6 +135,14 @@ def ids_of(paths: Iterable[str]) -> list[str]:
     return image_ids([f"{path}.jpg" for path in paths])
 
 
+def without_suffixes(names: Collection[str], options: ReadOptions) -> dict[str, str]:
+    """Give the path that each image's name means. `a.png` is the stem of a.png.jpg if there is also an image `a`."""
+    if options.truth is not None:  # Joining tries both readings.
+        return {name: composed(name).replace("\\", "/") for name in names}
+    paths = {name: without_suffix(name) for name in names}
+    return {name: name if path != name and path in paths else path for name, path in paths.items()}
+
+
 def image_records(layout: Layout, stated_names: Iterable[str] | None = None) -> list[Record]:
     """Make a record for each label file's image.
 
@@ -129,6 +160,61 @@ def image_records(layout: Layout, stated_names: Iterable[str] | None = None) -> 
         if suffix or path != image_id:
             records[image_id]["file_name"] = path + suffix
     return list(records.values())
+
+
+def _split_lists(root: Path, wanted: str | None, *, is_above: bool = False) -> dict[str, str]:
+    """Find the lists of images: in `ImageSets`, as VOC has them, or such as val.txt in the dataset's folder."""
+    for folder in filter(Path.is_dir, (root / name for name in _LIST_FOLDERS)):
+        lists = {
+            name: path
+            for path in files_in(folder, (".txt",))
+            if (name := Path(path).stem) == wanted or (not _LIST_OF_ONE_CLASS.fullmatch(name) and _is_a_list(path))
+        }
+        if lists:
+            return lists
+    loose = [] if is_above else [root / f"{name}.txt" for name in _LOOSE_LISTS]
+    lists = {path.stem: str(path) for path in loose if path.is_file() and _is_a_list(str(path))}
+    return lists if len(lists) > 1 or wanted in lists else {}
+
+
+def _is_a_list(path: str) -> bool:
+    """A label has five fields or more."""
+    return any(len(fields) < 5 for fields in sample_lines([path]))
+
+
+def _listed(listing: str, layout: Layout) -> list[str]:
+    """A line is an image's name or path. In PaddleDetection's lists, the label file's follows it."""
+    by_path = dict(zip(image_paths(layout), layout.labels, strict=True))
+    files = []
+    for line, entry in enumerate(map(str.strip, read_utf8(listing).split("\n")), 1):
+        spellings = (entry, without_suffix(entry), stem_of(entry), stem_of(entry.partition(" ")[0]))
+        found = [by_path[path] for path in spellings if path in by_path]
+        if entry and not found:
+            raise InputError(f"{listing}, line {line}: {layout.settings['folder']} has no file for {entry[:80]!r}")
+        files += found[:1]
+    return list(dict.fromkeys(files))
+
+
+def _split_folders(folder: Path, labels: Iterable[str]) -> list[Path]:
+    """Give the outermost folders, between `folder` and its label files, that are named after splits."""
+    found = set()
+    for own in {os.path.dirname(path) for path in labels}:
+        parts = Path(os.path.relpath(own or os.curdir, folder)).parts
+        depths = [depth for depth, name in enumerate(parts, 1) if is_split_name(name)]
+        found.update(folder.joinpath(*parts[:depth]) for depth in depths[:1])
+    return sorted(found)
+
+
+def refuse_splits_below(folder: Path, labels: Sequence[str]) -> None:
+    """Refuse to read as one set what has splits further down."""
+    advice = f'Name the folder to read, or read everything with split="{ALL_SPLITS}" (--split {ALL_SPLITS})'
+    by_name = {each.name: each for each in _split_folders(folder, labels)}
+    if len(by_name) > 1:
+        first, second, *_ = by_name.values()
+        raise InputError(f"{folder} has several splits below it, such as {first} and {second}. {advice}")
+    for root in sorted(Path(own).parent for own in set(map(os.path.dirname, labels))):
+        if folder in root.parents and (root / "ImageSets").is_dir():
+            raise InputError(f"{folder} holds the dataset {root}, which has splits. {advice}")
 
 
 def _has_only_plain_folders(folder: Path) -> bool:

@@ -17,8 +17,8 @@ from hotcoco._utils.files import FilePath
 from hotcoco._utils.table_files import csv_contents
 from hotcoco.io._format import Format, Holds, Layout, chosen_split
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import ids_of, require_own_split, split_in_name
-from hotcoco.io._names import names_by_label, without_suffix
+from hotcoco.io._formats.label_folders import ids_of, require_own_split, split_in_name, without_suffixes
+from hotcoco.io._names import names_by_label
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.tables.opening import peek_keys, read_sheet
@@ -104,7 +104,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     if role is None:  # A person's Confidence is 0 or 1, and only a person marks groups.
         may_be_scores = "confidence" in sheet and "isgroupof" not in sheet
         role = Role.PREDICTIONS if may_be_scores and (sheet.numbers("confidence", 1) % 1).any() else Role.TRUTH
-    return _predictions(sheet) if role is Role.PREDICTIONS else _ground_truth(sheet, layout, options)
+    return _predictions(sheet, options) if role is Role.PREDICTIONS else _ground_truth(sheet, layout, options)
 
 
 def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset:
@@ -121,8 +121,8 @@ def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset
     if "is_group_of" in columns:  # So that COCO's rules do not ask for one box around a group.
         columns["iscrowd"] = columns["is_group_of"]
 
-    images = _images([sheet, *verified[1:]])
-    by_image = _names(boxes, "imageid").renamed(lambda name: images[without_suffix(name)]["id"])
+    images = _images([sheet, *verified[1:]], options)
+    by_image = _names(boxes, "imageid").renamed(lambda name: images[name]["id"])
     classes = _names(boxes, "labelname")
     has_descriptions = isinstance(options.names, str | os.PathLike) and _is_table(options.names)
     id_of = {} if has_descriptions else {name: at for at, name in names_by_label(options.names).items()}
@@ -144,7 +144,7 @@ def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset
     return Dataset(sheet.name, table, by_id, categories, lists_all_categories=False, **properties)
 
 
-def _predictions(sheet: Sheet) -> Dataset:
+def _predictions(sheet: Sheet, options: ReadOptions) -> Dataset:
     if _PACKED in sheet:
         sheet = _unpacked(sheet)
     else:
@@ -153,7 +153,8 @@ def _predictions(sheet: Sheet) -> Dataset:
         raise InputError(f"{sheet.name} has no column Score, so it holds no predictions: are the two inputs swapped?")
     scores = sheet.numbers("score" if "score" in sheet else "confidence")
     columns = _box_columns(sheet) | {"score": building.floats(scores)}
-    images = _names(sheet, "imageid").renamed(without_suffix)
+    images = _names(sheet, "imageid")
+    images = images.renamed(without_suffixes(images.ids, options).__getitem__)
     classes = _names(sheet, "labelname")
     table = ArrayTable(sheet.name, images, classes, columns, sheet.locator())
     return Dataset(
@@ -172,14 +173,17 @@ def _names(sheet: Sheet, key: str) -> Categorical:
     return sheet.labels(key, as_names=True).renamed(str)
 
 
-def _images(sheets: list[Sheet]) -> dict[str, Record]:
-    """Make a record for each image that any row names, by its path without a suffix."""
-    names = {without_suffix(name): name for sheet in sheets for name in _names(sheet, "imageid").ids}
-    ids = ids_of(names)
-    return {
+def _images(sheets: list[Sheet], options: ReadOptions) -> dict[str, Record]:
+    """Make a record for each image that any row names, and give it by each of its names."""
+    path_of: dict[str, str] = {}
+    for sheet in sheets:
+        path_of |= without_suffixes(_names(sheet, "imageid").ids, options)
+    names = {path: name for name, path in path_of.items()}
+    records = {
         path: {"id": each} if each == name else {"id": each, "file_name": name}
-        for (path, name), each in zip(names.items(), ids, strict=True)
+        for (path, name), each in zip(names.items(), ids_of(names), strict=True)
     }
+    return {name: records[path] for name, path in path_of.items()}
 
 
 def _box_columns(sheet: Sheet) -> dict[str, Column]:
@@ -201,7 +205,7 @@ def _add_verified_labels(images: dict[str, Record], sheet: Sheet, id_of: dict[st
     confidences = sheet.numbers(key)
     if (is_guess := (confidences != 0) & (confidences != 1)).any():
         raise InputError(f"{sheet.locate(int(is_guess.argmax()))}: a verified label's {sheet.headings[key]} is 0 or 1")
-    paths = _names(sheet, "imageid").renamed(without_suffix).as_python()
+    paths = _names(sheet, "imageid").as_python()
     for path, label, is_there in zip(paths, labels.as_python(), confidences.tolist(), strict=True):
         field = "pos_category_ids" if is_there else "neg_category_ids"
         images[path].setdefault(field, []).append(id_of.get(label, label))

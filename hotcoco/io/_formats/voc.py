@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import math
-import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from hotcoco._data import units
-from hotcoco._data.dataset import Dataset, ReadOptions, Role
+from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._data.shapes import BOX, MASK
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._format import Format, Holds, Layout, chosen_split
+from hotcoco.io._format import Format, Holds, Layout
 from hotcoco.io._formats import class_files, drawn
-from hotcoco.io._formats.label_folders import ALL_SPLITS, LabelFiles, image_paths, image_records
-from hotcoco.io._names import stem_of, without_suffix
-from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.folders import files_in
+from hotcoco.io._formats.label_folders import LabelFiles, image_records
 from hotcoco.io._sources.lines import as_number
 from hotcoco.io._sources.xml_files import Node, element, read_xml, root_tag, typed, xml_text
 from hotcoco.io._writing.spelling import as_text, number
@@ -33,7 +27,6 @@ if TYPE_CHECKING:
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("difficult", "truncated", "occluded")
-_LIST_OF_ONE_CLASS = re.compile(r".+_(train|val|trainval|test)")
 
 
 def _are_annotations(paths: Iterable[str]) -> bool:
@@ -42,46 +35,11 @@ def _are_annotations(paths: Iterable[str]) -> bool:
     return "annotation" in tags or tags[:1] == [None]
 
 
-_XML_FILES = LabelFiles(".xml", ("annotations",), _are_annotations)
+_XML_FILES = LabelFiles(".xml", ("xmls",), _are_annotations)
 
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
-    lists = {} if options.role is Role.PREDICTIONS else _split_lists(Path(source), options.split)
-    layout = _XML_FILES.find(source, dataclasses.replace(options, split=ALL_SPLITS) if lists else options)
-    if layout is None:
-        return class_files.find(source, 4, options)
-    if not lists:
-        return layout
-    split = chosen_split(source, lists, options.split)
-    others = tuple(name for name in lists if name != split)
-    return layout._replace(labels=_listed(lists[split], layout), split=split, other_splits=others)
-
-
-def _split_lists(source: Path, wanted: str | None) -> dict[str, str]:
-    """Find the lists of images in `ImageSets/Main`, which lies beside `Annotations`."""
-    if wanted == ALL_SPLITS or not source.is_dir():
-        return {}
-    is_labels_folder = source.absolute().name.lower() == "annotations" or wanted is not None
-    for root in (source, source.absolute().parent) if is_labels_folder else (source,):
-        if (root / "ImageSets" / "Main").is_dir():
-            lists = {Path(path).stem: path for path in files_in(root / "ImageSets" / "Main", (".txt",))}
-            return {
-                name: path
-                for name, path in lists.items()
-                if name == wanted or (not _LIST_OF_ONE_CLASS.fullmatch(name) and read_utf8(path).strip())
-            }
-    return {}
-
-
-def _listed(listing: str, layout: Layout) -> list[str]:
-    by_path = dict(zip(image_paths(layout), layout.labels, strict=True))
-    files = []
-    for line, entry in enumerate(map(str.strip, read_utf8(listing).split("\n")), 1):
-        found = [by_path[path] for path in (entry, without_suffix(entry), stem_of(entry)) if path in by_path]
-        if entry and not found:
-            raise InputError(f"{listing}, line {line}: {layout.settings['folder']} has no XML file for {entry[:80]!r}")
-        files += found[:1]
-    return list(dict.fromkeys(files))
+    return _XML_FILES.find(source, options) or class_files.find(source, 4, options)
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:

@@ -13,6 +13,7 @@ from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, SHAPE_KINDS
 from hotcoco._data.table import Column
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import building
+from hotcoco.io._sources.lines import as_number
 from hotcoco.io._sources.tables.headings import KNOWN, box_columns, plain
 from hotcoco.io._sources.tables.sheet import Sheet
 
@@ -40,6 +41,8 @@ def required_shape_keys(sheet: Sheet) -> list[str]:
 def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> dict[str, Column]:
     used = set(required_shape_keys(sheet))
     fields = _boxes(sheet, role, options)
+    if not options.has_iou_type and ORIENTED_BOX.field not in fields:
+        _refuse_angles(sheet)
     for kind in SHAPE_KINDS.values():
         keys = [key for key in map(plain, kind.spellings) if key in sheet]
         if keys and kind is not BOX:
@@ -93,6 +96,16 @@ def _from_columns(sheet: Sheet, stated: BoxFormat | None) -> dict[str, Column]:
         if (angles := sheet.numbers(key, empty=0)).any() and box_format == "cxcywh":
             return {ORIENTED_BOX.field: building.floats(np.column_stack([numbers(box.keys), angles]))}
     return building.box_columns(read_boxes(numbers(box.keys), len(sheet), box_format))
+
+
+def _refuse_angles(sheet: Sheet) -> None:
+    """Only a box that is given by its centre says which point it turns about."""
+    for key in filter(sheet.__contains__, _ANGLES):
+        if any(as_number(str(cell)) % 360 > 0 for cell in sheet.cells(key)):
+            raise InputError(
+                f"{sheet.name} has a column {sheet.headings[key]!r}. If it turns the boxes, give them as cx, cy, w and "
+                'h. To score them upright, use iou_type="bbox" (--iou-type bbox)'
+            )
 
 
 def _own_fields(sheet: Sheet, options: ReadOptions) -> dict[str, Column]:
