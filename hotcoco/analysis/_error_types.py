@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotcoco._protocols.federated import NOT_EXHAUSTIVE
-from hotcoco._protocols.settings import protocol_named
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.parallel import thread_map
 from hotcoco.analysis._common import Columns, Flags, Floats, Ints, order_by, score_ranks
@@ -142,8 +140,7 @@ def _match_some(pairs: Pairs, place: Ints) -> Pairs:
 def _excused(result: Result, matches: Matches) -> Flags:
     """Flag the detections of a class whose objects are not all annotated in their image, as LVIS has them."""
     detections = matches.detections
-    selector = protocol_named(result.settings["protocol"]).selector
-    if NOT_EXHAUSTIVE not in selector.image_fields:  # The others ignore only by area, which TIDE does not.
+    if result.settings["protocol"] == "coco":  # It ignores only by area, which TIDE does not.
         return np.zeros(len(detections["row"]), bool)
     cells = detections["image_index"].astype(np.int64) * len(result.categories) + detections["class_index"]
     return np.isin(cells, cells[(detections["status"] == "ignored") & (detections["gt_index"] < 0)])
