@@ -11,7 +11,11 @@ from hotcoco.io._formats.coco.reader import pluck, warn_of_retyped_ids
 
 
 def by_id(records: Iterable[Record], what: str) -> dict[Any, Record]:
-    return dict(zip(pluck(records, "id", what), records, strict=True))
+    try:
+        return {record["id"]: record for record in records}
+    except (KeyError, TypeError):
+        pluck(records, "id", what)  # Its error names the record.
+        raise
 
 
 def index_header(header: Mapping[str, Any], name: str) -> dict[str, Any]:

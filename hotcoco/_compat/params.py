@@ -129,7 +129,7 @@ def copy_of(params: Any) -> Any:
     """A deep copy, which for one of our own classes is quick however many ids it holds."""
     if not type(params).__module__.startswith("hotcoco."):
         return copy.deepcopy(params)
-    twin = copy.copy(params)
+    twin = object.__new__(type(params))
     vars(twin).update(snapshot(vars(params)))
     return twin
 
