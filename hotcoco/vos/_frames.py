@@ -75,7 +75,8 @@ def _grey_levels(png: Png) -> NDArray[np.uint8]:
     remedy = "Save the objects' numbers as a palette or greyscale PNG"
     if png.bit_depth > 8:
         raise InputError(f"{png.path} has several 16-bit channels. {remedy}")
-    red, green, blue = np.moveaxis(png.colours(), 2, 0)
+    colours = png.colours()
+    red, green, blue = (colours[..., channel] for channel in range(3))
     if (red != green).any() or (red != blue).any():
         raise InputError(f"{png.path} holds colours, not labels. {remedy}")
     if png.has_alpha and not np.ptp(red) and np.ptp(png.alpha()):

@@ -73,9 +73,22 @@ class Png(NamedTuple):
             if self.has_palette and image.palette is None:
                 raise ValueError("its palette is missing")
             image.info.pop("transparency", None)
+            if mode is None and image.mode in ("L", "P"):
+                return _decoded_in_place(image)
             return np.asarray(image if mode in (None, image.mode) else image.convert(mode))
         except (OSError, SyntaxError, ValueError, IndexError) as error:
             raise _unreadable(self.path, error) from None
+
+
+def _decoded_in_place(image: Any) -> NDArray[np.uint8]:
+    """Give Pillow an array to decode into. `np.asarray` makes two more copies, whose fresh pages are slow to get."""
+    pixels = np.zeros((image.height, image.width), np.uint8)
+    view = import_extra("PIL.Image", "panoptic").frombuffer(image.mode, image.size, pixels, "raw", image.mode, 0, 1)
+    image.im = view.im
+    image.load()
+    if image.im is not view.im:
+        raise RuntimeError("Pillow has not decoded into the array that it was given")
+    return pixels
 
 
 def read_pair(gt_path: str, pred_path: str) -> tuple[Png, Png]:
