@@ -16,7 +16,7 @@ def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instance
     """Measure the results' tracks, whatever areas they state."""
     tracks = settings.geometry.read(dt, dt.rows, is_truth=False)
     dt = dt._replace(table=dt.table.replaced(area=Column.of(tracks.mean_areas(), Kind.FLOAT)))
-    truths = ground_truth_instances(gt, settings, coco.ignored_objects(gt, settings.geometry), coco.crowds(gt))
+    truths = ground_truth_instances(gt, settings, coco.ignored_objects(gt, settings), coco.crowds(gt))
     return truths, detection_instances(dt, settings)._replace(shapes=tracks)
 
 
