@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -266,3 +267,8 @@ def test_the_manuals_test_file_can_be_pasted(tmp_path):
     command = "-m", "pytest", "-q", "-p", "no:hypothesispytest", "test_parity.py"
     assert "2 passed" in output(*command, cwd=tmp_path, variables={"HOTCOCO_RECORD": "1"})
     assert sorted(path.name for path in (tmp_path / "answers").iterdir()) == ["masks.json", "scores.json"]
+
+    write(tmp_path / "without/sitecustomize.py", NO_PYCOCOTOOLS)
+    [step] = re.findall(r"- run: (.*test_parity.py)", (HOME / "docs/parity.md").read_text(encoding="utf-8"))
+    variables = {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path / "without", HOME]))}
+    assert "2 passed" in output("-m", *step.split(), "-p", "no:hypothesispytest", cwd=tmp_path, variables=variables)

@@ -26,7 +26,7 @@ from hotcoco.testing._as_coco import Inputs, as_coco, ignore_difficult
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._evaluations import CURVES, evaluation_difference, stats_difference
 from hotcoco.testing._findings import Findings
-from hotcoco.testing._references import import_reference, no_reference, reference_errors, version_of
+from hotcoco.testing._references import import_reference, no_reference, reference_errors, require_real, version_of
 
 Source: TypeAlias = Any  # A path, parsed JSON, or either library's COCO.
 Options: TypeAlias = Mapping[str, Any]
@@ -129,6 +129,7 @@ def params_for(options: Options) -> dict[str, Any]:
 
 def _import_reference() -> tuple[Any, Any]:
     coco, cocoeval = (import_reference(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
+    require_real("pycocotools")
     for kind in (coco.COCO, cocoeval.COCOeval):
         if (owner := kind.__module__.partition(".")[0]) != "pycocotools":
             raise no_reference("pycocotools", owner)
