@@ -20,7 +20,7 @@ from hotcoco.io.internal import is_json_file, is_path
 from hotcoco.testing._as_coco import Inputs, as_coco
 from hotcoco.testing._difference import first_difference
 from hotcoco.testing._findings import Findings
-from hotcoco.testing._references import import_reference, reference_errors, version_of
+from hotcoco.testing._references import import_reference, reference_errors, require_real, version_of
 from hotcoco.testing._side_by_side import Options, Source, params_for, repeatable
 
 Outputs: TypeAlias = dict[str, Any]
@@ -110,6 +110,7 @@ def compare_stand_in(name: str, gt: Source, dt: Source, iou_type: str, options: 
     """Run a package and its stand-in, each on its own copy of the input, and find the first difference."""
     package = _PACKAGES[name]
     real_modules = [import_reference(module) for module in package.real_modules]
+    require_real(name)
     if options.get("category_map") is not None:
         raise InputError(f"{name} has no category_map")
     inputs = _inputs(name, gt, dt, iou_type, options)
