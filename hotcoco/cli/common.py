@@ -2,10 +2,8 @@
 
 import argparse
 import json
-import math
-import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._utils.errors import HotcocoWarning, InputError, naming_file
@@ -55,17 +53,6 @@ def label_or_none(word: str) -> int | str | None:
         raise argparse.ArgumentTypeError(f"expected a whole number or none, not {word!r}") from None
 
 
-def add_floor_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--fail-under",
-        metavar="NAME=FLOOR",
-        type=lambda word: named_numbers(word, "NAME=FLOOR, such as AP=0.35"),
-        action="extend",
-        default=[],
-        help="exit with 1 if this score, as a fraction, is below the floor; repeat it, or separate several by commas",
-    )
-
-
 def add_output_flags(parser: argparse.ArgumentParser, *, markdown: bool = False) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the result as JSON, at full precision")
@@ -81,18 +68,6 @@ def _thread_count(word: str) -> int:
     return int(word)
 
 
-def named_numbers(word: str, form: str) -> list[tuple[str, float]]:
-    """Read NAME=NUMBER pairs with commas between them. A name may have commas and equals signs of its own."""
-    pairs = re.findall(r"(.+?)=([^,=]*)(?:,(?=.)|$)", word)
-    try:
-        numbers = [(name.strip(), float(number)) for name, number in pairs]
-    except ValueError:
-        numbers = []
-    if not numbers or ",".join(map("=".join, pairs)) != word or not all(math.isfinite(each) for _, each in numbers):
-        raise argparse.ArgumentTypeError(f"expected {form}, not {word!r}")
-    return numbers
-
-
 def require_one_standard_input(*paths: str | None) -> None:
     if paths.count(STANDARD_INPUT) > 1:
         raise InputError("only one of the files can come from standard input")
@@ -100,7 +75,7 @@ def require_one_standard_input(*paths: str | None) -> None:
         raise InputError("standard input is closed")
 
 
-def write_file(write: Callable[[], object], path: str) -> int:
+def try_writing(write: Callable[[], object], path: str) -> int:
     """Write what goes beside the scores, and give an exit status. A failure is printed, so that the rest goes on."""
     try:
         with naming_file(path):
@@ -129,20 +104,3 @@ def finish(
 def warnings_of(arguments: argparse.Namespace) -> list[str]:
     """List the warnings about the input that the command has given so far."""
     return list(dict.fromkeys(str(each.message) for each in arguments.caught if each.category is HotcocoWarning))
-
-
-def check_floor(
-    name: str, floor: float, scores: Mapping[str, float | None], undefined: float | None = None
-) -> list[Failure]:
-    def bad(reason: str) -> list[Failure]:
-        return [Failure(BAD_INPUT, f"--fail-under: {reason}")]
-
-    if name not in scores:
-        return bad(f"there is no score named {name!r}, only {', '.join(scores)}")
-    if (score := scores[name]) is None or score == undefined:
-        return bad(f"{name} is undefined: the ground truth and the settings give it nothing to score")
-    if score >= floor:
-        return []
-    if isinstance(score, float) and score <= 1 < floor:
-        return bad(f"scores are fractions, not percentages: did you mean {name}={floor / 100:g}?")
-    return [Failure(BELOW_FLOOR, f"{name} is {score}, below its floor of {floor}")]

@@ -9,7 +9,7 @@ from typing import Any
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.table_files import table_suffix, write_table
 from hotcoco.cli import gate
-from hotcoco.cli.common import Commands, add_command, require_one_standard_input, write_file
+from hotcoco.cli.common import Commands, add_command, require_one_standard_input, try_writing
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.cli.scores import add_score_flags, report
 from hotcoco.evaluation import evaluate
@@ -93,11 +93,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plots is not None:
         from hotcoco import plot
 
-        status = write_file(lambda: plot.save_all(result, arguments.plots), arguments.plots)
+        status = try_writing(lambda: plot.save_all(result, arguments.plots), arguments.plots)
     texts, additions = _analyses(arguments, result)
     if arguments.matches is not None:
         table = result.to_table(score=_chosen_score(additions))
-        status = max(status, write_file(lambda: write_table(arguments.matches, table), arguments.matches))
+        status = max(status, try_writing(lambda: write_table(arguments.matches, table), arguments.matches))
     if result.notes:
         additions["notes"] = result.notes
     judged = report(

@@ -1,6 +1,8 @@
 """The CI gate of every command that scores: floors on scores, and limits on their fall from a baseline."""
 
 import argparse
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,7 +10,7 @@ from hotcoco._family.scores import Scores
 from hotcoco._utils.comparable import mismatch
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.tables import Cells, cell, signed
-from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure, check_floor, named_numbers
+from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Failure
 from hotcoco.io.internal import name_of, read_json
 
 Document: TypeAlias = Mapping[str, Any]
@@ -20,6 +22,17 @@ _USUAL_MIN_OBJECTS = 10
 _ROUNDING = 1e-12
 
 
+def add_floor_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fail-under",
+        metavar="NAME=FLOOR",
+        type=lambda word: _named_numbers(word, "NAME=FLOOR, such as AP=0.35"),
+        action="extend",
+        default=[],
+        help="exit with 1 if this score, as a fraction, is below the floor; repeat it, or separate several by commas",
+    )
+
+
 def add_gate_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "CI gate",
@@ -29,7 +42,7 @@ def add_gate_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--max-drop",
         metavar="NAME=AMOUNT",
-        type=lambda word: named_numbers(word, "NAME=AMOUNT, such as AP=0.005"),
+        type=lambda word: _named_numbers(word, "NAME=AMOUNT, such as AP=0.005"),
         action="extend",
         default=[],
         help="exit with 1 if this score has dropped from the baseline's by more than AMOUNT",
@@ -41,6 +54,18 @@ def add_gate_flags(parser: argparse.ArgumentParser) -> None:
         default=_USUAL_MIN_OBJECTS,
         help=f"do not judge a class with fewer objects (default: {_USUAL_MIN_OBJECTS})",
     )
+
+
+def _named_numbers(word: str, form: str) -> list[tuple[str, float]]:
+    """Read NAME=NUMBER pairs with commas between them. A name may have commas and equals signs of its own."""
+    pairs = re.findall(r"(.+?)=([^,=]*)(?:,(?=.)|$)", word)
+    try:
+        numbers = [(name.strip(), float(number)) for name, number in pairs]
+    except ValueError:
+        numbers = []
+    if not numbers or ",".join(map("=".join, pairs)) != word or not all(math.isfinite(each) for _, each in numbers):
+        raise argparse.ArgumentTypeError(f"expected {form}, not {word!r}")
+    return numbers
 
 
 def read_baseline(arguments: argparse.Namespace) -> Document | None:
@@ -231,6 +256,23 @@ def _judged_classes(
     if len(judged) == len(rows):
         return judged, []
     return judged, [Failure(0, f"{flag} {name} skips {len(rows) - len(judged)} of {len(rows)} classes, with {reason}")]
+
+
+def check_floor(
+    name: str, floor: float, scores: Mapping[str, float | None], undefined: float | None = None
+) -> list[Failure]:
+    def bad(reason: str) -> list[Failure]:
+        return [Failure(BAD_INPUT, f"--fail-under: {reason}")]
+
+    if name not in scores:
+        return bad(f"there is no score named {name!r}, only {', '.join(scores)}")
+    if (score := scores[name]) is None or score == undefined:
+        return bad(f"{name} is undefined: the ground truth and the settings give it nothing to score")
+    if score >= floor:
+        return []
+    if isinstance(score, float) and score <= 1 < floor:
+        return bad(f"scores are fractions, not percentages: did you mean {name}={floor / 100:g}?")
+    return [Failure(BELOW_FLOOR, f"{name} is {score}, below its floor of {floor}")]
 
 
 def _check_floor(score: _Score, floor: float) -> list[Failure]:

@@ -2,7 +2,8 @@
 
 import argparse
 
-from hotcoco.cli.common import Commands, add_command, add_floor_flag, add_output_flags, check_floor, finish
+from hotcoco.cli.common import Commands, add_command, add_output_flags, finish
+from hotcoco.cli.gate import add_floor_flag, check_floor
 from hotcoco.cli.options import add_evaluation_arguments, add_protocol_flag, evaluation_options
 from hotcoco.reconciliation import reconcile
 

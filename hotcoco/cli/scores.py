@@ -7,7 +7,7 @@ from typing import Any
 from hotcoco._family.scores import Scores
 from hotcoco._utils.tables import text_table
 from hotcoco.cli import gate, markdown
-from hotcoco.cli.common import Failure, add_floor_flag, add_output_flags, finish
+from hotcoco.cli.common import Failure, add_output_flags, finish
 
 
 def add_score_flags(parser: argparse.ArgumentParser, *, per_class: bool = True) -> None:
@@ -15,7 +15,7 @@ def add_score_flags(parser: argparse.ArgumentParser, *, per_class: bool = True) 
     if per_class:
         parser.add_argument("--per-class", action="store_true", help="add a table with a row for each class")
     parser.set_defaults(per_class=False)
-    add_floor_flag(parser)
+    gate.add_floor_flag(parser)
     add_output_flags(parser, markdown=True)
     gate.add_gate_flags(parser)
 

@@ -3,7 +3,7 @@
 import argparse
 
 from hotcoco.cli import gate
-from hotcoco.cli.common import Commands, add_command, require_one_standard_input, write_file
+from hotcoco.cli.common import Commands, add_command, require_one_standard_input, try_writing
 from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     status = 0
     if arguments.events is not None:
-        status = write_file(lambda: write_table(arguments.events, result.events()), arguments.events)
+        status = try_writing(lambda: write_table(arguments.events, result.events()), arguments.events)
     return max(status, report(arguments, arguments.tracker, result, baseline))
 
 

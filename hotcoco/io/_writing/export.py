@@ -22,7 +22,7 @@ from hotcoco._utils.files import FilePath
 from hotcoco.io._format import Holds
 from hotcoco.io._names import names_by_label, path_of, real_categories
 from hotcoco.io._writing import choices, spelling
-from hotcoco.io._writing.outlines import Outlines
+from hotcoco.io._writing.shapes import Shapes
 
 Files: TypeAlias = bytes | Mapping[str, str]
 """The contents of one file, or the texts of several by their paths in a folder."""
@@ -109,8 +109,8 @@ class Export:
         return is_named or any(isinstance(each, str) for each in self.names)
 
     @functools.cached_property
-    def shapes(self) -> Outlines:
-        return Outlines(self.table, self.records, self.images, self.request.angle_convention)
+    def shapes(self) -> Shapes:
+        return Shapes(self.table, self.records, self.images, self.request.angle_convention)
 
     @property
     def header(self) -> dict[str, Any]:

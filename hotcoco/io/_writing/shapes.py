@@ -16,7 +16,7 @@ from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 _ROUNDING = 0.02  # Pixels. COCO's own boxes and polygons have two decimals.
 
 
-class Outlines:
+class Shapes:
     """Gives each row's shapes, and names the annotation whose shape cannot be read."""
 
     def __init__(
