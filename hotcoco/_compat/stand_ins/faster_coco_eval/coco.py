@@ -58,7 +58,7 @@ class COCO(coco.COCO):
         else:
             name, dataset = DATASET_NAME, require_dataset(DATASET_NAME, _given(annotation_file, use_deepcopy))
         print_function(f"Done (t={time.time() - started:0.2f}s)")
-        coco._install(self, sources.install_dataset, name, _with_integer_images(name, dataset), print_function)
+        coco.fill_and_index(self, sources.install_dataset, name, _with_integer_images(name, dataset), print_function)
         print_function(f"Done (t={time.time() - started:0.2f}s)")
 
     @has_fast_path
