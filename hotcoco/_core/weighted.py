@@ -37,6 +37,22 @@ def scores_with_copies(
     table: MatchTable, settings: Settings, classes: Sequence[Record], copies: NDArray[np.int32]
 ) -> tuple[dict[str, Floats], Floats]:
     """Give each row's AP or AR, and each category's AP, for every row of `copies`. An undefined score is NaN."""
+    occurring = np.flatnonzero(np.diff(table.dt_start + table.gt_start))
+    if not 0 < len(occurring) < len(classes):
+        return _scores_of_all(table, settings, classes, copies)
+
+    # A file may list a million classes, and each would take a score for every lane and every row of `copies`.
+    starts = np.append(occurring, len(classes))
+    table = table._replace(dt_start=table.dt_start[starts], gt_start=table.gt_start[starts])
+    by_row, of_occurring = _scores_of_all(table, settings, [classes[at] for at in occurring], copies)
+    by_class = np.full((len(copies), len(classes)), np.nan)
+    by_class[:, occurring] = of_occurring
+    return by_row, by_class
+
+
+def _scores_of_all(
+    table: MatchTable, settings: Settings, classes: Sequence[Record], copies: NDArray[np.int32]
+) -> tuple[dict[str, Floats], Floats]:
     rows = [
         row for row in settings.protocol.summary.rows(settings) if row.metric in ("AP", "AR") and row.images is None
     ]

@@ -160,10 +160,12 @@ def compare(
     # A streamed result without `gt` also lists the classes that only its own detections have.
     of_b = {row["id"]: (row["AP"], halves) for row, halves in zip(b.per_class, drawn_b.class_ap.T, strict=True)}
     per_class: list[Row] = []
-    class_halves = np.empty_like(drawn_a.class_ap)
-    for at, (row, support) in enumerate(zip(a.per_class, of_classes, strict=True)):
+    class_halves = []  # Of the classes that have objects.
+    for row, halves_of_a, support in zip(a.per_class, drawn_a.class_ap.T, of_classes, strict=True):
         ap_of_b, halves_of_b = of_b.get(row["id"], (None, np.nan))
-        halves = class_halves[:, at] = without_rounding(halves_of_b - drawn_a.class_ap[:, at])
+        halves = without_rounding(halves_of_b - halves_of_a)
+        if support.units:
+            class_halves.append(halves)
         change = _change(row["AP"], ap_of_b, halves, support, for_each_class)
         certainty = None if change["low"] is None else float(np.mean(halves * change["difference"] > 0))
         per_class.append({key: row[key] for key in ("id", "name", "num_gt")} | change | {"certainty": certainty})
@@ -181,14 +183,16 @@ def compare(
     return Comparison(stats, _verdict(stats), scores, per_class, moved, *options, of_scores["AP"].units, units.key)
 
 
-def _mean_over_classes(class_halves: Floats, of_classes: Sequence[Support], whole: float) -> Floats:
+def _mean_over_classes(by_class: Sequence[Floats], of_classes: Sequence[Support], whole: float) -> Floats:
     """Give the difference in AP on each half, without the two ways in which a half understates it.
 
     A rare class is missing from many halves, so it counts for more in those that have it. What remains is that a small
     sample's AP tells models apart less well. So the halves are moved to lie around the whole, if they show any change.
     """
+    if not by_class:
+        return np.empty(0)
     units = np.array([support.units for support in of_classes], np.intp)
-    class_halves = class_halves[:, units > 0]
+    class_halves = np.column_stack(by_class)
     class_halves = class_halves[~np.isnan(class_halves).all(axis=1)]
     if not len(class_halves):
         return np.empty(0)

@@ -43,6 +43,8 @@ def resampled(results: Sequence[Result], units: Units, resamples: int, seed: int
 
 
 def _joined(parts: Sequence[WeightedScores]) -> WeightedScores:
+    if len(parts) == 1:
+        return parts[0]
     stats = {key: np.concatenate([part.stats[key] for part in parts]) for key in parts[0].stats}
     return WeightedScores(stats, np.concatenate([part.class_ap for part in parts]))
 

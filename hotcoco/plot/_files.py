@@ -1,6 +1,7 @@
 """Writing the plots as files, without pyplot and so without a display."""
 
 import io
+import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,8 @@ from hotcoco.plot import _classes, _curves
 from hotcoco.result import Result
 
 _DOTS_PER_INCH = 130
+# Threads that catch warnings at once restore each other's state, which leaves the process without warnings.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @tracks_inputs
@@ -43,7 +46,11 @@ def save_all(result: Result, folder: FilePath) -> list[Path]:
     else:
         sizes[_classes.confusion_matrix] = _classes.matrix_size(result)
     pictures = {}
-    with warnings.catch_warnings(record=True) as caught, progress("Plotting", len(sizes), "plot") as advance:
+    with (
+        _ONE_AT_A_TIME,
+        warnings.catch_warnings(record=True) as caught,
+        progress("Plotting", len(sizes), "plot") as advance,
+    ):
         for draw, size in sizes.items():
             figure = new_figure(figsize=size, layout="constrained")
             draw(result, figure.subplots())

@@ -1,5 +1,7 @@
 """Intervals and verdicts claim no more than the data can show, at any size."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -125,3 +127,21 @@ def test_a_table_s_column_names_the_videos(tmp_path):
     (tmp_path / "boxes.csv").write_text("image_id,video_id,label,xmin,ymin,xmax,ymax,score\n" + "".join(rows))
     result = evaluate(tmp_path / "boxes.csv", tmp_path / "boxes.csv")
     assert analysis.compare(result, result).units == 5  # Two videos, and three images that are in none.
+
+
+def test_classes_without_objects_change_no_interval_and_take_little_memory():
+    gt = dataset([truth(1, image=image) for image in range(1, 9)], num_images=8)
+    empty = [{"id": -number, "name": f"empty {number}"} for number in range(1, 3001)]
+    comparisons = []
+    for categories in gt["categories"], gt["categories"] + empty:
+        a, b = (
+            evaluate(gt | {"categories": categories}, [detection(1, image=image) for image in range(1, found)])
+            for found in (2, 9)
+        )
+        tracemalloc.start()
+        comparisons.append(analysis.compare(a, b, resamples=40))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    few, many = comparisons
+    assert (many.scores, many.per_class[3000:]) == (few.scores, few.per_class)
+    assert peak < 4000 * len(empty)
