@@ -8,12 +8,14 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
+from contextvars import ContextVar
 from types import FrameType, ModuleType
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _NAME_ON_PYPI = {"PIL": "pillow", "yaml": "pyyaml"}  # Where it is not the name that is imported.
 # Control codes but the line feed, the marks that reverse a line's direction, and the bytes of an undecodable file name.
 _ACTS_ON_A_TERMINAL = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_COLLECTED: "ContextVar[list[HotcocoWarning] | None]" = ContextVar("collected", default=None)
 
 
 class HotcocoWarning(UserWarning):
@@ -135,7 +137,21 @@ def warn(message: str, check: str = "") -> None:
         frame, level = frame.f_back, level + 1
     warning = HotcocoWarning(printable(message))
     warning._check = check
+    if (collected := _COLLECTED.get()) is not None:
+        collected.append(warning)
+        return
     warnings.warn(warning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def collected_warnings() -> Iterator[list[HotcocoWarning]]:
+    """List this thread's `HotcocoWarning`s, and do not give them. `catch_warnings` would act on all threads."""
+    collected: list[HotcocoWarning] = []
+    token = _COLLECTED.set(collected)
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(token)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from hotcoco._checks.documents import document_of
 from hotcoco._data.shapes import ShapeKind
 from hotcoco._geometry import GEOMETRIES
 from hotcoco._geometry.boxes import Boxes
-from hotcoco._utils.errors import HotcocoWarning, InputError
+from hotcoco._utils.errors import InputError, collected_warnings
 from hotcoco._utils.tables import one_line
 from hotcoco.analysis._common import NOT_IN_JSON, Analysis, Row
 from hotcoco.analysis._labels import LabelIssues, label_issues
@@ -123,22 +122,19 @@ def check(gt: object, results: object = None, iou_type: str | None = None, **opt
     >>> hotcoco.analysis.check("examples/instances.json").stats["errors"]
     0
     """
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore")
+    with collected_warnings():  # Reading for the evaluation gives the same ones.
         gt, document = document_of(gt, iou_type, options)
-        warnings.simplefilter("always", HotcocoWarning)
+    with collected_warnings() as caught:
         try:
             result = evaluate(gt, [] if results is None else results, iou_type, **options)
             refusals = []
         except InputError as error:
             result = None
             refusals = [Finding("evaluation", "error", str(error))]
-        warnings.simplefilter("ignore")
+    with collected_warnings():  # The findings say the same.
         scored = iou_type if result is None else result.settings["iou_type"]
         findings = _record_findings(document, GEOMETRIES.get(scored or "", Boxes).kind) + refusals
-    findings += [
-        Finding(getattr(each.message, "_check", "") or "evaluation", "warning", str(each.message)) for each in caught
-    ]
+    findings += [Finding(each._check or "evaluation", "warning", str(each)) for each in caught]
     findings.sort(key=lambda finding: finding.severity)
     by_class = objects_by(document, "category_id")
     per_class = [

@@ -35,6 +35,7 @@ class Image(NamedTuple):
     prediction: Annotations
     target: Annotations | None  # None where `gt` has the objects.
     fingerprint: int
+    video: Record  # What its target adds to its record.
 
 
 class ScoredBatch(NamedTuple):
@@ -64,10 +65,13 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
             if config.chosen_images is None or key in config.chosen_images:
                 truth = None if gt is not None else batches.read_target(target, name_of(key), options)
                 found = batches.read_prediction(prediction, name_of(key), options)
-                images.append(Image(key, found, truth, 0 if truth is None else _fingerprint(truth)))
+                fingerprint = 0 if truth is None else _fingerprint(truth)
+                images.append(Image(key, found, truth, fingerprint, batches.read_video(target)))
     for image in images:
         if "segmentation" in image.prediction.fields:
             _require_one_mask_size(image, gt)
+        if config.settings.protocol.limit.rises and config.settings.category_ids is not None:
+            _require_within_limit(image, config.settings.max_dets[-1])
     return images
 
 
@@ -109,6 +113,16 @@ def _fingerprint(target: Annotations) -> int:
     numbers = np.concatenate([np.empty(0), *arrays], axis=None, dtype="<f8")
     numbers += 0.0  # -0.0 becomes 0.0.
     return zlib.crc32(repr((target.labels, objects)).encode(), zlib.crc32(numbers.data))
+
+
+def _require_within_limit(image: Image, limit: int) -> None:
+    """A limit cannot rise later for chosen categories, since the others' detections use it up and are not kept."""
+    count = 0 if image.target is None else np.count_nonzero(image.target.fields["iscrowd"] == 0)
+    if count > limit:
+        raise InputError(
+            f"{name_of(image.key)} has {count:,} objects, so the limit of {limit} detections must rise, which it "
+            "cannot do with category_ids alone. Give max_dets the most objects that an image has, or give gt"
+        )
 
 
 def _require_one_mask_size(image: Image, gt: KeptGroundTruth | None) -> None:
@@ -166,7 +180,7 @@ def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | N
         truths = select(targets, keys, categories, dict)
     detections = select(predictions, keys, categories, truths.images)
     if settings.protocol.limit.rises:  # Only `compute` can know how far.
-        settings = limits.with_limit(settings, NO_LIMIT)
+        settings = limits.with_limit(settings, NO_LIMIT if settings.category_ids is None else settings.max_dets[-1])
     inputs, table = pipeline.run(truths, detections, settings, (len(keys), len(categories)))
     known = None if gt is None else gt.categories
     checker.run(Evidence(truths, detections, inputs, table, categories, known, is_whole=False))

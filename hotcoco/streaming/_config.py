@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._core.limits import with_limit
 from hotcoco._core.settings import Settings
 from hotcoco._protocols.settings import read_options, settings_for, settings_from_state, settings_to_state
 
@@ -16,9 +15,6 @@ class StreamConfig:
     def __init__(
         self, settings: Settings, reading: Mapping[str, Any], keep_shapes: bool, names: Mapping[Any, str]
     ) -> None:
-        if settings.protocol.limit.rises and settings.category_ids is not None:
-            # Without `gt`, the objects and detections of other categories are not kept to count in it.
-            settings = with_limit(settings, settings.max_dets[-1])
         self.settings, self.keep_shapes, self.names = settings, keep_shapes, names
         self.reading = read_options(settings, reading)
         self.chosen_images = None if settings.image_ids is None else frozenset(settings.image_ids)

@@ -9,7 +9,7 @@ from hotcoco._core import limits
 from hotcoco._core.evaluation_data import EvaluatedIds, EvaluationData
 from hotcoco._core.match_table import MatchTable
 from hotcoco._core.stored_shapes import SideState, side_from_states
-from hotcoco._data.table import Rows, sorted_ids
+from hotcoco._data.table import Record, Rows, sorted_ids
 from hotcoco._family.ledger import is_unnamed
 from hotcoco.streaming._batch import fixed_categories, require_one_spelling
 from hotcoco.streaming._config import StreamConfig
@@ -46,7 +46,7 @@ def evaluation_of(
         [({"id": each} if gt is None else gt.categories[each]) | names.get(each, {}) for each in categories],
         len(entries) if gt is None else gt.num_images,
         sum(not entry.packed.detections for entry in entries),
-        [record for _, record, _ in origins],
+        _records(entries),
         [image_ids[position] for position in np.argsort([place for place, _, _ in origins])],
         None if None in digests else np.array(digests, np.uint64),
     )
@@ -55,6 +55,13 @@ def evaluation_of(
     if shapes:
         data = _with_shapes(data, shapes, gt_position, dt_position)
     return _within_risen_limit(data) if settings.protocol.limit.rises else data
+
+
+def _records(entries: Sequence[Entry]) -> list[Record]:
+    """Give each image's record, or none at all if neither `gt` nor the targets say anything of the images."""
+    if not any(entry.origin or entry.video for entry in entries):
+        return []
+    return [(entry.video or {}) | ({} if entry.origin is None else entry.origin[1]) for entry in entries]
 
 
 def _within_risen_limit(data: EvaluationData) -> EvaluationData:

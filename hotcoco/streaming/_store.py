@@ -11,7 +11,7 @@ from hotcoco._core.fingerprint import image_digests
 from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, Objects, word_count
 from hotcoco._core.stored_shapes import SideState, side_to_state
-from hotcoco._data.table import Rows
+from hotcoco._data.table import Record, Rows
 from hotcoco._family.ledger import NO_RANK, Image, Key, Ledger, is_unnamed
 from hotcoco._utils.errors import InputError
 from hotcoco.streaming import _batch
@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
     digest: int | None  # Its part of `Result.fingerprint`. Release 0.1 kept none.
     origin: ImageInTruth | None  # Where there is a `gt`.
+    video: Record | None = None  # What its target adds to its record.
 
     @classmethod
     def of(cls, image: Image) -> "Entry":
@@ -123,7 +124,7 @@ class ImageStore(Ledger):
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
         values = zip(map(tuple, packed), shapes, digests, origins or nothing, strict=True)
         for image, value in zip(images, values, strict=True):
-            self.images[image.key] = Image(image.key, image.fingerprint, value)
+            self.images[image.key] = Image(image.key, image.fingerprint, (*value, image.video or None))
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):

@@ -38,14 +38,15 @@ class WaitingImages:
         if not self._is_open or len(images) >= _IMAGES_AT_ONCE:
             return False
         copies = []
-        for key, prediction, target, fingerprint in images:
+        for image in images:
+            prediction, target = image.prediction, image.target
             if not (self._takes_any_label or self._good_labels.issuperset(prediction.labels)):
                 return False
             found = _copy_if_ordinary(prediction, is_truth=False)
             truth = None if target is None else _copy_if_ordinary(target, is_truth=True)
             if found is None or (truth is None and target is not None):
                 return False
-            copies.append(Image(key, found, truth, fingerprint))
+            copies.append(image._replace(prediction=found, target=truth))
         self.images += copies
         return True
 

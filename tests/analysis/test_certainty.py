@@ -1,11 +1,12 @@
 """Intervals and verdicts claim no more than the data can show, at any size."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
 import pytest
 
-from hotcoco import InputError, analysis, evaluate
+from hotcoco import InputError, StreamingEval, analysis, evaluate
 from hotcoco.analysis._uncertainty import t_quantile
 from tests.support.detections import THERE, dataset, detection, truth
 from tests.support.equal_models import SCENES, equal_models
@@ -145,3 +146,18 @@ def test_classes_without_objects_change_no_interval_and_take_little_memory():
     few, many = comparisons
     assert (many.scores, many.per_class[3000:]) == (few.scores, few.per_class)
     assert peak < 4000 * len(empty)
+
+
+def test_targets_name_their_videos():
+    shapes = {"boxes": [[0, 0, 9, 9]], "labels": [1]}
+    targets = [shapes | {"image_id": image, "video_id": np.array([image % 3])} for image in range(12)]
+    predictions = [shapes | {"image_id": image, "scores": [0.9]} for image in range(12)]
+    total = StreamingEval()
+    for half in slice(0, 6), slice(6, 12):
+        shard = StreamingEval()
+        for prediction, target in zip(predictions[half], targets[half], strict=True):
+            shard.update([prediction], [target])
+        total.merge(pickle.loads(pickle.dumps(shard)))
+    for result in evaluate(targets, predictions), total.compute():
+        found = analysis.interval(result)
+        assert (found.units, found.stats["low"]) == (3, None)

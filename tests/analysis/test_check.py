@@ -1,10 +1,12 @@
 """`analysis.check` and `hotcoco check`."""
 
 import json
+import threading
+import warnings
 
 import pytest
 
-from hotcoco import COCO, InputError, analysis, evaluate, mask
+from hotcoco import COCO, HotcocoWarning, InputError, analysis, evaluate, mask
 from hotcoco.cli import main
 from tests.checks.test_checks import BOX_MISTAKES, scene, with_boxes
 from tests.support.streams import example
@@ -144,3 +146,20 @@ def test_results_bring_the_labels_that_they_doubt():
     assert found.to_dict()["label_issues"] == expected.to_dict()
     assert str(found).endswith(str(expected))
     assert "label_issues" not in analysis.check(gt).to_dict()
+
+
+def test_a_check_leaves_other_threads_their_warnings():
+    gt, results = scene(images=8)
+    unknown = [each | {"category_id": 99} for each in results]
+
+    def beside_another_thread(detections, objects):
+        assert warnings.filters == filters
+        other = threading.Thread(target=evaluate, args=(gt, unknown))
+        other.start()
+        other.join()
+        return [[0.0] * len(objects)] * len(detections)
+
+    with pytest.warns(HotcocoWarning, match="99"):
+        filters = list(warnings.filters)
+        found = analysis.check(gt, results[:1], similarity=beside_another_thread)
+    assert not any("99" in finding.message for finding in found.findings)

@@ -148,3 +148,13 @@ def test_an_option_of_another_geometry_is_refused(option, owner, iou_type):
     for call in (lambda: evaluate(*example(iou_type), iou_type, **option), lambda: StreamingEval(iou_type, **option)):
         with pytest.raises(InputError, match=f"{next(iter(option))} is an option of iou_type='{owner}'"):
             call()
+
+
+def test_a_limit_that_cannot_rise_while_streaming_is_refused():
+    gt, found = dense()
+    options = {"protocol": "ultralytics", "category_ids": [1]}
+    evaluator = pickle.loads(pickle.dumps(StreamingEval(box_format="xywh", **options)))
+    with pytest.raises(InputError, match=r"has 400 objects.*Give max_dets"):
+        fed(evaluator, pairs_of(gt, found))
+    evaluator = fed(StreamingEval(box_format="xywh", max_dets=400, **options), pairs_of(gt, found))
+    assert evaluator.compute().stats == evaluate(gt, found, **options).stats

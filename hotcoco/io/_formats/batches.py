@@ -9,10 +9,10 @@ import numpy as np
 from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.arrays import read_column, read_id, read_labels
 from hotcoco._data.batch_fields import BatchFields
-from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
+from hotcoco._data.dataset import VIDEO_ID, ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
 from hotcoco._data.shapes import TRACK
-from hotcoco._data.table import Categorical, Column, sorted_ids
+from hotcoco._data.table import Categorical, Column, Record, sorted_ids
 from hotcoco._kernels.io.batches import code_labels
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
@@ -70,6 +70,16 @@ def read_target(given: Any, image: str, options: ReadOptions) -> Annotations:
     return Annotations(labels, shapes | flags)
 
 
+def read_video(target: Any) -> Record:
+    """Give what a target adds to its image's record: the video of which it is a frame, if it names one."""
+    if target.get(VIDEO_ID) is None:
+        return {}
+    try:
+        return {VIDEO_ID: read_id(target[VIDEO_ID])}
+    except (TypeError, ValueError):  # No score reads it, so an id of a rare type, such as a UUID, is no error.
+        return {VIDEO_ID: str(target[VIDEO_ID])}
+
+
 def table_of(
     images: Mapping[Any, Annotations], name_of: Callable[[Any], str], options: ReadOptions, *, is_truth: bool
 ) -> ArrayTable:
@@ -124,7 +134,7 @@ def _targets(source: Any, options: ReadOptions) -> Dataset:
     images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
     table = table_of(images, _name, options, is_truth=True)
     categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
-    records = {each: {"id": each} for each in images}
+    records = {each: {"id": each} | read_video(target) for each, target in zip(ids, targets, strict=True)}
     return Dataset(
         "the targets", table, records, categories, False, image_key=ImageKey.POSITION, class_key=ClassKey.LABEL
     )
