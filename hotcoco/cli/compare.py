@@ -58,10 +58,12 @@ def run(arguments: argparse.Namespace) -> int:
     resampling = {name: getattr(arguments, name) for name in ("resamples", "confidence", "seed", "group_by")}
     comparison = compare(a, b, **resampling)
     changed = changes(a, b, score=arguments.score)
-    failures = _regression(comparison) if arguments.fail_on_regression else []
+    failures = [Failure(0, f"note: {note}") for note in dict.fromkeys(a.notes + b.notes)]
+    regression = _regression(comparison) if arguments.fail_on_regression else []
+    failures += regression
     tables = comparison.tables(per_class=arguments.per_class)
     if arguments.markdown:
-        parts = [] if comparison.verdict == "worse" and failures else [comparison.summary]
+        parts = [] if comparison.verdict == "worse" and regression else [comparison.summary]
         for heading, cells in tables.items():
             parts += [heading, markdown.table(cells)]
         title = f"{arguments.results[1]} (B) against {arguments.results[0]} (A)"

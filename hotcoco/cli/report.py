@@ -12,7 +12,7 @@ from hotcoco._utils.files import refuse_inputs
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
-from hotcoco.cli.output import print_written
+from hotcoco.cli.output import print_error, print_written
 from hotcoco.evaluation import evaluate
 from hotcoco.io.internal import photo_folder
 
@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     names = ("images", "title", "score", "slice_by", "max_images", "resamples", "seed", "group_by")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     path = report.write(results, arguments.output, findings=findings, **given)
+    for note in dict.fromkeys(note for result in results.values() for note in result.notes):
+        print_error(f"note: {note}")
     print_written(path, f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB).")
     return 0
 

@@ -13,11 +13,14 @@ from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS, TRA
 from hotcoco._data.table import Record, Table
 from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError, InputTypeError
+from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Layout, chosen_split
 from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path, video_tracks
+from hotcoco.io._formats.building import polygon_areas
 from hotcoco.io._join import joined
 from hotcoco.io._names import with_names
 from hotcoco.io._sources.files import remembering_pipes
+from hotcoco.io._sources.folders import each_file
 
 _FORMAT_OPTIONS = {
     None: "format= (--from)",
@@ -34,18 +37,26 @@ def read_inputs(gt: object, dt: object, options: ReadOptions) -> tuple[Dataset, 
     whole = _truth(gt, options)
     found = _predictions(dt, whole, options)
     truth = whole if options.screen is None else options.screen(whole, found)
-    if not len(truth) and (is_path(gt) or isinstance(gt, Dataset)):
-        raise ContradictionError(f"{truth.name} has no objects, so there is nothing to score")
+    _require_objects(truth, gt)
     _require_stated_shape(found, truth, options)
     skipped = {} if truth is whole else {each: whole.images[each] for each in whole.images.keys() - truth.images.keys()}
     return truth, joined(found, truth, options, skipped)
+
+
+def _require_objects(truth: Dataset, source: object) -> None:
+    """Files without any object are not the ones that were meant."""
+    if not len(truth) and (is_path(source) or isinstance(source, Dataset)):
+        raise ContradictionError(f"{truth.name} has no objects, so there is nothing to score")
 
 
 def read_ground_truth(source: object, options: ReadOptions, *, for_arrays: bool = False) -> Dataset:
     """Read ground truth whose predictions are yet to come, perhaps as batches of arrays."""
     options = dataclasses.replace(options, predictions_are_arrays=for_arrays)
     truth = _truth(source, options, ["target_box_format"] if for_arrays else [])
-    return truth if options.screen is None else options.screen(truth, None)
+    truth = truth if options.screen is None else options.screen(truth, None)
+    if for_arrays:
+        _require_objects(truth, source)
+    return truth
 
 
 def read(source: object, options: ReadOptions, gt: object = None, *, also_read: Collection[str] = ()) -> Dataset:
@@ -122,7 +133,11 @@ def _has_turned_boxes(dataset: Dataset) -> bool:
     """Only an upright rectangle fills the box around it."""
     if dataset.origin.shape != ORIENTED_BOX.name:
         return False
-    boxes, areas = dataset.annotations.column(BOX.field).values, dataset.annotations.column("area").values
+    boxes, shapes, areas = (dataset.annotations.column(each).values for each in (BOX.field, ORIENTED_BOX.field, "area"))
+    if shapes.shape[1:] == (5,):
+        return bool(shapes[:, 4].any())
+    if shapes.shape[1:] == (8,):  # A result's own area is that of the box.
+        areas = polygon_areas(shapes.reshape(-1, 2), np.full(len(shapes), 4))
     return not np.allclose(areas, boxes[:, 2] * boxes[:, 3])
 
 
@@ -170,9 +185,11 @@ def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
         return name, outcome
     if (layout := format_named("coco").find(source, options)) is not None:
         return "coco", layout
+    files = each_file(str(source), (".json", ".xml", *TABLE_SUFFIXES), recursive=True)
+    example = next((f", such as {file}" for file in files), "")
     raise InputError(
         f"{source}: it is a directory, and its files look like none of the formats {', '.join(FILE_FORMATS)}. "
-        f"Name the file to read, or name the format with {option}"
+        f"Name the file to read{example}, or name the format with {option}"
     )
 
 
@@ -223,6 +240,8 @@ def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:
     """Take the sizes that a dataset lacks from the folder of images, if the user has named one."""
     if options.images is None:
         return dataset
+    if not os.path.isdir(options.images):
+        raise InputError(f"images= (--images) must be a folder, and {os.fsdecode(options.images)} is none")
     from hotcoco.io._sources.images import with_image_sizes
 
     return with_image_sizes(dataset, options.images)

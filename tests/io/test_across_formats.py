@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotcoco import InputError, evaluate, io
+from hotcoco import InputError, StreamingEval, evaluate, io
 from hotcoco.cli import main
 from tests.support.exports import dataset, saved, voc, written
 
@@ -120,3 +120,82 @@ def test_an_angle_is_not_dropped_unasked(tmp_path):
     with pytest.raises(InputError, match="has a column 'angle'"):
         evaluate(path, path)
     assert ap(path, path, iou_type="bbox") == 1
+
+
+@pytest.mark.parametrize(
+    "shape", ["x1,y1,x2,y2,x3,y3,x4,y4\n{}10,86,14,90,94,10,90,6", "cx,cy,w,h,angle\n{}50,48,99,6,2"]
+)
+def test_a_table_s_oriented_boxes_are_not_scored_upright_unasked(tmp_path, shape):
+    saved(tmp_path, {"found.csv": "image,label,score," + shape.format("0001.jpg,cat,.9,")})
+    with pytest.raises(InputError, match="has oriented boxes"):
+        evaluate(dataset({"bbox": [10, 6, 84, 84]}), tmp_path / "found.csv")
+
+
+def test_a_table_s_column_of_splits(tmp_path):
+    rows = "image,class,xmin,ymin,xmax,ymax,split,score\na,hen,10,10,50,50,train,{0}\nb,hen,10,10,50,50,valid,{0}\n"
+    saved(tmp_path, {"truth.csv": rows.format(""), "found.csv": rows.format(0.9)})
+    result = evaluate(tmp_path / "truth.csv", tmp_path / "found.csv")
+    assert round(result.stats["AP"], 6) == 1
+    assert result.notes[0].endswith("the split 'valid' is read, and not 'train'.")
+    assert list(io.read(tmp_path / "truth.csv", split="train").images) == ["a"]
+    assert len(io.read(tmp_path / "truth.csv", split="all")) == 2
+
+
+def test_a_table_s_confidence_in_words(tmp_path):
+    assert not io.read(saved(tmp_path, {"a.csv": f"{HEADINGS}a,hen,1,1,5,5,high"}) / "a.csv").has_scores
+
+
+def test_a_pose_in_a_table_has_part_of_its_box_as_its_area(tmp_path):
+    person = {"image_id": 10, "category_id": 3, "bbox": [50, 25, 100, 50], "keypoints": [100, 50, 2] * 17}
+    found = [person | {"keypoints": [105, 50, 1] * 17, "score": 0.9}]
+    table = saved(tmp_path, {"a.jsonl": person}) / "a.jsonl"
+    whole, part = (ap(dataset(person | {"area": area}), found, iou_type="keypoints") for area in (5000, 2650))
+    assert ap(table, found, iou_type="keypoints") == part < whole
+
+
+def test_names_in_another_order_renumber_a_yolo_dataset(tmp_path, monkeypatch):
+    files = {"data.yaml": "val: labels\nnames: [hen, duck]", "labels/a.txt": "0 .5 .5 .2 .2", "order.txt": "duck\nhen"}
+    monkeypatch.chdir(saved(tmp_path, files))
+    assert main(["convert", "data.yaml", "out", "--to", "yolo", "--names", "order.txt"]) == 0
+    assert (tmp_path / "out/labels/val/a.txt").read_text().startswith("1 ")
+
+
+@pytest.mark.parametrize("settings", [{}, {"data.yaml": "val: images/val\nnames: [hen]"}])
+def test_notes_in_a_yolo_dataset_s_folder(tmp_path, settings):
+    saved(tmp_path, settings | {"labels/val/a.txt": "0 .5 .5 .2 .2", "notes.txt": "Taken on the farm."})
+    assert list(io.read(tmp_path).images) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["comp4_det_test_hen.txt", "Task1_hen.txt"])
+def test_files_for_classes_that_are_all_empty(tmp_path, name):
+    saved(tmp_path, {"truth/a.xml": voc(HEN), f"found/{name}": ""})
+    assert ap(tmp_path / "truth", tmp_path / "found") == 0
+
+
+@pytest.mark.parametrize("command", ["eval truth found", "compare truth found found", "report truth found"])
+def test_commands_say_which_split_they_read(tmp_path, monkeypatch, capsys, command):
+    files = {"truth/train/a.xml": voc(HEN), "truth/val/b.xml": voc(HEN), "found/b.txt": "hen .9 10 10 50 50"}
+    monkeypatch.chdir(saved(tmp_path, files))
+    assert main(command.split()) == 0
+    assert "the split 'val' is read, and not 'train'" in capsys.readouterr().err
+
+
+def test_a_stream_needs_objects(tmp_path):
+    with pytest.raises(InputError, match="has no objects"):
+        StreamingEval(gt=saved(tmp_path, {"a.xml": voc()}))
+
+
+def test_a_folder_of_images_that_is_not_there(tmp_path):
+    with pytest.raises(InputError, match="must be a folder"):
+        evaluate(dataset({"bbox": [0, 0, 5, 5]}), [], images=tmp_path / "absent")
+
+
+def test_a_list_of_another_tool_is_not_blamed_on_a_swap(tmp_path, capsys):
+    saved(tmp_path, {"a.json": [{"image": "a.jpg", "annotations": []}]})
+    assert main(["check", str(tmp_path / "a.json")]) == 2
+    assert "not in COCO's format, but a list of records with 'image', 'annotations'" in capsys.readouterr().err
+
+
+def test_a_folder_s_table_is_suggested(tmp_path):
+    with pytest.raises(InputError, match=r"Name the file to read, such as .*labels\.csv"):
+        io.read(saved(tmp_path, {"labels.csv": HEADINGS}))

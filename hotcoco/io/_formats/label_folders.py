@@ -222,6 +222,17 @@ def _has_only_plain_folders(folder: Path) -> bool:
     return not {"images", "labels"} & set(folders_in(folder)) and not any(each_file(folder, (".yaml", ".yml", ".json")))
 
 
+def chosen_subset(source: object, subsets: Collection[str], options: ReadOptions) -> str | None:
+    """Choose among the subsets that one file's records name. None is all. Predictions follow their ground truth."""
+    is_predicted = options.role is Role.PREDICTIONS
+    wanted = options.truth.origin.split if is_predicted and options.truth is not None else options.split
+    if len(subsets) <= 1 and (wanted is None or is_predicted):
+        return None
+    if wanted == ALL_SPLITS or (wanted is None and is_predicted):
+        return None
+    return chosen_split(source, subsets, wanted)
+
+
 def require_own_split(source: Any, wanted: str | None) -> None:
     """A split can be asked of a source that has none only if the source, or its folder, is named after that split."""
     if wanted in (None, ALL_SPLITS):

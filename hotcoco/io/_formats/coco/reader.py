@@ -178,9 +178,15 @@ def _opened(source: Any, options: ReadOptions, *, is_truth: bool) -> tuple[str, 
 
 def require_dataset(name: str, dataset: object) -> dict[str, Any]:
     if not isinstance(dataset, dict):
-        hint = "results look like this, so are the two files swapped?" if isinstance(dataset, list) else "not an object"
+        hint = _what_a_list_is(dataset) if isinstance(dataset, list) else "not an object"
         raise InputMismatchError(f"annotation file format {type(dataset)} not supported: {name}: {hint}")
     return dataset
+
+
+def _what_a_list_is(records: list[Any]) -> str:
+    if records and isinstance(records[0], dict) and records[0].keys().isdisjoint(("image_id", "score", "scores")):
+        return f"it is not in COCO's format, but a list of records with {', '.join(map(repr, records[0]))[:100]}"
+    return "results look like this, so are the two files swapped?"
 
 
 def has_distinct_ids(table: Table) -> bool:

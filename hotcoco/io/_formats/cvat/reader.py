@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data.dataset import Dataset, ReadOptions, Role
+from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._data.shapes import Floats
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._format import Format, Layout, chosen_split
+from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import drawn
 from hotcoco.io._formats.cvat.writer import FLAGS, HOLDS, SIDES, files_of
-from hotcoco.io._formats.label_folders import ALL_SPLITS
+from hotcoco.io._formats.label_folders import chosen_subset
 from hotcoco.io._names import image_ids
 from hotcoco.io._sources.files import name_of
 from hotcoco.io._sources.lines import as_number
@@ -73,17 +73,11 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
 def _of_split(root: Node, layout: Layout, options: ReadOptions) -> tuple[list[Node], str | None, tuple[str, ...]]:
     """Give the images of the subset that is meant, its name, and those of the others."""
     nodes = root.children("image")
-    wanted = None if layout.role is Role.PREDICTIONS else options.split
     subsets = list(dict.fromkeys(node.get("subset") or "default" for node in nodes))
-    if wanted == ALL_SPLITS or (wanted is None and len(subsets) <= 1):
-        return nodes, None, ()
-    if layout.role is Role.PREDICTIONS and options.truth is not None and options.truth.origin.split is None:
-        return nodes, None, ()
-    if layout.role is Role.PREDICTIONS and options.truth is not None:
-        wanted = options.truth.origin.split
-    if subsets == ["default"] and wanted != "default":
+    if subsets == ["default"] and options.split != "default":
         subsets = []
-    split = chosen_split(layout.source, subsets, wanted)
+    if (split := chosen_subset(layout.source, subsets, options)) is None:
+        return nodes, None, ()
     own = [node for node in nodes if (node.get("subset") or "default") == split]
     return own, split, tuple(name for name in subsets if name != split)
 

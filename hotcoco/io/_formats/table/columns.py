@@ -9,7 +9,7 @@ import numpy as np
 from hotcoco._data.arrays import BoxFormat, read_boxes
 from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.fields import is_empty
-from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, SHAPE_KINDS
+from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, POSE, SHAPE_KINDS
 from hotcoco._data.table import Column
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import building
@@ -49,7 +49,8 @@ def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> 
             values = [None if is_empty(value) else value for value in sheet.objects(keys[0])]
             fields |= building.columns_of([{kind.field: value} for value in values])
     has_own_area = ORIENTED_BOX.field in fields or (MASK.field in fields and has_sizes and role is Role.TRUTH)
-    if has_own_area:
+    is_pose = POSE.field in fields and role is Role.TRUTH and options.geometry.name == POSE.name
+    if has_own_area or is_pose:  # OKS needs the body's area, which the box does not give.
         fields.pop("area", None)
 
     if role is Role.PREDICTIONS:

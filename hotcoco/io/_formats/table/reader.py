@@ -18,11 +18,11 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Format, Layout, chosen_split
 from hotcoco.io._formats import building, drawn, is_path
-from hotcoco.io._formats.label_folders import require_own_split
+from hotcoco.io._formats.label_folders import chosen_subset, require_own_split
 from hotcoco.io._formats.open_images import has_own_columns as is_open_images
 from hotcoco.io._formats.table import columns
 from hotcoco.io._formats.table.writer import HOLDS, files_of
-from hotcoco.io._names import composed, with_names
+from hotcoco.io._names import composed, is_split_name, with_names
 from hotcoco.io._sources.folders import files_in, folders_in
 from hotcoco.io._sources.tables.headings import ALIASES, box_columns, plain
 from hotcoco.io._sources.tables.opening import read_sheet, sheet_of_frame
@@ -40,22 +40,18 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
         split = chosen_split("the DatasetDict", list(source), wanted)
         return Layout(source[split], split=split, other_splits=tuple(name for name in source if name != split))
     if not is_path(source):
-        if wanted is not None:
-            chosen_split(FRAME_NAME, [], wanted)
         return Layout(source)
     if os.path.isdir(source):
         return _in_folder(source, wanted)
     path = os.fsdecode(source)
     if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
         return None
-    require_own_split(path, wanted)
     return Layout(source, labels=[path])
 
 
 def _in_folder(folder: Any, wanted: str | None) -> Layout | None:
     """Find a folder's one table, a table in the folder of each split, or Hugging Face's Parquet files."""
     if path := _table_in(folder):
-        require_own_split(path, wanted)
         return Layout(folder, labels=[path])
     splits = {name: [path] for name in folders_in(folder) if (path := _table_in(os.path.join(folder, name)))}
     data = os.path.join(folder, "data")
@@ -87,7 +83,27 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
         sheet = read_sheet(layout.labels[0])
     else:
         sheet = sheet_of_frame(layout.source, FRAME_NAME)
-    return dataset_of(sheet, layout.role, options)
+    if layout.split is not None:
+        return dataset_of(sheet, layout.role, options)
+    sheet, split, other_splits = _of_split(sheet, layout, options)
+    dataset = dataset_of(sheet, layout.role, options)
+    return dataclasses.replace(dataset, origin=dataset.origin._replace(split=split, other_splits=other_splits))
+
+
+def _of_split(sheet: Sheet, layout: Layout, options: ReadOptions) -> tuple[Sheet, str | None, tuple[str, ...]]:
+    """Where a column names each row's split, give the rows of the one that is meant, its name, and the others'."""
+    key = sheet.find("split")
+    by_row = building.labelled([] if key is None else map(str, sheet.words(key)))
+    subsets = by_row.ids if any(map(is_split_name, by_row.ids)) else []
+    if not subsets and layout.labels and layout.role is not Role.PREDICTIONS:
+        require_own_split(layout.labels[0], options.split)
+    elif (split := chosen_subset(sheet.name, subsets, options)) is not None:
+        return (
+            sheet.take(by_row.codes == by_row.code_of[split]),
+            split,
+            tuple(each for each in subsets if each != split),
+        )
+    return sheet, None, ()
 
 
 class _Images(NamedTuple):
@@ -105,8 +121,7 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
     objects, owners = sheet.exploded("objects") if is_nested else _without_bare_rows(sheet)
     score_key = objects.find("score")
     if role is None:
-        has_scores = score_key is not None and not (len(objects) and objects.is_missing(score_key).all())
-        role = Role.PREDICTIONS if has_scores else Role.TRUTH
+        role = Role.PREDICTIONS if score_key is not None and _holds_scores(objects, score_key) else Role.TRUTH
     if is_nested and not len(objects):
         return _without_objects(sheet, role, images)
     if role is Role.PREDICTIONS and score_key is None:
@@ -138,6 +153,11 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         sheet.name, table, images.records, categories, is_complete, class_key=ClassKey.LABEL, **properties
     )
     return with_names(dataset, options.names)
+
+
+def _holds_scores(sheet: Sheet, key: str) -> bool:
+    """Ground truth may leave such a column empty, or have an annotator's words in it."""
+    return not len(sheet) or any(re.search(r"\d", str(cell)) for cell in sheet.cells(key))
 
 
 def _without_objects(sheet: Sheet, role: Role, images: _Images) -> Dataset:

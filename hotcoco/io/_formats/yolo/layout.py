@@ -13,6 +13,7 @@ from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.shapes import POSE
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Layout, chosen_split
+from hotcoco.io._formats.class_files import PREFIX
 from hotcoco.io._formats.yolo import data_yaml
 from hotcoco.io._formats.yolo.pairing import label_files, paired
 from hotcoco.io._names import YAML_SUFFIXES, is_image_name, is_split_name, names_by_label, read_yaml
@@ -28,7 +29,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     path = Path(source)
     if path.suffix.lower() in YAML_SUFFIXES and not path.is_dir():
         return _of_yaml(path, options)
-    is_flat = path.is_dir() and any(label_files(path, recursive=False))
+    is_flat = path.is_dir() and _has_own_labels(path)
     if path.is_dir() and not is_flat and (file := data_yaml.file_in(path)):
         return _of_yaml(file, options)._replace(source=source)
     if not options.named_format and not _has_yolo_files(path, options.role):
@@ -37,19 +38,28 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     return _of_predictions(path, options) if role is Role.PREDICTIONS else _of_labels(path, options)
 
 
+def _has_own_labels(folder: Path) -> bool:
+    """Tell label files from the notes that may lie in a dataset's own folder."""
+    if not any(label_files(folder, recursive=False)):
+        return False
+    has_datasets_below = any((folder / name / "labels").is_dir() for name in ("", *folders_in(folder)))
+    return not has_datasets_below or _look_right(sample_lines(label_files(folder, recursive=False), _SAMPLES))
+
+
 def _has_yolo_files(path: Path, role: Role | None) -> bool:
     """Tell YOLO's fractions from the pixels of other formats' text files. One file that fits is enough."""
     if not path.is_dir():
         return (
             path.suffix == ".txt" and path.is_file() and (_lists_images(path) or _look_right(sample_lines([str(path)])))
         )
+    below = _labels_below(path)
     for recursive in (False, True):  # A folder's own files decide, unless they are all empty.
-        if samples := list(sample_lines(label_files(path, recursive=recursive), _SAMPLES)):
+        if samples := list(sample_lines(label_files(below, recursive=recursive), _SAMPLES)):
             return _look_right(samples)
-    if any(label_files(path)):
-        return True
+    if first := next(label_files(path), None):
+        return not PREFIX.match(os.path.basename(first))
     # A model that finds nothing leaves no files.
-    is_empty = not any(_labels_below(path).iterdir()) and not any(each_file(path, (".json",)))
+    is_empty = not any(below.iterdir()) and not any(each_file(path, (".json",)))
     return role is Role.PREDICTIONS and is_empty
 
 

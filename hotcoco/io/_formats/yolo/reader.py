@@ -21,7 +21,7 @@ from hotcoco.io._formats.yolo import data_yaml, shapes
 from hotcoco.io._formats.yolo.layout import SCORED_PERSON, find
 from hotcoco.io._formats.yolo.shapes import BOX_FIELDS, Counts
 from hotcoco.io._formats.yolo.writer import HOLDS, files_of
-from hotcoco.io._names import names_by_label
+from hotcoco.io._names import names_by_label, plain_name
 from hotcoco.io._sources.images import image_header
 from hotcoco.io._sources.lines import Lines, read_lines
 
@@ -117,7 +117,10 @@ def _names(layout: Layout, options: ReadOptions) -> ClassNames:
     """Of two sides, the user's names are for the one that has none of its own."""
     if any(layout.names.values()) and options.role is not None:
         return layout.names
-    return names_by_label(options.names) or layout.names
+    given = names_by_label(options.names)
+    own = {plain_name(name): number for number, name in layout.names.items() if name}
+    is_another_order = any(own.get(plain_name(name), number) != number for number, name in given.items())
+    return layout.names if is_another_order or not given else given  # Renaming so would swap the classes.
 
 
 def _categories(names: ClassNames) -> dict[Any, Record]:

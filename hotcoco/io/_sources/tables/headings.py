@@ -16,6 +16,7 @@ ALIASES = {
     "score": ("score", "confidence", "conf", "scores"),
     "box": ("bbox", "box", "bboxes", "boxes"),
     "objects": ("objects",),
+    "split": ("split", "subset"),
     "frame": ("frame", "frameid", "frameidx", "frameindex", "framenumber", "framenum", "frameno"),
     "track": (
         *("trackid", "trackerid", "trackingid", "track", "objectid", "objid", "targetid", "instanceid", "identity"),
