@@ -35,12 +35,14 @@ from hotcoco._kernels.masks.mask_ops import compress, measure
 from hotcoco._protocols.youtube_vis import AREA_RANGES
 from hotcoco._utils.errors import warn
 from hotcoco._utils.files import FilePath
+from hotcoco._utils.gc import collection_paused
 from hotcoco.io._formats.coco.reader import require_dataset
 from hotcoco.io._sources.files import name_of, parse_json, read_bytes
 
 __all__ = ["YTVOS", "Params", "YTVOSeval", "maskUtils"]
 
 
+@collection_paused()
 def _opened(source: Any, name: str) -> tuple[str, Any]:
     if not isinstance(source, str | os.PathLike):
         return name, source
@@ -56,6 +58,7 @@ def _as_objects(tracks: Iterable[Record]) -> list[Record]:
     return [{**track, "image_id": track["video_id"], "area": track.get("avg_area")} for track in tracks]
 
 
+@collection_paused()
 def _measured(tracks: Iterable[Record], name: str, videos: dict[Any, Record], *, quietly: bool) -> Tracks:
     """Read the masks, and unless `quietly`, warn of what the fork scores in silence."""
     table = DictTable(name, _as_objects(tracks))
@@ -165,15 +168,18 @@ class YTVOS:
 
 
 def _add_derived_fields(tracks: list[Record], found: Tracks) -> None:
-    areas, boxes = found.areas, np.empty((len(found.areas), 4))
-    measure(found.masks, 0, len(areas), None, boxes)
-    has_mask = found.has_mask.tolist()
-    for number, (track, (first, end)) in enumerate(zip(tracks, itertools.pairwise(found.start), strict=True), 1):
-        entries = range(first, end)
-        track["areas"] = [areas[at] if has_mask[at] else None for at in entries]
+    measured = np.empty((len(found.areas), 4))
+    measure(found.masks, 0, len(measured), None, measured)
+    areas: list[Any] = list(found.areas)
+    boxes: list[Any] = list(measured)
+    for entry in np.flatnonzero(~found.has_mask).tolist():
+        areas[entry] = boxes[entry] = None
+    spans = itertools.pairwise(found.start.tolist())
+    for number, (track, (first, end)) in enumerate(zip(tracks, spans, strict=True), 1):
+        track["areas"] = areas[first:end]
         given = track.setdefault("bboxes", [])
-        if len(given) < len(entries):
-            given.extend(boxes[at] if has_mask[at] else None for at in entries[len(given) :])
+        if len(given) < end - first:
+            given += boxes[first + len(given) : end]
         track.update(id=number, avg_area=mean_area(track["areas"]), iscrowd=0)
 
 
