@@ -2,14 +2,14 @@
 
 import math
 import mmap
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hotcoco._kernels.common.pages import take_pages_of
-
 _NUMPY_ASKS_FOR_HUGE_PAGES_FROM = 4 << 20
+_WORTH_MAPPING = 1 << 18
 _COUNTED_AT_ONCE = 1 << 14
 
 
@@ -19,13 +19,9 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArra
     NumPy asks for huge pages, each of which counts in full once a byte of it is touched. On a virtual machine they
     must often be fetched from the host too, which is slow.
     """
-    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    if size < _NUMPY_ASKS_FOR_HUGE_PAGES_FROM:
+    if _size_of(shape, dtype) < _NUMPY_ASKS_FOR_HUGE_PAGES_FROM:
         return np.zeros(shape, dtype)
-    try:
-        return np.ndarray(shape, dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
-    except OSError:
-        raise MemoryError(f"unable to allocate {size >> 20} MB") from None
+    return _mapped(shape, dtype, access=mmap.ACCESS_COPY)
 
 
 def counting(first: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -40,7 +36,20 @@ def counting(first: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def to_fill(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Make an array all of which is about to be written. Its pages are taken at once, which is quicker."""
-    array = zeros(shape, dtype)
-    take_pages_of(array)
-    return array
+    """Make an array all of which is about to be written. Linux gives its pages at once, in half the time."""
+    size = _size_of(shape, dtype)
+    if sys.platform == "linux" and size >= _WORTH_MAPPING:
+        return _mapped(shape, dtype, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    return zeros(shape, dtype)
+
+
+def _size_of(shape: int | tuple[int, ...], dtype: DTypeLike) -> int:
+    return (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+
+
+def _mapped(shape: int | tuple[int, ...], dtype: DTypeLike, **how: Any) -> NDArray[Any]:
+    size = _size_of(shape, dtype)
+    try:
+        return np.ndarray(shape, dtype, mmap.mmap(-1, size, **how))
+    except OSError:
+        raise MemoryError(f"unable to allocate {size >> 20} MB") from None
