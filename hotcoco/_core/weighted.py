@@ -44,7 +44,8 @@ def scores_with_copies(
     # A file may list a million classes, and each would take a score for every lane and every row of `copies`.
     starts = np.append(occurring, len(classes))
     table = table._replace(dt_start=table.dt_start[starts], gt_start=table.gt_start[starts])
-    by_row, of_occurring = _scores_of_all(table, settings, [classes[at] for at in occurring], copies)
+    records = [classes[at] for at in occurring.tolist()]
+    by_row, of_occurring = _scores_of_all(table, settings, records, copies)
     by_class = np.full((len(copies), len(classes)), np.nan)
     by_class[:, occurring] = of_occurring
     return by_row, by_class

@@ -166,6 +166,8 @@ def _suspects(result: Result, matches: Matches, min_score: float) -> tuple[Pairs
     doubted, kinds = pairs.where(doubts), np.where(is_own[doubts], _MISPLACED, _WRONG_CLASS)
     is_suspect[pairs.dt[is_on | (is_own & (pairs.similarity >= _PART))]] = False
     new = np.flatnonzero(is_suspect)
+    boxes = result.shapes(new, np.empty(0, np.intp)).detections["bbox"]
+    new = new[np.isfinite(boxes).all(axis=1)]  # A NaN overlaps nothing, and shows no object either.
     no_object = np.full(len(new), -1)
     return (
         Pairs(

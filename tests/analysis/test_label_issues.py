@@ -126,3 +126,8 @@ def test_two_commands_send_just_the_doubted_images_to_cvat(real_data, tmp_path, 
 def test_the_command_needs_results_to_write_issues(tmp_path, capsys):
     assert main(["check", str(TASKS["bbox"][0]), "--issues", str(tmp_path / "issues.csv")]) == 2
     assert "--issues needs RESULTS" in capsys.readouterr().err
+
+
+def test_a_box_with_a_nan_is_no_missing_label():
+    found = [detection(1, [float("nan"), 0, 10, 10]), detection(1, THERE)]
+    assert [(each["kind"], each["row"]) for each in issues_of([truth(1)], found).issues] == [("missing", 1)]
