@@ -136,10 +136,11 @@ class Categorical:
             else:
                 ids = column.take(first_rows).as_python()
             return cls(codes, dict(zip(ids, itertools.count())), ids)
-        return cls._numbered(column.as_python())
+        return cls.of_ids(column.as_python())
 
     @classmethod
-    def _numbered(cls, ids: Iterable[Any]) -> "Categorical":
+    def of_ids(cls, ids: Iterable[Any]) -> "Categorical":
+        """Number each row's id, in the order in which the distinct ones first come."""
         code_of: dict[Any, int] = {}
         return cls(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
 
@@ -153,7 +154,7 @@ class Categorical:
         return list(map(self.ids.__getitem__, self.codes.tolist()))
 
     def renamed(self, rename: Callable[[Any], Any]) -> "Categorical":
-        return self._numbered(map(rename, self.ids)).take(self.codes)
+        return self.of_ids(map(rename, self.ids)).take(self.codes)
 
     def codes_of(self, ids: Iterable[Any]) -> list[int]:
         """Give each id's code, or -1 for one that no row has."""

@@ -1,7 +1,7 @@
 """What a format is: how to find its files, read them and write them."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hotcoco._data.dataset import Dataset, ReadOptions, Role
@@ -24,6 +24,10 @@ class Layout(NamedTuple):
     split: str | None = None
     other_splits: tuple[str, ...] = ()
     settings: Mapping[str, Any] = {}  # Whatever else the format's `read` needs.
+
+    def with_split(self, split: str | None, among: Iterable[str]) -> "Layout":
+        """Note which of a source's splits these files are."""
+        return self._replace(split=split, other_splits=tuple(name for name in among if name != split))
 
 
 class Holds(NamedTuple):

@@ -29,7 +29,7 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
         theirs = {each: str(each) for each in gt.categories}
     if ours and theirs:
         if is_by_id and not dt.counts_classes and not gt.counts_classes:
-            _require_same_ids(ours, theirs, dt, gt, options)
+            _require_same_ids(theirs, dt, gt, options)
             return labels
         return _by_name(labels, ours, theirs, dt, gt)
     if not all(isinstance(label, numbers.Real) and label % 1 == 0 for label in labels.ids):
@@ -81,7 +81,7 @@ def _only_named(dt: Dataset, gt: Dataset) -> InputError:
     return InputError(f"{dt.name} numbers its classes, and {gt.name} only names them: {names}. {_NAME_THEM}")
 
 
-def _require_same_ids(ours: ClassNames, theirs: ClassNames, dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
+def _require_same_ids(theirs: ClassNames, dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
     """Refuse a name that has another id on the other side."""
     if options.match_by is not None or options.ignores_classes:
         return

@@ -1,24 +1,17 @@
 """From what a reader has found to a `Dataset`."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.shapes import Floats
-from hotcoco._data.table import Categorical, Column, Record, Rows
+from hotcoco._data.table import Categorical, Column, Record, Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
 from hotcoco.io._names import names_by_label
-
-
-def labelled(ids: Iterable[Any]) -> Categorical:
-    """Number the distinct values of each row's image or class."""
-    code_of: dict[Any, int] = {}
-    return Categorical(np.array([code_of.setdefault(each, len(code_of)) for each in ids], np.int32), code_of)
 
 
 def labelled_by_file(files: Rows, ids: Sequence[Any]) -> Categorical:
@@ -100,13 +93,18 @@ def polygon_columns(points: Floats, counts: NDArray[np.int64], options: ReadOpti
     return columns
 
 
+def class_records(labels: Iterable[Any], names: Mapping[Any, str | None]) -> dict[Any, Record]:
+    """Make a record for each class that is used or listed, in the order of their labels."""
+    records: dict[Any, Record] = {}
+    for label in sorted_ids({*labels, *names}):
+        name = names.get(label)
+        records[label] = {"id": label} if name is None else {"id": label, "name": name}
+    return records
+
+
 def named_dataset(
-    name: str,
+    table: Table,
     images: Mapping[Any, Record],
-    image: Categorical,
-    classes: Categorical,
-    columns: Mapping[str, Column],
-    locate: Callable[[int], str],
     options: ReadOptions,
     listed: Sequence[str] | None = None,
     **properties: Any,
@@ -115,15 +113,16 @@ def named_dataset(
 
     A class's id is its name, unless the user's `names` number the classes of the ground truth.
     """
+    classes = table.categories
     is_truth = properties.get("role", Role.TRUTH) is Role.TRUTH
     id_of = {each: label for label, each in names_by_label(options.names).items()} if is_truth else {}
     is_complete = listed is not None or (bool(id_of) and id_of.keys() >= set(classes.ids))
     id_of |= {each: each for each in [*(listed or ()), *sorted(classes.ids)] if each not in id_of}
     categories = {label: {"id": label, "name": each} for each, label in id_of.items()}
-    table = ArrayTable(name, image, classes.renamed(id_of.__getitem__), columns, locate)
+    table = table.replaced(category_id=classes.renamed(id_of.__getitem__))
     is_numbered = bool(categories) and all(isinstance(each, int) for each in categories)
     properties = {
         "image_key": ImageKey.PATH,
         "class_key": ClassKey.INDEX if is_numbered else ClassKey.NAME,
     } | properties
-    return Dataset(name, table, images, categories, is_complete, **properties)
+    return Dataset(table.name, table, images, categories, is_complete, **properties)

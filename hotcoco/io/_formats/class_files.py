@@ -1,16 +1,15 @@
 """Results as VOC and DOTA take them: a file for each class, with an image, a score and a shape on each line."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset, ReadOptions, Role
 from hotcoco._data.shapes import ORIENTED_BOX, Floats
 from hotcoco._utils.errors import InputError
@@ -21,9 +20,7 @@ from hotcoco.io._names import path_of, stem_of
 from hotcoco.io._sources.folders import each_file
 from hotcoco.io._sources.lines import as_number, read_lines, sample_lines, stem_of_file
 from hotcoco.io._writing import spelling
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export
+from hotcoco.io._writing.export import Export
 
 PREFIX = re.compile(r"^(comp\d_([\w-]*?_)?det_[a-z0-9]+_|Task\d_)")
 _PREFIXES = {4: ("comp3_", "comp4_", "Task2_"), 8: ("Task1_",)}
@@ -97,9 +94,8 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     columns["score"] = building.floats(lines.field(1))
     classes = building.labelled_by_file(lines.files, list(files))
     images = lines.words.renamed(without_suffixes(lines.words.ids, options).__getitem__)
-    return building.named_dataset(
-        name, {}, images, classes, columns, lines.locator(), options, list(files), role=Role.PREDICTIONS
-    )
+    table = ArrayTable(name, images, classes, columns, lines.locator())
+    return building.named_dataset(table, {}, options, list(files), role=Role.PREDICTIONS)
 
 
 def result_files(export: Export, prefix: str, shapes: Floats) -> dict[str, str]:

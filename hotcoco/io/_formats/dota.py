@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset, ReadOptions, Role
 from hotcoco._data.shapes import BOX, ORIENTED_BOX
 from hotcoco._utils.errors import InputError
@@ -67,8 +68,8 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     columns["difficult"] = building.flags(difficult != 0)
     images = {image["id"]: image for image in image_records(layout)}
     by_image = building.labelled_by_file(lines.files, list(images))
-    name = os.fsdecode(layout.source)
-    return building.named_dataset(name, images, by_image, lines.words, columns, lines.locator(), options)
+    table = ArrayTable(os.fsdecode(layout.source), by_image, lines.words, columns, lines.locator())
+    return building.named_dataset(table, images, options)
 
 
 def files_of(export: Export) -> Files:
@@ -80,10 +81,8 @@ def files_of(export: Export) -> Files:
     export.note("boxes become the extents of their oriented boxes", moved)
     if export.dataset.has_scores:
         return class_files.result_files(export, "Task1_", shapes)
-    export.note("crowds become difficult objects", sum(export.flags("iscrowd")))
-    export.note("ignored objects become difficult ones", sum(export.flags("ignore")))
+    difficult = export.difficult_flags()
     names = export.spelled({each: export.names[each] for each in export.used_classes}, "class", spelling.as_word)
-    difficult = export.flags("difficult", "iscrowd", "ignore")
     lines = [
         f"{spelling.numbers(shape)} {names[record['category_id']]} {flag}\n"
         for record, shape, flag in zip(export.records, shapes.tolist(), difficult, strict=True)

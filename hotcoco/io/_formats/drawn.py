@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from hotcoco import mask, rle
 from hotcoco._data import units
+from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import Dataset, Origin, ReadOptions, Role
 from hotcoco._data.shapes import BOX, ORIENTED_BOX, Floats
-from hotcoco._data.table import Record
+from hotcoco._data.table import Categorical, Record
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Layout
 from hotcoco.io._formats import building
@@ -111,18 +112,16 @@ def dataset_of(
         for record in records:
             if not record.keys() & {"obb", "segmentation", "keypoints"}:
                 record["obb"] = BOX.outline(np.array([record["bbox"]])).ravel().tolist()
-    return building.named_dataset(
+    table = ArrayTable(
         os.fsdecode(layout.source),
-        {image["id"]: image for image in images},
-        building.labelled(part.image["id"] for part in firsts),
-        building.labelled(part.label for part in firsts),
+        Categorical.of_ids(part.image["id"] for part in firsts),
+        Categorical.of_ids(part.label for part in firsts),
         building.columns_of(records),
         [part.place for part in firsts].__getitem__,
-        options,
-        listed,
-        role=role,
-        origin=Origin(shape=ORIENTED_BOX.name if is_oriented else None),
     )
+    by_id = {image["id"]: image for image in images}
+    origin = Origin(shape=ORIENTED_BOX.name if is_oriented else None)
+    return building.named_dataset(table, by_id, options, listed, role=role, origin=origin)
 
 
 def _groups(parts: Iterable[Part]) -> list[list[Part]]:

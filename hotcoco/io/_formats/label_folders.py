@@ -58,8 +58,7 @@ class LabelFiles(NamedTuple):
         if layout is None or _split_folders(layout.settings["folder"], layout.labels):
             return None
         split = chosen_split(source, lists, wanted)
-        others = tuple(name for name in lists if name != split)
-        return layout._replace(labels=_listed(lists[split], layout), split=split, other_splits=others)
+        return layout._replace(labels=_listed(lists[split], layout)).with_split(split, lists)
 
     def _in_folder(self, source: Path, wanted: str | None, options: ReadOptions) -> Layout | None:
         folder = self._usual_folder(source)
@@ -67,9 +66,8 @@ class LabelFiles(NamedTuple):
         splits = {} if has_own or options.role is Role.PREDICTIONS else self._splits(folder, wanted)
         if splits and wanted != ALL_SPLITS:
             split = chosen_split(source, splits, wanted)
-            others = tuple(name for name in splits if name != split)
             labels = self._all_files(splits[split])
-            return Layout(source, labels=labels, split=split, other_splits=others, settings={"folder": splits[split]})
+            return Layout(source, labels=labels, settings={"folder": splits[split]}).with_split(split, splits)
         may_be_deeper = splits or folder != source or options.named_format or _has_only_plain_folders(folder)
         if not has_own and not (may_be_deeper and self.are_own(self._files(folder, recursive=True))):
             return None
@@ -245,9 +243,10 @@ def require_own_split(source: Any, wanted: str | None) -> None:
 
 
 def _refuse_copies(folder: Path, labels: list[str]) -> None:
-    own = {os.path.basename(path) for path in labels if Path(path).parent == folder}
-    for path in labels:
-        if os.path.basename(path) in own and Path(path).parent != folder:
+    files = list(map(os.path.split, labels))
+    own = {name for parent, name in files if parent == str(folder)}
+    for path, (parent, name) in zip(labels, files, strict=True):
+        if name in own and parent != str(folder):
             raise InputError(
                 f"{path} has the name of a file in {folder} itself. If it is a copy, move its folder away. If it is "
                 f'for another image, use split="{ALL_SPLITS}" (--split {ALL_SPLITS})'

@@ -13,7 +13,7 @@ from hotcoco._data.array_table import ArrayTable, Places
 from hotcoco._data.arrays import read_id
 from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role
 from hotcoco._data.shapes import MASK, ORIENTED_BOX, POSE, Floats
-from hotcoco._data.table import Column, Record, sorted_ids
+from hotcoco._data.table import Categorical, Column, Record
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 from hotcoco._utils.tensors import as_numbers
 from hotcoco.io._format import Format, Layout
@@ -145,9 +145,8 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     images = {each: {"id": each, **own.image} for each, own in zip(image_ids, found, strict=True)}
     by_image = building.labelled_by_file(owners, image_ids)
     class_key, labels, names = _classes(found, options)
-    table = ArrayTable(name, by_image, building.labelled(labels), columns, places)
-    categories = {each: {"id": each} for each in sorted_ids({*labels, *names})}
-    categories |= {each: {"id": each, "name": own} for each, own in names.items()}
+    table = ArrayTable(name, by_image, Categorical.of_ids(labels), columns, places)
+    categories = building.class_records(labels, names)
     dataset = Dataset(name, table, images, categories, class_key is ClassKey.INDEX, role=role)
     origin = Origin(shape=ORIENTED_BOX.name if ORIENTED_BOX.field in columns else None)
     dataset = dataclasses.replace(dataset, image_key=image_key, class_key=class_key, origin=origin)

@@ -1,10 +1,8 @@
 """Open Images' CSV files: boxes, verified image-level labels, and predictions."""
 
-from __future__ import annotations
-
 import csv
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +21,8 @@ from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.tables.opening import peek_keys, read_sheet
 from hotcoco.io._sources.tables.sheet import Sheet
+from hotcoco.io._writing.export import Export, Files
 from hotcoco.io._writing.spelling import as_text, number
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export, Files
 
 _SUFFIXES = (".csv", ".csv.gz", ".tsv")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -94,8 +90,7 @@ def _in_folder(folder: Any, options: ReadOptions) -> Layout | None:
         if len(paths) > 1:
             raise InputError(f"{folder} has both {paths[0]} and {paths[1]}. Name the file of boxes instead")
     settings = {role: paths[0] for role, paths in found.items() if paths}
-    others = tuple(name for name in splits if name != split)
-    return Layout(folder, Role.TRUTH, found["boxes"], split=split, other_splits=others, settings=settings)
+    return Layout(folder, Role.TRUTH, found["boxes"], settings=settings).with_split(split, splits)
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:
@@ -133,13 +128,12 @@ def _ground_truth(sheet: Sheet, layout: Layout, options: ReadOptions) -> Dataset
         "units": Units.FRACTIONS,
         "origin": Origin(defaults={key: layout.settings[key] for key in ("hierarchy",) if key in layout.settings}),
     }
+    table = ArrayTable(sheet.name, by_image, classes, columns, boxes.locator())
     if id_of:
-        places = boxes.locator()
-        return building.named_dataset(sheet.name, by_id, by_image, classes, columns, places, options, **properties)
+        return building.named_dataset(table, by_id, options, **properties)
     descriptions = options.names if has_descriptions else layout.settings.get("names")
     names = {} if descriptions is None else _display_names(descriptions)
     categories = {each: {"id": each, "name": names.get(each, each)} for each in sorted(known)}
-    table = ArrayTable(sheet.name, by_image, classes, columns, boxes.locator())
     properties |= {"image_key": ImageKey.PATH, "class_key": ClassKey.NAME}
     return Dataset(sheet.name, table, by_id, categories, lists_all_categories=False, **properties)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hotcoco._data.array_table import ArrayTable, Places
 from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
+from hotcoco._data.table import Categorical
 from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building, class_files
@@ -92,13 +93,16 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     places = Places(layout.labels, np.array(files, np.int32), np.array(numbers, np.int32))
     images = {image["id"]: image for image in image_records(layout)}
     by_image = building.labelled_by_file(places.files, list(images))
-    classes = building.labelled(composed(line.label) for line in lines)
+    classes = Categorical.of_ids(composed(line.label) for line in lines)
+    table = ArrayTable(name, by_image, classes, columns, places)
     if not lines or not all(map(is_whole_number, classes.ids)):
-        return building.named_dataset(name, images, by_image, classes, columns, places, options, role=role)
-    table = ArrayTable(name, by_image, classes.renamed(int), columns, places)
-    categories = {each: {"id": each} for each in sorted(table.categories.ids)}
-    keys = {"role": role, "image_key": ImageKey.PATH, "class_key": ClassKey.INDEX}
-    return with_names(Dataset(name, table, images, categories, False, **keys), options.names)  # type: ignore[arg-type]
+        return building.named_dataset(table, images, options, role=role)
+    table = table.replaced(category_id=classes.renamed(int))
+    categories = building.class_records(table.categories.ids, {})
+    dataset = Dataset(
+        name, table, images, categories, False, role=role, image_key=ImageKey.PATH, class_key=ClassKey.INDEX
+    )
+    return with_names(dataset, options.names)
 
 
 def _checked(fields: list[str], role: Role, place: str) -> _Line:

@@ -1,11 +1,9 @@
 """Pascal VOC: an XML file for each image, and results with a text file for each class."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -20,10 +18,8 @@ from hotcoco.io._formats import class_files, drawn
 from hotcoco.io._formats.label_folders import LabelFiles, image_records
 from hotcoco.io._sources.lines import as_number
 from hotcoco.io._sources.xml_files import Node, element, read_xml, root_tag, typed, xml_text
+from hotcoco.io._writing.export import Export, Files
 from hotcoco.io._writing.spelling import as_text, number
-
-if TYPE_CHECKING:
-    from hotcoco.io._writing.export import Export, Files
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("difficult", "truncated", "occluded")
@@ -107,10 +103,9 @@ def files_of(export: Export) -> Files:
         return class_files.result_files(export, "comp4_det_test_", export.shapes.corners)
     if export.request.iou_type != MASK.name and (export.request.iou_type or export.dataset.origin.format != "voc"):
         export.write_only()  # Polygons are an addition, which most of VOC's readers lack.
-    export.note("crowds become difficult objects", sum(export.flags("iscrowd")))
-    export.note("ignored objects become difficult ones", sum(export.flags("ignore")))
+    difficult = export.difficult_flags()
     names = export.spelled({each: export.names[each] for each in export.used_classes}, "class", as_text)
-    flags = {tag: export.flags(tag) for tag in _FLAGS} | {"difficult": export.flags("difficult", "iscrowd", "ignore")}
+    flags = {tag: export.flags(tag) for tag in _FLAGS} | {"difficult": difficult}
     corners = export.shapes.corners.tolist()
 
     def item(row: int) -> Element:

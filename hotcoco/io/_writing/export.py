@@ -21,6 +21,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco.io._format import Holds
 from hotcoco.io._names import names_by_label, path_of, real_categories
+from hotcoco.io._sources.photos import file_name_of
 from hotcoco.io._writing import choices, spelling
 from hotcoco.io._writing.shapes import Shapes
 
@@ -155,6 +156,12 @@ class Export:
         found = [fields.flags(self.table, name, self._all, int) for name in names]
         return list(np.any(found, axis=0).astype(int).tolist())
 
+    def difficult_flags(self) -> list[int]:
+        """Flag the rows that do not count, for a format whose only word for those is `difficult`."""
+        self.note("crowds become difficult objects", sum(self.flags("iscrowd")))
+        self.note("ignored objects become difficult ones", sum(self.flags("ignore")))
+        return self.flags("difficult", "iscrowd", "ignore")
+
     def attributes(self, row: int) -> dict[str, Any]:
         """Give a row's `attributes` for a format that holds each as a word or a number."""
         given = self.records[row].get("attributes") or {}
@@ -182,8 +189,7 @@ class Export:
         return units.sizes_by_row(self.table, self.images, f"{self.request.format} holds fractions of that size")
 
     def file_name(self, image: Any) -> str:
-        record = self.images[image]
-        return str(record.get("file_name") or str(record.get("coco_url", "")).rpartition("/")[2] or image)
+        return file_name_of(self.images[image]) or str(image)
 
     def paths(self) -> dict[Any, str]:
         """Give each image's path within its split, without a suffix. Absolute ones lose the folder that they share."""

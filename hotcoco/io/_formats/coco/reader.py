@@ -36,7 +36,7 @@ _OTHER_FORMATS = {
     ("data", "annotations"): _LABEL_STUDIO,
     ("data", "predictions"): _LABEL_STUDIO,
     ("annotator", "annotation_id"): _LABEL_STUDIO,
-    ("shapes", "imagePath"): "in LabelMe's format. Convert it to COCO first",
+    ("shapes", "imagePath"): "in Labelme's format. Give its file or its folder, and name no other format",
     ("LabelName", "Subcategory"): "Open Images' hierarchy. Give it as the option hierarchy (--hierarchy)",
 }
 
@@ -59,7 +59,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     if not splits:
         return None
     split = chosen_split(source, splits, options.split)
-    return Layout(splits[split], split=split, other_splits=tuple(name for name in splits if name != split))
+    return Layout(splits[split]).with_split(split, splits)
 
 
 def _split_of(file: str) -> str:

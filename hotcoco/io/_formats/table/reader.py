@@ -13,7 +13,7 @@ from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import VIDEO_ID, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role
 from hotcoco._data.results import with_derived_columns
 from hotcoco._data.shapes import ORIENTED_BOX
-from hotcoco._data.table import Categorical, Record, sorted_ids
+from hotcoco._data.table import Categorical, Record
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Format, Layout, chosen_split
@@ -38,7 +38,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     wanted = None if options.role is Role.PREDICTIONS else options.split
     if isinstance(source, Mapping):  # Hugging Face's DatasetDict.
         split = chosen_split("the DatasetDict", list(source), wanted)
-        return Layout(source[split], split=split, other_splits=tuple(name for name in source if name != split))
+        return Layout(source[split]).with_split(split, source)
     if not is_path(source):
         return Layout(source)
     if os.path.isdir(source):
@@ -61,9 +61,7 @@ def _in_folder(folder: Any, wanted: str | None) -> Layout | None:
     if not splits:
         return None
     split = chosen_split(folder, splits, wanted)
-    return Layout(
-        folder, None, splits[split], split=split, other_splits=tuple(name for name in splits if name != split)
-    )
+    return Layout(folder, labels=splits[split]).with_split(split, splits)
 
 
 def _table_in(folder: Any) -> str | None:
@@ -93,7 +91,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
 def _of_split(sheet: Sheet, layout: Layout, options: ReadOptions) -> tuple[Sheet, str | None, tuple[str, ...]]:
     """Where a column names each row's split, give the rows of the one that is meant, its name, and the others'."""
     key = sheet.find("split")
-    by_row = building.labelled([] if key is None else map(str, sheet.words(key)))
+    by_row = Categorical.of_ids([] if key is None else map(str, sheet.words(key)))
     subsets = by_row.ids if any(map(is_split_name, by_row.ids)) else []
     if not subsets and layout.labels and layout.role is not Role.PREDICTIONS:
         require_own_split(layout.labels[0], options.split)
@@ -115,7 +113,7 @@ class _Images(NamedTuple):
 def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset:
     """Read a table as one side. Without a role, one that has scores holds predictions."""
     if role is Role.PREDICTIONS and not sheet.headings and not sheet.is_text:  # JSON Lines, or a frame, of nothing.
-        return _without_objects(sheet, role, _Images(ImageKey.ID, {}, building.labelled([])))
+        return _without_objects(sheet, role, _Images(ImageKey.ID, {}, Categorical.of_ids([])))
     is_nested = "objects" in sheet and not columns.shape_keys(sheet)
     images = _images(sheet, options, is_nested=is_nested)
     objects, owners = sheet.exploded("objects") if is_nested else _without_bare_rows(sheet)
@@ -131,7 +129,7 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
     fields = columns.read(objects, role, options, has_sizes=all("width" in each for each in images.records.values()))
     by_image = images.by_row
     if len(owners) != len(sheet) or is_nested:
-        by_image = building.labelled(by_image.of_rows(owners.astype(np.int32)))
+        by_image = Categorical.of_ids(by_image.of_rows(owners.astype(np.int32)))
     table = ArrayTable(sheet.name, by_image, classes, fields, objects.locator())
     if role is Role.PREDICTIONS and len(table) and "area" not in fields:
         table = with_derived_columns(table) or table
@@ -142,12 +140,8 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         "origin": Origin(shape=ORIENTED_BOX.name if ORIENTED_BOX.field in fields else None),
     }
     if names is None:
-        named = building.named_dataset(
-            sheet.name, images.records, by_image, classes, fields, objects.locator(), options, **properties
-        )
-        return dataclasses.replace(named, annotations=table.replaced(category_id=named.annotations.categories))
-    categories = {each: {"id": each} for each in sorted_ids({*classes.ids, *names})}
-    categories |= {each: {"id": each, "name": name} for each, name in names.items()}
+        return building.named_dataset(table, images.records, options, **properties)
+    categories = building.class_records(classes.ids, names)
     is_complete = bool(objects.class_names) and bool(names)
     dataset = Dataset(
         sheet.name, table, images.records, categories, is_complete, class_key=ClassKey.LABEL, **properties
@@ -161,7 +155,7 @@ def _holds_scores(sheet: Sheet, key: str) -> bool:
 
 
 def _without_objects(sheet: Sheet, role: Role, images: _Images) -> Dataset:
-    table = ArrayTable(sheet.name, building.labelled([]), building.labelled([]), {})
+    table = ArrayTable(sheet.name, Categorical.of_ids([]), Categorical.of_ids([]), {})
     return Dataset(sheet.name, table, images.records, {}, False, role=role, image_key=images.key)
 
 
@@ -183,10 +177,10 @@ def _images(sheet: Sheet, options: ReadOptions, *, is_nested: bool) -> _Images:
         by_row = _labels(sheet, id_key, options.truth.images if options.truth else {})
     elif is_nested and not any(names):
         key = ImageKey.POSITION
-        by_row = building.labelled(range(len(sheet)))
+        by_row = Categorical.of_ids(range(len(sheet)))
     elif name_key is not None:
         key = ImageKey.PATH
-        by_row = building.labelled(names) if all(names) else sheet.labels(name_key, as_names=True)
+        by_row = Categorical.of_ids(names) if all(names) else sheet.labels(name_key, as_names=True)
     else:
         raise sheet.lacks("column 'image_id' or 'file_name'")
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -68,7 +67,7 @@ def _ground_truth(layout: Layout, options: ReadOptions) -> Dataset:
         name,
         table,
         images,
-        _categories({**dict.fromkeys(sorted({*names, *table.categories.ids})), **names}),
+        building.class_records(table.categories.ids, names),
         lists_all_categories=bool(names),
         lists_all_images=all("file_name" in record for record in images.values()),
         image_key=ImageKey.PATH,
@@ -104,7 +103,7 @@ def _predictions(layout: Layout, options: ReadOptions) -> Dataset:
         name,
         _table(name, lines, ids, columns | {"score": building.floats(scores)}),
         {each: {"id": each} for each in ids},
-        _categories(names),
+        building.class_records((), names),
         role=Role.PREDICTIONS,
         image_key=ImageKey.PATH,
         class_key=ClassKey.INDEX,
@@ -121,10 +120,6 @@ def _names(layout: Layout, options: ReadOptions) -> ClassNames:
     own = {plain_name(name): number for number, name in layout.names.items() if name}
     is_another_order = any(own.get(plain_name(name), number) != number for number, name in given.items())
     return layout.names if is_another_order or not given else given  # Renaming so would swap the classes.
-
-
-def _categories(names: ClassNames) -> dict[Any, Record]:
-    return {label: {"id": label} | ({} if name is None else {"name": name}) for label, name in names.items()}
 
 
 def _table(name: str, lines: Lines, ids: Sequence[str], columns: dict[str, Column]) -> ArrayTable:

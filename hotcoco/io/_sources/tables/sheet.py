@@ -148,19 +148,17 @@ class Sheet:
         cells = self.cells(key)
         if cells.dtype.kind in "iu" and abs(cells).max(initial=0) < 2**53:
             return Categorical.of(Column.of(cells.astype(np.float64), Kind.INTEGER))
-        code_of: dict[Any, int] = {}
         try:
-            codes = [code_of.setdefault(word, len(code_of)) for word in self.words(key)]
+            labels = Categorical.of_ids(self.words(key))
         except TypeError:
             raise InputTypeError(f"{self.name}: {self.headings[key]!r} must hold one number or name in a row") from None
-        labels = Categorical(np.array(codes, np.int32), code_of)
         for blank in (None, ""):
-            if blank in code_of:
+            if blank in labels.code_of:
                 raise InputError(f"{self.locate(labels.first_row_of(blank))}: {self.headings[key]!r} is empty")
         if not self.is_text:
             return labels.renamed(lambda each: int(each) if isinstance(each, float) and each % 1 == 0 else each)
-        numbers = {word: int(found[1]) for word in code_of if (found := _WHOLE_NUMBER.fullmatch(word))}
-        if as_names or len(numbers) < len(code_of):
+        numbers = {word: int(found[1]) for word in labels.ids if (found := _WHOLE_NUMBER.fullmatch(word))}
+        if as_names or len(numbers) < len(labels.ids):
             return labels
         return labels.renamed(numbers.__getitem__)
 
