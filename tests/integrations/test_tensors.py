@@ -9,6 +9,7 @@ from torchvision.ops import box_convert
 from torchvision.transforms.v2.functional import convert_bounding_box_format
 
 from hotcoco import StreamingEval, evaluate, mask
+from hotcoco.testing import assert_identical
 from tests.support.streams import assert_same_result, example, fed, pairs_of
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -143,3 +144,11 @@ def test_upright_bounding_boxes_are_oriented_boxes_too(box_format):
     targets = [{"boxes": convert_bounding_box_format(upright, new_format=box_format), "labels": [1]}]
     found = [{"boxes": [[10, 20, 50, 20, 50, 80, 10, 80]], "labels": [1], "scores": [0.9]}]
     assert evaluate(targets, found, "obb").stats["AR100"] == 1
+
+
+def test_assert_identical_takes_bfloat16():
+    ones = torch.ones(2, dtype=torch.bfloat16)
+    assert_identical(ones, ones.clone())
+    for other in (ones * 2, ones.float()):
+        with pytest.raises(AssertionError):
+            assert_identical(ones, other)
