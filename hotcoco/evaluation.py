@@ -23,7 +23,7 @@ from hotcoco._protocols.settings import fitted_to, read_options, settings_for, s
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.inputs import tracks_inputs
 from hotcoco._utils.progress import progress
-from hotcoco.io import _readers as readers
+from hotcoco.io.internal import readers
 from hotcoco.result import Result
 
 __all__ = ["evaluate"]

@@ -26,7 +26,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco._utils.tables import strict_json, text_table
 from hotcoco._version import __version__
 from hotcoco.evaluation import score
-from hotcoco.io import _readers as readers
+from hotcoco.io.internal import readers
 
 __all__ = ["Reconciliation", "reconcile"]
 

@@ -94,6 +94,27 @@ def test_imports_go_down():
     assert upward == []
 
 
+def test_no_package_imports_another_public_package_s_private_names():
+    """What a public package shares with the rest is in its `internal.py`."""
+    trespasses = []
+    for path in SOURCES:
+        own = module_name(path).split(".")[1:2]
+        for name in imports_of(path):
+            top, *steps = name.split(".")
+            is_another_public_one = top == "hotcoco" and steps[:1] != own and not name.startswith("hotcoco._")
+            if is_another_public_one and any(step.startswith("_") for step in steps[1:]):
+                trespasses.append(f"{path.relative_to(PACKAGE)} imports {name}")
+    assert trespasses == []
+
+
+def test_the_drop_ins_load_no_other_format_and_no_writer(tmp_path):
+    program = "import sys; from hotcoco import COCO, COCOeval, mask; print(*sys.modules)"
+    loaded = output("-c", program, cwd=tmp_path).split()
+    formats = {name.split(".")[3] for name in loaded if name.startswith("hotcoco.io._formats.")}
+    assert formats <= {"coco", "video_tracks"}  # The reader of COCO's JSON hands over files of videos.
+    assert [name for name in loaded if re.match(r"hotcoco\.io\..*writ", name)] == []
+
+
 def test_parts_form_no_cycle():
     graph = defaultdict(set)
     for path in SOURCES:

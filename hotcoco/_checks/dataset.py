@@ -14,7 +14,7 @@ from hotcoco._data.shapes import BOX, SHAPE_KINDS, TRACK, ShapeKind, kinds_in
 from hotcoco._data.table import Record
 from hotcoco._data.tracks import is_mask
 from hotcoco._utils.errors import CONVERSION_ERRORS, message_of
-from hotcoco.io._names import plain_name
+from hotcoco.io.internal import plain_name
 
 _NUMBERS = (float, int, numbers.Real)  # The built-in types come first, since the test for `Real` is slow.
 _SLACK = 2  # Pixels by which an outline may differ from its mask, or leave its image.

@@ -7,11 +7,17 @@ from hotcoco._checks.dataset import Document
 from hotcoco._data.dataset import DATASET_NAME
 from hotcoco._protocols.settings import read_options, settings_for, split_options
 from hotcoco._utils.errors import InputError
-from hotcoco.io import _readers as readers
-from hotcoco.io._formats import is_json_file, video_tracks
-from hotcoco.io._formats.coco import objects as coco_objects
-from hotcoco.io._formats.coco.reader import refuse_other_formats, require_dataset
-from hotcoco.io._sources.files import STANDARD_INPUT, name_of, read_json
+from hotcoco.io.internal import (
+    STANDARD_INPUT,
+    coco_objects,
+    is_json_file,
+    name_of,
+    read_json,
+    readers,
+    refuse_other_formats,
+    require_dataset,
+    video_tracks,
+)
 
 _PARTS = ("images", "categories", "annotations")
 _PARTS_OF_TRACKS = ("videos", "categories", "annotations")

@@ -7,7 +7,7 @@ from typing import Any
 from hotcoco._data.table import Record
 from hotcoco._kernels.io.dicts import group
 from hotcoco._utils.gc import collection_paused
-from hotcoco.io._formats.coco.reader import pluck, warn_of_retyped_ids
+from hotcoco.io.internal import pluck, warn_of_retyped_ids
 
 
 def by_id(records: Iterable[Record], what: str) -> dict[Any, Record]:

@@ -9,7 +9,7 @@ from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.cli.common import Commands, add_command, require_one_standard_input
 from hotcoco.cli.options import add_reading_flags, reading_options
 from hotcoco.cli.output import print_written
-from hotcoco.io._formats import FILE_FORMATS, WRITTEN_FORMATS
+from hotcoco.io.internal import FILE_FORMATS, WRITTEN_FORMATS
 
 _EXAMPLES = """\
   hotcoco convert data.yaml instances.json --split val
@@ -55,9 +55,8 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hotcoco.io._writing import files
-    from hotcoco.io._writing.export import Request
-    from hotcoco.io._writing.source import read_source
+    from hotcoco.io.internal import Request, read_source
+    from hotcoco.io.internal import writing as files
 
     require_one_standard_input(arguments.source, arguments.gt)
     format = files.format_of_target(arguments.target, arguments.to)

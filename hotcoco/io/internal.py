@@ -12,25 +12,25 @@ _MODULES = {
     "mot": "_formats.mot",
     "photos": "_sources.photos",
     "readers": "_readers",
+    "video_tracks": "_formats.video_tracks",
     "writing": "_writing.files",
 }
 _NAMES_IN = {
-    "_format": "NoSplitsError",
     "_formats": "FILE_FORMATS WRITTEN_FORMATS is_json_file is_library_object is_path",
     "_formats.batches": "Annotations",
     "_formats.coco.objects": "warn_of_shared_id",
     "_formats.coco.reader": "has_distinct_ids pluck refuse_other_formats require_dataset warn_of_retyped_ids",
     "_formats.library_objects": "as_arrays",
     "_formats.mot": "read_seqmap",
-    "_formats.video_tracks": "Track VideoDataset VideoTracks holds_videos read_videos",
     "_names": "names_by_label plain_name",
-    "_readers": "read read_ground_truth relabel relabelled require_read",
+    "_readers": "read_ground_truth relabel relabelled require_read",
     "_sources.files": "STANDARD_INPUT name_of parse_json read_bytes read_json read_utf8 remembering_pipes",
     "_sources.folders": "each_file files_in folders_in",
     "_sources.photos": "photo_folder",
     "_sources.png": "Png read_pair",
     "_sources.scan": "Scan scan_file",
     "_writing.export": "Request records_of",
+    "_writing.source": "read_source",
 }
 _HOME_OF = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
 __all__ = sorted([*_MODULES, *_HOME_OF])

@@ -1,6 +1,14 @@
 from hotcoco.io import _readers as readers
-from hotcoco.io._format import NoSplitsError
-from hotcoco.io._formats import FILE_FORMATS, WRITTEN_FORMATS, batches, is_json_file, is_library_object, is_path, mot
+from hotcoco.io._formats import (
+    FILE_FORMATS,
+    WRITTEN_FORMATS,
+    batches,
+    is_json_file,
+    is_library_object,
+    is_path,
+    mot,
+    video_tracks,
+)
 from hotcoco.io._formats.batches import Annotations
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._formats.coco.objects import warn_of_shared_id
@@ -13,9 +21,8 @@ from hotcoco.io._formats.coco.reader import (
 )
 from hotcoco.io._formats.library_objects import as_arrays
 from hotcoco.io._formats.mot import read_seqmap
-from hotcoco.io._formats.video_tracks import Track, VideoDataset, VideoTracks, holds_videos, read_videos
 from hotcoco.io._names import names_by_label, plain_name
-from hotcoco.io._readers import read, read_ground_truth, relabel, relabelled, require_read
+from hotcoco.io._readers import read_ground_truth, relabel, relabelled, require_read
 from hotcoco.io._sources import photos
 from hotcoco.io._sources.files import (
     STANDARD_INPUT,
@@ -32,19 +39,16 @@ from hotcoco.io._sources.png import Png, read_pair
 from hotcoco.io._sources.scan import Scan, scan_file
 from hotcoco.io._writing import files as writing
 from hotcoco.io._writing.export import Request, records_of
+from hotcoco.io._writing.source import read_source
 
 __all__ = [
     "FILE_FORMATS",
     "STANDARD_INPUT",
     "WRITTEN_FORMATS",
     "Annotations",
-    "NoSplitsError",
     "Png",
     "Request",
     "Scan",
-    "Track",
-    "VideoDataset",
-    "VideoTracks",
     "as_arrays",
     "batches",
     "coco_objects",
@@ -52,7 +56,6 @@ __all__ = [
     "files_in",
     "folders_in",
     "has_distinct_ids",
-    "holds_videos",
     "is_json_file",
     "is_library_object",
     "is_path",
@@ -64,14 +67,13 @@ __all__ = [
     "photos",
     "plain_name",
     "pluck",
-    "read",
     "read_bytes",
     "read_ground_truth",
     "read_json",
     "read_pair",
     "read_seqmap",
+    "read_source",
     "read_utf8",
-    "read_videos",
     "readers",
     "records_of",
     "refuse_other_formats",
@@ -81,6 +83,7 @@ __all__ = [
     "require_dataset",
     "require_read",
     "scan_file",
+    "video_tracks",
     "warn_of_retyped_ids",
     "warn_of_shared_id",
     "writing",

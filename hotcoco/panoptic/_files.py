@@ -16,8 +16,7 @@ from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.progress import map_images
-from hotcoco.io._sources.files import name_of, parse_json, read_bytes
-from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.io.internal import Png, name_of, parse_json, read_bytes, read_pair
 from hotcoco.panoptic._checks import check_file_names, conflicting_categories, empty_side, renumbered_categories
 from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories, totals_of
 

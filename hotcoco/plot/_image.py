@@ -12,7 +12,7 @@ from hotcoco import analysis, rle
 from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io._sources import photos
+from hotcoco.io.internal import photos
 from hotcoco.plot._axes import LITERAL, add_legend, label, new_axes
 from hotcoco.result import Result
 

@@ -18,7 +18,7 @@ from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.progress import progress
 from hotcoco._utils.tables import one_line
-from hotcoco.io._sources import photos
+from hotcoco.io.internal import photos
 from hotcoco.report._model import LeftOut, Model, Rivalry
 from hotcoco.report._text import CHANGES
 

@@ -18,9 +18,7 @@ from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Record, Rows, sorted_ids
 from hotcoco._family.ledger import Key, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats import batches, is_library_object
-from hotcoco.io._formats.batches import Annotations
-from hotcoco.io._readers import relabelled
+from hotcoco.io.internal import Annotations, batches, is_library_object, relabelled
 from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import KeptGroundTruth
@@ -78,7 +76,7 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
 def _as_dicts(name: str, given: Any, options: ReadOptions, categories: Mapping[Any, Record]) -> list[Any]:
     """Give a dict of arrays for each image, also where another library's objects stand for them."""
     if isinstance(given, list | tuple) and given and is_library_object(given[0]):
-        from hotcoco.io._formats.library_objects import as_arrays
+        from hotcoco.io.internal import as_arrays
 
         return [as_arrays(each, options, f"image {at} of the batch", categories) for at, each in enumerate(given)]
     return batches.as_dicts(name, given, options)

@@ -24,7 +24,7 @@ from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.settings import read_options
 from hotcoco._utils.errors import InputError
-from hotcoco.io._readers import read_ground_truth
+from hotcoco.io.internal import read_ground_truth
 
 # The pickled key of each field but the columns, in the order of the fields.
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")

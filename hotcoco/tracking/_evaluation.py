@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import note_inputs
-from hotcoco.io._formats import mot
+from hotcoco.io.internal import mot
 from hotcoco.tracking._benchmarks import BENCHMARKS, benchmark_named_by
 from hotcoco.tracking._result import TrackingResult
 from hotcoco.tracking._rows import read_rows

@@ -11,7 +11,7 @@ from hotcoco import rle
 from hotcoco._data.arrays import BoxFormat, read_boxes
 from hotcoco._utils.arrays import are_whole
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats import mot
+from hotcoco.io.internal import mot
 from hotcoco.mask import RLE
 from hotcoco.tracking._frames import first_repeat
 

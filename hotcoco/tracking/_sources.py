@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io._formats import mot
-from hotcoco.io._sources.files import STANDARD_INPUT, name_of
+from hotcoco.io.internal import STANDARD_INPUT, mot, name_of
 
 Input: TypeAlias = FilePath | ArrayLike | Mapping[str, Any] | list[dict[str, Any]]
 

@@ -13,7 +13,7 @@ from hotcoco._data.tracks import folder_of, frame_name, misfit_with_videos, trac
 from hotcoco._kernels.masks.mask_ops import compress
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
-from hotcoco.io._formats import is_json_file, video_tracks
+from hotcoco.io.internal import is_json_file, video_tracks
 from hotcoco.tracking._result import TrackingResult
 from hotcoco.tracking._rows import CLASS, FRAME, ID, Rows, blank_table, require_sound
 from hotcoco.tracking._scoring import Video, score_videos

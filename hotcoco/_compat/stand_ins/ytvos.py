@@ -36,8 +36,7 @@ from hotcoco._protocols.youtube_vis import AREA_RANGES
 from hotcoco._utils.errors import warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
-from hotcoco.io._formats.coco.reader import require_dataset
-from hotcoco.io._sources.files import name_of, parse_json, read_bytes
+from hotcoco.io.internal import name_of, parse_json, read_bytes, require_dataset
 
 __all__ = ["YTVOS", "Params", "YTVOSeval", "maskUtils"]
 
