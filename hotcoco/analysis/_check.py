@@ -62,6 +62,8 @@ class DataCheck(Analysis):
         Each category's `id`, `name` and number of `objects`.
     label_issues : LabelIssues or None
         The labels that the results cast doubt on, for a person to review. None without results.
+    notes : tuple of str
+        What is worth knowing and is no flaw, such as which split was read.
     """
 
     __module__ = "hotcoco.analysis"
@@ -69,6 +71,7 @@ class DataCheck(Analysis):
     findings: list[Finding]
     per_class: list[Row]
     label_issues: LabelIssues | None = dataclasses.field(default=None, metadata=NOT_IN_JSON)
+    notes: tuple[str, ...] = dataclasses.field(default=(), metadata=NOT_IN_JSON)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the attributes as strict JSON.
@@ -83,6 +86,7 @@ class DataCheck(Analysis):
 
     def __str__(self) -> str:
         lines = [", ".join(f"{key.replace('_', ' ')}: {count:,}" for key, count in list(self.stats.items())[2:])]
+        lines += [f"note: {note}" for note in self.notes]
         for each in self.findings:
             count = f" ({each.count:,})" if each.examples else ""
             lines += [f"{each.severity}, {each.check}{count}: {each.message}", *(f"  {text}" for text in each.examples)]
@@ -141,7 +145,9 @@ def check(gt: object, results: object = None, iou_type: str | None = None, **opt
         {"id": each.get("id"), "name": each.get("name"), "objects": by_class[id_of(each)]}
         for each in document.categories
     ]
-    return DataCheck(_statistics(document, findings), findings, per_class, None if results is None else _doubts(result))
+    doubts = None if results is None else _doubts(result)
+    notes = () if result is None else tuple(result.notes)
+    return DataCheck(_statistics(document, findings), findings, per_class, doubts, notes)
 
 
 def _doubts(result: Result | None) -> LabelIssues | None:

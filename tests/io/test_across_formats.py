@@ -172,12 +172,14 @@ def test_files_for_classes_that_are_all_empty(tmp_path, name):
     assert ap(tmp_path / "truth", tmp_path / "found") == 0
 
 
-@pytest.mark.parametrize("command", ["eval truth found", "compare truth found found", "report truth found"])
+@pytest.mark.parametrize(
+    "command", ["eval truth found", "compare truth found found", "report truth found", "check truth"]
+)
 def test_commands_say_which_split_they_read(tmp_path, monkeypatch, capsys, command):
     files = {"truth/train/a.xml": voc(HEN), "truth/val/b.xml": voc(HEN), "found/b.txt": "hen .9 10 10 50 50"}
     monkeypatch.chdir(saved(tmp_path, files))
     assert main(command.split()) == 0
-    assert "the split 'val' is read, and not 'train'" in capsys.readouterr().err
+    assert "the split 'val' is read, and not 'train'" in "".join(capsys.readouterr())
 
 
 def test_a_stream_needs_objects(tmp_path):
@@ -199,3 +201,27 @@ def test_a_list_of_another_tool_is_not_blamed_on_a_swap(tmp_path, capsys):
 def test_a_folder_s_table_is_suggested(tmp_path):
     with pytest.raises(InputError, match=r"Name the file to read, such as .*labels\.csv"):
         io.read(saved(tmp_path, {"labels.csv": HEADINGS}))
+
+
+def test_predictions_in_splits_follow_their_ground_truth(tmp_path):
+    files = {"truth/train/a.xml": voc(HEN), "truth/val/b.xml": voc(HEN)}
+    saved(tmp_path, files | {"found/train/a.txt": "hen .9 70 70 90 90", "found/val/b.txt": "hen .8 10 10 50 50"})
+    assert [ap(tmp_path / "truth", tmp_path / "found", split=split) for split in ("val", "train")] == [1, 0]
+
+
+def test_a_table_keeps_a_track_s_id(tmp_path):
+    table, _ = written(dataset({"bbox": [0, 0, 5, 5], "track_id": 4}), tmp_path, "table")
+    assert io.to_coco(table)["annotations"][0]["track_id"] == 4
+
+
+def test_spaces_around_a_name_make_no_class(tmp_path):
+    rows = [json.dumps({"image": "a", "label": label, "bbox": [0, 0, 5, 5]}) for label in ("hen", " hen ")]
+    assert list(io.read(saved(tmp_path, {"a.jsonl": "\n".join(rows)}) / "a.jsonl").categories) == ["hen"]
+
+
+def test_ultralytics_own_lists_of_splits(tmp_path):
+    files = {f"labels/{name}.txt": "0 .5 .5 .2 .2" for name in "ab"}
+    saved(tmp_path, files | {"autosplit_train.txt": "./images/a.jpg", "autosplit_val.txt": "./images/b.jpg"})
+    with pytest.raises(InputError, match="Choose autosplit_train or autosplit_val"):
+        io.read(tmp_path)
+    assert list(io.read(tmp_path, split="autosplit_val").images) == ["b"]

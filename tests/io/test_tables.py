@@ -44,10 +44,10 @@ def test_a_csv_on_either_side(save, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.jsonl"])
 def test_a_written_table_keeps_masks_ids_and_other_fields(name, tmp_path):
-    triangle = {"bbox": [10, 10, 40, 30], "segmentation": [[10, 10, 50, 10, 10, 40]], "area": 600, "track": 1}
+    triangle = {"bbox": [10, 10, 40, 30], "segmentation": [[10, 10, 50, 10, 10, 40]], "area": 600, "label": 1}
     crowd = {"bbox": [0, 0, 2, 1], "segmentation": {"size": [100, 200], "counts": [0, 200, 19800]}, "iscrowd": 1}
     source = dataset(triangle | {"attributes": {"wet": True}, "serial": "007"}, crowd | {"age": 2.5}, names=["7"])
-    with pytest.warns(match=r"'track' fields are left out \(1\)\.$"):
+    with pytest.warns(match=r"'label' fields are left out \(1\)\.$"):
         io.write(source, tmp_path / name, "table")
     del source["annotations"][0]["track"]
     back = io.to_coco(tmp_path / name)

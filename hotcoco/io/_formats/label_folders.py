@@ -63,7 +63,10 @@ class LabelFiles(NamedTuple):
     def _in_folder(self, source: Path, wanted: str | None, options: ReadOptions) -> Layout | None:
         folder = self._usual_folder(source)
         has_own = self.are_own(self._files(folder))
-        splits = {} if has_own or options.role is Role.PREDICTIONS else self._splits(folder, wanted)
+        splits = {} if has_own else self._splits(folder, wanted)
+        if options.role is Role.PREDICTIONS:  # Of several splits, they follow their ground truth.
+            wanted = options.truth.origin.split if options.truth is not None and len(splits) > 1 else None
+            splits = splits if wanted else {}
         if splits and wanted != ALL_SPLITS:
             split = chosen_split(source, splits, wanted)
             labels = self._all_files(splits[split])

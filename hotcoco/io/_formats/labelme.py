@@ -29,7 +29,7 @@ def _are_label_files(paths: Iterable[str]) -> bool:
     return any(map(has_shapes, itertools.islice(paths, 5)))
 
 
-_LABEL_FILES = LabelFiles(".json", ("annotations",), _are_label_files)
+_LABEL_FILES = LabelFiles(".json", ("jsons",), _are_label_files)
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:

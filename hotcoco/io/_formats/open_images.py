@@ -16,7 +16,7 @@ from hotcoco._utils.table_files import csv_contents
 from hotcoco.io._format import Format, Holds, Layout, chosen_split
 from hotcoco.io._formats import building
 from hotcoco.io._formats.label_folders import ids_of, require_own_split, split_in_name, without_suffixes
-from hotcoco.io._names import names_by_label
+from hotcoco.io._names import composed, names_by_label
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.tables.opening import peek_keys, read_sheet
@@ -164,7 +164,7 @@ def _predictions(sheet: Sheet, options: ReadOptions) -> Dataset:
 
 
 def _names(sheet: Sheet, key: str) -> Categorical:
-    return sheet.labels(key, as_names=True).renamed(str)
+    return sheet.labels(key, as_names=True).renamed(lambda name: composed(str(name)))
 
 
 def _images(sheets: list[Sheet], options: ReadOptions) -> dict[str, Record]:

@@ -14,7 +14,7 @@ from hotcoco._data.table import Column
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats import building
 from hotcoco.io._sources.lines import as_number
-from hotcoco.io._sources.tables.headings import KNOWN, box_columns, plain
+from hotcoco.io._sources.tables.headings import OF_OBJECTS, box_columns, plain
 from hotcoco.io._sources.tables.sheet import Sheet
 
 _FLAGS = ("iscrowd", "difficult", "ignore", "is_group_of", "occluded", "truncated", "num_keypoints")
@@ -60,7 +60,7 @@ def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> 
     if options.keeps_everything:
         corners = [key for keys in _QUADRILATERALS for key in keys]
         angles = _ANGLES if ORIENTED_BOX.field in fields else ()
-        fields |= _other_fields(sheet, {*KNOWN, *used, *map(plain, fields), "area", *corners, *angles})
+        fields |= _other_fields(sheet, {*OF_OBJECTS, *used, *map(plain, fields), "id", "area", *corners, *angles})
     return fields
 
 

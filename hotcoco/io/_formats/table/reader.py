@@ -238,7 +238,7 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
     """Give each row's class, and the names of those that have one. None means that the classes are their names."""
     key = _class_key(sheet)
     if key not in ALIASES["class id"]:
-        return sheet.labels(key, as_names=True).renamed(lambda name: composed(str(name))), None
+        return sheet.labels(key, as_names=True).renamed(_class_name), None
     classes = _labels(sheet, key, options.truth.categories if options.truth else {})
     if key in sheet.class_names:
         return classes, dict(enumerate(sheet.class_names[key]))
@@ -248,8 +248,12 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
             return classes, dict(zip(classes.ids, first.words(name_key), strict=True))
     are_ids = options.truth is not None and all(each in options.truth.categories for each in classes.ids)
     if classes.ids and all(isinstance(each, str) for each in classes.ids) and not are_ids:
-        return classes.renamed(composed), None
+        return classes.renamed(_class_name), None
     return classes, {}
+
+
+def _class_name(cell: Any) -> str:
+    return composed(str(cell)).strip()
 
 
 def _holds_names(sheet: Sheet, key: str) -> bool:

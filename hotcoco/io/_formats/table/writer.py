@@ -7,7 +7,7 @@ from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, SHAPE_KINDS
 from hotcoco._data.table import Record
 from hotcoco._utils.table_files import TABLE_SUFFIXES, json_text, table_contents
 from hotcoco.io._format import Holds
-from hotcoco.io._sources.tables.headings import KNOWN, plain
+from hotcoco.io._sources.tables.headings import OF_OBJECTS, plain
 from hotcoco.io._writing.export import Export, Files
 from hotcoco.io._writing.spelling import as_text
 
@@ -79,7 +79,7 @@ def _field_cells(export: Export, row: int) -> Record:
     for field, value in record.items():
         if field in written:
             continue
-        if plain(field) in KNOWN and field != "id":  # It would be taken for the image, the class, the box or a score.
+        if plain(field) in OF_OBJECTS:  # It would be taken for the image, the class, the box or a score.
             export.note(f"{field!r} fields are left out")
         else:
             cells[field] = json_text(value) if isinstance(value, dict) else value

@@ -47,6 +47,9 @@ _PAIRS = (*_STARTS, *_CENTRES, *_SIZES, *(end for _, end in _CORNERS))
 KNOWN = frozenset(prefix + name for prefix in _PREFIXES for pair in _PAIRS for name in pair).union(*ALIASES.values())
 """Every plain name that has a meaning."""
 
+OF_OBJECTS = KNOWN - {*ALIASES["frame"], *ALIASES["track"], *ALIASES["split"]}
+"""Those that say what an object is. A conversion keeps any other column as a field."""
+
 
 class BoxColumns(NamedTuple):
     """Four columns that hold a box, by their plain names."""
