@@ -79,11 +79,10 @@ def unusable_area(evidence: Evidence) -> str | None:
     gt, (low, high) = evidence.gt, area_bounds(evidence.settings)[0]
     rows = gt.sample[~gt.instances.ignore[gt.sample]]
     areas = gt.instances.area[rows]
+    has_ranges = len(evidence.settings.area_ranges) > 1
     if len(outside := rows[(areas < min(low, 0)) | (areas > max(high, 1e10))]):
         effect = "so the object is ignored"
-    elif len(evidence.settings.area_ranges) > 1 and 2 * len(outside := _areas_under_a_pixel(evidence, rows)) > len(
-        rows
-    ):
+    elif has_ranges and 2 * len(outside := _areas_under_a_pixel(evidence, rows)) > len(rows):
         effect = "like most objects, so the scores by size are wrong, and keypoints cannot match"
     else:
         return None

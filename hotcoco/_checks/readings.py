@@ -12,6 +12,7 @@ from hotcoco._data.table import Table
 Boxes: TypeAlias = NDArray[np.float64]
 
 _NAMES = {"xyxy": "two corners (xyxy)", "xywh": "a corner and a size (xywh)", "cxcywh": "a centre and a size (cxcywh)"}
+_CONVERT = "A bbox is [x, y, width, height]: convert them."
 _FEWEST_PAIRS_FOR_A_SCALE = 8
 
 
@@ -28,14 +29,12 @@ def box_readings(gt: Boxes, dt: Boxes, gt_table: Table, dt_table: Table) -> Iter
         given = _written_as(boxes, stated)
         option = "box_format" if boxes is dt else "target_box_format"
         for meant in BOX_FORMATS:
-            if meant != stated:
-                remedy = (
-                    f'Set {option}="{meant}".' if table.box_format else "A bbox is [x, y, width, height]: convert them."
-                )
-                other = read_boxes(given, len(given), meant)
-                yield Reading(
-                    f"{whose} boxes look like {_NAMES[meant]}. {remedy}", *((gt, other) if boxes is dt else (other, dt))
-                )
+            if meant == stated:
+                continue
+            remedy = f'Set {option}="{meant}".' if table.box_format else _CONVERT
+            other = read_boxes(given, len(given), meant)
+            sides = (gt, other) if boxes is dt else (other, dt)
+            yield Reading(f"{whose} boxes look like {_NAMES[meant]}. {remedy}", *sides)
     yield Reading("the detections' boxes look as if y came before x. Swap the two.", gt, dt[:, [1, 0, 3, 2]])
 
 
@@ -58,12 +57,9 @@ def scale_readings(gt: Boxes, dt: Boxes, image_sizes: Boxes, is_alone: NDArray[n
     )
     ones = np.ones_like(image_sizes)
     # What resizing makes equal in all images: the scale, both sides, the shorter side, or the longer.
-    for lengths in (
-        ones,
-        image_sizes,
-        ones * image_sizes.min(axis=1)[:, None],
-        ones * image_sizes.max(axis=1)[:, None],
-    ):
+    shorter = ones * image_sizes.min(axis=1)[:, None]
+    longer = ones * image_sizes.max(axis=1)[:, None]
+    for lengths in (ones, image_sizes, shorter, longer):
         resized = np.sort((ratios * lengths)[is_telling], axis=0)[np.count_nonzero(is_telling) // 2]
         scales = np.tile(resized / lengths, 2)
         yield Reading(message, gt, dt / scales)

@@ -66,7 +66,7 @@ def _mask_sizes(side: Side) -> NDArray[np.uint32]:
 
 
 def _have_one_size(images: list[Rows], sizes: list[NDArray[np.uint32]]) -> bool:
-    """Look at all rows in their own order, which takes a tenth of the time. One that takes no part may differ."""
+    """Look at all rows in their own order, which is quicker. One that takes no part may differ."""
     seen = np.zeros(max(image.max(initial=0) for image in images) + 1, np.uint64)
     return all(
         agree_by_group(image, size.view(np.uint64)[:, 0], seen) for image, size in zip(images, sizes, strict=True)
@@ -77,10 +77,8 @@ def not_a_number(evidence: Evidence) -> str | None:
     if evidence.settings.keeps_accidents:
         of_score, of_shape = "NaN scores rank last", "a NaN similarity counts as a match"
     else:
-        of_score, of_shape = (
-            "such a detection ranks last and matches nothing",
-            "what is compared with a NaN is no match",
-        )
+        of_score = "such a detection ranks last and matches nothing"
+        of_shape = "what is compared with a NaN is no match"
     suspects = [(evidence.dt, "score", evidence.inputs.dt.score, of_score)]
     suspects += [
         (side, evidence.kind.field, evidence.coordinates(side), of_shape) for side in (evidence.gt, evidence.dt)

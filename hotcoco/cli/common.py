@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from hotcoco._utils.errors import HotcocoWarning, InputError, naming_file
+from hotcoco._utils.errors import HotcocoWarning, InputError
 from hotcoco.cli.output import describe, print_error, print_output
 from hotcoco.io.internal import STANDARD_INPUT
 
@@ -75,11 +75,10 @@ def require_one_standard_input(*paths: str | None) -> None:
         raise InputError("standard input is closed")
 
 
-def try_writing(write: Callable[[], object], path: str) -> int:
+def try_writing(write: Callable[[], object]) -> int:
     """Write what goes beside the scores, and give an exit status. A failure is printed, so that the rest goes on."""
     try:
-        with naming_file(path):
-            write()
+        write()
     except OSError as error:
         print_error(describe(error))
         return BAD_INPUT

@@ -93,11 +93,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plots is not None:
         from hotcoco import plot
 
-        status = try_writing(lambda: plot.save_all(result, arguments.plots), arguments.plots)
+        status = try_writing(lambda: plot.save_all(result, arguments.plots))
     texts, additions = _analyses(arguments, result)
     if arguments.matches is not None:
         table = result.to_table(score=_chosen_score(additions))
-        status = max(status, try_writing(lambda: write_table(arguments.matches, table), arguments.matches))
+        status = max(status, try_writing(lambda: write_table(arguments.matches, table)))
     if result.notes:
         additions["notes"] = result.notes
     judged = report(

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     status = 0
     if arguments.events is not None:
-        status = try_writing(lambda: write_table(arguments.events, result.events()), arguments.events)
+        status = try_writing(lambda: write_table(arguments.events, result.events()))
     return max(status, report(arguments, arguments.tracker, result, baseline))
 
 

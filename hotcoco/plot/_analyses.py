@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from hotcoco import analysis
-from hotcoco._utils.models import named
 from hotcoco._utils.tables import cell
 from hotcoco.plot._axes import (
     LITERAL,
@@ -22,6 +21,7 @@ from hotcoco.plot._axes import (
     write_beside,
 )
 from hotcoco.result import Result
+from hotcoco.result.internal import named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +46,7 @@ def errors(result: Models, ax: Axes | None = None, *, foreground: float = 0.5, b
     Axes
         What was drawn on.
     """
-    results = named(result, Result)
+    results = named(result)
     found = [analysis.errors(each, foreground=foreground, background=background) for each in results.values()]
     types, similarity = list(found[0].counts), next(iter(results.values())).similarity_name
     ax = new_axes((8.0, inches_for(len(types) * len(found)))) if ax is None else ax
@@ -83,9 +83,7 @@ def calibration(result: Models, ax: Axes | None = None, *, min_score: float | No
     Axes
         What was drawn on.
     """
-    found = {
-        name: analysis.calibration(each, min_score=min_score, bins=bins) for name, each in named(result, Result).items()
-    }
+    found = {name: analysis.calibration(each, min_score=min_score, bins=bins) for name, each in named(result).items()}
     ax = new_axes((8.0, 5.0)) if ax is None else ax
     title = "Calibration, from the best threshold up" if min_score is None else f"Calibration, at score ≥ {min_score:g}"
     ax.set(title=title, xlabel="Mean score", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.08))

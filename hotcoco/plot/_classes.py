@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._utils.models import named
 from hotcoco.plot._axes import (
     LITERAL,
     Models,
@@ -24,6 +23,7 @@ from hotcoco.plot._axes import (
     write_beside,
 )
 from hotcoco.result import Result
+from hotcoco.result.internal import named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ _POINTS_FOR_A_COUNT = 20
 
 
 def bars_size(result: Models) -> tuple[float, float]:
-    results = named(result, Result).values()
+    results = named(result).values()
     return 8.0, inches_for(sum(row["AP"] is not None for each in results for row in each.per_class))
 
 
@@ -59,7 +59,7 @@ def ap_by_class(result: Models, ax: Axes | None = None) -> Axes:
     Axes
         What was drawn on.
     """
-    results = named(result, Result)
+    results = named(result)
     first = next(iter(results.values()))
     rows = sorted((row for row in first.per_class if row["AP"] is not None), key=lambda row: -row["AP"])
     ax = new_axes(bars_size(result)) if ax is None else ax

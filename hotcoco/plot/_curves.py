@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._utils.models import named
 from hotcoco.plot._axes import Entries, Models, add_legend, label, line_style, new_axes, objects, say_empty
-from hotcoco.result import Curves, Result
+from hotcoco.result import Curves
+from hotcoco.result.internal import named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,7 +109,7 @@ def _models(results: Models, iou: float | None, category_ids: Iterable[Any] | No
     """Give the models that have something to draw, and the words for the threshold."""
     chosen = list(category_ids) if isinstance(category_ids, Iterator) else category_ids
     models = []
-    for name, result in named(results, Result).items():
+    for name, result in named(results).items():
         curves, rows = result.curves(iou, category_ids=chosen), result.per_class
         shown, iou = curves.num_gt > 0, curves.iou  # Every model is drawn at the first one's threshold.
         if shown.any():

@@ -13,7 +13,6 @@ from hotcoco import analysis
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath, write_file
 from hotcoco._utils.inputs import tracks_inputs
-from hotcoco._utils.models import named
 from hotcoco._utils.progress import progress
 from hotcoco._utils.table_files import csv_contents
 from hotcoco._utils.tables import one_line, strict_json
@@ -22,6 +21,7 @@ from hotcoco.io.internal import photos
 from hotcoco.report import _gallery, _text
 from hotcoco.report._model import Choices, LeftOut, Model, chart_data, rivalry, study
 from hotcoco.result import Result
+from hotcoco.result.internal import named
 
 _FEW_OBJECTS = 10  # Below this, a class's scores are mostly chance.
 _WORST_LISTED = 20
@@ -92,7 +92,7 @@ def write(
     ...     hotcoco.report.write(result, f"{folder}/report.html").name
     'report.html'
     """
-    results, environment = named(results, Result), _environment(import_extra("jinja2", "report"))
+    results, environment = named(results), _environment(import_extra("jinja2", "report"))
     folder = None if images is None else photos.photo_folder(images)
     if operator.index(max_images) < 0:
         raise InputError(f"max_images must be at least 0, not {max_images}")

@@ -21,12 +21,11 @@ class StreamConfig:
 
     def _batch_options(self) -> dict[str, Any]:
         threshold = self.reading.mask_threshold
-        values = (
-            self.reading.box_format_of(False),
-            self.reading.box_format_of(True),
-            None if threshold is None else float(threshold),
-        )
-        return dict(zip(_READING, values, strict=True))
+        return {
+            "box_format": self.reading.box_format_of(is_truth=False),
+            "target_box_format": self.reading.box_format_of(is_truth=True),
+            "mask_threshold": None if threshold is None else float(threshold),
+        }
 
     def to_state(self) -> dict[str, Any]:
         own = {"keep_shapes": self.keep_shapes, "names": self.names}
@@ -46,9 +45,8 @@ class StreamConfig:
         """Give what must be equal for two evaluators to merge. A default equals its value written out."""
         settings, described = self.settings, self.settings.describe()
         categories, labels = settings.category_ids, settings.category_map
-        return {
-            name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in described.items()
-        } | {
+        plain = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in described.items()}
+        return plain | {
             "area_ranges": list(described["area_ranges"].items()),
             "image_ids": self.chosen_images,
             "category_ids": categories if categories is None or settings.class_agnostic else set(categories),

@@ -1,1 +1,1 @@
-"""What every format reads through: files, JSON, lines, CSV, XML and images."""
+"""What every format reads through: files, JSON, lines, CSV, XML, YAML and images."""

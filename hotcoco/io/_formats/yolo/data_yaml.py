@@ -12,10 +12,11 @@ import numpy as np
 
 from hotcoco._utils.errors import InputError
 from hotcoco.io._formats.yolo.pairing import label_files, mirrored
-from hotcoco.io._names import YAML_SUFFIXES, is_split_name, is_whole_number, names_in
+from hotcoco.io._names import is_split_name, is_whole_number, names_in
 from hotcoco.io._sources.files import read_bytes
 from hotcoco.io._sources.folders import files_in
 from hotcoco.io._sources.lines import as_number
+from hotcoco.io._sources.yaml_files import YAML_SUFFIXES
 
 PERSON = (17, 3)
 _USUAL_NAMES = ("data", "dataset")

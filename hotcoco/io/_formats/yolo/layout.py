@@ -14,11 +14,13 @@ from hotcoco._data.shapes import POSE
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Layout, chosen_split
 from hotcoco.io._formats.class_files import PREFIX
+from hotcoco.io._formats.label_folders import ALL_SPLITS
 from hotcoco.io._formats.yolo import data_yaml
 from hotcoco.io._formats.yolo.pairing import label_files, paired
-from hotcoco.io._names import YAML_SUFFIXES, is_image_name, is_split_name, names_by_label, read_yaml
+from hotcoco.io._names import is_image_name, is_split_name, names_by_label
 from hotcoco.io._sources.folders import each_file, files_in, folders_in
 from hotcoco.io._sources.lines import as_number, sample_lines
+from hotcoco.io._sources.yaml_files import YAML_SUFFIXES, read_yaml
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _SAMPLES = 20
@@ -99,7 +101,7 @@ def _of_yaml(file: Path, options: ReadOptions) -> Layout:
 
 
 def _chosen(source: Path, splits: Collection[str], wanted: str | None) -> list[str]:
-    if wanted == "all" and wanted not in splits:
+    if wanted == ALL_SPLITS and wanted not in splits:
         return list(splits)
     return [chosen_split(source, splits, wanted)] if splits or wanted is not None else []
 

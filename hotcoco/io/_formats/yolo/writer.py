@@ -66,9 +66,8 @@ def _kind(export: Export, rows: list[int]) -> ShapeKind:
     if POSE in shared:
         return POSE
     # A box is an oriented box too, so one that is turned decides.
-    if all(shapes.kinds[row][-1:] in ([BOX], [ORIENTED_BOX]) for row in rows) and any(
-        ORIENTED_BOX in shapes.kinds[row] for row in rows
-    ):
+    are_boxes = all(shapes.kinds[row][-1:] in ([BOX], [ORIENTED_BOX]) for row in rows)
+    if are_boxes and any(ORIENTED_BOX in shapes.kinds[row] for row in rows):
         return ORIENTED_BOX
     if MASK in shared and all(shapes.distance_from_box(row, MASK) <= 1 for row in rows):
         return MASK

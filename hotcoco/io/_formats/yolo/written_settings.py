@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hotcoco._utils.errors import InputError, import_extra
-from hotcoco.io._names import names_in, read_yaml
+from hotcoco.io._names import names_in
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import each_file
+from hotcoco.io._sources.yaml_files import read_yaml
 from hotcoco.io._writing import spelling
 from hotcoco.io._writing.export import Export
 
