@@ -124,7 +124,8 @@ class ImageStore(Ledger):
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
         values = zip(map(tuple, packed), shapes, digests, origins or nothing, strict=True)
         for image, value in zip(images, values, strict=True):
-            self.images[image.key] = Image(image.key, image.fingerprint, (*value, image.video or None))
+            stored = (*value, image.video) if image.video else value
+            self.images[image.key] = Image(image.key, image.fingerprint, stored)
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):
