@@ -1,12 +1,12 @@
-"""Running the table of checks for the drop-ins, whose `evaluate` may be one batch of a loop."""
+"""The drop-ins' warnings, and their run of the table of checks. Their `evaluate` may be one batch of a loop."""
 
 import weakref
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from hotcoco._checks import Checker, labels
 from hotcoco._checks.evidence import Evidence
-from hotcoco._data.table import Table
+from hotcoco._data.table import DictTable, Record, Table
 from hotcoco._utils.errors import warn
 
 # Kept apart from the evaluators, whose attributes are those of the imitated packages.
@@ -17,6 +17,16 @@ def warn_of_unknown_categories(table: Table, known: Collection[Any], evaluated: 
     """Warn from `_prepare`, which is all that some loops call."""
     if message := labels.unknown_in(table, known, evaluated):
         warn(message)
+
+
+def warn_of_shared_id(table: DictTable, by_id: Mapping[Any, Record]) -> None:
+    for row, record in enumerate(table.records):
+        if by_id.get(record.get("id"), record) is not record:
+            warn(
+                f"{table.describe(row)} shares its id with a later annotation, which is scored twice in its place. "
+                "Give each annotation an id of its own."
+            )
+            return
 
 
 def warn_of_pooling(iou_type: str) -> None:

@@ -1,13 +1,15 @@
 """The look-up tables of a `COCO`, from its dataset."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Record
 from hotcoco._kernels.io.dicts import group
+from hotcoco._utils.errors import warn
 from hotcoco._utils.gc import collection_paused
-from hotcoco.io.internal import pluck, warn_of_retyped_ids
+from hotcoco.io.internal import pluck
 
 
 def by_id(records: Iterable[Record], what: str) -> dict[Any, Record]:
@@ -51,3 +53,19 @@ def install_index(coco: Any, name: str) -> None:
     for attribute, table in tables.items():
         setattr(coco, attribute, table)
     warn_of_retyped_ids(name, tables["imgs"], tables["cats"], tables["imgToAnns"], tables["catToImgs"])
+
+
+def warn_of_retyped_ids(
+    name: str, images: Collection[Any], categories: Collection[Any], used_images: Iterable[Any], used: Iterable[Any]
+) -> None:
+    """Warn of annotations that say "1" where the dataset lists 1. No evaluation sees them."""
+    for field, labels, listed in (("image_id", used_images, images), ("category_id", used, categories)):
+        strays = [label for label in labels if label not in listed]
+        spellings = set(map(str, listed)) if strays else set()
+        for label in strays:
+            if str(label) in spellings:
+                warn(
+                    f"{name}: annotations with {field} {label!r} are left out, "
+                    f"since the dataset does not list that id{id_type_mismatch_note(label, listed)}."
+                )
+                return

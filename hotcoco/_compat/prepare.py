@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._compat.checks import warn_of_shared_id
 from hotcoco._compat.lazy import LazyValue, building, is_overridden, origin_of
 from hotcoco._compat.sources import FileSource, Source, unseen_source
 from hotcoco._compat.writes import DictWriter, Edit, Journal
@@ -17,7 +18,6 @@ from hotcoco._data.annotations import ImageLookup, masks_of
 from hotcoco._data.table import DictTable, Record, Rows, Table, rows_where
 from hotcoco._kernels.io.dicts import group
 from hotcoco._kernels.masks.masks import Masks
-from hotcoco.io.internal import warn_of_shared_id
 
 AnnotationsByCell: TypeAlias = Mapping[tuple[Any, Any], list[Record]]
 """`_gts` or `_dts`: the annotations under each image id and category id."""

@@ -21,6 +21,7 @@ from hotcoco._compat.index import (
     index_columns,
     index_header,
     install_index,
+    warn_of_retyped_ids,
 )
 from hotcoco._compat.lazy import (
     LazyValue,
@@ -38,7 +39,7 @@ from hotcoco._data.table import LABEL_FIELDS, Categorical, DictTable, Record, Ta
 from hotcoco._kernels.compat.box_batch import is_as_loaded
 from hotcoco._kernels.compat.plain_objects import have_same_items, snapshot
 from hotcoco._utils.files import FilePath
-from hotcoco.io.internal import Scan, has_distinct_ids, require_dataset, scan_file, warn_of_retyped_ids
+from hotcoco.io.internal import Scan, require_dataset, scan_file
 
 _FEW_ANNOTATIONS = 1000
 _QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.
@@ -237,7 +238,7 @@ def open_dataset(path: FilePath) -> tuple[str, Source | dict[str, Any]]:
     name, found = scan_file(path)
     if not isinstance(found, Scan):
         return name, require_dataset(name, found)
-    if found.header is not None and has_distinct_ids(found.table):
+    if found.header is not None and _has_distinct_ids(found.table):
         return name, FileSource(found, found.table, found.header)
     return name, require_dataset(name, [] if found.header is None else found.parsed())
 
@@ -340,3 +341,8 @@ def install_results(coco: Any, name: str, loaded: Source | dict[str, Any]) -> No
         set_origin(coco, name)
     else:
         install_dataset(coco, name, loaded)
+
+
+def _has_distinct_ids(table: Table) -> bool:
+    ids = table.column("id")
+    return ids.is_plain() and ids.is_distinct()

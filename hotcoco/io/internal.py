@@ -18,8 +18,7 @@ _MODULES = {
 _NAMES_IN = {
     "_formats": "FILE_FORMATS WRITTEN_FORMATS is_json_file is_library_object is_path",
     "_formats.batches": "Annotations",
-    "_formats.coco.objects": "warn_of_shared_id",
-    "_formats.coco.reader": "has_distinct_ids pluck refuse_other_formats require_dataset warn_of_retyped_ids",
+    "_formats.coco.reader": "pluck refuse_other_formats require_dataset",
     "_formats.library_objects": "as_arrays",
     "_formats.mot": "read_seqmap",
     "_names": "names_by_label plain_name",

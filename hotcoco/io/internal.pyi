@@ -11,13 +11,10 @@ from hotcoco.io._formats import (
 )
 from hotcoco.io._formats.batches import Annotations
 from hotcoco.io._formats.coco import objects as coco_objects
-from hotcoco.io._formats.coco.objects import warn_of_shared_id
 from hotcoco.io._formats.coco.reader import (
-    has_distinct_ids,
     pluck,
     refuse_other_formats,
     require_dataset,
-    warn_of_retyped_ids,
 )
 from hotcoco.io._formats.library_objects import as_arrays
 from hotcoco.io._formats.mot import read_seqmap
@@ -55,7 +52,6 @@ __all__ = [
     "each_file",
     "files_in",
     "folders_in",
-    "has_distinct_ids",
     "is_json_file",
     "is_library_object",
     "is_path",
@@ -84,7 +80,5 @@ __all__ = [
     "require_read",
     "scan_file",
     "video_tracks",
-    "warn_of_retyped_ids",
-    "warn_of_shared_id",
     "writing",
 ]

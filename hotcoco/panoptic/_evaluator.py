@@ -16,7 +16,7 @@ from hotcoco._utils.files import FilePath
 from hotcoco._utils.tables import Cells
 from hotcoco.panoptic import _report
 from hotcoco.panoptic._checks import renumbered_categories
-from hotcoco.panoptic._files import Annotation, Source, match_as_panopticapi, match_pairs, read_dataset
+from hotcoco.panoptic._files import Annotation, PanopticJson, match_as_panopticapi, match_pairs, read_dataset
 from hotcoco.panoptic._tally import Category, Counts, match_image, read_categories, totals_of
 
 _UNKNOWN_TRUTH = -1  # Format 1 kept no checksums.
@@ -55,7 +55,12 @@ class PanopticEval(Evaluator, Scores):
     _CLASS_SCORES = ("PQ", "SQ", "RQ")
 
     def __init__(
-        self, gt: Source, pred: Source, *, gt_folder: FilePath | None = None, pred_folder: FilePath | None = None
+        self,
+        gt: PanopticJson,
+        pred: PanopticJson,
+        *,
+        gt_folder: FilePath | None = None,
+        pred_folder: FilePath | None = None,
     ) -> None:
         categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
         if contradiction:
@@ -270,7 +275,7 @@ class PanopticEval(Evaluator, Scores):
 
 
 def evaluate(
-    gt: Source, pred: Source, *, gt_folder: FilePath | None = None, pred_folder: FilePath | None = None
+    gt: PanopticJson, pred: PanopticJson, *, gt_folder: FilePath | None = None, pred_folder: FilePath | None = None
 ) -> PanopticEval:
     """Score predictions in COCO's panoptic format by PQ, SQ and RQ.
 

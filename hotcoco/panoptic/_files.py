@@ -20,7 +20,7 @@ from hotcoco.io.internal import Png, name_of, parse_json, read_bytes, read_pair
 from hotcoco.panoptic._checks import check_file_names, conflicting_categories, empty_side, renumbered_categories
 from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories, totals_of
 
-Source: TypeAlias = FilePath | Mapping[str, object]
+PanopticJson: TypeAlias = FilePath | Mapping[str, object]
 
 
 class Annotation(NamedTuple):
@@ -49,7 +49,9 @@ class PanopticDataset(NamedTuple):
     contradiction: str | None  # Why the files have no one meaning. panopticapi scores them all the same.
 
 
-def read_dataset(gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None) -> PanopticDataset:
+def read_dataset(
+    gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None
+) -> PanopticDataset:
     import_extra("PIL", "panoptic")
     with collection_paused():
         document = _load(gt, "the ground truth")
@@ -67,7 +69,7 @@ def read_dataset(gt: Source, pred: Source, gt_folder: FilePath | None, pred_fold
 
 
 def match_as_panopticapi(
-    gt: Source, pred: Source, gt_folder: FilePath | None, pred_folder: FilePath | None
+    gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None
 ) -> tuple[dict[int, Category], list[ImageMatches]]:
     """Match every entry of the ground truth, for the drop-ins."""
     categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
@@ -76,7 +78,7 @@ def match_as_panopticapi(
     return categories, match_pairs(pairs, categories)
 
 
-def _load(source: Source, role: str) -> _Document:
+def _load(source: PanopticJson, role: str) -> _Document:
     if isinstance(source, Mapping):
         return _Document(role, source)
     if not isinstance(source, str | bytes | os.PathLike):
@@ -95,7 +97,7 @@ def _list_field(document: object, field: str, name: str) -> list[object]:
     return values
 
 
-def _folder(source: Source, folder: FilePath | None, side: str) -> str:
+def _folder(source: PanopticJson, folder: FilePath | None, side: str) -> str:
     if folder is None:
         if isinstance(source, Mapping):
             raise InputError(f"{side}_folder is needed when {side} is not a path")

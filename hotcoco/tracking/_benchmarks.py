@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hotcoco._kernels.tracking.distractors import on_distractors
 from hotcoco._utils.errors import InputError
-from hotcoco.tracking._rows import CLASS, FRAME, MARK, Rows
+from hotcoco.tracking._rows import CLASS, FRAME, MARK, TrackRows
 from hotcoco.tracking._sides import Side, covered_shares, overlaps_of
 
 _PEDESTRIAN = 1
@@ -37,7 +37,7 @@ def benchmark_named_by(*names: str) -> str:
     return "MOT17"
 
 
-def preprocess(gt: Rows, tracker: Rows, benchmark: str, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
+def preprocess(gt: TrackRows, tracker: TrackRows, benchmark: str, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
     """Give the rows that the benchmark scores."""
     truth, tracked = Side.of(gt.table, gt.masks), Side.of(tracker.table, tracker.masks)
     if benchmark == "MOTS":
@@ -62,7 +62,7 @@ def preprocess(gt: Rows, tracker: Rows, benchmark: str, by_class: bool, stop: by
     return truth.where(counts[truth.order]), tracked
 
 
-def _require_disjoint(rows: Rows, side: Side, stop: bytearray) -> None:
+def _require_disjoint(rows: TrackRows, side: Side, stop: bytearray) -> None:
     is_shared = np.empty(len(rows.table), bool)
     is_shared[side.order] = covered_shares(side, side, stop) > 1  # Each mask covers itself.
     rows.refuse(is_shared, FRAME, "the mask overlaps another of frame {}, which MOTS forbids")
@@ -78,7 +78,7 @@ def _without_ignored_regions(gt: Side, tracker: Side, by_class: bool, stop: byte
     return gt, tracker.where(~is_ignored)
 
 
-def all_dropped(gt: Rows, label: str, benchmark: str) -> str:
+def all_dropped(gt: TrackRows, label: str, benchmark: str) -> str:
     """Say why none of this ground truth is scored."""
     drop = f"{label}: the rules of {benchmark} would drop all the ground truth"
     if benchmark == "MOTS":
@@ -89,14 +89,14 @@ def all_dropped(gt: Rows, label: str, benchmark: str) -> str:
     return f"{drop}: {fractional_marks(gt) or f'each row is marked 0 in {gt.heading(MARK)}'}"
 
 
-def fractional_marks(gt: Rows) -> str | None:
+def fractional_marks(gt: TrackRows) -> str | None:
     """Point at a mark that is neither 0 nor whole."""
     return gt.describe(
         ~_is_marked(gt) & (gt.column(MARK) != 0), MARK, _FRACTIONAL_MARK.format(heading=gt.heading(MARK))
     )
 
 
-def foreign_classes(gt: Rows, benchmark: str) -> str | None:
+def foreign_classes(gt: TrackRows, benchmark: str) -> str | None:
     """Point at a class that looks like the user's own: MOTChallenge marks every class but pedestrians 0."""
     if benchmark not in _DISTRACTORS:
         return None
@@ -108,11 +108,11 @@ def foreign_classes(gt: Rows, benchmark: str) -> str | None:
     )
 
 
-def _is_marked(gt: Rows) -> NDArray[np.bool_]:
+def _is_marked(gt: TrackRows) -> NDArray[np.bool_]:
     return np.abs(gt.column(MARK)) >= 1
 
 
-def _known_classes(gt: Rows, benchmark: str) -> NDArray[np.float64]:
+def _known_classes(gt: TrackRows, benchmark: str) -> NDArray[np.float64]:
     classes: NDArray[np.float64] = np.trunc(gt.column(CLASS))
     unknown = ~np.isin(classes, _CLASSES)
     if unknown.any() and not (classes == _PEDESTRIAN).any():

@@ -13,7 +13,7 @@ from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, InputTypeError, with_context
 from hotcoco._utils.tensors import as_numbers
 from hotcoco.tracking._result import TrackingResult
-from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID, Rows, blank_table, require_one_geometry, require_tracks
+from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID, TrackRows, blank_table, require_one_geometry, require_tracks
 from hotcoco.tracking._scoring import Video, checksum, score_videos
 
 _SIDES = ("gt", "tracks")
@@ -97,7 +97,7 @@ class TrackingEval(Evaluator):
         readers = {name: functools.partial(_video, name, frames) for name, frames in frames_of.items()}
         return score_videos(readers, by_class=self._by_class)
 
-    def _read(self, given: Mapping[str, Any], side: str, sequence: str, frame: int) -> Rows:
+    def _read(self, given: Mapping[str, Any], side: str, sequence: str, frame: int) -> TrackRows:
         place = f"{side} in frame {frame} of {sequence!r}"
         if not isinstance(given, Mapping):
             raise InputTypeError(f"{place} must be a dict of 'ids', and 'boxes' or 'masks'")
@@ -117,7 +117,7 @@ class TrackingEval(Evaluator):
                 table[:, CLASS] = labels
         except CONVERSION_ERRORS as error:
             raise with_context(error, place) from None
-        rows = Rows(place, table, lambda _: place, {CLASS: "'labels'"}, masks)
+        rows = TrackRows(place, table, lambda _: place, {CLASS: "'labels'"}, masks)
         require_tracks(rows, None, by_class=self._by_class)
         return rows
 
@@ -135,9 +135,9 @@ def _video(name: str, frames: list[Image]) -> Video:
     return Video(gt, tracks, frames[-1].key[1], "MOT15")
 
 
-def _joined(label: str, frames: list[tuple[Any, Any]]) -> Rows:
+def _joined(label: str, frames: list[tuple[Any, Any]]) -> TrackRows:
     table = np.concatenate([rows for rows, _ in frames])
     masks = [mask for _, own in frames for mask in own or ()]
     if 0 < len(masks) < len(table):
         raise InputError(f"{label} has masks in some frames, and only boxes in others")
-    return Rows(label, table, lambda _: label, {CLASS: "'labels'"}, masks or None)
+    return TrackRows(label, table, lambda _: label, {CLASS: "'labels'"}, masks or None)

@@ -20,7 +20,7 @@ FRAME, ID, BOX, MARK, CLASS = 0, 1, slice(2, 6), 6, 7
 _NO_TRACK = -1  # The id that trackers give a detection that is not yet a track.
 
 
-class Rows(NamedTuple):
+class TrackRows(NamedTuple):
     """Rows in the order given, with MOTChallenge's eight columns. What the source lacks is 1."""
 
     label: str
@@ -53,7 +53,7 @@ def blank_table(count: int) -> NDArray[np.float64]:
     return np.ones((count, len(mot.ORDER)), order="F")
 
 
-def read_rows(source: Any, label: str, *, is_gt: bool, as_masks: bool) -> Rows:
+def read_rows(source: Any, label: str, *, is_gt: bool, as_masks: bool) -> TrackRows:
     """Read a file, a data frame or an array. A string is a path."""
     sheet, keys, box_format, warning = mot.read_columns(source, label, is_gt=is_gt, as_masks=as_masks)
     table, headings, locate = blank_table(len(sheet)), {}, sheet.locator()
@@ -62,14 +62,14 @@ def read_rows(source: Any, label: str, *, is_gt: bool, as_masks: bool) -> Rows:
             table[:, index] = sheet.numbers(keys[role])
             headings[index] = str(sheet.headings[keys[role]])
     if "counts" not in keys:
-        return Rows(label, _with_corner_and_size(table, box_format), locate, headings, None, warning)
+        return TrackRows(label, _with_corner_and_size(table, box_format), locate, headings, None, warning)
     sizes = np.column_stack([sheet.numbers(keys[role]) for role in ("image height", "image width")]).astype(np.int64)
     masks: list[Any] = [
         {"size": size, "counts": counts}
         for size, counts in zip(sizes.tolist(), sheet.cells(keys["counts"]), strict=True)
     ]
     require_sound(masks, locate)
-    return Rows(label, table, locate, headings, masks)
+    return TrackRows(label, table, locate, headings, masks)
 
 
 def _with_corner_and_size(table: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
@@ -89,7 +89,7 @@ def require_sound(masks: list[Any], locate: Callable[[int], str]) -> None:
             raise InputError(f"{locate(row)}: {error}") from None
 
 
-def require_tracks(rows: Rows, length: int | None, *, by_class: bool) -> None:
+def require_tracks(rows: TrackRows, length: int | None, *, by_class: bool) -> None:
     """Check the rows of a sequence of `length` frames, if that is known."""
     frames, ids, classes = rows.column(FRAME), rows.column(ID), rows.column(CLASS)
     rows.refuse(~_are_exact_integers(frames), FRAME, "the frame {} is not a whole number below 2**53")
@@ -108,7 +108,7 @@ def require_tracks(rows: Rows, length: int | None, *, by_class: bool) -> None:
         raise InputError(f"{rows.locate(row)}: the id {ids[row]:.0f} appears twice in frame {frames[row]:.0f}")
 
 
-def require_one_geometry(gt: Rows, tracker: Rows) -> None:
+def require_one_geometry(gt: TrackRows, tracker: TrackRows) -> None:
     """Check that both sides have boxes, or both have masks of one size."""
     sides = [rows for rows in (gt, tracker) if len(rows.table)]
     with_masks = [rows for rows in sides if rows.masks]

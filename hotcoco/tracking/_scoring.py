@@ -21,7 +21,7 @@ from hotcoco.tracking._frames import MATCH_THRESHOLD, Fields
 from hotcoco.tracking._hota import score_hota
 from hotcoco.tracking._identity import score_identity
 from hotcoco.tracking._result import TrackingResult, result_by_class
-from hotcoco.tracking._rows import CLASS, FRAME, Rows, blank_table, require_one_geometry, require_tracks
+from hotcoco.tracking._rows import CLASS, FRAME, TrackRows, blank_table, require_one_geometry, require_tracks
 from hotcoco.tracking._sides import Side, tracks_of
 
 MAX_CLASSES = 5000  # Each has scores for each sequence. More are probably ids or positions.
@@ -30,8 +30,8 @@ MAX_CLASSES = 5000  # Each has scores for each sequence. More are probably ids o
 class Video(NamedTuple):
     """One sequence, ready to be scored."""
 
-    gt: Rows
-    tracker: Rows
+    gt: TrackRows
+    tracker: TrackRows
     length: int | None
     benchmark: str
 
@@ -77,7 +77,7 @@ def score_videos(
     return result
 
 
-def checksum(rows: Rows) -> int:
+def checksum(rows: TrackRows) -> int:
     """Sum up rows, in any order, with their boxes to a hundredth of a pixel."""
     with np.errstate(all="ignore"):
         sums = np.rint(100 * rows.table).astype("<i8").sum(axis=0, dtype="<i8")

@@ -15,7 +15,7 @@ from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import is_json_file, video_tracks
 from hotcoco.tracking._result import TrackingResult
-from hotcoco.tracking._rows import CLASS, FRAME, ID, Rows, blank_table, require_sound
+from hotcoco.tracking._rows import CLASS, FRAME, ID, TrackRows, blank_table, require_sound
 from hotcoco.tracking._scoring import Video, score_videos
 from hotcoco.tracking._sources import chosen_names
 
@@ -59,7 +59,7 @@ def _read(truth: Dataset, found: Dataset, video_id: Any) -> Video:
     return Video(gt, tracker, truth.images[video_id].get("length"), "YouTube-VIS")
 
 
-def _rows_of(side: Dataset, video_id: Any, videos: Mapping[Any, Any]) -> Rows:
+def _rows_of(side: Dataset, video_id: Any, videos: Mapping[Any, Any]) -> TrackRows:
     """Give a row to each mask of a video's tracks."""
     labels = side.annotations.images
     own = side.annotations.take(labels.rows_with(labels.codes_of([video_id])))
@@ -83,4 +83,4 @@ def _rows_of(side: Dataset, video_id: Any, videos: Mapping[Any, Any]) -> Rows:
         shapes[entry] = compress(tracks.masks, [entry])[0]
     masks = [shapes[entry] for entry in entries.tolist()]
     require_sound(masks, locate)
-    return Rows(f"{side.name}, video {video_id!r}", table, locate, {CLASS: "category_id"}, masks)
+    return TrackRows(f"{side.name}, video {video_id!r}", table, locate, {CLASS: "category_id"}, masks)

@@ -19,7 +19,6 @@ from hotcoco._data.table import DictTable, Record
 from hotcoco._kernels.compat.one_cell import best_first, match_record
 from hotcoco._protocols import federated
 from hotcoco._protocols.lvis import LVIS
-from hotcoco.io.internal import warn_of_shared_id
 
 # The name in `evalImgs` of each field of `eval_imgs`.
 COCO_FIELDS = {
@@ -165,4 +164,4 @@ def _default_ignore(annotation: Record) -> None:
 def _warn_of_shared_ids(lvis: Any) -> None:
     """Look for shared ids among dicts. A file is read into columns only if its ids are distinct."""
     if unseen_index(lvis) is None and len(records := lvis.dataset.get("annotations", ())) > len(lvis.anns):
-        warn_of_shared_id(DictTable(DATASET_NAME, records), lvis.anns)
+        checks.warn_of_shared_id(DictTable(DATASET_NAME, records), lvis.anns)

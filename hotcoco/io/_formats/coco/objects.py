@@ -1,7 +1,7 @@
 """The annotations of a `COCO` or an `LVIS`, ours or another library's, as its own methods would give them."""
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, ReadOptions
 from hotcoco._data.table import DictTable, Record, Rows, Table, sorted_ids
-from hotcoco._utils.errors import warn
 
 
 def is_coco(value: object) -> bool:
@@ -77,13 +76,3 @@ def with_listed_ids(table: Table, images: Collection[Any], categories: Collectio
     }
     changed = {field: new for field, new in labels.items() if new is not table.labels(field)}
     return table.replaced(**changed) if changed else table
-
-
-def warn_of_shared_id(table: DictTable, by_id: Mapping[Any, Record]) -> None:
-    for row, record in enumerate(table.records):
-        if by_id.get(record.get("id"), record) is not record:
-            warn(
-                f"{table.describe(row)} shares its id with a later annotation, which is scored twice in its place. "
-                "Give each annotation an id of its own."
-            )
-            return

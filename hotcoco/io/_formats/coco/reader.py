@@ -18,7 +18,6 @@ from hotcoco._utils.errors import (
     InputMismatchError,
     InputTypeError,
     MissingFieldError,
-    warn,
 )
 from hotcoco.io._format import Format, Layout, chosen_split
 from hotcoco.io._formats import video_tracks
@@ -189,11 +188,6 @@ def _what_a_list_is(records: list[Any]) -> str:
     return "results look like this, so are the two files swapped?"
 
 
-def has_distinct_ids(table: Table) -> bool:
-    ids = table.column("id")
-    return ids.is_plain() and ids.is_distinct()
-
-
 def pluck(records: Iterable[Record], field: str, what: str) -> list[Any]:
     """List one field of each record. `what` names them in an error."""
     try:
@@ -274,19 +268,3 @@ def _with_derived_fields(table: Table, found: Any, options: ReadOptions) -> Tabl
     copies = DictTable(table.name, records, unwraps_labels=True)
     results.add_derived_fields(copies)
     return copies
-
-
-def warn_of_retyped_ids(
-    name: str, images: Collection[Any], categories: Collection[Any], used_images: Iterable[Any], used: Iterable[Any]
-) -> None:
-    """Warn of annotations that say "1" where the dataset lists 1. No evaluation sees them."""
-    for field, labels, listed in (("image_id", used_images, images), ("category_id", used, categories)):
-        strays = [label for label in labels if label not in listed]
-        spellings = set(map(str, listed)) if strays else set()
-        for label in strays:
-            if str(label) in spellings:
-                warn(
-                    f"{name}: annotations with {field} {label!r} are left out, "
-                    f"since the dataset does not list that id{results.id_type_mismatch_note(label, listed)}."
-                )
-                return
