@@ -129,6 +129,7 @@ def batches_of(gt, results, *, as_pixels):
     return pairs
 
 
+@pytest.mark.filterwarnings("ignore:.*is empty, so it counts as a miss")
 @pytest.mark.parametrize("as_pixels", [False, True])
 @pytest.mark.parametrize("has_gt", [False, True])
 def test_streaming_takes_a_video_as_its_unit(clips, has_gt, as_pixels, tmp_path):
