@@ -225,3 +225,9 @@ def test_ultralytics_own_lists_of_splits(tmp_path):
     with pytest.raises(InputError, match="Choose autosplit_train or autosplit_val"):
         io.read(tmp_path)
     assert list(io.read(tmp_path, split="autosplit_val").images) == ["b"]
+
+
+def test_roboflow_s_folder_is_written_as_its_split(tmp_path):
+    saved(tmp_path, {"train/_annotations.coco.json": dataset({"bbox": [0, 0, 5, 5]})})
+    io.write(tmp_path / "train", tmp_path / "yolo", "yolo", split="train")
+    assert (tmp_path / "yolo/labels/train/0001.txt").exists()

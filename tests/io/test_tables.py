@@ -49,7 +49,7 @@ def test_a_written_table_keeps_masks_ids_and_other_fields(name, tmp_path):
     source = dataset(triangle | {"attributes": {"wet": True}, "serial": "007"}, crowd | {"age": 2.5}, names=["7"])
     with pytest.warns(match=r"'label' fields are left out \(1\)\.$"):
         io.write(source, tmp_path / name, "table")
-    del source["annotations"][0]["track"]
+    del source["annotations"][0]["label"]
     back = io.to_coco(tmp_path / name)
     assert (back["images"], back["categories"]) == (source["images"], source["categories"])
     for before, after in zip(source["annotations"], back["annotations"], strict=True):

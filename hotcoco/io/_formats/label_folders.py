@@ -198,7 +198,7 @@ def _listed(listing: str, layout: Layout) -> list[str]:
 
 def _split_folders(folder: Path, labels: Iterable[str]) -> list[Path]:
     """Give the outermost folders, between `folder` and its label files, that are named after splits."""
-    found = set()
+    found: set[Path] = set()
     for own in {os.path.dirname(path) for path in labels}:
         parts = Path(os.path.relpath(own or os.curdir, folder)).parts
         depths = [depth for depth, name in enumerate(parts, 1) if is_split_name(name)]

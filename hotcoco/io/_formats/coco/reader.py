@@ -50,7 +50,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
     if not files:  # Roboflow has a folder for each split.
         below = {name: files_in(os.path.join(source, name), _SUFFIXES) for name in folders_in(source)}
         splits = {name: found[0] for name, found in below.items() if len(found) == 1 and is_split_name(name)}
-    elif len(files) == 1 and options.split is None:
+    elif len(files) == 1 and (options.split is None or not any(map(is_split_name, splits))):
         return Layout(files[0])
     elif len(splits) < len(files) or not all(map(is_split_name, splits)) or options.role is Role.PREDICTIONS:
         names = ", ".join(os.path.basename(file) for file in files[:5])
