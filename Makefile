@@ -6,15 +6,17 @@ ARGS ?=
 # How many compilers test-arm and cross-compile run at once. The default is one for each core.
 export JOBS
 
-.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings docs sanitize fuzz bench clean
+.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings docs sanitize fuzz bench bench-masks bench-video clean
 .NOTPARALLEL:
 
 demo: build
 	.venv/bin/python -m hotcoco eval examples/instances.json examples/boxes.json
 
+# pip would compile the bytecode too. Without it, PYTHONDONTWRITEBYTECODE slows each process of a test or a benchmark.
 build: .venv/build.ok
 	@echo "Compiling the kernels that changed. The first build takes a minute or two."
 	.venv/bin/python setup.py --quiet build_ext --inplace
+	.venv/bin/python -m compileall -q hotcoco
 
 test: build .venv/test.ok
 	.venv/bin/python -m pytest --strict-skips --numprocesses=auto --dist=worksteal $(ARGS)
@@ -110,14 +112,19 @@ fuzz: build .venv/fuzz.ok
 		-max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10 -print_final_stats=1 $(ARGS) || exit; done
 
 # The streaming row needs PyTorch, which is gigabytes, so it runs only with TORCH=1.
-# pip has compiled the peers to bytecode. Ours must be too, or PYTHONDONTWRITEBYTECODE puts the compiler in our times.
 # One row races the previous release. PREVIOUS may name a copy of it that is built already.
 PREVIOUS_RELEASE := 0aeaf9a
 PREVIOUS ?= build/previous
 bench: build .venv-bench/peers.ok .venv-rust/peer.ok $(if $(TORCH),.venv-torch/bench.ok) | $(PREVIOUS)
-	.venv-bench/bin/python -m compileall -q hotcoco
 	.venv-bench/bin/python -m benchmarks build/workloads --rust .venv-rust/bin/python --previous $(PREVIOUS) \
 		$(if $(TORCH),--torch .venv-torch/bin/python) $(ARGS)
+
+bench-masks: build .venv-torch/bench.ok
+	.venv-torch/bin/python -m benchmarks.race_masks $(HOTCOCO_DATA) $(ARGS)
+
+bench-video: build .venv/test.ok
+	.venv/bin/python -m benchmarks.race_video_instances
+	.venv/bin/python -m benchmarks.race_vos $(HOTCOCO_DATA)
 
 build/previous: | .venv/build.ok
 	rm -rf $@.partial && mkdir -p $@.partial && git archive $(PREVIOUS_RELEASE) | tar -x -C $@.partial

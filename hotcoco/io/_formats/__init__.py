@@ -76,9 +76,9 @@ FORMATS = {
     "text": Entry(f"{__name__}.text", _is_other_path),
     "labelme": Entry(f"{__name__}.labelme", _could_be_labelme),
     "arrays": Entry(f"{__name__}.batches", _is_collection),
-    "objects": Entry(f"{__name__}.library_objects", _has_library_objects),
+    "library-objects": Entry(f"{__name__}.library_objects", _has_library_objects),
 }
-FILE_FORMATS = [name for name in FORMATS if name not in ("arrays", "objects")]
+FILE_FORMATS = [name for name in FORMATS if name not in ("arrays", "library-objects")]
 WRITTEN_FORMATS = [name for name in FILE_FORMATS if name not in ("text", "labelme")]
 
 

@@ -49,8 +49,8 @@ def _positions_in(coco: Any, records: list[Record]) -> Rows:
     if len(coco.anns) < len(records):
         place_of = {id(record): place for place, record in enumerate(coco.dataset["annotations"])}
         return np.array([place_of.get(id(record), -1) for record in records], np.int32)
-    place_of = dict(zip(coco.anns, itertools.count()))
-    return np.array([place_of.get(record.get("id"), -1) for record in records], np.int32)
+    place_of_id = dict(zip(coco.anns, itertools.count()))
+    return np.array([place_of_id.get(record.get("id"), -1) for record in records], np.int32)
 
 
 def _as_columns(coco: Any, default_name: str, wanted: list[str]) -> tuple[str, Table | None]:
