@@ -21,14 +21,14 @@ from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import Annotations, batches, is_library_object, relabelled
 from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
-from hotcoco.streaming._ground_truth import KeptGroundTruth
+from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth
 
 # Stored fingerprints cover these even where they are all 0, and under VOC's rules, which also read `ignore`,
 # `difficult` too. Any other field that is all 0 is left out, so that a protocol can come to read one more.
 _ALWAYS_FINGERPRINTED = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd")
 
 
-class Image(NamedTuple):
+class BatchImage(NamedTuple):
     key: Key
     prediction: Annotations
     target: Annotations | None  # None where `gt` has the objects.
@@ -44,7 +44,7 @@ class ScoredBatch(NamedTuple):
     first_dt_row: Rows
 
 
-def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGroundTruth | None) -> list[Image]:
+def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGroundTruth | None) -> list[BatchImage]:
     """Read those images of a batch that the options chose."""
     categories = {} if gt is None or config.settings.category_map is not None else gt.categories
     predictions = _as_dicts("predictions", predictions, config.reading, categories)
@@ -64,7 +64,7 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
                 truth = None if gt is not None else batches.read_target(target, name_of(key), options)
                 found = batches.read_prediction(prediction, name_of(key), options)
                 fingerprint = 0 if truth is None else _fingerprint(truth)
-                images.append(Image(key, found, truth, fingerprint, batches.read_video(target)))
+                images.append(BatchImage(key, found, truth, fingerprint, batches.read_video(target)))
     for image in images:
         if "segmentation" in image.prediction.fields:
             _require_one_mask_size(image, gt)
@@ -113,7 +113,7 @@ def _fingerprint(target: Annotations) -> int:
     return zlib.crc32(repr((target.labels, objects)).encode(), zlib.crc32(numbers.data))
 
 
-def _require_within_limit(image: Image, limit: int) -> None:
+def _require_within_limit(image: BatchImage, limit: int) -> None:
     """A limit cannot rise later for chosen categories, since the others' detections use it up and are not kept."""
     count = 0 if image.target is None else np.count_nonzero(image.target.fields["iscrowd"] == 0)
     if count > limit:
@@ -123,7 +123,7 @@ def _require_within_limit(image: Image, limit: int) -> None:
         )
 
 
-def _require_one_mask_size(image: Image, gt: KeptGroundTruth | None) -> None:
+def _require_one_mask_size(image: BatchImage, gt: KeptGroundTruth | None) -> None:
     truths = [] if image.target is None else image.target.fields["segmentation"]
     found = image.prediction.fields["segmentation"]
     size = gt.mask_size(image.key) if gt is not None else truths[0]["size"] if truths else None
@@ -143,7 +143,7 @@ def _require_mask_size(image: Key, side: str, rles: list[RLE], size: list[int] |
             )
 
 
-def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | None) -> list[Any] | None:
+def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | AbsentGroundTruth | None) -> list[Any] | None:
     """List the categories to score, in the order that decides ties. None if they are whichever turn up."""
     chosen = config.settings.category_ids
     if gt is not None:
@@ -160,7 +160,9 @@ def require_one_spelling(predicted: Collection[Any], true: Collection[Any]) -> N
             raise InputError(f"a prediction has the label {label!r}, which the ground truth lacks{note}")
 
 
-def score(images: Sequence[Image], config: StreamConfig, gt: KeptGroundTruth | None, checker: Checker) -> ScoredBatch:
+def score(
+    images: Sequence[BatchImage], config: StreamConfig, gt: KeptGroundTruth | None, checker: Checker
+) -> ScoredBatch:
     """Match one or more distinct images."""
     keys, categories, settings = [image.key for image in images], fixed_categories(config, gt), config.settings
     found = batches.table_of({image.key: image.prediction for image in images}, name_of, config.reading, is_truth=False)

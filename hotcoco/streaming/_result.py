@@ -24,7 +24,7 @@ def evaluation_of(
     entries = list(map(Entry.of, images))
     image_ids = [number if is_unnamed(image.key) else image.key for number, image in enumerate(images)]
     origins = [entry.origin for entry in entries if entry.origin is not None]
-    fixed = fixed_categories(config, None) if gt is None else gt.category_ids
+    fixed = fixed_categories(config, gt)
     categories = sorted_ids(store.categories) if fixed is None else fixed
     table, gt_position, dt_position = store.unpack(entries, categories)
     if fixed is None and not settings.class_agnostic:

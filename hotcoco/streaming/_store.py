@@ -63,7 +63,7 @@ class ImageStore(Ledger):
     def categories(self) -> list[Any]:
         return list(self._code_of)
 
-    def update(self, images: list[_batch.Image], gt: KeptGroundTruth | None) -> None:
+    def update(self, images: list[_batch.BatchImage], gt: KeptGroundTruth | None) -> None:
         """Add those of the images that are new."""
         new = self._new_images(images)
         if not new:
@@ -86,12 +86,12 @@ class ImageStore(Ledger):
             self._score(self._waiting.images, self._gt, self._late_checker)
             self._waiting.images = []
 
-    def _score(self, images: list[_batch.Image], gt: KeptGroundTruth | None, checker: Checker) -> None:
+    def _score(self, images: list[_batch.BatchImage], gt: KeptGroundTruth | None, checker: Checker) -> None:
         batch = _batch.score(images, self._config, gt, checker)
         origins = None if gt is None else gt.origins([image.key for image in images])
         self._add_batch(images, batch, origins)
 
-    def _new_images(self, images: list[_batch.Image]) -> list[_batch.Image]:
+    def _new_images(self, images: list[_batch.BatchImage]) -> list[_batch.BatchImage]:
         if images:
             self._require_same_kind(images[0].key)
         positions = self.new_among([image.key for image in images], [image.fingerprint for image in images])
@@ -106,7 +106,7 @@ class ImageStore(Ledger):
             )
 
     def _add_batch(
-        self, images: list[_batch.Image], batch: _batch.ScoredBatch, origins: list[ImageInTruth] | None
+        self, images: list[_batch.BatchImage], batch: _batch.ScoredBatch, origins: list[ImageInTruth] | None
     ) -> None:
         """Add new images, in the order of the table's image positions."""
         (_, gt, dt, _), table, codes = batch.inputs, batch.table, self._codes_of(batch.categories)

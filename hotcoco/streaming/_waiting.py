@@ -11,7 +11,7 @@ import numpy as np
 from hotcoco._core.settings import Settings
 from hotcoco._kernels.io.batches import are_ordinary_boxes
 from hotcoco.io.internal import Annotations
-from hotcoco.streaming._batch import Image
+from hotcoco.streaming._batch import BatchImage
 
 _IMAGES_AT_ONCE = 64
 
@@ -20,7 +20,7 @@ class WaitingImages:
     """`has_gt` says whether the evaluator has a `gt`, and so a list of categories."""
 
     def __init__(self, settings: Settings, *, has_gt: bool) -> None:
-        self.images: list[Image] = []
+        self.images: list[BatchImage] = []
         self._is_open = settings.similarity is None  # A user's function may raise, or count its calls.
         self._takes_any_label = not has_gt and settings.category_map is None and settings.category_ids is None
         self._good_labels: set[int] = set()
@@ -28,12 +28,12 @@ class WaitingImages:
     def is_full(self) -> bool:
         return len(self.images) >= _IMAGES_AT_ONCE
 
-    def trust_labels(self, images: list[Image]) -> None:
+    def trust_labels(self, images: list[BatchImage]) -> None:
         """Note the predicted labels of a batch that was scored without a warning."""
         for image in images:
             self._good_labels.update(image.prediction.labels)
 
-    def admit(self, images: list[Image]) -> bool:
+    def admit(self, images: list[BatchImage]) -> bool:
         """Keep copies of all these images, or else of none."""
         if not self._is_open or len(images) >= _IMAGES_AT_ONCE:
             return False
