@@ -231,3 +231,9 @@ def test_roboflow_s_folder_is_written_as_its_split(tmp_path):
     saved(tmp_path, {"train/_annotations.coco.json": dataset({"bbox": [0, 0, 5, 5]})})
     io.write(tmp_path / "train", tmp_path / "yolo", "yolo", split="train")
     assert (tmp_path / "yolo/labels/train/0001.txt").exists()
+
+
+def test_digits_that_are_among_the_given_names(tmp_path):
+    truth = "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,200,100,1,80,40,120,60"
+    saved(tmp_path, {"truth.csv": truth, "found/a.txt": "0 .5 .5 .2 .2 .9"})
+    assert ap(tmp_path / "truth.csv", tmp_path / "found", names=["1", "2"]) == 1

@@ -22,7 +22,7 @@ from hotcoco.io._formats.label_folders import chosen_subset, require_own_split
 from hotcoco.io._formats.open_images import has_own_columns as is_open_images
 from hotcoco.io._formats.table import columns
 from hotcoco.io._formats.table.writer import HOLDS, files_of
-from hotcoco.io._names import composed, is_split_name, with_names
+from hotcoco.io._names import composed, is_split_name, names_by_label, with_names
 from hotcoco.io._sources.folders import files_in, folders_in
 from hotcoco.io._sources.tables.headings import ALIASES, box_columns, plain
 from hotcoco.io._sources.tables.opening import read_sheet, sheet_of_frame
@@ -246,6 +246,9 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
     for name_key in ALIASES["class name"]:
         if name_key != key and _holds_names(first, name_key):
             return classes, dict(zip(classes.ids, first.words(name_key), strict=True))
+    given = set(names_by_label(options.names).values())
+    if given and key in ALIASES["class name"] and given.issuperset(map(str, classes.ids)):  # As on dice.
+        return classes.renamed(str), None
     are_ids = options.truth is not None and all(each in options.truth.categories for each in classes.ids)
     if classes.ids and all(isinstance(each, str) for each in classes.ids) and not are_ids:
         return classes.renamed(_class_name), None
