@@ -46,7 +46,7 @@ class WaitingImages:
             truth = None if target is None else _copy_if_ordinary(target, is_truth=True)
             if found is None or (truth is None and target is not None):
                 return False
-            copies.append(image._replace(prediction=found, target=truth))
+            copies.append(BatchImage(image.key, found, truth, image.fingerprint, image.video))
         self.images += copies
         return True
 
