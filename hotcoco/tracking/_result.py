@@ -190,7 +190,10 @@ class TrackingResult(Scores):
         return "Tracking by class" if self._by_class else f"Tracking under the rules of {self.benchmark}"
 
     def _details(self) -> dict[str, Any]:
-        return {"sequences": self.sequences} | ({"pooled": self.pooled} if self._by_class else {})
+        details: dict[str, Any] = {"sequences": self.sequences, "combined": self.stats}
+        if self._by_class:
+            details["pooled"] = self.pooled
+        return details
 
     def _main_stats(self) -> list[str]:
         return [*_PERCENTAGES, *_COUNTS]

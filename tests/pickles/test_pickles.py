@@ -32,7 +32,7 @@ def cases(*kinds):
 def like(expected, found):
     """`found` without the keys that later releases have added."""
     if isinstance(expected, dict):
-        found = {"combined": found.get("stats"), "sigmas": None} | found  # Documents had these, which said nothing.
+        found = {"sigmas": None} | found  # Settings had this also where there were no poses.
         return {key: like(value, found[key]) for key, value in expected.items()}
     return found
 
