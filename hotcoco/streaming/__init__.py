@@ -3,6 +3,7 @@
 # The class is defined here because pickles name its module.
 
 import copy
+import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -25,6 +26,8 @@ from hotcoco.streaming._store import ImageStore, upgraded_images
 __all__ = ["StreamingEval"]
 
 _OWN_ATTRIBUTES = ("_config", "_gt", "_gt_location", "_ledger", "_lock")
+# This process's evaluators. One that was pickled without its large `gt` shares that of another like it.
+_LIVING: "weakref.WeakValueDictionary[int, StreamingEval]" = weakref.WeakValueDictionary()
 
 
 class StreamingEval(Evaluator):
@@ -102,6 +105,7 @@ class StreamingEval(Evaluator):
         self._config = StreamConfig(settings, reading, bool(keep_shapes), named)
         self._gt_location = location_of(gt, reading)
         Evaluator.__init__(self)
+        _LIVING[id(self)] = self
 
     def update(self, predictions: Iterable[Mapping[str, Any]], targets: Iterable[Mapping[str, Any]]) -> None:
         """Score a batch. Values are lists, arrays or tensors, and are copied.
@@ -140,8 +144,18 @@ class StreamingEval(Evaluator):
     def _whole_gt(self) -> KeptGroundTruth | None:
         gt = self._gt
         if isinstance(gt, AbsentGroundTruth):
-            gt = self._gt = gt.read_again(self._gt_location, self._config.settings)
+            gt = self._gt = self._shared_gt(gt) or gt.read_again(self._gt_location, self._config.settings)
         return gt
+
+    def _shared_gt(self, absent: AbsentGroundTruth) -> KeptGroundTruth | None:
+        """Find the ground truth in an evaluator that this one could merge with."""
+        for reference in _LIVING.valuerefs():
+            other = reference()
+            if other is None or not isinstance(gt := other._gt, KeptGroundTruth) or gt.num_images != absent.num_images:
+                continue
+            if other._config.signature() == self._config.signature() and gt.fingerprint == absent.fingerprint:
+                return gt
+        return None
 
     def _new_ledger(self) -> ImageStore:
         return ImageStore(self._config, has_gt=self._gt is not None)
@@ -160,11 +174,15 @@ class StreamingEval(Evaluator):
     def _configure(self, options: dict[str, Any]) -> None:
         self._config = StreamConfig.from_state(options["settings"])
         gt, self._gt_location = options["gt"], options["gt_location"]
-        if gt is not None and "columns" in gt:
+        if gt is None:
+            self._gt = None
+        elif "columns" in gt:
             self._gt = KeptGroundTruth.from_state(gt, self._config.settings)
         else:
-            self._gt = gt and AbsentGroundTruth(**gt)
+            absent = AbsentGroundTruth(**gt)
+            self._gt = self._shared_gt(absent) or absent
         Evaluator.__init__(self)
+        _LIVING[id(self)] = self
 
     def _upgraded(self, state: dict[str, Any]) -> dict[str, Any]:
         """Formats 1 and 2 had all of `gt`, and so their images did not say where in it they were from."""

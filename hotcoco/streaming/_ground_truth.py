@@ -157,8 +157,13 @@ class AbsentGroundTruth:
     def read_again(self, location: Location | None, settings: Settings) -> KeptGroundTruth:
         remedy = "To add images, make a StreamingEval with gt, and merge this one into it"
         if location is None:
-            raise InputError(f"this evaluator was pickled with the ground truth of its own images only. {remedy}")
+            raise InputError(
+                f"this evaluator was pickled with the ground truth of its own images only. {remedy}. "
+                "An evaluator whose gt is a path reads it again by itself"
+            )
         path, reading = location
+        if not os.path.exists(path):
+            raise InputError(f"this evaluator was pickled without its ground truth, and {path} is not here. {remedy}")
         truth = read_ground_truth(path, read_options(settings, reading), for_arrays=True)
         whole = KeptGroundTruth.of(truth, settings)
         if whole.fingerprint != self.fingerprint:

@@ -1,6 +1,7 @@
 """What a `StreamingEval` with a large ground truth takes along to another process."""
 
 import copy
+import gc
 import json
 import pickle
 
@@ -37,7 +38,10 @@ PAIRS = pairs_of(DATASET, RESULTS, ids_only=True)
 
 
 def shard(gt, pairs):
-    return pickle.loads(pickle.dumps(fed(StreamingEval(gt=gt, box_format="xywh"), pairs)))
+    """Give an evaluator as another process would, which has no other."""
+    pickled = pickle.dumps(fed(StreamingEval(gt=gt, box_format="xywh"), pairs))
+    gc.collect()
+    return pickle.loads(pickled)
 
 
 def assert_whole(evaluator):
@@ -70,9 +74,29 @@ def test_a_shard_reads_its_file_again_to_go_on(tmp_path):
     (tmp_path / "gt.json").write_text(json.dumps(DATASET))
     first, second = (shard(tmp_path / "gt.json", PAIRS[:50]) for _ in range(2))
     assert_whole(fed(first, PAIRS[50:]))
+    del first
+    gc.collect()
     (tmp_path / "gt.json").write_text(json.dumps(dataset_of(100, 1999)))
     with pytest.raises(InputError, match=r"gt\.json is not the ground truth that"):
         fed(second, PAIRS[50:])
+    (tmp_path / "gt.json").unlink()
+    with pytest.raises(InputError, match=r"gt\.json is not here\. To add images"):
+        fed(second, PAIRS[50:])
+
+
+def test_a_checkpoint_goes_on_with_the_ground_truth_of_an_evaluator_like_it():
+    checkpoint = pickle.dumps(shard(DATASET, PAIRS[:50]))
+    made_at_the_start = StreamingEval(gt=DATASET, box_format="xywh")
+    resumed = pickle.loads(checkpoint)
+    del made_at_the_start
+    assert_whole(fed(resumed, PAIRS[50:]))
+
+
+def test_a_shard_shares_no_other_ground_truth():
+    half = shard(DATASET, PAIRS[:50])
+    _others = StreamingEval(gt=dataset_of(100, 1999), box_format="xywh"), StreamingEval(gt=DATASET, max_dets=[5])
+    with pytest.raises(InputError, match="its own images only"):
+        fed(half, PAIRS[50:])
 
 
 def test_a_shard_without_a_file_says_how_to_go_on():
