@@ -25,9 +25,13 @@ BOX_FORMATS = get_args(BoxFormat)
 _POLYGONS = " If these are polygons, turn them into RLEs with rle.from_polygons, or give StreamingEval its gt."
 
 
+class CountError(ValueError):
+    """A field has more or fewer entries than there are objects."""
+
+
 def require_count(found: int, count: int) -> None:
     if found != count:
-        raise ValueError(f"its length is {found}, but that of 'labels' is {count}")
+        raise CountError(f"its length is {found}, but that of 'labels' is {count}")
 
 
 def read_column(value: Any, count: int) -> NDArray[Any]:

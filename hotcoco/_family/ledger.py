@@ -1,8 +1,10 @@
 """The images that an evaluator has scored, each once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from hotcoco._data.table import sorted_ids
 from hotcoco._utils.errors import InputError, warn
@@ -25,6 +27,8 @@ class Image(NamedTuple):
 
 class Ledger:
     """Whatever refuses images does so before it changes anything."""
+
+    _HOW_TO_TELL_APART = "An id must name one image on all ranks and in all batches"
 
     def __init__(self) -> None:
         self.images: dict[Key, Image] = {}
@@ -95,24 +99,61 @@ class Ledger:
     def _require_same_truth(self, key: Key, truth: int, other: int) -> None:
         if truth != other:
             raise InputError(
-                f"{self.name_of(key)} has come with two different ground truths. An id must name one image on all "
-                "ranks and in all batches. If the ground truth has changed since an earlier epoch, call reset() first."
+                f"{self.name_of(key)} has come with two different ground truths. {self._HOW_TO_TELL_APART}. "
+                "If the ground truth has changed since an earlier epoch, call reset() first."
             )
 
 
 class FrameLedger(Ledger):
     """The frames of all sequences, each under its sequence's name and its number."""
 
+    _HOW_TO_TELL_APART = (
+        "Give each video its own sequence=, and where evaluators share a video, give each frame its number as frame="
+    )
+
     def __init__(self) -> None:
         super().__init__()
-        self._searched_up_to: dict[str, int] = {}
+        self._last_frame: dict[str, int] = {}
+        self._counted: set[str] = set()  # The sequences whose frames were numbered as they came.
 
     def next_frame(self, sequence: str) -> int:
-        frame = self._searched_up_to.get(sequence, 1)
-        while (sequence, frame) in self.images:
-            frame += 1
-        self._searched_up_to[sequence] = frame
-        return frame
+        self._counted.add(sequence)
+        return self._last_frame.get(sequence, 0) + 1
+
+    def add(self, images: Sequence[Image]) -> None:
+        super().add(images)
+        self._note_frames(image.key for image in images)
+
+    def to_state(self) -> dict[str, Any]:
+        return super().to_state() | {"counted": sorted(self._counted)}
+
+    def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
+        theirs = [Image(*image) for image in state["images"]]
+        self._require_copies(theirs, self._counted.intersection(state["counted"]))
+        super().merge(state, rank)
+        self._note_frames(image.key for image in theirs)
+        self._counted.update(state["counted"])
+
+    def _note_frames(self, keys: Iterable[tuple[str, int]]) -> None:
+        for sequence, frame in keys:
+            self._last_frame[sequence] = max(frame, self._last_frame.get(sequence, 0))
+
+    def _require_copies(self, theirs: Sequence[Image], sequences: set[str]) -> None:
+        """Both sides numbered these from 1. Where the ground truth stands still, it cannot tell a copy from a part."""
+        shared: dict[str, list[Image]] = {}
+        for image in theirs:
+            if image.key[0] in sequences and image.key in self.images:
+                shared.setdefault(image.key[0], []).append(image)
+        for frames in shared.values():
+            truths = {each.truth for image in frames for each in (image, self.images[image.key])}
+            if len(truths) > 1:
+                continue
+            for image in frames:
+                if not _are_equal(image.value, self.images[image.key].value):
+                    raise InputError(
+                        f"{self.name_of(image.key)} has come with two different predictions, so it may be two "
+                        f"frames: each evaluator numbers its own from 1. {self._HOW_TO_TELL_APART}"
+                    )
 
     def by_sequence(self) -> dict[str, list[Image]]:
         """Give each sequence's frames, with both in order."""
@@ -123,6 +164,12 @@ class FrameLedger(Ledger):
 
     def name_of(self, key: tuple[str, int]) -> str:
         return f"frame {key[1]} of {key[0]!r}"
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    if isinstance(first, tuple):
+        return all(map(_are_equal, first, second))
+    return np.array_equal(first, second) if isinstance(first, np.ndarray) else bool(first == second)
 
 
 def unnamed_keys(count: int) -> list[bytes]:

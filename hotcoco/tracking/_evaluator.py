@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, read_boxes, read_masks, require_count
+from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, CountError, read_boxes, read_masks, require_count
 from hotcoco._family.evaluator import Evaluator
 from hotcoco._family.ledger import FrameLedger, Image
 from hotcoco._utils.arrays import is_whole
@@ -82,7 +82,8 @@ class TrackingEval(Evaluator):
             truth, tracked = (self._read(*side, sequence, number) for side in zip((gt, tracks), _SIDES, strict=True))
             require_one_geometry(truth, tracked)
             value = (truth.table, truth.masks), (tracked.table, tracked.masks)
-            self._ledger.add([Image((sequence, number), checksum(truth), value)])
+            without_frame = truth._replace(table=truth.table[:, ID:])  # So that a still scene can be told.
+            self._ledger.add([Image((sequence, number), checksum(without_frame), value)])
 
     def compute(self) -> TrackingResult:
         """Score the frames so far. This changes nothing, so more may follow.
@@ -115,6 +116,8 @@ class TrackingEval(Evaluator):
                 labels = as_numbers(given["labels"]).reshape(-1)
                 require_count(len(labels), len(ids))
                 table[:, CLASS] = labels
+        except CountError:
+            raise InputError(f"{place}: the length of its boxes, masks or labels is not that of its 'ids'") from None
         except CONVERSION_ERRORS as error:
             raise with_context(error, place) from None
         rows = TrackRows(place, table, lambda _: place, {CLASS: "'labels'"}, masks)

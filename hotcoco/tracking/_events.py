@@ -44,7 +44,7 @@ def events_of(sequences: dict[str, dict[int | None, Decisions]]) -> dict[str, ND
             events = _stacked([_events(name, key, decisions) for key, decisions in by_class.items()])
             order = np.argsort(events["frame"], kind="stable")
             parts.append({column: values[order] for column, values in events.items()})
-    return _stacked(parts) if parts else {column: np.empty(0) for column in _COLUMNS}
+    return _stacked(parts) if parts else _events("", None, dict.fromkeys(_COLUMNS, np.empty(0)))
 
 
 def _events(sequence: str, class_id: int | None, decisions: Decisions) -> dict[str, NDArray[Any]]:

@@ -1,5 +1,7 @@
 """`TrackingEval`. What it shares with the other evaluators is in `tests/family/`."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -60,7 +62,7 @@ def test_empty_frames_count_and_no_frame_scores_nothing():
         (ONE, [1], "must be a dict"),
         (ONE, {"boxes": [[0, 0, 1, 1]]}, "no 'ids'"),
         (ONE, {"ids": [1]}, "no 'boxes'"),
-        (ONE, ONE | {"ids": [1, 2]}, "length"),
+        (ONE, ONE | {"ids": [1, 2]}, "length .* is not that of its 'ids'"),
         (ONE, {"ids": [1, 1], "boxes": [[0, 0, 1, 1]] * 2}, "the id 1 appears twice"),
         (ONE, ONE | {"ids": [-1]}, "detections, not tracks"),
         (ONE, ONE | {"ids": [1.5]}, "not a whole number"),
@@ -82,5 +84,41 @@ def test_two_videos_of_one_name_do_not_merge():
     first, second = TrackingEval(), TrackingEval()
     first.update(ONE, ONE)
     second.update(ONE | {"boxes": [[5, 5, 9, 9]]}, ONE)
-    with pytest.raises(InputError, match="frame 1 of 'sequence' has come with two different ground truths"):
+    with pytest.raises(InputError, match=r"frame 1 of 'sequence' has come with two different ground truths.*frame="):
         first.merge(second)
+
+
+def following(track_id, truths, frames=(None, None)):
+    evaluator = TrackingEval()
+    for truth, frame in zip(truths, frames, strict=True):
+        evaluator.update(truth, truth | {"ids": [track_id]}, frame=frame)
+    return pickle.loads(pickle.dumps(evaluator))
+
+
+@pytest.mark.parametrize("still", [ONE, {"ids": [1], "masks": SQUARE}])
+def test_the_halves_of_a_still_scene_need_their_frames_numbers(still):
+    first = following(7, [still] * 2)
+    first.merge(following(7, [still] * 2))
+    with pytest.raises(InputError, match=r"frame 1 of 'sequence' has come with two different predictions.*frame="):
+        first.merge(following(8, [still] * 2))
+    first.merge(following(8, [still] * 2, [3, 4]))
+    stats = first.compute().stats
+    assert (stats["CLR_TP"], stats["IDSW"]) == (4, 1)
+
+
+def test_a_moving_scene_that_two_workers_tracked_counts_as_the_first_did():
+    moving = [ONE, ONE | {"boxes": [[1, 0, 11, 10]]}]
+    first = following(7, moving)
+    first.merge(following(8, moving))
+    assert first.compute().events()["track_id"].tolist() == [7, 7]
+
+
+def test_a_frame_without_a_number_follows_the_last_one():
+    evaluator = following(7, [ONE] * 2, [101, None])
+    evaluator.update(ONE, ONE)
+    assert evaluator.compute().events()["frame"].tolist() == [101, 102, 103]
+
+
+def test_no_events_have_the_types_of_any():
+    none, some = TrackingEval().compute().events(), following(7, [ONE] * 2).compute().events()
+    assert {key: each.dtype for key, each in none.items()} == {key: each.dtype for key, each in some.items()}

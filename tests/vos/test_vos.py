@@ -121,3 +121,13 @@ def test_nothing_scored_is_undefined():
     evaluator = vos.VOSEval()
     assert evaluator.stats == {"J&F": -1, "J": -1, "F": -1}
     assert str(evaluator).split()[-6:] == ["All", "-", "-", "-", "0", "0"]
+
+
+def test_the_halves_of_a_sequence_need_their_frames_numbers():
+    first, second = scored(square(10), square(10)), scored(square(20), square(25))
+    with pytest.raises(InputError, match=r"frame 1 of 'sequence' has come with two different predictions.*frame="):
+        first.merge(second)
+    second.reset()
+    second.update(square(20), square(25), frame=2)
+    first.merge(second)
+    assert first.stats["J"] == (1 + 1 / 3) / 2
