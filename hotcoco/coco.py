@@ -356,6 +356,10 @@ class COCO(Lazy):
         """Let `hotcoco.evaluate` read this object without building its dicts."""
         return sources.as_columns(self, fields)
 
+    def _loaded_from(self) -> str:
+        """Give the file's path. For other sources it is a name that no file has."""
+        return origin_of(self, "")
+
 
 def _rows_as_results(data: NDArray[Any], say: Callable[[Any], object]) -> list[Record]:
     say("Converting ndarray to lists...")

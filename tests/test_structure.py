@@ -145,7 +145,7 @@ def test_the_engine_names_no_geometry_protocol_or_format():
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         words = {node.value for node in nodes if isinstance(node, ast.Constant)}
         words |= {getattr(node, "id", getattr(node, "attr", "")).lower() for node in nodes}
-        words -= {"table", "objects"}  # The engine's own words.
+        words -= {"table"}  # The engine's own word.
         assert words & names == set(), path.name
         assert not parts_imported_by(path) & {"_geometry", "_protocols", "io"}
 

@@ -211,6 +211,8 @@ def test_an_input_is_refused_under_any_name(examples, capsys, name):
     writes = [
         lambda: io.write("gt.json", name, overwrite=True),
         lambda: io.write(io.read("gt.json"), name, overwrite=True),
+        lambda: io.write(hotcoco.COCO("gt.json"), name, overwrite=True),
+        lambda: report.write(hotcoco.evaluate(hotcoco.COCO("gt.json"), "dt.json"), name, resamples=40),
         lambda: io.write(io.read("dt.json", gt=io.read("gt.json")), name, overwrite=True),
         lambda: report.write({"model": result.subset([1, 2])}, name, resamples=40),
         lambda: analysis.label_issues(result).save(name),

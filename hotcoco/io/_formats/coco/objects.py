@@ -9,6 +9,7 @@ import numpy as np
 from hotcoco._data import fields
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME, Dataset, ReadOptions
 from hotcoco._data.table import DictTable, Record, Rows, Table, sorted_ids
+from hotcoco._utils.inputs import note_inputs
 
 
 def is_coco(value: object) -> bool:
@@ -17,6 +18,12 @@ def is_coco(value: object) -> bool:
 
 def is_lvis(value: object) -> bool:
     return hasattr(type(value), "get_ann_ids") and not is_coco(value)
+
+
+def note_file_of(coco: Any) -> None:
+    """Count the file that one of our own objects was loaded from as an input, which no output may replace."""
+    if hasattr(coco, "_loaded_from"):
+        note_inputs([coco._loaded_from()])
 
 
 def ground_truth(coco: Any, options: ReadOptions) -> Dataset:

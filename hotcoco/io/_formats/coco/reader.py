@@ -71,6 +71,8 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     if options.wants(TRACK.field) or hasattr(source, "vidToAnns"):
         return video_tracks.read(source, role, options.truth)
     is_object = coco_objects.is_coco(source) or coco_objects.is_lvis(source)
+    if is_object:
+        coco_objects.note_file_of(source)
     if role is Role.PREDICTIONS and is_object:
         return coco_objects.predictions(source, options)
     if role is Role.TRUTH and coco_objects.is_coco(source):
