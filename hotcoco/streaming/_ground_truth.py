@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import os
+import pickle
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -29,6 +30,7 @@ from hotcoco.io.internal import read_ground_truth
 # The pickled key of each field but the columns, in the order of the fields.
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")
 _FEW_RECORDS = 2000  # Of images and annotations. So few are not worth leaving out of a pickle.
+_FEW_BYTES = 2**20  # Few records may still be heavy: a track has a mask for each frame.
 
 ImageInTruth: TypeAlias = tuple[int, Record, NDArray[Any]]
 """What a result needs of an image: its place in the ground truth's order, its record, and its objects' ids."""
@@ -76,9 +78,11 @@ class KeptGroundTruth:
     def num_images(self) -> int:
         return len(self.images)
 
-    @property
+    @functools.cached_property
     def is_large(self) -> bool:
-        return len(self.images) + len(self.image) > _FEW_RECORDS
+        if len(self.images) + len(self.image) > _FEW_RECORDS:
+            return True
+        return len(pickle.dumps(self.to_state())) > _FEW_BYTES
 
     def absent(self) -> "AbsentGroundTruth":
         return AbsentGroundTruth(self.fingerprint, self.categories, self.category_ids, self.num_images)

@@ -8,7 +8,7 @@ import pickle
 import numpy as np
 import pytest
 
-from hotcoco import InputError, StreamingEval, evaluate
+from hotcoco import InputError, StreamingEval, evaluate, mask
 from tests.support.streams import fed, pairs_of
 
 
@@ -55,6 +55,20 @@ def test_one_image_of_a_dataset_as_large_as_val2017_pickles_small():
     evaluator = StreamingEval(gt=dataset_of(5000, 36_781))
     evaluator.update([{"boxes": [[0, 0, 9, 9]] * 100, "scores": [0.5] * 100, "labels": [1] * 100}], [{"image_id": 1}])
     assert len(pickle.dumps(evaluator)) < 20_000
+
+
+def test_one_video_of_a_few_with_heavy_tracks_pickles_small():
+    noise = mask.encode(np.asfortranarray(np.random.default_rng(0).integers(0, 2, (60, 60), np.uint8)))
+    tracks = [[noise | {"counts": noise["counts"].decode()} for _ in range(30)] for _ in range(40)]
+    gt = {
+        "videos": [{"id": key, "width": 60, "height": 60, "length": 30} for key in range(40)],
+        "annotations": [{"video_id": key, "category_id": 1, "segmentations": each} for key, each in enumerate(tracks)],
+        "categories": [{"id": 1, "name": "noise"}],
+    }
+    evaluator = StreamingEval(protocol="youtube-vis", gt=gt)
+    evaluator.update([{"masks": tracks[:1], "scores": [0.5], "labels": [1]}], [{"video_id": 1}])
+    assert len(pickle.dumps(evaluator)) < 20_000
+    assert pickle.loads(pickle.dumps(evaluator)).compute().stats["AP"] == pytest.approx(1)
 
 
 def test_shards_merge_without_the_ground_truth():
