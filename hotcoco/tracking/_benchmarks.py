@@ -108,6 +108,15 @@ def foreign_classes(gt: TrackRows, benchmark: str) -> str | None:
     )
 
 
+def no_pedestrians(tracker: TrackRows, benchmark: str, by_class: bool) -> str | None:
+    """Point at a tracker that has masks, but none of the class that MOTS scores. For boxes, that class is 1."""
+    is_other = tracker.column(CLASS) != _MOTS_PEDESTRIAN
+    if benchmark != "MOTS" or by_class or not is_other.all():
+        return None
+    message = "the class is {}, and no mask is of class 2, pedestrians, so none is scored"
+    return tracker.describe(is_other, CLASS, f"{message}. {_BY_CLASS}")
+
+
 def _is_marked(gt: TrackRows) -> NDArray[np.bool_]:
     return np.abs(gt.column(MARK)) >= 1
 

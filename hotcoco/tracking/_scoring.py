@@ -12,7 +12,14 @@ from hotcoco._kernels.tracking.clear import clear_matches
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.parallel import thread_map
 from hotcoco._utils.progress import progress
-from hotcoco.tracking._benchmarks import BENCHMARKS, all_dropped, foreign_classes, fractional_marks, preprocess
+from hotcoco.tracking._benchmarks import (
+    BENCHMARKS,
+    all_dropped,
+    foreign_classes,
+    fractional_marks,
+    no_pedestrians,
+    preprocess,
+)
 from hotcoco.tracking._checks import Scored, probable_mistake
 from hotcoco.tracking._clear import clear_fields
 from hotcoco.tracking._combine import score_count
@@ -107,6 +114,7 @@ def _score(video: Video, by_class: bool, classes: list[int] | None, stop: bytear
         "tracker columns": tracker.warning,
         "marks": None if dropped else fractional_marks(gt),
         "classes": None if dropped else foreign_classes(gt, benchmark),
+        "tracker classes": no_pedestrians(tracker, benchmark, by_class) if len(truth.order) else None,
     }
     num_matches = sum(each["CLR_TP"] for each in fields.values())
     scored = Scored(truth, tracked, gt.label, tracker.label, num_matches, by_class, stop)

@@ -63,3 +63,16 @@ def test_a_tracker_without_masks_misses_all(scored):
 def test_masks_are_not_scored_by_the_rules_for_boxes(scored):
     with pytest.raises(InputError, match="has masks, which MOT17 does not score"):
         scored([row(1, 7, 2, 0, 3)], benchmark="MOT17")
+
+
+def test_a_tracker_without_pedestrians_gets_a_warning(scored):
+    with pytest.warns(HotcocoWarning, match="line 1: the class is 1, and no mask is of class 2"):
+        assert scored([row(1, 7, 1, 0, 4)]).stats["CLR_FN"] == 2
+
+
+@pytest.mark.parametrize("gt", ["train", "train/instances_txt"])
+def test_the_ground_truth_may_be_a_file_for_each_sequence(tmp_path, gt):
+    for folder, rows in {"train/instances_txt": GT, "runs": GT[:1]}.items():
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "0002.txt").write_text("\n".join(rows))
+    assert tracking.evaluate(tmp_path / gt, tmp_path / "runs").sequences["0002"]["MOTA"] == 0.5

@@ -219,7 +219,10 @@ def _is_filled(sheet: Sheet, key: str, position: int) -> bool:
 
 
 def ground_truth_files(folder: FilePath) -> dict[str, str]:
-    """Find each sequence's `gt/gt.txt`, compressed or not."""
+    """Find each sequence's `gt/gt.txt`, compressed or not. MOTS also comes as `instances_txt/SEQUENCE.txt`."""
+    for flat in Path(os.path.abspath(folder)), Path(folder, "instances_txt"):
+        if flat.name == "instances_txt" and flat.is_dir():
+            return tracker_files(flat)
     files = {}
     for name in folders_in(folder):
         for file in Path(folder, name, "gt", "gt.txt.gz"), Path(folder, name, "gt", "gt.txt"):
