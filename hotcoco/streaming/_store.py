@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hotcoco._checks import CHECKS, Checker, When
+from hotcoco._checks import Checker
 from hotcoco._core.evaluation_data import POOLED_CLASS
 from hotcoco._core.fingerprint import image_digests
 from hotcoco._core.instances import Instances
@@ -20,12 +20,9 @@ from hotcoco.streaming._ground_truth import ImageInTruth, KeptGroundTruth
 from hotcoco.streaming._packing import FORMAT_1, Packed, RecordTypes, Unpacked, index_bytes_for
 from hotcoco.streaming._waiting import WaitingImages
 
-# Waiting images are ordinary, but their objects in `gt` have not been looked at.
-_CHECKS_OF_GT = {name: check for name, check in CHECKS.items() if check.when is When.ALWAYS}
-
 
 class Entry(NamedTuple):
-    """The `value` of a ledger's image."""
+    """The `value` of a ledger's image. There `packed` is spread out, which spares each image a tuple."""
 
     packed: Packed
     shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
@@ -35,7 +32,12 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, image: Image) -> "Entry":
-        return cls(Packed(*image.value[0]), *image.value[1:])
+        objects, detections, pairs, *rest = image.value
+        return cls(Packed(objects, detections, pairs), *rest)
+
+    def as_value(self) -> tuple[Any, ...]:
+        value = (*self.packed, self.shapes, self.digest, self.origin)
+        return (*value, self.video) if self.video else value
 
 
 class ImageStore(Ledger):
@@ -48,7 +50,6 @@ class ImageStore(Ledger):
         super().__init__()
         settings = config.settings
         self._config, self._checker = config, Checker()
-        self._late_checker = Checker(_CHECKS_OF_GT)
         self._waiting = WaitingImages(settings, has_gt=has_gt)
         self._gt: KeptGroundTruth | None = None  # Of the waiting images.
         self._code_of: dict[Any, int] = {}  # The categories, in order of arrival.
@@ -70,7 +71,7 @@ class ImageStore(Ledger):
             return
         if self._waiting.is_full():
             self.score_waiting()
-        if not self._checker.is_due_next() and self._waiting.admit(new):
+        if not self._checker.is_due_next() and self._waiting.admit(new, gt):
             self._gt = gt
             self._checker.pass_over()
             for image in new:
@@ -83,7 +84,7 @@ class ImageStore(Ledger):
 
     def score_waiting(self) -> None:
         if self._waiting.images:
-            self._score(self._waiting.images, self._gt, self._late_checker)
+            self._score(self._waiting.images, self._gt, Checker({}))  # No check can find anything in them.
             self._waiting.images = []
 
     def _score(self, images: list[_batch.BatchImage], gt: KeptGroundTruth | None, checker: Checker) -> None:
@@ -122,10 +123,10 @@ class ImageStore(Ledger):
         shapes = list(zip(*sides, strict=True)) if self._config.keep_shapes else nothing
         class_ids = [POOLED_CLASS["id"]] if self._settings.class_agnostic else batch.categories
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
-        values = zip(map(tuple, packed), shapes, digests, origins or nothing, strict=True)
-        for image, value in zip(images, values, strict=True):
-            stored = (*value, image.video) if image.video else value
-            self.images[image.key] = Image(image.key, image.fingerprint, stored)
+        videos = [image.video for image in images]
+        entries = map(Entry, packed, shapes, digests, origins or nothing, videos)
+        for image, entry in zip(images, entries, strict=True):
+            self.images[image.key] = Image(image.key, image.fingerprint, entry.as_value())
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):
@@ -140,8 +141,9 @@ class ImageStore(Ledger):
     def _converted(self, image: Image, source: RecordTypes, codes: Rows | None = None) -> Image:
         if not image.value:
             return image
-        packed, *rest = image.value
-        return image._replace(value=(tuple(self._types.converted(Packed(*packed), source, codes)), *rest))
+        entry = Entry.of(image)
+        packed = self._types.converted(entry.packed, source, codes)
+        return image._replace(value=entry._replace(packed=packed).as_value())
 
     def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
         new = self._new_in(state, rank)
@@ -171,7 +173,6 @@ def upgraded_images(state: dict[str, Any], gt: KeptGroundTruth | None) -> dict[s
     lacking = [None] * 3 if index_bytes == FORMAT_1 else []
     images = []
     for key, rank, truth, *stored in state["images"]:
-        *packed, shapes, digest = stored + lacking
         origin = None if gt is None else gt.origins([key])[0]
-        images.append(Image(key, truth, (packed, shapes, digest, origin), rank))
+        images.append(Image(key, truth, (*stored, *lacking, origin), rank))
     return {"categories": state["categories"], "index_bytes": index_bytes, "images": images}

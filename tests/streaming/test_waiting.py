@@ -90,3 +90,31 @@ def test_a_label_without_an_entry_is_refused_at_once():
     with pytest.raises(InputError, match="no entry for the label 3"):
         fed(evaluator, [bad])
     assert_same_result(at_once(good), evaluator.compute())
+
+
+@pytest.mark.parametrize("options", [{"category_map": ["0", "1"]}, {"category_ids": ["1"]}])
+def test_an_id_of_another_type_is_refused_at_once(options):
+    def pair(image, true_label):
+        found = {"boxes": [[0, 0, 9, 9]], "scores": [0.5], "labels": [1]}
+        return found, {"image_id": image, "boxes": [[0, 0, 9, 9]], "labels": [true_label]}
+
+    # The map's "1" clashes where the targets have 1. The chosen "1" clashes with the prediction's where they do not.
+    good, bad = (7, 1) if "category_map" in options else (1, 7)
+    evaluator = fed(StreamingEval(**options), [pair(image, good) for image in range(5)], 1)
+    with pytest.raises(InputError, match="convert the ids"):
+        fed(evaluator, [pair(5, bad)])
+    assert "images: 5" in repr(pickle.loads(pickle.dumps(evaluator)))
+
+
+@pytest.mark.parametrize(("box", "words"), [([0, 0, math.nan, 5], "NaN"), ([9, 9, -5, -5], "negative size")])
+def test_a_mistake_in_gt_is_named_by_the_update_of_its_image(monkeypatch, box, words):
+    boxes = [[0, 0, 9, 9]] * 5 + [box]
+    objects = [{"id": n + 1, "image_id": n, "category_id": 1, "bbox": each, "area": 81} for n, each in enumerate(boxes)]
+    gt = {"images": [{"id": n} for n in range(6)], "annotations": objects, "categories": [{"id": 1}]}
+    *good, bad = [({"boxes": [[0, 0, 9, 9]], "scores": [0.5], "labels": [1]}, {"image_id": n}) for n in range(6)]
+    sizes, score = [], _batch.score
+    monkeypatch.setattr(_batch, "score", lambda batch, *others: sizes.append(len(batch)) or score(batch, *others))
+    evaluator = fed(StreamingEval(gt=gt), good, 1)
+    assert sum(sizes) == 3  # The other two wait.
+    with pytest.warns(HotcocoWarning, match=words):
+        fed(evaluator, [bad])
