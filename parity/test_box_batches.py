@@ -102,6 +102,7 @@ EDITS = {
     "object's category": on_objects(category_id=9),
     "object's image": on_objects(image_id=10),
     "object removed": lambda ev, objects, results: objects.pop(),
+    "no index of categories": lambda ev, objects, results: delattr(ev.cocoGt, "cats"),
     "fewer images": lambda ev, objects, results: ev.params.imgIds.pop(),
     "result removed": lambda ev, objects, results: ev.cocoDt.imgToAnns[11].pop(),
 }

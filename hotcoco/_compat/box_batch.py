@@ -74,7 +74,7 @@ def prepare(dialect: Dialect) -> bool:
     (truth, results), cells = dialect.datasets, BatchCells(dialect.request())
     if not cells.category_at or not cells.has_distinct_ids():
         return False
-    found = _detections(results, cells.image_at, truth.cats)
+    found = _detections(results, cells.image_at, getattr(truth, "cats", ()))
     objects = None if found is None else _objects(truth, cells.image_at)
     if found is None or objects is None:
         return False

@@ -235,8 +235,8 @@ def match_record(gts, dts, ious, iou_thrs, image_id, category_id, area_range, ma
     """
     global spare
     cdef _CellMatcher matcher = _CellMatcher() if spare is None else spare
+    spare = None  # At once, since any allocation may run the collector, and so let another thread in.
     cdef list records = [None]
-    spare = None
     matcher.set_up(iou_thrs, [area_range], max_det, default_area, context)
     matcher.match(gts, dts, ious, image_id, category_id, records, 0, 0)
     matcher.context = None  # It must not keep a dataset alive.
