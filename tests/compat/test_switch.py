@@ -88,7 +88,8 @@ def test_availability_checks_pass_without_pycocotools(run):
             import pycocotools.cocoeval
         assert importlib.metadata.version("pycocotools") == "2.0.11"
         assert list(importlib.metadata.distributions()) == []
-        assert {m.name for m in pkgutil.iter_modules(pycocotools.__path__)} == {"coco", "cocoeval", "mask", "_mask"}
+        modules = {"coco", "cocoeval", "mask", "_mask", "ytvos", "ytvoseval"}
+        assert {m.name for m in pkgutil.iter_modules(pycocotools.__path__)} == modules
     """
     run(source, before=NOT_INSTALLED)
 
