@@ -68,6 +68,7 @@ class Origin(NamedTuple):
     header: Mapping[str, Any] = {}  # The other keys of a COCO file or a data.yaml.
     flaws: Mapping[Any, str] = {}  # By image id, what the format's own tools would not accept in its files.
     result_ids: Any = None  # An array of the results' own ids, in their order. The table numbers them anew.
+    box_format: BoxFormat | None = None  # How a table's boxes were read.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

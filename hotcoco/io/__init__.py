@@ -88,10 +88,13 @@ def from_frame(
         If a column is missing, or a value cannot be used. The message names the row, counted from 0.
     """
     from hotcoco.io._formats.table.reader import FRAME_NAME, dataset_of
+    from hotcoco.io._readers import require_box_format
     from hotcoco.io._sources.tables.opening import sheet_of_frame
 
     options = ReadOptions(AnyShape(), box_format=box_format, names=names)
-    return dataset_of(sheet_of_frame(frame, FRAME_NAME, columns), None, options)
+    dataset = dataset_of(sheet_of_frame(frame, FRAME_NAME, columns), None, options)
+    require_box_format(options, [dataset])
+    return dataset
 
 
 def to_coco(dataset: object) -> Any:

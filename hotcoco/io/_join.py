@@ -14,7 +14,7 @@ from hotcoco._data.shapes import POSE
 from hotcoco._data.table import Categorical, Record, Table, rows_where
 from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError
 from hotcoco.io._image_index import ImageIndex, ImageName
-from hotcoco.io._join_classes import BY_NAME, examples, joined_classes
+from hotcoco.io._join_classes import BY_NAME, DIGITS_MAY_BE_NAMES, examples, joined_classes
 
 Images = Mapping[Any, Record]
 
@@ -22,6 +22,12 @@ Images = Mapping[Any, Record]
 def joined(dt: Dataset, gt: Dataset, options: ReadOptions, skipped: Images) -> Dataset:
     """Give the predictions as the ground truth would name and measure them. Those for `skipped` images are dropped."""
     is_by_path = ImageKey.PATH in (dt.image_key, gt.image_key) or options.match_by == "name"
+    may_have_digits = any(side.origin.format in DIGITS_MAY_BE_NAMES for side in (dt, gt))
+    if is_by_path and options.match_by == "id" and not may_have_digits:
+        nameless = dt if dt.image_key is ImageKey.PATH else gt
+        raise InputError(f'match_by="id" (--match-by id) has no effect, since {nameless.name} has no ids')
+    if gt.counts_classes and not dt.categories and options.names is None:
+        dt = dataclasses.replace(dt, categories=_stated_classes(dt.annotations))
     if dt.image_key is ImageKey.POSITION and dt.role is Role.PREDICTIONS:
         dt = _by_position(dt, gt)
     elif is_by_path:
@@ -98,6 +104,15 @@ def _stated_images(table: Table) -> Images:
     first_rows = np.unique(names.codes, return_index=True)[1].astype(np.int32)
     pairs = zip(table.images.of_rows(first_rows), names.of_rows(first_rows), strict=True)
     return {each: {"file_name": name} for each, name in pairs}
+
+
+def _stated_classes(table: Table) -> dict[Any, Record]:
+    """Give the classes by their results' own `category_name`, if all have one."""
+    if not len(table) or "category_name" not in table.record(0):
+        return {}
+    labels = table.categories
+    names = {each: table.record(labels.first_row_of(each)).get("category_name") for each in labels.ids}
+    return {} if None in names.values() else {each: {"id": each, "name": name} for each, name in names.items()}
 
 
 def _by_path(dt: Dataset, gt: Dataset, skipped: Images) -> Dataset:

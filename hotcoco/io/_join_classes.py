@@ -3,17 +3,19 @@
 import itertools
 import numbers
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hotcoco._data.dataset import ClassKey, Dataset, ReadOptions
 from hotcoco._data.table import Categorical, sorted_ids
 from hotcoco._utils.errors import ContradictionError, InputError, warn
-from hotcoco.io._formats.yolo.numbering import class_numbers
+from hotcoco.io._formats.yolo.numbering import class_numbers, classes_by_image, fits_better
 from hotcoco.io._names import names_by_label, plain_name, real_categories
 
 BY_NAME = 'To join images by file name and classes by name, use match_by="name" (--match-by name).'
+DIGITS_MAY_BE_NAMES = ("table", "text")  # The formats that cannot tell class 6 from a class called "6".
 _NAME_THEM = "Give the model's classes in order with names= (--names)"
+_FROM_ONE = range(1, 2**31)
 
 ClassNames = Mapping[Any, str]
 
@@ -28,6 +30,7 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
     if not is_by_id and not theirs and _digits_are_names(gt, dt, ours, options):
         theirs = {each: str(each) for each in gt.categories}
     if ours and theirs:
+        _require_names_taken(dt, gt, options)
         if is_by_id and not dt.counts_classes and not gt.counts_classes:
             _require_same_ids(theirs, dt, gt, options)
             return labels
@@ -36,6 +39,7 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
         is_plain_id = is_by_id and dt.class_key is not ClassKey.NAME and not gt.counts_classes
         return labels if is_plain_id else _by_word(labels, theirs, dt, gt)
     if dt.class_key is ClassKey.INDEX:
+        _require_same_numbers(dt, gt, options)
         return _by_position(labels, dt, gt)
     if dt.class_key is ClassKey.LABEL and gt.class_key is ClassKey.NAME and labels.ids:
         raise _only_named(dt, gt)
@@ -61,7 +65,7 @@ def _digits_are_names(side: Dataset, other: Dataset, names: ClassNames, options:
     """Text cannot tell class number 6 from a class called "6", as on dice. The `other` side's `names` tell."""
     used = side.annotations.categories.ids
     id_of = {name: each for each, name in names.items()}
-    if side.origin.format not in ("table", "text") or not used or not all(str(each) in id_of for each in used):
+    if side.origin.format not in DIGITS_MAY_BE_NAMES or not used or not all(str(each) in id_of for each in used):
         return False
     if options.match_by is not None:
         return options.match_by == "name"
@@ -74,6 +78,44 @@ def _digits_are_names(side: Dataset, other: Dataset, names: ClassNames, options:
             f'of {other.name}. Say which with match_by="name" or "id" (--match-by)'
         )
     return True
+
+
+def _require_same_numbers(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
+    """Refuse digits that fit a model's class numbers better as names, or as ids from 1, than as those numbers."""
+    if gt.origin.format not in DIGITS_MAY_BE_NAMES or gt.lists_all_categories or options.match_by == "id":
+        return
+    if options.ignores_classes or dt.origin.format == "text" or not all(isinstance(c, int) for c in gt.categories):
+        return
+    labels = dt.annotations.categories
+    usual = {label: label for label in labels.ids}
+    objects = classes_by_image(gt.annotations, {each: each for each in gt.categories})
+    orders: list[Sequence[Any]] = [sorted(gt.categories), sorted(gt.categories, key=str)]
+    if gt.categories and 0 not in gt.categories:
+        orders.append(_FROM_ONE)
+    for order in orders:
+        is_possible = all(0 <= label < len(order) for label in labels.ids)
+        if is_possible and fits_better(dt, objects, {label: order[int(label)] for label in labels.ids}, usual):
+            raise InputError(
+                f"the classes of {gt.name}, such as {examples(order)}, do not seem to be the class numbers of "
+                f'{dt.name}, which count from 0. {_NAME_THEM}. If they are, use match_by="id" (--match-by id)'
+            )
+
+
+def _require_names_taken(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
+    """Refuse `names` that neither side has taken, since both have others of their own."""
+    if options.names is None or gt.origin.format == "open-images":  # Its descriptions are no list of names.
+        return
+    given = list(map(plain_name, names_by_label(options.names).values()))
+    for side in (dt, gt):
+        own = list(map(plain_name, _names_of(real_categories(side)).values()))
+        is_taken = names_by_label(options.names).items() <= _names_of(side.categories).items()
+        is_needless = side is dt and dt.class_key is ClassKey.NAME and set(own) <= set(given)
+        if is_taken or is_needless or own == given or not own:
+            return
+    raise InputError(
+        f"names= (--names) has no effect, since {gt.name} and {dt.name} have other names of their own. To join their "
+        "classes otherwise, use category_map (--category-map)"
+    )
 
 
 def _only_named(dt: Dataset, gt: Dataset) -> InputError:

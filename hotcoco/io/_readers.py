@@ -1,9 +1,10 @@
 """From a source to a `Dataset`: finding its format, reading it, and joining predictions to their ground truth."""
 
 import dataclasses
+import itertools
 import numbers
 import os
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError, InputTypeError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_path, video_tracks
+from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_library_object, is_path, video_tracks
 from hotcoco.io._formats.building import polygon_areas
 from hotcoco.io._join import joined
 from hotcoco.io._names import with_names
@@ -64,6 +65,7 @@ def read(source: object, options: ReadOptions, gt: object = None, *, also_read: 
     if gt is None:
         dataset = _read(source, options)
         require_read(options, [dataset.origin.format], dataset.name, [None, *Role], _with_split(dataset, also_read))
+        require_box_format(options, [dataset])
         return with_sizes(dataset, options)
     truth = with_names(_truth(gt, dataclasses.replace(options, gt_format=None, names=None), also_read), options.names)
     found = _predictions(source, truth, dataclasses.replace(options, dt_format=options.gt_format))
@@ -91,6 +93,7 @@ def _predictions(source: object, truth: Dataset, options: ReadOptions) -> Datase
     _require_tracks_or_none(found, options)
     require_read(options, [found.origin.format], found.name, [Role.PREDICTIONS])
     require_read(options, [truth.origin.format, found.origin.format], f"{truth.name} and {found.name}", [None])
+    require_box_format(options, [truth, found])
     if truth.in_pixels and not found.in_pixels and not truth.lists_all_images:  # An image that it omits has no size.
         return with_sizes(found, options)
     return found
@@ -167,6 +170,11 @@ def _swapped(source: object, found: Role, wanted: Role) -> InputError:
 def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
     """Find the layout of the format that the user names, or else of the only one that fits."""
     option = _FORMAT_OPTIONS[options.role]
+    if isinstance(source, Iterator) and not hasattr(source, "read"):  # As `predict(stream=True)` gives.
+        first = list(itertools.islice(source, 1))
+        if first and is_library_object(first[0]) and options.named_format is None:
+            return "library-objects", Layout(itertools.chain(first, source))
+        source = itertools.chain(first, source) if first else source
     if options.named_format is not None:
         return options.named_format, _layout_as(options.named_format, source, options)
     found: dict[str, Layout | InputError] = {}
@@ -228,6 +236,18 @@ def require_read(
         raise InputError(f"{name}={flag} has no effect on {source}. It is read by the formats {owners}")
 
 
+def require_box_format(options: ReadOptions, sides: Sequence[Dataset]) -> None:
+    """Refuse a `box_format` that no table was read in, unless it is for arrays."""
+    tables = [side for side in sides if side.origin.box_format is not None]
+    if options.box_format is None or not tables or any(side.origin.format == "arrays" for side in sides):
+        return
+    if all(table.origin.box_format != options.box_format for table in tables):
+        raise InputError(
+            f"box_format= (--box-format) has no effect on {tables[0].name}, whose boxes are read as "
+            f"{tables[0].origin.box_format}. It is for a column of lists, and holds only when the table is read"
+        )
+
+
 def notes_on(truth: Dataset) -> list[str]:
     """Say which part of the ground truth was read, where it has others."""
     if not truth.origin.other_splits:
@@ -251,7 +271,10 @@ def with_labels_of(gt: Dataset, image_ids: Sequence[Any], category_ids: Sequence
     """Add these images and categories to ground truth that has no full list of its own."""
 
     def completed(known: Mapping[Any, Record], ids: Sequence[Any], is_complete: bool) -> Mapping[Any, Record]:
-        return known if is_complete else {each: {"id": each} for each in ids if each is not None} | dict(known)
+        if is_complete:
+            return known
+        # A writer counts them in this order, so the ground truth's own must come first.
+        return {**known, **{each: {"id": each} for each in ids if each is not None and each not in known}}
 
     images = completed(gt.images, image_ids, gt.lists_all_images)
     return dataclasses.replace(

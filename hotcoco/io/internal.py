@@ -21,6 +21,7 @@ _NAMES_IN = {
     "_formats.coco.reader": "pluck refuse_other_formats require_dataset",
     "_formats.library_objects": "as_arrays",
     "_formats.mot": "read_seqmap",
+    "_image_index": "ImageIndex ImageName",
     "_names": "names_by_label plain_name",
     "_readers": "read_ground_truth relabel relabelled require_read",
     "_sources.files": "STANDARD_INPUT name_of parse_json read_bytes read_json read_utf8 remembering_pipes",

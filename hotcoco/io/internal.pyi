@@ -18,6 +18,7 @@ from hotcoco.io._formats.coco.reader import (
 )
 from hotcoco.io._formats.library_objects import as_arrays
 from hotcoco.io._formats.mot import read_seqmap
+from hotcoco.io._image_index import ImageIndex, ImageName
 from hotcoco.io._names import names_by_label, plain_name
 from hotcoco.io._readers import read_ground_truth, relabel, relabelled, require_read
 from hotcoco.io._sources import photos
@@ -43,6 +44,8 @@ __all__ = [
     "STANDARD_INPUT",
     "WRITTEN_FORMATS",
     "Annotations",
+    "ImageIndex",
+    "ImageName",
     "Png",
     "Request",
     "Scan",

@@ -1,7 +1,7 @@
 """From one batch to its match table, through the one driver. Nothing here changes an evaluator's images."""
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Record, Rows, sorted_ids
 from hotcoco._family.ledger import Key, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
-from hotcoco.io.internal import Annotations, batches, is_library_object, relabelled
+from hotcoco.io.internal import Annotations, ImageIndex, ImageName, batches, is_library_object, relabelled
 from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth
@@ -26,6 +26,10 @@ from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth
 # Stored fingerprints cover these even where they are all 0, and under VOC's rules, which also read `ignore`,
 # `difficult` too. Any other field that is all 0 is left out, so that a protocol can come to read one more.
 _ALWAYS_FINGERPRINTED = ("keypoints", "num_keypoints", "bbox", "area", "iscrowd")
+
+
+class _FromObject(dict[str, Any]):
+    """The arrays of another library's object, with the `path` of its image if it has one."""
 
 
 class BatchImage(NamedTuple):
@@ -55,6 +59,9 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
         )
     needs_ids, options, images = gt is not None or config.chosen_images is not None, config.reading, []
     keys = batches.read_image_ids(targets, options, is_truth=True, required=needs_ids) or unnamed_keys(len(targets))
+    are_objects = bool(predictions) and isinstance(predictions[0], _FromObject)
+    if are_objects and targets[0].get("image_id") is not None:
+        _name_images(predictions, keys, targets, gt)
     predictions = _in_order_of(keys, predictions, targets, options)
     with np.errstate(all="ignore"):
         for key, prediction, target in zip(keys, predictions, targets, strict=True):
@@ -65,6 +72,8 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
                 found = batches.read_prediction(prediction, name_of(key), options)
                 fingerprint = 0 if truth is None else _fingerprint(truth)
                 images.append(BatchImage(key, found, truth, fingerprint, batches.read_video(target)))
+    if config.settings.category_map is None and not config.settings.class_agnostic:
+        _require_one_kind_of_label(images, gt, has_names=are_objects and gt is not None)
     for image in images:
         if "segmentation" in image.prediction.fields:
             _require_one_mask_size(image, gt)
@@ -75,11 +84,33 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
 
 def _as_dicts(name: str, given: Any, options: ReadOptions, categories: Mapping[Any, Record]) -> list[Any]:
     """Give a dict of arrays for each image, also where another library's objects stand for them."""
+    given = list(given) if isinstance(given, Iterator) else given
     if isinstance(given, list | tuple) and given and is_library_object(given[0]):
         from hotcoco.io.internal import as_arrays
 
-        return [as_arrays(each, options, f"image {at} of the batch", categories) for at, each in enumerate(given)]
+        places = (f"image {at} of the batch" for at in range(len(given)))
+        return [_FromObject(as_arrays(each, options, next(places), categories)) for each in given]
     return batches.as_dicts(name, given, options)
+
+
+def _name_images(predictions: list[Any], keys: Sequence[Key], targets: list[Any], gt: KeptGroundTruth | None) -> None:
+    """Give each of Ultralytics' `Results` the id of the image that its path names, where the images have names."""
+    records = gt.images if gt is not None else {key: _file_of(each) for key, each in zip(keys, targets, strict=True)}
+    index = gt.image_index if gt is not None else ImageIndex(records)
+    for key, prediction in zip(keys, predictions, strict=True):
+        has_file_name = bool(records.get(key, {}).get("file_name"))
+        if "path" not in prediction or not (has_file_name or isinstance(key, str)):
+            continue
+        found = index.find(ImageName.of(key, {"file_name": prediction["path"]}), has_folders=True)
+        if len(found) == 1:
+            prediction["image_id"] = found[0]
+        elif key not in found and (has_file_name or found):
+            own = ImageName.of(key, records.get(key, {}))
+            raise InputError(f"the prediction for {prediction['path']!r} is beside the target for {own}, another file")
+
+
+def _file_of(target: Any) -> Record:
+    return {"file_name": target.get("file_name")}
 
 
 def _in_order_of(keys: Sequence[Key], predictions: list[Any], targets: list[Any], options: ReadOptions) -> list[Any]:
@@ -111,6 +142,25 @@ def _fingerprint(target: Annotations) -> int:
     numbers = np.concatenate([np.empty(0), *arrays], axis=None, dtype="<f8")
     numbers += 0.0  # -0.0 becomes 0.0.
     return zlib.crc32(repr((target.labels, objects)).encode(), zlib.crc32(numbers.data))
+
+
+def _require_one_kind_of_label(images: Sequence[BatchImage], gt: KeptGroundTruth | None, *, has_names: bool) -> None:
+    """Refuse numbers on one side and words on the other. Where classes were joined by names, a word is just another."""
+    predicted = [image.prediction.labels[0] for image in images if image.prediction.labels]
+    true = [image.target.labels[0] for image in images if image.target and image.target.labels]
+    classes = true if gt is None else gt.categories
+    if not predicted or not classes:
+        return
+    if _never_match(predicted, classes) or (not has_names and _never_match(classes, predicted)):
+        raise InputError(
+            f"the predictions have labels such as {predicted[0]!r}, and the ground truth has classes such as "
+            f"{next(iter(classes))!r}. Say which is which with category_map, or number the names of a gt with names="
+        )
+
+
+def _never_match(numbers: Collection[Any], words: Collection[Any]) -> bool:
+    are_words = all(isinstance(each, str) and not each.isdecimal() for each in words)
+    return are_words and not any(isinstance(each, str) for each in numbers)
 
 
 def _require_within_limit(image: BatchImage, limit: int) -> None:

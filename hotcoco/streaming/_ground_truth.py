@@ -25,7 +25,7 @@ from hotcoco._data.table import Categorical, Column, Record, Rows
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols.settings import read_options
 from hotcoco._utils.errors import InputError
-from hotcoco.io.internal import read_ground_truth
+from hotcoco.io.internal import ImageIndex, read_ground_truth
 
 # The pickled key of each field but the columns, in the order of the fields.
 _STORED = ("images", "categories", "image_ids", "category_ids", "image", "category")
@@ -108,6 +108,10 @@ class KeptGroundTruth:
         of_fields = fields_fingerprint_of(settings, images, classes)
         of_ids = fingerprint_of([*self.category_ids, *inputs.gt.id], np.empty(0, np.uint64))
         return f"{fingerprint_of(self.image_ids, digests)} {of_fields} {of_ids}"
+
+    @functools.cached_property
+    def image_index(self) -> ImageIndex:
+        return ImageIndex(self.images)
 
     def require_image(self, image: Any) -> None:
         if image not in self.images:

@@ -6,7 +6,7 @@ import pytest
 
 from hotcoco import InputError, StreamingEval, evaluate, io
 from hotcoco.cli import main
-from tests.support.exports import dataset, saved, voc, written
+from tests.support.exports import blank_images, dataset, saved, voc, written
 
 HEN, DUCK = ("hen", 10, 10, 50, 50), ("duck", 100, 20, 150, 70)
 LABELME = {"shapes": [{"label": "hen", "points": [[10, 10], [50, 50]], "shape_type": "rectangle"}]}
@@ -237,3 +237,40 @@ def test_digits_that_are_among_the_given_names(tmp_path):
     truth = "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,200,100,1,80,40,120,60"
     saved(tmp_path, {"truth.csv": truth, "found/a.txt": "0 .5 .5 .2 .2 .9"})
     assert ap(tmp_path / "truth.csv", tmp_path / "found", names=["1", "2"]) == 1
+
+
+DICE = {
+    "truth.csv": f"{HEADINGS}a.jpg,1,80,40,120,60,\nb.jpg,2,0,0,9,9,",
+    "truth/a.txt": "1 80 40 120 60",
+    "truth/b.txt": "2 0 0 9 9",
+    "found/a.txt": "0 .5 .5 .2 .2 .9",
+    "found/b.txt": "1 .0225 .045 .045 .09 .9",
+}
+
+
+@pytest.mark.parametrize("truth", ["truth.csv", "truth"])
+def test_digits_that_are_not_a_model_s_class_numbers(tmp_path, truth):
+    sides = saved(tmp_path, DICE) / truth, tmp_path / "found"
+    images = blank_images(tmp_path / "photos", dataset(files=["a.jpg", "b.jpg"]))
+    with pytest.raises(InputError, match=r"do not seem to be the class numbers.*--names"):
+        evaluate(*sides, images=images)
+    assert ap(*sides, images=images, names=["1", "2"]) == 1
+    assert ap(*sides, images=images, match_by="id") == 0
+
+
+def test_digits_in_text_that_are_both_names_and_numbers(tmp_path):
+    sides = saved(tmp_path, DICE) / "truth", tmp_path / "found"
+    options = {"images": blank_images(tmp_path / "photos", dataset(files=["a.jpg", "b.jpg"])), "names": ["1", "2", "3"]}
+    with pytest.raises(InputError, match="class 1 may be a name, or the number of the class '2'"):
+        evaluate(*sides, **options)
+    assert ap(*sides, match_by="name", **options) == 1
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "dota", "cvat", "table"])
+def test_converted_results_fit_the_ground_truth_in_both_forms(tmp_path, format):
+    objects = [{"bbox": [10, 10, 40, 40], "category_id": 5}, {"bbox": [100, 20, 40, 40], "image_id": 11}]
+    images = blank_images(tmp_path / "photos", dataset())
+    truth, _ = written(dataset(*objects), tmp_path, format)
+    results = io.to_coco(io.read(dataset(*[each | {"score": 0.9} for each in objects]), gt=truth, images=images))
+    assert ap(truth, results, images=images) == 1
+    assert ap(io.to_coco(io.read(truth, images=images)), results) == 1

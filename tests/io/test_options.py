@@ -92,3 +92,32 @@ def test_every_command_reads_pipes(tmp_path, monkeypatch, command):
         os.mkfifo(name)
         threading.Thread(target=(tmp_path / name).write_bytes, args=[file.read_bytes()], daemon=True).start()
     assert main(command.split()) == 0
+
+
+def test_a_box_format_that_no_table_is_read_in(tmp_path):
+    corners = "image,class,xmin,ymin,xmax,ymax,score\na,hen,10,10,50,50,.9"
+    put(tmp_path, {"a.csv": corners, "b.jsonl": {"image": "a", "class": "hen", "bbox": [30, 30, 40, 40], "score": 1}})
+    named, listed = tmp_path / "a.csv", tmp_path / "b.jsonl"
+    assert evaluate(named, listed, box_format="cxcywh").stats["AP"] == pytest.approx(1)
+    for found in (named, io.read(listed)):
+        with pytest.raises(InputError, match=r"box_format=.* has no effect on .*a\.csv, whose boxes are read as xyxy"):
+            evaluate(named, found, box_format="cxcywh")
+
+
+def test_names_that_neither_side_takes(tmp_path):
+    put(tmp_path, dataset({"a.jpg": LEFT}, {"a": f"{LEFT} .9", "classes": "hen\nduck"}))
+    assert evaluate(tmp_path / "data.yaml", tmp_path / "found", names=["hen", "duck"]).stats["AP"] == pytest.approx(1)
+    with pytest.raises(InputError, match=r"names=.* has no effect"):
+        evaluate(tmp_path / "data.yaml", tmp_path / "found", names=["duck", "hen"])
+
+
+def test_files_without_ids_are_not_joined_by_id(tmp_path):
+    put(tmp_path, dataset({"a.jpg": LEFT}, {"a": f"{LEFT} .9"}))
+    with pytest.raises(InputError, match="found has no ids"):
+        evaluate(tmp_path / "data.yaml", tmp_path / "found", match_by="id")
+
+
+@pytest.mark.parametrize(("format", "message"), [("coco", "no effect"), ("table", "no effect"), ("dota", "hold masks")])
+def test_a_kind_of_shape_that_no_writer_chooses(tmp_path, format, message):
+    with pytest.raises(InputError, match=message):
+        io.write(GT, tmp_path / "out.jsonl", format, iou_type="segm")

@@ -14,6 +14,16 @@ pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
 needs_links = pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
 
 
+@pytest.mark.parametrize("split", ["val.txt", "[images/val, images/val]"])
+def test_an_image_that_is_named_twice(tmp_path, split):
+    files = dataset({"a.jpg": LEFT}, {"a": f"{LEFT} .9"}, f"val: {split}\nnames: [hen]")
+    put(tmp_path, files | {"val.txt": "./images/val/a.jpg\n" * 2})
+    with pytest.raises(InputError, match=r"more than once: 1, such as .*a\.jpg. Ultralytics counts them each time"):
+        evaluate(tmp_path / "data.yaml", tmp_path / "found", protocol="ultralytics")
+    with pytest.warns(HotcocoWarning, match="They count once"):
+        assert evaluate(tmp_path / "data.yaml", tmp_path / "found").stats["AP"] == pytest.approx(1)
+
+
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     """Neither the working folder nor Ultralytics' settings have a dataset."""
@@ -196,3 +206,15 @@ def test_reading_in_threads_leaves_the_warning_filters_alone(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert list(map(len, pool.map(io.read, [tmp_path] * 16))) == [40] * 16
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize("line", ["nc: 2.0", "valid: elsewhere", "kpt_shape: []", "val_size: 0.2\ntest: []"])
+def test_keys_that_ultralytics_accepts(tmp_path, line):
+    put(tmp_path, dataset({"a.jpg": LEFT}, {"a": f"{LEFT} .9"}, YAML + line))
+    split = "all" if "size" in line else None
+    assert evaluate(tmp_path / "data.yaml", tmp_path / "found", split=split).stats["AP"] == pytest.approx(1)
+
+
+def test_an_image_that_is_called_classes(tmp_path):
+    put(tmp_path, dataset({"classes.jpg": LEFT}, {"classes": f"{LEFT} .9"}))
+    assert evaluate(tmp_path / "data.yaml", tmp_path / "found").stats["AP"] == pytest.approx(1)

@@ -2,11 +2,13 @@
 
 import pickle
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from hotcoco import HotcocoWarning, InputError, StreamingEval, evaluate
+from tests.support.exports import dataset, saved, voc
 from tests.support.streams import example, fed, pairs_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -90,3 +92,40 @@ def test_two_spellings_of_a_label_in_different_batches_are_refused():
     evaluator.update([{"boxes": [BOX], "labels": ["1"], "scores": [0.9]}], [{"boxes": [], "labels": []}])
     with pytest.raises(InputError, match="label '1'"):
         evaluator.compute()
+
+
+def found_in(path, corners):
+    """What is read of Ultralytics' `Results`."""
+    boxes = SimpleNamespace(xyxy=[corners], conf=[0.9], cls=[0])
+    return SimpleNamespace(path=path, orig_shape=(100, 200), names={0: "cat"}, boxes=boxes)
+
+
+@pytest.mark.parametrize("files", [("a.jpg", "b.jpg"), ("day/1.jpg", "night/1.jpg")])
+def test_results_go_to_the_images_of_their_paths(files):
+    truth = dataset({"bbox": [0, 0, 9, 9]}, {"bbox": [50, 50, 9, 9], "image_id": 11}, files=files)
+    results = [found_in(f"/data/{files[0]}", [0, 0, 9, 9]), found_in(f"/data/{files[1]}", [50, 50, 59, 59])]
+    assert evaluate(truth, iter(results)).stats["AP"] == pytest.approx(1)
+    evaluator = StreamingEval(gt=truth)
+    with pytest.raises(InputError, match="is for image 11, but its target is image 10"):
+        evaluator.update(results[1:], [{"image_id": 10}])
+    with pytest.raises(InputError, match=r"c\.jpg.* another file"):
+        evaluator.update([found_in("/data/c.jpg", [0, 0, 9, 9])], [{"image_id": 10}])
+    evaluator.update(reversed(results), [{"image_id": 10}, {"image_id": 11}])
+    assert evaluator.compute().stats["AP"] == pytest.approx(1)
+
+
+def test_results_for_arrays_go_by_their_order():
+    evaluator = StreamingEval(gt=dataset({"bbox": [0, 0, 9, 9]}))
+    evaluator.update([found_in("image0.jpg", [0, 0, 9, 9])], [{"image_id": 10}])
+    assert evaluator.compute().stats["AP"] == pytest.approx(1)
+
+
+def test_numbers_do_not_match_names(tmp_path):
+    truth = saved(tmp_path, {"a.xml": voc(("hen", *BOX))})
+    batch = [{"boxes": [BOX], "scores": [0.9], "labels": [0]}], [{"image_id": "a", "boxes": [BOX], "labels": ["hen"]}]
+    for gt in (truth, None):
+        with pytest.raises(InputError, match="labels such as 0, and the ground truth has classes such as 'hen'"):
+            StreamingEval(gt=gt).update(*batch)
+    for evaluator in (StreamingEval(gt=truth, names=["hen"]), StreamingEval(category_map=["hen"])):
+        evaluator.update(*batch)
+        assert evaluator.compute().stats["AP"] == pytest.approx(1)

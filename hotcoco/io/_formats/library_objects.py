@@ -1,6 +1,8 @@
 """Ultralytics' `Results` and supervision's `Detections`, one for each image. They are read by their attributes."""
 
 import dataclasses
+import itertools
+import re
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +20,9 @@ from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, with_context
 from hotcoco._utils.tensors import as_numbers
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building, is_library_object
-from hotcoco.io._names import plain_name, with_names
+from hotcoco.io._names import is_image_name, plain_name, with_names
+
+_MADE_UP_PATH = re.compile(r"image\d+\.jpg")  # What Ultralytics calls an array or a tensor.
 
 
 class _Found(NamedTuple):
@@ -116,6 +120,9 @@ def as_arrays(given: Any, options: ReadOptions, place: str, categories: Mapping[
     arrays["masks"] = found.fields.get(MASK.field)
     if options.geometry.name == ORIENTED_BOX.name:
         arrays["boxes"] = found.fields.get(ORIENTED_BOX.field)
+    path = found.image.get("file_name", "")
+    if is_image_name(path) and not _MADE_UP_PATH.fullmatch(path):
+        arrays["path"] = path
     if not labels:
         arrays |= dict.fromkeys(["scores", options.geometry.batch_key], ())
     return arrays
@@ -127,9 +134,10 @@ def find(source: Any, options: ReadOptions) -> Layout:
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:
     source = layout.source
-    given = list(source.values() if isinstance(source, Mapping) else source)
-    name = f"the {type(given[0]).__name__}"
-    found = [_found(each, options, f"{name} at index {at}") for at, each in enumerate(given)]
+    given = iter(source.values() if isinstance(source, Mapping) else source)  # No list keeps a generator's pictures.
+    first = next(given)
+    name = f"the {type(first).__name__}"
+    found = [_found(each, options, f"{name} at index {at}") for at, each in enumerate(itertools.chain([first], given))]
     filled = [each for each in found if each.labels]
     has_scores = all(each.scores is not None for each in filled or found)
     role = layout.role or (Role.PREDICTIONS if has_scores else Role.TRUTH)

@@ -14,7 +14,7 @@ from hotcoco._utils.errors import InputError
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building, class_files
 from hotcoco.io._formats.label_folders import LabelFiles, image_records
-from hotcoco.io._names import composed, is_whole_number, with_names
+from hotcoco.io._names import composed, is_whole_number, names_by_label, with_names
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.lines import as_number, sample_lines
 
@@ -95,7 +95,7 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
     by_image = building.labelled_by_file(places.files, list(images))
     classes = Categorical.of_ids(composed(line.label) for line in lines)
     table = ArrayTable(name, by_image, classes, columns, places)
-    if not lines or not all(map(is_whole_number, classes.ids)):
+    if not lines or not all(map(is_whole_number, classes.ids)) or _are_given_names(classes.ids, name, options):
         return building.named_dataset(table, images, options, role=role)
     table = table.replaced(category_id=classes.renamed(int))
     categories = building.class_records(table.categories.ids, {})
@@ -103,6 +103,20 @@ def read(layout: Layout, options: ReadOptions) -> Dataset:
         name, table, images, categories, False, role=role, image_key=ImageKey.PATH, class_key=ClassKey.INDEX
     )
     return with_names(dataset, options.names)
+
+
+def _are_given_names(digits: list[str], source: str, options: ReadOptions) -> bool:
+    """Tell classes that are called by digits, as on dice, from their numbers."""
+    names = names_by_label(options.names)
+    if not set(digits) <= set(names.values()) or options.has_category_map or options.match_by == "id":
+        return False
+    misread = [each for each in digits if names.get(int(each)) != each]
+    if misread and options.match_by is None and all(int(each) in names for each in digits):
+        raise InputError(
+            f"in {source}, class {misread[0]} may be a name, or the number of the class {names[int(misread[0])]!r}. "
+            'Say which with match_by="name" or "id" (--match-by)'
+        )
+    return bool(misread)
 
 
 def _checked(fields: list[str], role: Role, place: str) -> _Line:

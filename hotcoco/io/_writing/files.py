@@ -43,6 +43,7 @@ def write(dataset: Dataset, request: Request) -> Export:
     format = format_named(request.format)
     assert format.write is not None
     export = Export(dataset, request, format.holds)
+    _require_chosen_shape(export)
     files = format.write(export)
     count_losses(export)
     if isinstance(files, bytes):
@@ -53,6 +54,16 @@ def write(dataset: Dataset, request: Request) -> Export:
         notes = "; ".join(f"{what} ({count:,})" for what, count in export.notes.items())
         warn(f"{request.format} cannot hold all of {dataset.name}: {notes}.")
     return export
+
+
+def _require_chosen_shape(export: Export) -> None:
+    format, chosen = export.request.format, export.request.iou_type
+    if chosen is None:
+        return
+    if export.holds is None or export.holds.shapes is None:
+        raise InputError(f"iou_type= (--iou-type) has no effect on {format}, which keeps every kind of shape")
+    if SHAPE_KINDS[chosen] not in export.kinds:
+        raise InputError(f"{format} cannot hold {SHAPE_KINDS[chosen].plural}, which iou_type= (--iou-type) asks for")
 
 
 def _write_one(contents: bytes, request: Request) -> None:

@@ -35,4 +35,5 @@ def _with_all_classes(dataset: Dataset, source: object, options: ReadOptions) ->
             categories |= read(source, other).categories
     if len(categories) == len(dataset.categories):
         return dataset
-    return dataclasses.replace(dataset, categories={each: categories[each] for each in sorted(categories, key=str)})
+    order = sorted(categories, key=lambda each: ("name" not in categories[each], str(each)))  # The model's own go last.
+    return dataclasses.replace(dataset, categories={each: categories[each] for each in order})

@@ -26,13 +26,24 @@ def coco_of(export: Export) -> Any:
         for record in export.records
     ]
     if dataset.is_joined or (dataset.has_scores and dataset.image_key is not ImageKey.PATH and not dataset.images):
-        return [{key: value for key, value in record.items() if key != "id"} for record in records]
+        pairs = zip(records, export.records, strict=True)
+        return [{key: value for key, value in new.items() if key != "id"} | _names(export, old) for new, old in pairs]
     images = [_image(export, each, image_id[each], category_id) for each in export.images]
     if not dataset.has_scores and dataset.class_key is ClassKey.ID:  # What it does not list stays unscored.
         images = [image for image in images if image["id"] in dataset.images or not dataset.lists_all_images]
         categories = [each for each in categories if each["id"] in dataset.categories or not dataset.categories]
     annotations = _completed(export, records)
     return {"info": {}, **export.header, "images": images, "categories": categories, "annotations": annotations}
+
+
+def _names(export: Export, record: Record) -> Record:
+    """Name a result's image and class where their ids are new, so that it still joins the ground truth it came with."""
+    names = {}
+    if export.dataset.image_key is ImageKey.PATH:
+        names["file_name"] = export.file_name(record["image_id"])
+    if export.dataset.counts_classes and export.has_names:
+        names["category_name"] = export.names[record["category_id"]]
+    return names
 
 
 def _completed(export: Export, records: list[Record]) -> list[Record]:

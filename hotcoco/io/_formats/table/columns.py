@@ -38,9 +38,11 @@ def required_shape_keys(sheet: Sheet) -> list[str]:
     return keys
 
 
-def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> dict[str, Column]:
+def read(
+    sheet: Sheet, role: Role, options: ReadOptions, box_format: BoxFormat, *, has_sizes: bool
+) -> dict[str, Column]:
     used = set(required_shape_keys(sheet))
-    fields = _boxes(sheet, role, options)
+    fields = _boxes(sheet, box_format)
     if not options.has_iou_type and ORIENTED_BOX.field not in fields:
         _refuse_angles(sheet)
     for kind in SHAPE_KINDS.values():
@@ -64,24 +66,32 @@ def read(sheet: Sheet, role: Role, options: ReadOptions, *, has_sizes: bool) -> 
     return fields
 
 
-def _boxes(sheet: Sheet, role: Role, options: ReadOptions) -> dict[str, Column]:
+def box_format_of(sheet: Sheet, role: Role, options: ReadOptions) -> BoxFormat:
     """A column `bbox` is COCO's, and a column `box` is as a model's arrays are, unless the user says otherwise."""
     key = sheet.find("box")
     is_beside_arrays = options.predictions_are_arrays and key not in ("box", "boxes")
     stated = options.target_box_format if is_beside_arrays else options.stated_box_format(role is Role.TRUTH)
+    named = sheet if key is None else sheet.struct(key)
+    if named is None or (box := box_columns(named.headings)) is None:
+        return stated or ("xywh" if str(key).startswith("bbox") else "xyxy")
+    # Only a bare x and y leave open which point of the box they are.
+    return stated if stated and box.keys[0] == "x" and box.box_format == "xywh" else box.box_format
+
+
+def _boxes(sheet: Sheet, box_format: BoxFormat) -> dict[str, Column]:
+    key = sheet.find("box")
     if key is None:
-        return _from_columns(sheet, stated)
+        return _from_columns(sheet, box_format)
     if (struct := sheet.struct(key)) is not None:
         if box_columns(struct.headings) is None:
             raise struct.lacks(f"box in the fields of {sheet.headings[key]!r}")
-        return _from_columns(struct, stated)
+        return _from_columns(struct, box_format)
     if len(sheet) and np.size(sheet.take(np.zeros(1, np.intp)).vectors(key)) == 5:
         return {ORIENTED_BOX.field: building.floats(sheet.vectors(key, 5))}
-    box_format = stated or ("xywh" if key.startswith("bbox") else "xyxy")
     return building.box_columns(read_boxes(sheet.vectors(key, 4), len(sheet), box_format))
 
 
-def _from_columns(sheet: Sheet, stated: BoxFormat | None) -> dict[str, Column]:
+def _from_columns(sheet: Sheet, box_format: BoxFormat) -> dict[str, Column]:
     def numbers(keys: Any) -> Any:
         return np.stack(list(map(sheet.numbers, keys)), axis=1)
 
@@ -91,8 +101,6 @@ def _from_columns(sheet: Sheet, stated: BoxFormat | None) -> dict[str, Column]:
             return {"bbox": building.floats(ORIENTED_BOX.bounds(corners)), ORIENTED_BOX.field: building.floats(corners)}
     if (box := box_columns(sheet.headings)) is None:
         return {}
-    # Only a bare x and y leave open which point of the box they are.
-    box_format = stated if stated and box.keys[0] == "x" and box.box_format == "xywh" else box.box_format
     for key in filter(sheet.__contains__, _ANGLES):
         if (angles := sheet.numbers(key, empty=0)).any() and box_format == "cxcywh":
             return {ORIENTED_BOX.field: building.floats(np.column_stack([numbers(box.keys), angles]))}

@@ -126,7 +126,9 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         raise objects.lacks("column 'score'")
 
     classes, names = _classes(objects, options)
-    fields = columns.read(objects, role, options, has_sizes=all("width" in each for each in images.records.values()))
+    box_format = columns.box_format_of(objects, role, options)
+    has_sizes = all("width" in each for each in images.records.values())
+    fields = columns.read(objects, role, options, box_format, has_sizes=has_sizes)
     by_image = images.by_row
     if len(owners) != len(sheet) or is_nested:
         by_image = Categorical.of_ids(by_image.of_rows(owners.astype(np.int32)))
@@ -137,7 +139,7 @@ def dataset_of(sheet: Sheet, role: Role | None, options: ReadOptions) -> Dataset
         "lists_all_images": is_nested,
         "role": role,
         "image_key": images.key,
-        "origin": Origin(shape=ORIENTED_BOX.name if ORIENTED_BOX.field in fields else None),
+        "origin": Origin(shape=ORIENTED_BOX.name if ORIENTED_BOX.field in fields else None, box_format=box_format),
     }
     if names is None:
         return building.named_dataset(table, images.records, options, **properties)

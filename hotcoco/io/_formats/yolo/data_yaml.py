@@ -1,6 +1,7 @@
 """What a data.yaml says: its splits and where they lie, its classes and its skeleton."""
 
 import json
+import math
 import os
 import re
 import sys
@@ -39,7 +40,13 @@ def file_in(folder: Path) -> Path | None:
 
 
 def splits(settings: Mapping[str, Any], wanted: str | None) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if is_split_name(key) or key in (wanted, "default")}
+    named = {key: value for key, value in settings.items() if is_split_name(key) or key in (wanted, "default")}
+    return {key: value for key, value in named.items() if key in ("train", "val", wanted) or _names_files(value)}
+
+
+def _names_files(value: Any) -> bool:
+    """Tell a split from a key such as `val_size: 0.2` or `test: []`."""
+    return math.isnan(as_number(value)) if isinstance(value, str) else isinstance(value, list) and bool(value)
 
 
 def places(file: Path, settings: Mapping[str, Any], split: str) -> list[Path]:
@@ -93,6 +100,7 @@ def _datasets_dirs() -> list[Path]:
 
 def classes(settings: Mapping[str, Any], file: Path) -> Mapping[int, str | None]:
     names, count = names_in(settings, str(file)), settings.get("nc")
+    count = count.removesuffix(".0") if isinstance(count, str) else count
     if count is not None and not (is_whole_number(count) and int(count) <= _MOST_CLASSES):
         raise InputError(f"{file}: 'nc' must be the number of classes, at most {_MOST_CLASSES:,}")
     if names and count is not None and int(count) != len(names):
@@ -102,7 +110,7 @@ def classes(settings: Mapping[str, Any], file: Path) -> Mapping[int, str | None]
 
 def skeleton(settings: Mapping[str, Any], name: str) -> tuple[int, int] | None:
     """Give the number of keypoints, and of the fields that each has."""
-    if (shape := settings.get("kpt_shape")) is None:
+    if not (shape := settings.get("kpt_shape")):
         return None
     if not isinstance(shape, list) or len(shape) != 2 or not is_whole_number(shape[0]) or shape[1] not in ("2", "3"):
         raise InputError(f"{name}: 'kpt_shape' must be the number of keypoints and 2 or 3, such as [17, 3]")

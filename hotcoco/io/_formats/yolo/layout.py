@@ -16,7 +16,7 @@ from hotcoco.io._format import Layout, chosen_split
 from hotcoco.io._formats.class_files import PREFIX
 from hotcoco.io._formats.label_folders import ALL_SPLITS
 from hotcoco.io._formats.yolo import data_yaml
-from hotcoco.io._formats.yolo.pairing import label_files, paired
+from hotcoco.io._formats.yolo.pairing import is_label_file, label_files, paired
 from hotcoco.io._names import is_image_name, is_split_name, names_by_label
 from hotcoco.io._sources.folders import each_file, files_in, folders_in
 from hotcoco.io._sources.lines import as_number, sample_lines
@@ -93,7 +93,8 @@ def _of_yaml(file: Path, options: ReadOptions) -> Layout:
     splits = data_yaml.splits(settings, options.split)
     if not splits:  # As supervision writes it.
         return _of_labels(file.parent, options, file)._replace(source=file)
-    chosen = _chosen(file, splits, options.split)
+    is_usual = options.split is None and "val" in splits  # Ultralytics reads it, whatever other keys there are.
+    chosen = ["val"] if is_usual else _chosen(file, splits, options.split)
     others = tuple(name for name in splits if all(splits[name] != splits[each] for each in chosen))
     layout = _paired(file, [place for each in chosen for place in data_yaml.places(file, settings, each)], settings)
     names = data_yaml.classes(settings, file) or _names_in([file.parent])
@@ -141,8 +142,8 @@ def _paired(source: Path, places: Sequence[Path], settings: Mapping[str, Any]) -
     if pairs.strays:
         count = f"{len(pairs.strays)} of {len(pairs.strays) + len(pairs.labels)}"
         warn(f"{source}: label files without an image are left out: {count}, such as {pairs.strays[0]}.")
-    shape = POSE.name if "kpt_shape" in settings else None
-    own = {"yaml": settings, "records": pairs.records, "labelled": list(pairs.labels)}
+    shape = POSE.name if settings.get("kpt_shape") else None
+    own = {"yaml": settings, "records": pairs.records, "labelled": list(pairs.labels), "repeats": pairs.repeats}
     return Layout(source, Role.TRUTH, list(pairs.labels.values()), pairs.images, shape=shape, settings=own)
 
 
@@ -192,7 +193,9 @@ def _folders_above(folder: Path) -> list[Path]:
 
 def _names_in(folders: Sequence[Path]) -> Mapping[int, str | None]:
     files = (folder / name for folder in folders for name in _NAME_FILES)
-    return next((names_by_label(file) for file in files if file.is_file()), {})
+    # An image may be called classes.jpg.
+    lists = (file for file in files if file.is_file() and (file.suffix != ".txt" or not is_label_file(str(file))))
+    return next(map(names_by_label, lists), {})
 
 
 def _yaml_near(folder: Path) -> Path | None:

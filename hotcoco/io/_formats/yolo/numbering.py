@@ -29,9 +29,7 @@ def class_numbers(dt: Dataset, gt: Dataset, number_of: Numbering, known: Collect
     possible = [name for name, numbering in numberings.items() if all(map(is_class, numbering.values()))]
     usual, *others = possible or list(numberings)[:1]
     for other in others:
-        objects = _classes_by_image(gt.annotations, number_of)
-        by_usual, by_other = (objects & _classes_by_image(dt.annotations, numberings[each]) for each in (usual, other))
-        if len(by_other) > len(by_usual):
+        if fits_better(dt, classes_by_image(gt.annotations, number_of), numberings[other], numberings[usual]):
             raise InputError(
                 f"{dt.name}: category_id should be {usual}, but it could also be {other}, which fits {gt.name} "
                 "better. Say what each one means with category_map (--category-map)"
@@ -54,7 +52,13 @@ def _numberings(table: Table, gt: Dataset, number_of: Numbering, known: Collecti
     return numberings
 
 
-def _classes_by_image(table: Table, numbering: Numbering) -> set[tuple[Any, int | None]]:
+def fits_better(dt: Dataset, objects: set[tuple[Any, int | None]], other: Numbering, usual: Numbering) -> bool:
+    """Say whether the `other` numbering finds more of the classes that each image has."""
+    by_other, by_usual = (objects & classes_by_image(dt.annotations, each) for each in (other, usual))
+    return len(by_other) > len(by_usual)
+
+
+def classes_by_image(table: Table, numbering: Numbering) -> set[tuple[Any, int | None]]:
     images, classes = table.images, table.categories
     pairs = np.unique(images.codes.astype(np.int64) * len(classes.ids) + classes.codes)
     codes = (divmod(pair, len(classes.ids)) for pair in pairs.tolist())

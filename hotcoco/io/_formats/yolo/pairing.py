@@ -1,6 +1,7 @@
 """Which images a split has, and which label file is each one's, by Ultralytics' rules."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -23,13 +24,14 @@ class Pairs(NamedTuple):
     labels: dict[str, str]
     strays: list[str]  # Label files without an image.
     looked_in: str
+    repeats: list[str]  # Images that are named more than once.
 
 
 def label_files(folder: str | Path, *, recursive: bool = True) -> Iterator[str]:
-    return filter(_is_label_file, each_file(folder, (".txt",), recursive=recursive))
+    return filter(is_label_file, each_file(folder, (".txt",), recursive=recursive))
 
 
-def _is_label_file(path: str) -> bool:
+def is_label_file(path: str) -> bool:
     """Pass over lists of names and of images. An image may well be called test.jpg, so the contents decide."""
     name = path.rpartition(os.sep)[2].lower()
     if not name.startswith(_OTHER_TEXT):
@@ -54,10 +56,12 @@ def paired(places: Sequence[Path]) -> Pairs:
     label_of: dict[str, str] = {}
     found: list[str] = []
     roots = []
+    named: Counter[str] = Counter()
     for place in places:
         root, images, labels = _of_folder(place) if not place.is_file() else _of_file(place)
         roots.append(root)
-        label_of |= images
+        named.update(image for image, _ in images)
+        label_of.update(images)
         found += labels
     existing = [image for image in label_of if os.path.isfile(image)]
     files = existing or list(label_of) or found
@@ -82,14 +86,15 @@ def paired(places: Sequence[Path]) -> Pairs:
             f"no label file has an image of its name and folder: {strays[0]} has none, and {files[0]} is one"
         )
     looked_in = os.path.dirname(next(iter(label_of.values()), "")) or mirrored(places[0], "images", "labels")
-    return Pairs(records, dict(zip(ids, existing, strict=False)), labels_by_id, strays, looked_in)
+    repeats = [image for image, count in named.items() if count > 1]
+    return Pairs(records, dict(zip(ids, existing, strict=False)), labels_by_id, strays, looked_in, repeats)
 
 
 def _label_of(image: str) -> str:
     return f"{os.path.splitext(mirrored(image, 'images', 'labels'))[0]}.txt"
 
 
-def _of_folder(place: Path) -> tuple[str, dict[str, str], list[str]]:
+def _of_folder(place: Path) -> tuple[str, list[tuple[str, str]], list[str]]:
     """Give the folder that the paths are within, each image's label file, and all label files."""
     folder = str(place)
     for beside in dict.fromkeys([mirrored(folder, "labels", "images"), folder]):
@@ -105,23 +110,23 @@ def _of_folder(place: Path) -> tuple[str, dict[str, str], list[str]]:
     else:
         labelled, labels = candidates[0], []
     if not images:
-        return labelled, {}, labels
+        return labelled, [], labels
     if labelled == candidates[0]:
-        return beside, {image: _label_of(image) for image in images}, labels
-    return beside, {image: f"{labelled}{os.path.splitext(image)[0][len(beside) :]}.txt" for image in images}, labels
+        return beside, [(image, _label_of(image)) for image in images], labels
+    return beside, [(image, f"{labelled}{os.path.splitext(image)[0][len(beside) :]}.txt") for image in images], labels
 
 
-def _of_file(file: Path) -> tuple[str, dict[str, str], list[str]]:
+def _of_file(file: Path) -> tuple[str, list[tuple[str, str]], list[str]]:
     """Read a list of images, and pass over its other lines. A file that lists none is a label file."""
     names = [line.strip().replace("\\", "/") for line in read_utf8(file).split("\n")]
-    images = sorted({_listed_image(name, str(file.parent)) for name in names if is_image_name(name)})
+    images = sorted(_listed_image(name, str(file.parent)) for name in names if is_image_name(name))
     if not images:
-        return str(file.parent), {}, [str(file)]
+        return str(file.parent), [], [str(file)]
     label_of = {image: _label_of(image) for image in images}
     if not any(map(os.path.isfile, label_of.values())):  # Darknet also keeps them beside the images.
         label_of = {image: f"{os.path.splitext(image)[0]}.txt" for image in images}
     root = os.path.commonpath([os.path.dirname(os.path.abspath(image)) for image in images])
-    return root, label_of, list(filter(os.path.isfile, label_of.values()))
+    return root, [(image, label_of[image]) for image in images], list(filter(os.path.isfile, label_of.values()))
 
 
 def _listed_image(name: str, folder: str) -> str:

@@ -15,7 +15,7 @@ from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Format, Layout
 from hotcoco.io._formats import building
-from hotcoco.io._formats.label_folders import image_paths
+from hotcoco.io._formats.label_folders import ALL_SPLITS, image_paths
 from hotcoco.io._formats.yolo import data_yaml, shapes
 from hotcoco.io._formats.yolo.layout import SCORED_PERSON, find
 from hotcoco.io._formats.yolo.shapes import BOX_FIELDS, Counts
@@ -42,6 +42,7 @@ FORMAT = Format(find, read, files_of, ("split", "score_second"), HOLDS)
 def _ground_truth(layout: Layout, options: ReadOptions) -> Dataset:
     """Read labels. Where the protocol screens the images, a bad file is a flaw of its image, and otherwise an error."""
     name, settings, ids = os.fsdecode(layout.source), layout.settings["yaml"], layout.settings["labelled"]
+    _check_repeats(layout, options)
     lines = read_lines(layout.labels, is_lenient=options.screen is not None)
     skeleton = data_yaml.skeleton(settings, name) or _skeleton_of(lines, options)
     names = _names(layout, options)
@@ -110,6 +111,17 @@ def _predictions(layout: Layout, options: ReadOptions) -> Dataset:
         units=Units.FRACTIONS,
         origin=Origin(shape=shape),
     )
+
+
+def _check_repeats(layout: Layout, options: ReadOptions) -> None:
+    """Ultralytics scores an image as often as its split names it, and saves its detections as often."""
+    repeats = layout.settings["repeats"]
+    if not repeats or options.split == ALL_SPLITS:
+        return
+    problem = f"{os.fsdecode(layout.source)} names images more than once: {len(repeats)}, such as {repeats[0]}"
+    if options.screen is not None:
+        raise InputError(f"{problem}. Ultralytics counts them each time. Remove the repeats, and validate again")
+    warn(f"{problem}. They count once. If Ultralytics validated on this, it saved their detections each time.")
 
 
 def _names(layout: Layout, options: ReadOptions) -> ClassNames:
