@@ -3,7 +3,6 @@
 import numpy as np
 
 from hotcoco._checks.evidence import Evidence
-from hotcoco._core.sides import area_bounds
 from hotcoco._data.table import Rows
 from hotcoco._geometry.keypoints import Keypoints
 from hotcoco._kernels.io.columns import Kind
@@ -76,7 +75,7 @@ def nothing_counts(evidence: Evidence) -> str | None:
 
 def unusable_area(evidence: Evidence) -> str | None:
     """Find areas that are placeholders. They decide which objects count in which range, and scale OKS."""
-    gt, (low, high) = evidence.gt, area_bounds(evidence.settings)[0]
+    gt, (low, high) = evidence.gt, evidence.settings.area_ranges[0]
     rows = gt.sample[~gt.instances.ignore[gt.sample]]
     areas = gt.instances.area[rows]
     has_ranges = len(evidence.settings.area_ranges) > 1

@@ -13,7 +13,6 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import Detections, MatchTable, Objects, word_count
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
-from hotcoco._core.sides import area_bounds
 from hotcoco._data.dataset import Dataset
 from hotcoco._kernels.matching.match_table import PAIR, match_cells
 from hotcoco._utils.memory import zeros
@@ -190,7 +189,7 @@ def _matched(inputs: MatchInputs, compare: Comparer | None, *, keeps_pairs: bool
     similarities, matcher = compare or comparer(inputs), settings.protocol.matcher
     detections, objects = _empty_sides(inputs)
     dt = dt._replace(id=np.asarray(dt.id, np.float64)) if settings.keeps_accidents else dt
-    thresholds, bounds = matcher.least_matching(settings.iou_thrs), area_bounds(settings)
+    thresholds, bounds = matcher.least_matching(settings.iou_thrs), np.array(settings.area_ranges, np.float64)
     rules = matcher.rule, settings.keeps_accidents
 
     def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:

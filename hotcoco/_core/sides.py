@@ -1,5 +1,6 @@
 """Reading the objects and the detections into `Instances`. Every protocol builds on these."""
 
+import sys
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from hotcoco._data import fields
 from hotcoco._data.table import Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
 
-_ANY_AREA = 1e10  # How COCO and LVIS spell a range without an upper end.
+_LARGEST_AREA = 1e10  # Where the ranges of COCO and LVIS end.
 
 
 def with_known_labels(table: Table, known: Collection[Any], settings: Settings, *, is_complete: bool = True) -> Table:
@@ -54,9 +55,9 @@ def detection_instances(selection: Selection, settings: Settings) -> Instances:
     score = fields.numbers(table, "score", selection.rows)
     ids = fields.ids(table, selection.rows)
     area = stated_areas(selection, selection.rows, settings)
-    if not settings.keeps_accidents and _has_impossible(area):
+    if not settings.keeps_accidents and not _all_within(area, _LARGEST_AREA):
         # Outside every range, a false positive would be ignored. A NaN area is inside them all.
-        area = np.where(np.isinf(area), np.nan, np.maximum(area, 0))
+        area = np.where(np.isinf(area), np.nan, np.clip(area, 0, _LARGEST_AREA))
     ignore = np.zeros(len(table), bool)
     return Instances(selection.image, selection.category, ids, area, ignore, score=score, origin=table.origin)
 
@@ -69,7 +70,7 @@ def marked(selection: Selection, field: str, settings: Settings) -> NDArray[np.b
 def object_areas(selection: Selection, wanted: fields.RowSelector, settings: Settings) -> NDArray[np.float64]:
     """Read the objects' areas. One that no shape can have, such as a placeholder of -1, counts as missing."""
     areas = stated_areas(selection, wanted, settings)
-    if settings.keeps_accidents or not _has_impossible(areas):
+    if settings.keeps_accidents or _all_within(areas, sys.float_info.max):
         return areas
     rows = fields.rows_needing_fallback(~np.isfinite(areas) | (areas < 0), wanted)
     areas = areas.copy()
@@ -78,16 +79,8 @@ def object_areas(selection: Selection, wanted: fields.RowSelector, settings: Set
     return areas
 
 
-def area_bounds(settings: Settings) -> NDArray[np.float64]:
-    """Give the ranges of area as they apply. In pycocotools, a box of more than `_ANY_AREA` is in none of them."""
-    bounds = np.array(settings.area_ranges, np.float64)
-    if not settings.keeps_accidents:
-        bounds[bounds[:, 1] == _ANY_AREA, 1] = np.inf
-    return bounds
-
-
-def _has_impossible(areas: NDArray[np.float64]) -> bool:
-    return bool(len(areas)) and not (areas.min() >= 0 and areas.max() < np.inf)
+def _all_within(areas: NDArray[np.float64], largest: float) -> bool:
+    return not len(areas) or bool(areas.min() >= 0 and areas.max() <= largest)
 
 
 def stated_areas(selection: Selection, wanted: fields.RowSelector, settings: Settings) -> NDArray[np.float64]:

@@ -117,12 +117,12 @@ def _impossible_areas(evaluator: Any) -> bool:
     return bool(objects or detections)
 
 
-def _huge_areas(evaluator: Any) -> bool:
-    params, largest = evaluator.params, ALL_AREAS[1]
-    if not any(each["area"] > largest for each in _both_sides(evaluator)):
-        return False
-    params.areaRng = [[low, np.inf if high == largest else high] for low, high in params.areaRng]
-    return True
+def _huge_detections(evaluator: Any) -> bool:
+    largest = ALL_AREAS[1]
+    huge = [each for each in _annotations(evaluator.cocoDt) if each["area"] > largest]
+    for each in huge:
+        each["area"] = largest
+    return bool(huge)
 
 
 def _crowd_flags_as_text(evaluator: Any) -> bool:
@@ -195,7 +195,7 @@ _ACCIDENTS: dict[str, Callable[[Any], bool]] = {
     "a detection of an unknown category is left out although categories are ignored": _unknown_pooled_labels,
     "numbers have a NumPy type that rounds or overflows": _rare_types,
     "an area is negative or not finite, so its annotation is ignored": _impossible_areas,
-    "an area is above 1e10, so its annotation is ignored": _huge_areas,
+    "an area is above 1e10, so its false positive is ignored": _huge_detections,
     'iscrowd is the text "0", so its object is ignored': _crowd_flags_as_text,
     "poses are not compared when categories are ignored": _pooled_poses,
     "a NaN can be a match": _nans,

@@ -120,6 +120,7 @@ def test_labels_that_are_all_known_but_wrong(door, labels, said):
         ({}, lambda results: [each | {"score": 1 - each["score"]} for each in results], "must rise"),
         ({"iscrowd": 1}, list, "undefined.*iscrowd"),
         ({"area": 0}, list, "has the area 0"),
+        ({"area": 1e11}, list, "has the area 1e.11.*ignored"),
     ],
 )
 def test_other_mistakes(door, objects, detections, said):
@@ -241,10 +242,3 @@ def test_corners_that_are_listed_row_by_row():
     [message] = warnings_of(lambda: evaluate(targets, [{"labels": [1], "scores": [1], "boxes": [crossed]}], "obb"))
     assert "sides that cross" in message
     assert warnings_of(lambda: evaluate(targets, [{"labels": [1], "scores": [1], "boxes": [concave]}], "obb")) == []
-
-
-def test_the_drop_in_says_that_it_ignores_a_huge_object():
-    gt, results = scene()
-    gt["annotations"][0]["area"] = 1e11
-    [message] = warnings_of(lambda: by_cocoeval(gt, results))
-    assert re.search("has the area 1e.11.*ignored", message)

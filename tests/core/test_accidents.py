@@ -227,13 +227,11 @@ def federated(gt):
 
 @DOORS
 @pytest.mark.parametrize("protocol", ["coco", "lvis"])
-def test_no_box_is_too_large_to_count(door, protocol):
+def test_no_false_positive_is_too_large_to_count(door, protocol):
     warnings.simplefilter("ignore", HotcocoWarning)
     huge = {"bbox": [0, 0, 2e5, 2e5]}
     stats = door(federated(dataset({})), [FOUND | huge, FOUND | {"score": 0.5}], protocol=protocol).stats
     assert stats["AP"] == pytest.approx(0.5)
-    stats = door(federated(dataset(huge)), [FOUND | huge], protocol=protocol).stats
-    assert [stats["AP"], stats["APl"], stats["APm"]] == pytest.approx([1, 1, -1])
 
 
 @DOORS
