@@ -161,8 +161,9 @@ def test_names_in_another_order_renumber_a_yolo_dataset(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("settings", [{}, {"data.yaml": "val: images/val\nnames: [hen]"}])
-def test_notes_in_a_yolo_dataset_s_folder(tmp_path, settings):
-    saved(tmp_path, settings | {"labels/val/a.txt": "0 .5 .5 .2 .2", "notes.txt": "Taken on the farm."})
+@pytest.mark.parametrize("notes", ["Taken on the farm.", "# The farm", ""])
+def test_notes_in_a_yolo_dataset_s_folder(tmp_path, settings, notes):
+    saved(tmp_path, settings | {"labels/val/a.txt": "0 .5 .5 .2 .2", "notes.txt": notes})
     assert list(io.read(tmp_path).images) == ["a"]
 
 

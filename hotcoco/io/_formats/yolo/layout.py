@@ -45,7 +45,10 @@ def _has_own_labels(folder: Path) -> bool:
     if not any(label_files(folder, recursive=False)):
         return False
     has_datasets_below = any((folder / name / "labels").is_dir() for name in ("", *folders_in(folder)))
-    return not has_datasets_below or _look_right(sample_lines(label_files(folder, recursive=False), _SAMPLES))
+    if not has_datasets_below:
+        return True
+    samples = list(sample_lines(label_files(folder, recursive=False), _SAMPLES))
+    return bool(samples) and _look_right(samples)
 
 
 def _has_yolo_files(path: Path, role: Role | None) -> bool:
