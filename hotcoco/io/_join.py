@@ -26,7 +26,7 @@ def joined(dt: Dataset, gt: Dataset, options: ReadOptions, skipped: Images) -> D
     if is_by_path and options.match_by == "id" and not may_have_digits:
         nameless = dt if dt.image_key is ImageKey.PATH else gt
         raise InputError(f'match_by="id" (--match-by id) has no effect, since {nameless.name} has no ids')
-    if gt.counts_classes and not dt.categories and options.names is None:
+    if (is_by_path or gt.counts_classes) and not dt.categories and options.names is None:
         dt = dataclasses.replace(dt, categories=_stated_classes(dt.annotations))
     if dt.image_key is ImageKey.POSITION and dt.role is Role.PREDICTIONS:
         dt = _by_position(dt, gt)

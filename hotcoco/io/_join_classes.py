@@ -3,7 +3,7 @@
 import itertools
 import numbers
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotcoco._data.dataset import ClassKey, Dataset, ReadOptions
@@ -15,7 +15,6 @@ from hotcoco.io._names import names_by_label, plain_name, real_categories
 BY_NAME = 'To join images by file name and classes by name, use match_by="name" (--match-by name).'
 DIGITS_MAY_BE_NAMES = ("table", "text")  # The formats that cannot tell class 6 from a class called "6".
 _NAME_THEM = "Give the model's classes in order with names= (--names)"
-_FROM_ONE = range(1, 2**31)
 
 ClassNames = Mapping[Any, str]
 
@@ -50,6 +49,8 @@ def joined_classes(dt: Dataset, gt: Dataset, options: ReadOptions, *, is_by_id: 
         number_of = {each: each if is_numbered else at for at, each in enumerate(gt.categories)}
         known = list(number_of.values()) if gt.lists_all_categories else None
         return _by_position(class_numbers(dt, gt, number_of, known), dt, gt)
+    if dt.class_key is ClassKey.ID and labels.ids and "file_name" in dt.annotations.record(0):
+        _require_same_numbers(dt, gt, options)  # Ultralytics' predictions.json counts from 1.
     return labels
 
 
@@ -81,7 +82,7 @@ def _digits_are_names(side: Dataset, other: Dataset, names: ClassNames, options:
 
 
 def _require_same_numbers(dt: Dataset, gt: Dataset, options: ReadOptions) -> None:
-    """Refuse digits that fit a model's class numbers better as names, or as ids from 1, than as those numbers."""
+    """Refuse digits that fit a model's classes better as names, or counted from elsewhere, than as they stand."""
     if gt.origin.format not in DIGITS_MAY_BE_NAMES or gt.lists_all_categories or options.match_by == "id":
         return
     if options.ignores_classes or dt.origin.format == "text" or not all(isinstance(c, int) for c in gt.categories):
@@ -89,15 +90,18 @@ def _require_same_numbers(dt: Dataset, gt: Dataset, options: ReadOptions) -> Non
     labels = dt.annotations.categories
     usual = {label: label for label in labels.ids}
     objects = classes_by_image(gt.annotations, {each: each for each in gt.categories})
-    orders: list[Sequence[Any]] = [sorted(gt.categories), sorted(gt.categories, key=str)]
-    if gt.categories and 0 not in gt.categories:
-        orders.append(_FROM_ONE)
-    for order in orders:
-        is_possible = all(0 <= label < len(order) for label in labels.ids)
-        if is_possible and fits_better(dt, objects, {label: order[int(label)] for label in labels.ids}, usual):
+    first = 0 if dt.class_key is ClassKey.INDEX else 1
+    others = [dict(enumerate(sorted(gt.categories, key=key), first)) for key in (int, str)]
+    if first == 1:
+        others.append({label: label - 1 for label in labels.ids})
+    elif 0 not in gt.categories:
+        others.append({label: label + 1 for label in labels.ids})
+    for other in others:
+        if other.keys() >= usual.keys() and fits_better(dt, objects, other, usual):
             raise InputError(
-                f"the classes of {gt.name}, such as {examples(order)}, do not seem to be the class numbers of "
-                f'{dt.name}, which count from 0. {_NAME_THEM}. If they are, use match_by="id" (--match-by id)'
+                f"the classes of {gt.name}, such as {examples(gt.categories)}, do not seem to be the class numbers of "
+                f"{dt.name}, which count from {first}. {_NAME_THEM}, or use category_map (--category-map). If they "
+                'are, use match_by="id" (--match-by id)'
             )
 
 

@@ -88,8 +88,8 @@ def _as_dicts(name: str, given: Any, options: ReadOptions, categories: Mapping[A
     if isinstance(given, list | tuple) and given and is_library_object(given[0]):
         from hotcoco.io.internal import as_arrays
 
-        places = (f"image {at} of the batch" for at in range(len(given)))
-        return [_FromObject(as_arrays(each, options, next(places), categories)) for each in given]
+        arrays = (as_arrays(each, options, f"image {at} of the batch", categories) for at, each in enumerate(given))
+        return list(map(_FromObject, arrays))
     return batches.as_dicts(name, given, options)
 
 

@@ -275,3 +275,11 @@ def test_converted_results_fit_the_ground_truth_in_both_forms(tmp_path, format):
     results = io.to_coco(io.read(dataset(*[each | {"score": 0.9} for each in objects]), gt=truth, images=images))
     assert ap(truth, results, images=images) == 1
     assert ap(io.to_coco(io.read(truth, images=images)), results) == 1
+
+
+def test_ultralytics_results_for_a_table_of_class_numbers(tmp_path):
+    truth = saved(tmp_path, {"truth.csv": f"{HEADINGS}a.jpg,3,10,10,50,50,"}) / "truth.csv"
+    found = [{"image_id": "a", "file_name": "a.jpg", "category_id": 4, "bbox": [10, 10, 40, 40], "score": 0.9}]
+    with pytest.raises(InputError, match="which count from 1"):
+        evaluate(truth, found)
+    assert ap(truth, found, names=list("abcd")) == ap(truth, found, category_map={4: 3}) == 1

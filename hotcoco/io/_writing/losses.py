@@ -15,7 +15,7 @@ from hotcoco.io._formats.building import polygon_areas
 from hotcoco.io._writing.export import Export
 
 # Every format has these in its own way, or they follow from the rest. Only COCO keeps ids.
-_OF_EVERY_OBJECT = ("id", "image_id", "category_id", "area", "num_keypoints", "file_name")
+_OF_EVERY_OBJECT = ("id", "image_id", "category_id", "area", "num_keypoints", "file_name", "category_name")
 _WORDS = {"iscrowd": "crowd flags", "difficult": "difficult flags", "is_group_of": "group flags"}
 
 
