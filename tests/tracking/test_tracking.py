@@ -1,5 +1,6 @@
 import doctest
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -249,7 +250,10 @@ before = peak()
 stats = tracking.evaluate(gt, tracker).stats
 print(stats["IDTP"], stats["IDSW"], (peak() - before) // 1024)
 """
-    matched, switches, megabytes = map(int, subprocess.check_output([sys.executable, "-c", script], cwd=ROOT).split())
+    # AddressSanitizer holds on to 256 MB of freed memory, unless it is told otherwise.
+    variables = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=16"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=variables)
+    matched, switches, megabytes = map(int, printed.split())
     assert (matched, switches) == (20_000, 80_000)
     assert megabytes < 200
 
