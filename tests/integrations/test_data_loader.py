@@ -14,7 +14,15 @@ PROGRAM = """
     from torchvision.datasets import CocoDetection
 
     def census(batch):
-        annotations = sum(type(each) is dict and each.get("bbox") == [0, 0, 4, 4] for each in gc.get_objects())
+        # The collector does not list the dicts that hotcoco builds, so follow the references of those that it lists.
+        found, waiting = {}, gc.get_objects()
+        while waiting:
+            untracked = (each for each in gc.get_referents(waiting.pop()) if not gc.is_tracked(each))
+            new = {id(each): each for each in untracked if type(each) in (dict, list) and id(each) not in found}
+            found |= new
+            waiting += new.values()
+        dicts = [each for each in (*found.values(), *gc.get_objects()) if type(each) is dict]
+        annotations = sum(each.get("bbox") == [0, 0, 4, 4] for each in dicts)
         return [each["id"] for each in batch[0][1]], annotations
 
     Image.new("RGB", (8, 8)).save("image.png")

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hotcoco import HotcocoWarning, InputError, evaluate, io
+from hotcoco.io._sources.images import image_header
+from hotcoco.io._sources.photos import read_photo
 from tests.support.yolo import LEFT, LEFT_PIXELS, PHOTO, RIGHT, RIGHT_PIXELS, YAML, dataset, labelled, put, saved
 
 pytestmark = pytest.mark.filterwarnings("error::hotcoco.HotcocoWarning")
@@ -218,3 +220,15 @@ def test_keys_that_ultralytics_accepts(tmp_path, line):
 def test_an_image_that_is_called_classes(tmp_path):
     put(tmp_path, dataset({"classes.jpg": LEFT}, {"classes": f"{LEFT} .9"}))
     assert evaluate(tmp_path / "data.yaml", tmp_path / "found").stats["AP"] == pytest.approx(1)
+
+
+def test_a_corrupt_image_is_named_where_ultralytics_has_replaced_pillows_open(tmp_path, monkeypatch):
+    def install_a_package(*args, **kwargs):
+        raise ModuleNotFoundError("pi_heif")
+
+    monkeypatch.setattr("PIL.Image.open", install_a_package)
+    (tmp_path / "a.jpg").write_text("not an image")
+    with pytest.raises(InputError, match=r"a\.jpg is not an image"):
+        image_header(str(tmp_path / "a.jpg"))
+    with pytest.raises(InputError, match=r"a\.jpg cannot be read as an image"):
+        read_photo(tmp_path / "a.jpg", {}, "report")

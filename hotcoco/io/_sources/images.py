@@ -13,6 +13,9 @@ from hotcoco.io._image_index import ImageIndex, ImageName
 from hotcoco.io._names import IMAGE_SUFFIXES, composed, without_suffix
 from hotcoco.io._sources.folders import files_in
 
+# Not all of Pillow's: it runs a program for EPS. It reads HEIF only once a plugin has been registered.
+_ENCODINGS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000", "HEIF")
+_SIGNATURE_BYTES = 16
 _ORIENTATION, _TURNED = 0x0112, (5, 6, 7, 8)  # EXIF's tag, and its values that swap width and height.
 
 
@@ -25,7 +28,7 @@ def image_header(path: str, *, verifies: bool = False) -> tuple[int, int, str | 
     note_inputs([path])
     with open(path, "rb") as file:
         try:
-            image = _opened(pillow, file, path)
+            image = opened_image(pillow, file)
             is_turned = "exif" in image.info and image.getexif().get(_ORIENTATION) in _TURNED
         except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError):
             raise InputError(f"{path} is not an image whose size can be read") from None
@@ -38,14 +41,21 @@ def image_header(path: str, *, verifies: bool = False) -> tuple[int, int, str | 
     return width, height, image.format
 
 
-def _opened(pillow: Any, file: BinaryIO, path: str) -> Any:
-    """Go straight to the suffix's own reader. `open` would warn of aerial images, or refuse them, as too large."""
-    try:
-        encoding = pillow.registered_extensions()[os.path.splitext(path)[1].lower()]
-        return pillow.OPEN[encoding][0](file)
-    except (OSError, SyntaxError, ValueError, KeyError):  # The file is of another kind than its name says.
-        file.seek(0)
-        return pillow.open(file)
+def opened_image(pillow: Any, file: BinaryIO) -> Any:
+    """Give a file to the reader whose signature it has, whatever its suffix.
+
+    `Image.open` refuses aerial images as too large, and Ultralytics replaces it by one that installs a package whenever
+    a file is no image.
+    """
+    pillow.init()
+    start = file.read(_SIGNATURE_BYTES)
+    file.seek(0)
+    for encoding in _ENCODINGS:
+        reader, has_signature = pillow.OPEN.get(encoding, (None, None))
+        verdict = has_signature(start) if has_signature else False
+        if verdict and not isinstance(verdict, str):  # Text says that this build of Pillow lacks the codec.
+            return reader(file)
+    raise ValueError("it is in no format that can be read")
 
 
 def _has_its_end(file: BinaryIO) -> bool:

@@ -13,12 +13,10 @@ from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
+from hotcoco.io._sources.images import opened_image
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-# Not all of Pillow's: it runs a program for EPS. It reads HEIF only once a plugin has been registered.
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "JPEG2000", "HEIF")
 
 
 def file_name_of(record: Mapping[str, Any]) -> str | None:
@@ -49,10 +47,12 @@ def find_photo(folder: Path, record: Mapping[str, Any]) -> Path | None:
 def read_photo(path: Path, record: Mapping[str, Any], extra: str) -> Image:
     """Read a file as RGB, turned as its camera asks, unless the record's size shows that it was labelled unturned."""
     pillow, operations = import_extra("PIL.Image", extra), import_extra("PIL.ImageOps", extra)
-    pillow.init()
-    formats = [name for name in _FORMATS if name in pillow.OPEN]
+    most_pixels = 2 * (pillow.MAX_IMAGE_PIXELS or np.inf)
     try:
-        with pillow.open(path, formats=formats) as stored:
+        with open(path, "rb") as file:
+            stored = opened_image(pillow, file)
+            if stored.width * stored.height > most_pixels:
+                raise ValueError(f"it has more than {most_pixels:,} pixels, which is Pillow's limit")
             turned = operations.exif_transpose(stored)
             photo: Image = stored.copy() if stored.size == size_of(record) != turned.size else turned
     except (OSError, ValueError, SyntaxError, RuntimeError, pillow.DecompressionBombError) as error:
