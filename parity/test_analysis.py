@@ -15,6 +15,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hotcoco import analysis, evaluate
+from hotcoco.analysis._uncertainty import t_quantile
 from tests.support.detections import crowded, example, with_copied_images
 
 pytestmark = pytest.mark.filterwarnings("ignore::hotcoco.HotcocoWarning")
@@ -115,12 +116,13 @@ def test_the_intervals_of_precision_and_recall(plain):
         share, count = len(hits) / len(trials), len(sizes)
         spread = sum((hits.count(image) - share * size) ** 2 for image, size in sizes.items()) * count / (count - 1)
         size = len(trials) / (max(spread / (len(trials) * share * (1 - share)), 1) if 0 < share < 1 else 1)
-        t = scipy.stats.t.ppf(0.975, len(trials) ** 2 / sum(each**2 for each in sizes.values()) - 1)
+        degrees = len(trials) ** 2 / sum(each**2 for each in sizes.values()) - 1
+        t = float(t_quantile(0.95, degrees))
+        assert t == pytest.approx(scipy.stats.t.ppf(0.975, degrees), rel=0.005)  # As its approximation promises.
         # Wilson's ends are the roots of (end - share) ** 2 = t ** 2 * end * (1 - end) / size.
         low, high = sorted(np.roots([1 + t * t / size, -2 * share - t * t / size, share * share]))
         seen = math.exp(-scipy.stats.chi2.ppf(0.975, 1) / (2 * count))
-        # Student's quantile is approximated.
-        assert ends == pytest.approx([min(low, share * seen), max(high, 1 - (1 - share) * seen)], abs=1e-3)
+        assert ends == pytest.approx([min(low, share * seen), max(high, 1 - (1 - share) * seen)], abs=1e-7)
         on_the_curve = np.count_nonzero(point.curve["score"] >= 0.3) - 1
         assert [point.curve[f"{name}_{end}"][on_the_curve] for end in ("low", "high")] == pytest.approx(ends)
 
