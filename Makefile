@@ -76,6 +76,7 @@ endef
 sanitize: .venv/build.ok .venv/test.ok
 	$(call copy_tree,build/sanitize)
 	find build/sanitize/hotcoco -name '*.so' -delete
+	ln -s $(CURDIR)/.venv build/sanitize/.venv
 	cd build/sanitize && CXXFLAGS="$(SANITIZERS)" $(CURDIR)/.venv/bin/python setup.py --quiet build_ext --inplace
 	cd build/sanitize && $(SANITIZED) LD_PRELOAD="$(RUNTIMES)" HOTCOCO_DATA="$(abspath $(HOTCOCO_DATA))" \
 		$(CURDIR)/.venv/bin/python -m pytest --numprocesses=auto --dist=worksteal --capture=sys $(ARGS)
