@@ -100,6 +100,8 @@ def test_rasterised_boxes(lib, boxes, size):
 @given(runs=st.lists(st.integers(1, 40) | st.integers(1, 2**26), min_size=1, max_size=12), starts_set=st.booleans())
 @same_in_both
 def test_uncompressed_counts(lib, runs, starts_set):
+    # pycocotools overruns its own buffer if every count takes six characters, so a short one goes first then.
+    starts_set = starts_set or min(runs[:3]) >= 2**24
     m, rle = lib.mask, {"size": [sum(runs), 1], "counts": [0] * starts_set + runs}
     one = m.frPyObjects(rle, *rle["size"])
     return one, m.frPyObjects([rle, rle], 5, 5), m.area(one), m.toBbox(one), m.iou([one], [one], [0])
