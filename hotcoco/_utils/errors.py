@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from types import FrameType, ModuleType
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_NAME_ON_PYPI = {"PIL": "pillow", "yaml": "pyyaml"}  # Where it is not the name that is imported.
+_NAME_ON_PYPI = {"PIL": "pillow", "kornia_rs": "kornia-rs", "yaml": "pyyaml"}  # Where the imported name differs.
 # Control codes but the line feed, the marks that reverse a line's direction, and the bytes of an undecodable file name.
 _ACTS_ON_A_TERMINAL = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _COLLECTED: "ContextVar[list[HotcocoWarning] | None]" = ContextVar("collected", default=None)

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from hotcoco._data.segments import read_segments
 from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
-from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.progress import map_images
-from hotcoco.io.internal import Png, name_of, parse_json, read_bytes, read_pair
+from hotcoco.io.internal import Png, name_of, parse_json, read_bytes, read_pair, require_decoder
 from hotcoco.panoptic._checks import check_file_names, conflicting_categories, empty_side, renumbered_categories
 from hotcoco.panoptic._tally import Category, ImageMatches, match_image, read_categories, totals_of
 
@@ -52,7 +52,7 @@ class PanopticDataset(NamedTuple):
 def read_dataset(
     gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None
 ) -> PanopticDataset:
-    import_extra("PIL", "panoptic")
+    require_decoder("panoptic")
     with collection_paused():
         document = _load(gt, "the ground truth")
         listed_categories = _list_field(document.contents, "categories", document.name)

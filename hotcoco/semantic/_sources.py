@@ -11,9 +11,9 @@ from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map, label_map_overlaps
 from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._kernels.panoptic.segments import Runs
-from hotcoco._utils.errors import InputError, InputTypeError, import_extra, warn
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
-from hotcoco.io.internal import Png, files_in, read_pair
+from hotcoco.io.internal import Png, files_in, read_pair, require_decoder
 from hotcoco.semantic._labels import OVERLAP
 
 LabelMap: TypeAlias = FilePath | ArrayLike
@@ -44,7 +44,7 @@ class Counted(NamedTuple):
 def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suffix: str = ".png") -> list[Pair]:
     """Pair two folders' files by name, two lists' items by position, or else the two maps."""
     if isinstance(gt, str | os.PathLike) and isinstance(pred, str | os.PathLike):
-        import_extra("PIL", "semantic")
+        require_decoder("semantic")
         if os.path.isdir(gt) or os.path.isdir(pred):
             return _pair_folders(gt, pred, gt_suffix, pred_suffix)
     gt_maps, pred_maps = _listed(gt), _listed(pred)

@@ -10,12 +10,12 @@ from hotcoco._family.evaluator import Evaluator
 from hotcoco._family.ledger import FrameLedger, Image
 from hotcoco._family.scores import Scores, fingerprint_of
 from hotcoco._utils.arrays import is_whole
-from hotcoco._utils.errors import InputError, InputTypeError, import_extra
+from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import map_images
 from hotcoco._utils.tables import Cells
 from hotcoco._utils.tensors import as_array
-from hotcoco.io.internal import read_pair
+from hotcoco.io.internal import read_pair, require_decoder
 from hotcoco.vos import _scores
 from hotcoco.vos._folders import FrameFiles, chosen_sequences, pair_folders
 from hotcoco.vos._frames import Frame, Void, count_frame, read_array, read_png
@@ -259,7 +259,7 @@ def evaluate(
     0.711
     """
     evaluator = VOSEval(skip_first_and_last=skip_first_and_last, void=void)
-    import_extra("PIL", "vos")
+    require_decoder("vos")
     evaluator.split, names = chosen_sequences(gt, split, sequences)
     frames = pair_folders(gt, pred, names, evaluator._skips_ends)
     evaluator._ledger.add(list(map_images(evaluator._count_files, frames, "Comparing")))

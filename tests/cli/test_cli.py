@@ -278,7 +278,7 @@ def test_plots_makes_the_folder_and_four_pictures(run):
 
 @pytest.mark.parametrize(
     ("command", "module", "extra"),
-    [("eval absent absent --plots plots", "matplotlib", "plot"), ("panoptic absent absent", "PIL", "panoptic")],
+    [("eval absent absent --plots plots", "matplotlib", "plot"), ("panoptic absent absent", "kornia_rs", "panoptic")],
 )
 def test_a_missing_extra_is_named_before_any_file_is_read(run, monkeypatch, command, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
@@ -289,7 +289,7 @@ def test_a_missing_extra_is_named_before_any_file_is_read(run, monkeypatch, comm
 
 def test_an_evaluation_imports_nothing_that_it_does_not_use():
     program = f"import sys, hotcoco.cli; hotcoco.cli.main({EVAL.split()}); print(*sys.modules)"
-    unused = {"tqdm", "matplotlib", "PIL", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
+    unused = {"tqdm", "matplotlib", "PIL", "kornia_rs", "hotcoco.plot", "hotcoco.tracking", "hotcoco.panoptic"}
     assert not unused & set(output("-c", program, cwd=".").split())
 
 

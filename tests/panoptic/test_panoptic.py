@@ -388,7 +388,7 @@ def test_a_repeated_prediction_warns_and_the_last_is_scored():
 
 
 def test_a_missing_decoder_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "PIL", None)
+    monkeypatch.setitem(sys.modules, "kornia_rs", None)
     with pytest.raises(ImportError, match=r"\[panoptic\]"):
         score()
 

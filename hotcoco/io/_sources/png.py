@@ -1,11 +1,10 @@
-"""Label maps from PNG files, with their pixels exactly as stored.
+"""Label maps from PNG files, with a palette's indices and not its colours.
 
-Pillow decodes them. The faster decoders lack wheels for Windows, hold the GIL, or give a palette's colours in the place
-of its indices.
+kornia-rs decodes them, three to ten times as fast as Pillow, though it holds the GIL meanwhile.
 """
 
-import io
 import struct
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,10 @@ from hotcoco._utils.errors import InputError, import_extra
 MAX_PIXELS = 500_000_000  # A file of a megabyte can hold a thousand times as many bytes of pixels.
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-_HEADER = struct.Struct(">16sIIBB")
-_RGB, _PALETTE, _GREY_ALPHA, _RGBA = 2, 3, 4, 6  # The header's colour types.
+_HEADER = struct.Struct(">16sIIBB2x?")
+_AFTER_HEADER = _HEADER.size + 4  # And its checksum.
+_CHUNK = struct.Struct(">I4s")  # Its length and name. Its contents and their checksum follow.
+_GREY, _RGB, _PALETTE, _GREY_ALPHA, _RGBA = 0, 2, 3, 4, 6  # The header's colour types.
 
 
 class Png(NamedTuple):
@@ -29,6 +30,7 @@ class Png(NamedTuple):
     height: int
     bit_depth: int
     colour_type: int
+    is_interlaced: bool
 
     @property
     def has_colour(self) -> bool:
@@ -47,48 +49,77 @@ class Png(NamedTuple):
         return self.colour_type in (_GREY_ALPHA, _RGBA)
 
     def alpha(self) -> NDArray[np.uint8]:
-        """Decode the opacity, of shape (height, width)."""
-        return self._decode("RGBA")[..., 3]
+        """Decode the opacity of a PNG that `has_alpha`, of shape (height, width)."""
+        return self._samples()[..., -1]
 
     def colours(self) -> NDArray[np.uint8]:
         """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
-        return self._decode("RGB")
+        if self.has_palette:
+            colour_of = np.array(self.palette() + [(0, 0, 0)] * 256, np.uint8)  # An index beyond it is black.
+            return colour_of.take(self.values(), axis=0)
+        if self.has_colour:
+            return np.ascontiguousarray(self._samples()[..., :3])
+        return self._samples()[..., :1].repeat(3, axis=2)
 
     def values(self) -> NDArray[np.uint8]:
         """Decode the grey levels or palette indices, of shape (height, width). Sixteen bits give wider integers."""
-        return self._decode(None)
+        values = self._samples()[..., 0]
+        if self.bit_depth in (2, 4) and not self.has_palette:
+            values *= 255 // (2**self.bit_depth - 1)  # An optimizer stores the levels 0, 85, 170 and 255 in two bits.
+        return values
 
     def palette(self) -> list[tuple[int, ...]]:
         """Give the colour of each index of a palette PNG."""
-        _, channels = self._open().palette.getdata()
-        return [tuple(channels[start : start + 3]) for start in range(0, len(channels), 3)]
+        start = _AFTER_HEADER
+        while start + _CHUNK.size <= len(self.data):
+            length, name = _CHUNK.unpack_from(self.data, start)
+            start += _CHUNK.size
+            if name == b"PLTE":
+                channels = self.data[start : start + length]
+                return list(zip(channels[0::3], channels[1::3], channels[2::3], strict=False))
+            start += length + 4
+        raise _unreadable(self.path, "its palette is missing")
 
-    def _open(self) -> Any:
-        return import_extra("PIL.PngImagePlugin", "panoptic").PngImageFile(io.BytesIO(self.data))
+    def _samples(self) -> NDArray[np.uint8]:
+        """Decode what is stored, of shape (height, width, channels).
 
-    def _decode(self, mode: str | None) -> NDArray[np.uint8]:
+        The library takes neither grey with alpha nor pixels smaller than a byte. A PNG compresses bytes, whatever they
+        stand for, so such a file is decoded under the header of a kind that has the same bytes.
+        """
+        if self.colour_type == _GREY_ALPHA and self.bit_depth == 8:
+            return self._restated(self.width, 16, _GREY)._samples().astype(">u2").view(np.uint8)
+        if self.bit_depth in (1, 2, 4) and not self.has_channels:
+            return self._small_samples()
+        library = require_decoder("panoptic").io
+        decode = library.decode_image_png_u16 if self.bit_depth == 16 else library.decode_image_png_u8
+        mode = {_RGB: "rgb", _RGBA: "rgba"}.get(self.colour_type, "mono")
         try:
-            self._open().verify()  # Decoding alone skips the pixels' checksums.
-            image = self._open()
-            if self.has_palette and image.palette is None:
-                raise ValueError("its palette is missing")
-            image.info.pop("transparency", None)
-            if mode is None and image.mode in ("L", "P"):
-                return _decoded_in_place(image)
-            return np.asarray(image if mode in (None, image.mode) else image.convert(mode))
-        except (OSError, SyntaxError, ValueError, IndexError) as error:
+            samples: NDArray[np.uint8] = decode(self.data, (self.height, self.width), mode)
+        except Exception as error:  # The library has no class of its own.
             raise _unreadable(self.path, error) from None
+        return samples
+
+    def _small_samples(self) -> NDArray[np.uint8]:
+        if self.is_interlaced:
+            raise InputError(f"{self.path} is interlaced, with under 8 bits to a pixel. Save it without interlacing")
+        shifts = np.arange(8 - self.bit_depth, -1, -self.bit_depth)
+        pixels_of_byte = (np.arange(256)[:, None] >> shifts) % 2**self.bit_depth
+        bytes_in_row = (self.width * self.bit_depth + 7) // 8
+        packed = self._restated(bytes_in_row, 8, self.colour_type)._samples()
+        rows = pixels_of_byte.astype(np.uint8).take(packed, axis=0).reshape(self.height, -1, 1)
+        return rows[:, : self.width]
+
+    def _restated(self, width: int, bit_depth: int, colour_type: int) -> "Png":
+        if not self.data.startswith(_with_checksum(self.data[: _HEADER.size])):
+            raise _unreadable(self.path, "its header is damaged")
+        fields = (width, self.height, bit_depth, colour_type, self.is_interlaced)
+        header = _with_checksum(_HEADER.pack(_SIGNATURE, *fields))
+        return Png(self.path, header + self.data[_AFTER_HEADER:], *fields)
 
 
-def _decoded_in_place(image: Any) -> NDArray[np.uint8]:
-    """Give Pillow an array to decode into. `np.asarray` makes two more copies, whose fresh pages are slow to get."""
-    pixels = np.zeros((image.height, image.width), np.uint8)
-    view = import_extra("PIL.Image", "panoptic").frombuffer(image.mode, image.size, pixels, "raw", image.mode, 0, 1)
-    image.im = view.im
-    image.load()
-    if image.im is not view.im:
-        raise RuntimeError("Pillow has not decoded into the array that it was given")
-    return pixels
+def require_decoder(extra: str) -> Any:
+    """Import the library, or say that `extra` has it."""
+    return import_extra("kornia_rs", extra)
 
 
 def read_pair(gt_path: str, pred_path: str) -> tuple[Png, Png]:
@@ -108,10 +139,14 @@ def _read(path: str) -> Png:
     if len(data) < _HEADER.size or not data.startswith(_SIGNATURE):
         is_jpeg = data.startswith(b"\xff\xd8")
         raise _unreadable(path, "it is a JPEG, whose compression changes labels" if is_jpeg else "it has no PNG header")
-    _, width, height, bit_depth, colour_type = _HEADER.unpack_from(data)
+    _, width, height, bit_depth, colour_type, is_interlaced = _HEADER.unpack_from(data)
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is {width}x{height} pixels, above the limit of {MAX_PIXELS:,}. Score it in tiles")
-    return Png(path, data, width, height, bit_depth, colour_type)
+    return Png(path, data, width, height, bit_depth, colour_type, is_interlaced)
+
+
+def _with_checksum(header: bytes) -> bytes:
+    return header + zlib.crc32(header[header.index(b"IHDR") :]).to_bytes(4, "big")
 
 
 def _unreadable(path: str, cause: object) -> InputError:
