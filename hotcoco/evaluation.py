@@ -108,6 +108,19 @@ def evaluate(
     OSError
         If a file cannot be read.
 
+    Notes
+    -----
+    An id that `image_ids` repeats counts once, with a warning. To count it twice, use `Result.subset`. An option of one
+    `iou_type` is an error under another.
+
+    For "boundary", the width d is `dilation_ratio` times the image's diagonal, rounded, and at least 1. A pixel is on
+    the boundary unless the whole square of side 2d + 1 around it is in the mask, and all outside the image is
+    background. A crowd keeps its mask IoU. The areas and the keys of `stats` are those of "segm".
+
+    For "open-images", `hierarchy` is a path or the parsed JSON. Each `LabelName` is a category's id or name, and one
+    that the ground truth does not list is skipped. A class may stand under several parents, but not under itself, and a
+    `Part` is no subclass. In `Result.matches`, an object appears for its own class and for each ancestor.
+
     Examples
     --------
     >>> gt = {

@@ -120,6 +120,11 @@ def reconcile(
     InputError
         If an input or an option cannot be used, or a protocol does not score this `iou_type`.
 
+    Notes
+    -----
+    The rule "crowds" also covers difficult objects, verified labels and a hierarchy. "thresholds" also covers whether
+    reaching a threshold is enough for a match.
+
     Examples
     --------
     >>> steps = reconcile("examples/instances.json", "examples/boxes.json", "voc", "voc07").steps

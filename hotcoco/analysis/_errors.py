@@ -107,6 +107,20 @@ def errors(result: Result, *, foreground: float = 0.5, background: float = 0.1, 
     InputError
         If the result has not kept its shapes.
 
+    Notes
+    -----
+    A false positive has the first of these types that fits:
+
+    - `Loc`: its best similarity with an object of its class is from `background` to `foreground`.
+    - `Cls`: it reaches `foreground` with an object of another class.
+    - `Dupe`: it is above `foreground` with an object of its class, which a better detection has taken.
+    - `Bkg`: no similarity is above `background`.
+    - `Both`: none of these fits.
+
+    A `Miss` is an unmatched object at which no `Loc` or `Cls` error aims. A class with detections but no objects
+    counts, with an AP of 0. Detections that the evaluation left out, such as those beyond its `max_dets`, take no part.
+    The gains are fractions, where `tidecv` gives percent.
+
     References
     ----------
     .. [1] Bolya, Foley, Hays and Hoffman, "TIDE: A General Toolbox for Identifying Object Detection Errors", ECCV 2020.

@@ -107,6 +107,21 @@ def label_issues(result: Result, *, min_score: float | None = None) -> LabelIssu
     InputError
         If the result has not kept its shapes.
 
+    Notes
+    -----
+    Each issue is a false positive that is no duplicate, and has one of these kinds:
+
+    - `wrong_class`: its IoU with an object of another class is at least 0.5.
+    - `misplaced`: its IoU with an object of its class is from 0.1 to 0.5.
+    - `missing`: its IoU is under 0.3 with the objects of its class, and under 0.5 with all others.
+
+    The confidence of `missing` is the detection's score. For the other two, that is multiplied by 1 minus the score of
+    any detection that matches the object.
+
+    A detection on a wrong label scores like a true positive, and the model's own mistakes score lower. So by default a
+    kind is listed down to the confidence at which its issues become more frequent, for each true positive, than among
+    the model's surest 30%.
+
     Examples
     --------
     >>> import hotcoco

@@ -106,6 +106,10 @@ def slices(
     InputError
         If no image has the key, or there are over 1,000 slices.
 
+    Notes
+    -----
+    "crowding" goes by the number of objects in the image, and "image_size" by its megapixels.
+
     Examples
     --------
     >>> import hotcoco

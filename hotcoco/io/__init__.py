@@ -44,6 +44,24 @@ def read(source: object, format: str | None = None, *, gt: object = None, **opti
     OSError
         If a file cannot be opened.
 
+    Notes
+    -----
+    These rules hold for YOLO's files:
+
+    - Only the headers of images are read. A photograph's size is the one after its EXIF rotation. Boxes need no sizes,
+      except under "voc07" and "voc12" and for a `similarity` that measures distances.
+    - An image that a split names twice counts once, with a warning. Under Ultralytics' rules, which would count it
+      twice, it is an error.
+    - A label that repeats another of its file counts once, as in Ultralytics. One with a coordinate outside 0 to 1 is
+      scored as it stands, except under Ultralytics' rules. Both get a warning.
+    - A whole number after a label's box is a track's id, as CVAT writes it.
+    - Predicted poses of another skeleton than COCO's need `gt`, to be told from polygons.
+    - In predictions.json, `category_id` is the class plus 1. Up to Ultralytics 8.3.48 it was the class itself, and runs
+      on COCO have COCO's ids. The first of these that can fit the ground truth's classes is taken.
+
+    An XML file that declares an entity is refused. So is a number such as 1,234 in a CSV file, unless the file's other
+    numbers show that the comma is a decimal one.
+
     Examples
     --------
     >>> read([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], "score": 0.9}])
@@ -165,6 +183,15 @@ def write(
         If a file is in the way, or the format needs image sizes that are unknown. Nothing has then been written.
     OSError
         If a file cannot be written. The target is then as it was.
+
+    Notes
+    -----
+    Written from a format without ids, COCO's category ids count from 1. So do its image ids, unless all stems are
+    numbers. Results for ground truth without ids also get a `file_name` and a `category_name`, by which they join it.
+
+    A character that cannot be in a file's name becomes "_". Other files in the target are never removed, and a
+    data.yaml that is there keeps its other keys. In a CSV file, a name such as "=1+1" gets an apostrophe, so that no
+    spreadsheet runs it, and `read` takes that away again.
     """
     from hotcoco.io._writing import files
     from hotcoco.io._writing.export import Request

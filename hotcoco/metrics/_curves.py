@@ -44,6 +44,11 @@ def precision_recall_curve(
     InputError
         If the lengths differ, `matched` holds more than flags, or `num_gt` is not a count.
 
+    Notes
+    -----
+    Precision is COCO's `tp / (tp + fp + 2**-52)`. A NaN score is an error, and more matches than `num_gt` get a
+    warning. Both hold for `average_precision` too.
+
     Examples
     --------
     >>> precision, recall, scores = precision_recall_curve([0.2, 0.9, 0.5], [True, True, False], num_gt=4)

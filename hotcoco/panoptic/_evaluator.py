@@ -296,6 +296,16 @@ def evaluate(
     InputError
         For a malformed file, an image without a prediction, or a PNG that disagrees with its segments.
 
+    Notes
+    -----
+    These probable mistakes get a warning, and are scored as panopticapi scores them:
+
+    - A segment of the ground truth is only in the PNG, only in the JSON, of an unknown category, or has the id 0.
+    - A stated `area` is more than a quarter off its segment's pixel count, or gives an IoU above 1.
+    - An image is predicted twice, or lists a segment twice. The last is scored.
+    - The two files give one file name different image ids, or one of them has no segment to score.
+    - The segments are found, but most categories are each predicted as one other category.
+
     Examples
     --------
     >>> result = evaluate("examples/panoptic/gt.json", "examples/panoptic/pred.json")

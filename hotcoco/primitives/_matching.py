@@ -53,6 +53,14 @@ def greedy_match(
     InputError
         If the shapes do not fit together.
 
+    Notes
+    -----
+    These are the matches that `evalImgs` records. Of two equally similar ground truths, the later column wins. A
+    threshold of 1.0 acts as 1 - 1e-10. For a crowd, `gt_matches` holds the last detection that it took. To score one
+    range of area, flag what lies outside it with `gt_ignore` and `dt_ignore`.
+
+    A plain `[]` for `sim` takes G from `gt_ignore` or `iscrowd`. A NaN in `sim`, `scores` or `iou_thrs` is an error.
+
     Examples
     --------
     >>> greedy_match([[0.6, 0.9], [0.0, 0.8]], scores=[0.3, 0.7], iou_thrs=0.5)["dt_matches"].tolist()
@@ -90,6 +98,10 @@ def voc_match(
     ------
     InputError
         If the shapes do not fit together.
+
+    Notes
+    -----
+    Of two equally similar ground truths, the first column wins.
 
     Examples
     --------

@@ -28,6 +28,11 @@ def polygon_iou(a: ArrayLike, b: ArrayLike, iscrowd: ArrayLike | None = None) ->
     InputError
         If an array has another shape, or holds a value that is not finite.
 
+    Notes
+    -----
+    If corners are out of order, so that two sides cross, the two halves have opposite signs and cancel, as they do in
+    DOTA's devkit.
+
     Examples
     --------
     >>> square, diamond = [[0, 0], [2, 0], [2, 2], [0, 2]], [[1, 0], [2, 1], [1, 2], [0, 1]]

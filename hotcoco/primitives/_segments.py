@@ -83,6 +83,12 @@ def match_segments(
         For a malformed segment, a predicted id with pixels but no entry or the reverse, or a matched pair
         whose union is 0.
 
+    Notes
+    -----
+    `id` and `category_id` are whole numbers of at least 0: 1.0 passes, and "1" and True do not. `area` is a number of
+    at least 0, or None, and `iscrowd` is a bool, 0 or 1. The id 0, if it is listed, is scored like any other. An id
+    that is listed twice, and a stated area that gives an IoU above 1, get a warning.
+
     Examples
     --------
     >>> gt = [{"id": 1, "category_id": 7}, {"id": 2, "category_id": 8}]

@@ -83,6 +83,15 @@ def write(
     OSError
         If the file cannot be written.
 
+    Notes
+    -----
+    The gallery holds the worst images, overall and for each class, and those with a doubted label or the most changes.
+    It stops early once the shapes take 3.5 MB. An image shows at most 300 detections and 300 objects, the errors first,
+    and says so if it has more. A crowd, or an object that another detection has found, is dotted.
+
+    An image gets a blank frame if its file is missing or broken, or if its `file_name` leads outside `images` by "..",
+    an absolute path or a symbolic link. The folder itself may be a link.
+
     Examples
     --------
     >>> import tempfile

@@ -58,7 +58,11 @@ class Curves:
 
     @property
     def best(self) -> tuple[float, float] | None:
-        """The highest score threshold with the best mean F1 over the classes, and that F1. None if it is 0."""
+        """The highest score threshold with the best mean F1 over the classes, and that F1. None if it is 0.
+
+        A rare class weighs as much as a common one. `analysis.operating_point` and the report count all objects
+        together, so their threshold can differ.
+        """
         if not self.tp.any():
             return None
         mean = self.f1[self.num_gt > 0].mean(axis=0)

@@ -79,6 +79,10 @@ class Result(Scores):
 
         The keys are `id`, `name`, `num_gt`, `AP`, `AP50`, `AP75` and `AR`; then the best `F1` at IoU 0.5, the
         `score_threshold` that gives it, and the `precision` and `recall` of the detections with at least that score.
+
+        `num_gt` does not count crowds. The APs and AR are over all areas, at the largest of `max_dets`. Without 0.5
+        among `iou_thrs`, F1 is at the nearest. If several thresholds give the best F1, `score_threshold` is the
+        highest. With `class_agnostic` there is one row, whose id is -1 and whose name is "all".
         """
         return list(map(dict, self._class_rows))
 
@@ -130,6 +134,9 @@ class Result(Scores):
 
         It is the same for a file, its parsed JSON and streamed arrays, in any order. It is None if hotcoco 0.1
         streamed some of the images.
+
+        It covers the images' ids, and each object's class, its shape to a hundredth of a pixel, whether it counts, and
+        its ranges of area.
         """
         digests = self._data.digests
         return None if digests is None else fingerprint_of(self._data.ids.image_ids, digests)
@@ -418,6 +425,12 @@ class Result(Scores):
         ------
         InputError
             If the result was streamed without `keep_shapes`.
+
+        Notes
+        -----
+        From the highest score down, each detection takes the most similar object that is still free, and on a tie one
+        of its own class. A detection on a crowd is ignored only if both have the same class. Detections that the
+        evaluation left out, such as those beyond `max_dets`, are left out here too.
         """
         cells = self.confusions(score, iou)
         size = len(self._data.classes) + 1

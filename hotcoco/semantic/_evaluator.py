@@ -263,6 +263,15 @@ def evaluate(
         For an image without a prediction, maps of different sizes, a broken file, a label beyond the classes, or
         a 255 that might be a class.
 
+    Notes
+    -----
+    These probable mistakes get a warning:
+
+    - The regions are found, but most classes are each predicted as one other class.
+    - Every pixel of the ground truth is ignored, or it holds only 0 and the `ignore_index` that you chose.
+    - Masks have grey levels, or the same colours have other indices in other palette PNGs.
+    - A prediction has no ground truth. It is not scored.
+
     Examples
     --------
     >>> result = evaluate("examples/semantic/gt", "examples/semantic/pred")

@@ -55,6 +55,12 @@ class StreamingEval(Evaluator):
     **options
         The other options of `evaluate`, such as `max_dets`.
 
+    Notes
+    -----
+    An evaluator without images takes all of `gt` along in its pickle. One with images leaves the rest of a large `gt`
+    behind. To take more images, it shares the `gt` of an evaluator like it in the same process, or reads it again from
+    its path. Failing both, merge it into a new evaluator first.
+
     Examples
     --------
     >>> evaluator = StreamingEval()
@@ -121,6 +127,15 @@ class StreamingEval(Evaluator):
         ------
         InputError
             If the batch cannot be used. It then changes nothing.
+
+        Notes
+        -----
+        Tensors may have gradients. Half precision widens to float32. Boxes become `xywh` in their own float type, as in
+        torchvision, and then float64. A prediction's area is that of the shape that is scored.
+
+        If an image comes again, its first copy counts, with a warning. Among ranks, the lowest rank's copy counts. One
+        `image_id` with two different ground truths is an error. Images without an id are all distinct, and are ordered
+        by rank and then by arrival.
         """
         gt = self._whole_gt()
         images = _batch.read_images(predictions, targets, self._config, gt)

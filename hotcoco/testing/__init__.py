@@ -74,6 +74,11 @@ def assert_same(
         If nothing could be checked: the function loads none of the packages, returns None, fails by a mistake of its
         own, or has input that only hotcoco accepts.
 
+    Notes
+    -----
+    It works from pytest, a script or a notebook. Each side imports the function's module anew. A script is not run
+    again: the function is sent with the globals that it uses, so patch a package inside the function.
+
     Examples
     --------
     >>> def square():

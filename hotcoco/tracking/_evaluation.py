@@ -54,6 +54,23 @@ def evaluate(
     InputError
         For a malformed row, a sequence without a tracker's output, or rules that leave no ground truth.
 
+    Notes
+    -----
+    A text file is UTF-8. It may have a BOM, CRLF, a title, comments that start with "#", blank lines, trailing
+    separators, ids such as 3.0, and frames in any order. A lone sequence is named after the tracker's file, or
+    "sequence". In YouTube-VIS's files, a video is named after the folder of its frames, and a result's id is its place
+    in its file, from 1.
+
+    These are some of the names that columns may have. Case and punctuation do not count. Unknown names are read by
+    position, with a warning, unless a known name contradicts that order.
+
+    - The frame: `frame`, `frame_id` or `frame_index`.
+    - The id: `track_id`, `tracker_id`, `object_id` or `id`.
+    - The box: `x y w h`, `left top width height`, `bb_left bb_top bb_width bb_height`, `x1 y1 x2 y2`, `xmin ymin xmax
+      ymax`, `cx cy w h` or `x_center y_center width height`.
+    - The mark: `mark`, `conf`, `confidence` or `score`.
+    - The class: `class_id`, `category_id`, `class` or `label`.
+
     Examples
     --------
     >>> gt = [[1, 1, 10, 10, 20, 40], [2, 1, 12, 10, 20, 40]]

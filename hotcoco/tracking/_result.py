@@ -40,6 +40,27 @@ class TrackingResult(Scores):
         As given.
     removed : dict
         As given.
+
+    Notes
+    -----
+    The fields are these. `to_dict()` also has `sequences`, and `stats` again under `combined`. By class, it has
+    `pooled` too.
+
+    - HOTA: `HOTA`, `DetA`, `AssA`, `DetRe`, `DetPr`, `AssRe`, `AssPr`, `LocA`, `OWTA`, `HOTA_TP`, `HOTA_FN`, `HOTA_FP`,
+      `HOTA(0)`, `LocA(0)` and `HOTALocA(0)`.
+    - CLEAR: `MOTA`, `MOTP`, `MODA`, `CLR_Re`, `CLR_Pr`, `MTR`, `PTR`, `MLR`, `sMOTA`, `CLR_F1`, `FP_per_frame`,
+      `MOTAL`, `CLR_TP`, `CLR_FN`, `CLR_FP`, `IDSW`, `MT`, `PT`, `ML`, `Frag`, `CLR_Frames` and `MOTP_sum`.
+    - Identity: `IDF1`, `IDR`, `IDP`, `IDTP`, `IDFN` and `IDFP`.
+    - Counts: `Dets`, `GT_Dets`, `IDs` and `GT_IDs`.
+
+    py-motmetrics has `mota`, `idf1`, `idp` and `idr` in lower case, and other names for these:
+
+    - `recall` and `precision` are `CLR_Re` and `CLR_Pr`.
+    - `num_switches`, `num_misses`, `num_false_positives` and `num_fragmentations` are `IDSW`, `CLR_FN`, `CLR_FP` and
+      `Frag`.
+    - `num_detections`, `num_objects`, `num_predictions` and `num_unique_objects` are `CLR_TP`, `GT_Dets`, `Dets` and
+      `GT_IDs`.
+    - `mostly_tracked`, `partially_tracked` and `mostly_lost` are `MT`, `PT` and `ML`.
     """
 
     __module__ = "hotcoco.tracking"
