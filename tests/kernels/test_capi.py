@@ -32,7 +32,7 @@ def client(tmp_path_factory):
     pytest.importorskip("Cython")
     folder = tmp_path_factory.mktemp("capi")
     source = Path(shutil.copy(Path(__file__).with_name("capi_client.pyx"), folder / "client.pyx"))
-    (example,) = (block.code for block in blocks_of(ROOT / "docs" / "primitives.md") if block.label == "cython")
+    (example,) = (block.code for block in blocks_of(ROOT / "docs/build-your-own-metric.md") if block.label == "cython")
     source.write_text(source.read_text() + example)
     output("-c", SETUP, cwd=folder)
     (library,) = (path for path in folder.glob("client.*") if path.suffix in (".so", ".pyd"))

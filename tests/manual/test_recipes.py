@@ -18,7 +18,8 @@ def recipes():
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(ROOT)
         for block in blocks_of(ROOT / "docs" / "build-your-own-metric.md"):
-            exec(block.code, names)
+            if block.label == "python":
+                exec(block.code, names)
     return SimpleNamespace(**names)
 
 
