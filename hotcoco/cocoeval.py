@@ -13,7 +13,7 @@ from hotcoco._compat import accumulate, box_batch, one_cell, stages
 from hotcoco._compat.dialect import dialect_of
 from hotcoco._compat.errors import raises_builtins
 from hotcoco._compat.lazy import Lazy, deferred, has_fast_path
-from hotcoco._compat.params import CocoParams, Params, copy_of, require_iou_type, sorted_distinct, standard_of
+from hotcoco._compat.params import CocoParams, Params, begin_evaluation, copy_of, require_iou_type, standard_of
 from hotcoco._core.summary import SummaryRow, standard_suffixes
 from hotcoco._kernels.compat.one_cell import match_record, members_of
 from hotcoco._protocols.coco import format_row, table_rows
@@ -71,16 +71,7 @@ class COCOeval(Lazy):
     def evaluate(self) -> None:
         """Match detections with ground truth in each image and category."""
         started = time.time()
-        print("Running per image evaluation...")
-        params = self.params
-        if params.useSegm is not None:
-            params.iouType = "segm" if params.useSegm == 1 else "bbox"
-            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
-        print(f"Evaluate annotation type *{params.iouType}*")
-        params.imgIds = sorted_distinct(params.imgIds)
-        if params.useCats:
-            params.catIds = sorted_distinct(params.catIds)
-        params.maxDets = sorted(params.maxDets)
+        begin_evaluation(self.params, "imgIds")
         self._prepare()
         dialect, iou_is_replaced = dialect_of(self), maskUtils.iou is not one_cell.OWN_IOU
         require_iou_type(dialect.params.iouType)

@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -120,6 +121,70 @@ def test_a_subclass_s_method_is_used(method):
     assert assert_same(scenario)[0]["calls"]
 
 
+def _edit_a_frame(evaluator):
+    track = evaluator.cocoDt.anns[1]
+    track["segmentations"] = [None] * len(track["segmentations"])
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda evaluator: evaluator.cocoGt.dataset,
+        lambda evaluator: evaluator.cocoDt.loadAnns(evaluator.cocoDt.getAnnIds(catIds=1)),
+        lambda evaluator: evaluator.cocoGt.getVidIds(catIds=1),
+        lambda evaluator: evaluator._dts,
+        _edit_a_frame,
+    ],
+)
+def test_files_hold_the_same_whenever_they_are_looked_at(tmp_path, look, moment):
+    """Only some videos are evaluated, so the others' tracks stay as they were written."""
+    files = saved(tmp_path, *videos_and_results(34))
+
+    def scenario(package):
+        truth = package.YTVOS(files[0])
+        evaluator = package.YTVOSeval(truth, truth.loadRes(files[1]))
+        evaluator.params.vidIds = evaluator.params.vidIds[:-2]
+        if moment == "after":
+            evaluator.evaluate()
+        seen = copy.deepcopy(look(evaluator))
+        evaluator.evaluate()
+        evaluator.accumulate()
+        evaluator.summarize()
+        return seen, everything(evaluator)
+
+    assert_same(scenario)
+
+
+@pytest.mark.parametrize("method", ["createIndex", "getAnnIds", "loadAnns", "annToRLE"])
+def test_a_dataset_s_own_method_sees_whole_tracks(tmp_path, method):
+    files = saved(tmp_path, *videos_and_results(35))
+
+    def scenario(package):
+        seen = []
+
+        def watching(self, *arguments, **options):
+            seen.append(copy.deepcopy(self.dataset["annotations"][0]))
+            return getattr(package.YTVOS, method)(self, *arguments, **options)
+
+        own = SimpleNamespace(YTVOS=type("Own", (package.YTVOS,), {method: watching}), YTVOSeval=package.YTVOSeval)
+        return evaluated(own, *files).stats, seen[0]["segmentations"]
+
+    assert_same(scenario)
+
+
+def test_a_file_s_masks_come_back_as_they_were_written(tmp_path):
+    frames = [
+        {"counts": [0, 2, 0, 1, 1], "size": [2, 2]},
+        {"size": [2, 2], "counts": [4]},
+        {"counts": "13", "size": [2, 2]},
+    ]
+    odd = [{"size": [2.0, 2], "counts": [1, 3]}, {"size": [2, 2], "counts": [1.0, 3]}, {"size": [2, 2], "counts": "1"}]
+    tracks = [{"id": 1, "video_id": 1, "segmentations": [*frames, *more]} for more in ([None], *zip(odd))]
+    path, _ = saved(tmp_path, {"videos": [{"id": 1}], "annotations": tracks}, [])
+    assert_same(lambda package: json.dumps(package.YTVOS(path).dataset))
+
+
 def test_accumulating_a_part_and_edited_records():
     def scenario(package):
         evaluator = evaluated(package, *videos_and_results(31))
@@ -138,6 +203,12 @@ def test_accumulating_a_part_and_edited_records():
 def test_a_pickle_holds_the_same():
     expected = everything(evaluated(reference(), *videos_and_results(31)))
     assert_identical(expected, everything(pickle.loads(pickle.dumps(evaluated(ours, *videos_and_results(31))))))
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_a_copy_of_files_that_nobody_has_looked_at_holds_the_same(tmp_path, copied):
+    files = saved(tmp_path, *videos_and_results(31))
+    assert_identical(everything(evaluated(reference(), *files)), everything(copied(evaluated(ours, *files))))
 
 
 def test_queries_and_masks():

@@ -7,6 +7,7 @@ from hotcoco._compat import checks
 from hotcoco._compat.lazy import defer, is_overridden
 from hotcoco._compat.params import IOU_TYPES, CocoParams, as_collection, settings_of
 from hotcoco._compat.prepare import PreparedAnnotations, Request, prepare_from_coco
+from hotcoco._core.cells import Cells
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
 from hotcoco._core.settings import Settings
@@ -110,6 +111,10 @@ class Dialect:
     @staticmethod
     def translate_records(records: list[Record | None]) -> None:
         """Turn pycocotools' records into the package's own, in place."""
+
+    @staticmethod
+    def translate_ious(ious: dict[Any, Any], cells: Cells, image_ids: list[Any], category_ids: list[Any]) -> None:
+        """Turn pycocotools' `ious` into the package's own, in place."""
 
     def coco_records(self) -> Sequence[Record | None]:
         """Give the evaluator's records as pycocotools would have them, as far as accumulating reads them."""

@@ -134,6 +134,19 @@ def copy_of(params: Any) -> Any:
     return twin
 
 
+def begin_evaluation(params: Any, ids_name: str) -> None:
+    """Print and settle what `evaluate()` does before it prepares. `ids_name` is the attribute that lists the images."""
+    print("Running per image evaluation...")
+    if params.useSegm is not None:
+        params.iouType = "segm" if params.useSegm == 1 else "bbox"
+        print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+    print(f"Evaluate annotation type *{params.iouType}*")
+    setattr(params, ids_name, sorted_distinct(getattr(params, ids_name)))
+    if params.useCats:
+        params.catIds = sorted_distinct(params.catIds)
+    params.maxDets = sorted(params.maxDets)
+
+
 def sorted_distinct(ids: Any) -> list[Any]:
     """The ids as NumPy's scalars, as `evaluate()` leaves them in the parameters."""
     if is_sorted_already(ids):

@@ -57,8 +57,8 @@ class Ious(LazyValue):
 
     names = ("ious",)
 
-    def __init__(self, snapshot: EvaluateSnapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: EvaluateSnapshot, dialect: type[Dialect] = Dialect) -> None:
+        self._dialect, self._snapshot = dialect, snapshot
 
     def build(self) -> dict[str, Any]:
         keys, _, _, inputs = self._snapshot
@@ -67,6 +67,7 @@ class Ious(LazyValue):
         order = matrix_order(inputs.settings)
         for key, start, num_dt, num_gt in _paired_cells(inputs.cells, keys):
             ious[key] = values[start : start + num_dt * num_gt].reshape(num_gt, num_dt).T.copy(order)
+        self._dialect.translate_ious(ious, inputs.cells, keys.image_ids, keys.category_ids)
         return {"ious": ious}
 
 
@@ -135,7 +136,7 @@ def _run_on_columns(dialect: Dialect, keys: Keys, compares: bool) -> tuple[Recor
     if compares:
         snapshot = snapshot._replace(inputs=pipeline.with_shapes(snapshot.inputs, snapshot.gt, snapshot.dt))
         compare = pipeline.comparer(snapshot.inputs)
-        defer(evaluator, Ious(snapshot))
+        defer(evaluator, Ious(snapshot, type(dialect)))
     else:
         compare = pipeline.precomputed(_packed(evaluator.ious, snapshot), snapshot.inputs.cells)
     # Also for an override to match, since it finds broken masks.

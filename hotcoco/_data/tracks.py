@@ -1,5 +1,6 @@
 """Tracks as YouTube-VIS has them: a mask or None for each frame of a video. The video takes the place of an image."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.arrays import read_masks, require_count
 from hotcoco._data.shapes import TRACK
 from hotcoco._data.table import Column, Record, Rows, Table, rows_where
+from hotcoco._kernels.io.track_frames import unpack_frames
 from hotcoco._kernels.masks.mask_ops import compress, measure
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.errors import InputTypeError
@@ -22,24 +24,28 @@ UNKNOWN = -1  # In a form, which is a video's length, height and width.
 _MASKS_PER_MILLISECOND = 1000
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
 class PackedFrames:
     """A track as a file gave it, without an object for each frame. It stands for the list that it yields."""
 
-    def __init__(self, counts: bytes, frames: NDArray[np.uint32]) -> None:
-        self.counts = counts
-        self.frames = frames  # For each, the length of its counts, its height and its width. A null has 0.
+    counts: bytes
+    frames: NDArray[np.uint32]  # For each: the length of its counts, its height, width and area, and its spelling.
+    is_compressed: bool = False  # Whether the lists of counts that the file had are to come back compressed.
+
+    def compressed(self) -> "PackedFrames":
+        return PackedFrames(self.counts, self.frames, is_compressed=True)
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __iter__(self) -> Iterator[RLE | None]:
-        end = 0
-        for length, *size in self.frames.tolist():
-            start, end = end, end + length
-            yield {"size": size, "counts": self.counts[start:end]} if size[0] else None
+        return iter(unpack_frames(self.counts, self.frames, self.is_compressed))
+
+    def __deepcopy__(self, memo: object) -> "PackedFrames":
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
+        return list, (list(self.compressed()),)
 
 
 class Tracks(NamedTuple):
@@ -92,7 +98,7 @@ def tracks_of(table: Table, rows: Rows, videos: ImageLookup, *, quietly: bool = 
         return f"{table.describe(row)}, {frame_name(table, row, entry - int(start[row]), videos())}"
 
     packed = {row: frames for row, frames in given.items() if isinstance(frames, PackedFrames)}
-    has_mask = np.zeros(len(owners), bool)
+    has_mask, areas = np.zeros(len(owners), bool), np.zeros(len(owners), np.uint32)
     if len(packed) == len(given):
         masks = Masks(len(owners), locate)
     else:
@@ -103,13 +109,12 @@ def tracks_of(table: Table, rows: Rows, videos: ImageLookup, *, quietly: bool = 
         labels = table.images.take(owners)
         entries = ArrayTable(table.name, labels, labels, {"segmentation": Column.of_objects(shapes)}, locate)
         masks = masks_of(entries, rows_where(has_mask), videos)
+        work = np.append(0, np.cumsum(has_mask))
+        map_ranges(lambda first, last, _: measure(masks, first, last, areas, None), work, _MASKS_PER_MILLISECOND)
     for row, track in packed.items():
-        masks.set_packed(start[row], track.counts, track.frames)
-        has_mask[start[row] : start[row + 1]] = track.frames[:, 1]
-
-    areas = np.empty(len(owners), np.uint32)
-    work = np.arange(len(owners) + 1)
-    map_ranges(lambda first, last, _: measure(masks, first, last, areas, None), work, _MASKS_PER_MILLISECOND)
+        first, end = start[row : row + 2].tolist()
+        masks.set_packed(first, track.counts, track.frames[:, :3].copy())
+        has_mask[first:end], areas[first:end] = track.frames[:, 1], track.frames[:, 3]
     if not quietly:
         masks.give_warnings()
     return Tracks(start, masks, has_mask, areas)
@@ -161,9 +166,9 @@ def frame_name(table: Table, row: int, index: int, videos: Mapping[Any, Record])
 
 def stated_forms(table: Table, videos: Mapping[Any, Record]) -> NDArray[np.int64]:
     """Give the form of each row's video, as far as its record says."""
-    records = [videos.get(each, {}) for each in table.images.ids]
+    records = [videos.get(each, {}) for each in table.images.as_python()]
     forms = [[record.get(key) or UNKNOWN for key in ("length", "height", "width")] for record in records]
-    return np.array(forms, np.int64).reshape(-1, 3)[table.images.codes]
+    return np.array(forms, np.int64).reshape(-1, 3)
 
 
 def own_forms(tracks: Tracks) -> NDArray[np.int64]:

@@ -11,6 +11,7 @@ from PIL import Image
 import hotcoco
 from hotcoco import analysis, io, lvis, mask, metrics, panoptic, primitives, rle, semantic, tracking, vos
 from hotcoco._compat.stand_ins.faster_coco_eval.mask import rleToBoundary
+from hotcoco._compat.stand_ins.ytvos import YTVOS
 
 SIZE = 12
 BOXES = [[1, 1, 6, 6], [4, 3, 7, 8], [0, 6, 4, 5]]
@@ -197,6 +198,10 @@ def panoptic_files(gt, pred):
     panoptic.evaluate("truth.json", "prediction.json")
 
 
+def unpack_tracks(gt):
+    return YTVOS(saved("videos.json", gt)).dataset
+
+
 def track_files(gt, found):
     tracking.evaluate(saved_rows("gt.txt", gt, ","), saved_rows("tracks.txt", found, ","))
 
@@ -222,6 +227,8 @@ def doors():
     tracks = rows(video_id=[1, 1], category_id=[1, 1], score=SCORES[:2], segmentations=[RLES, [None, *RLES[1:]]])
     videos = {"videos": [video], "categories": CATEGORIES, "annotations": tracks}
     yield score_files, videos, tracks, {"protocol": "youtube-vis"}
+    yield unpack_tracks, videos
+    yield tracking.evaluate, videos, tracks
     named = truth()
     for each in named["annotations"]:
         each["id"] = f"number {each['id']}"

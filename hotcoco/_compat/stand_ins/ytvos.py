@@ -14,42 +14,36 @@ from numpy.typing import NDArray
 
 from hotcoco import coco, cocoeval
 from hotcoco import mask as maskUtils
-from hotcoco._compat import accumulate, one_cell, stages
+from hotcoco._compat import accumulate, one_cell, stages, track_sources
 from hotcoco._compat.dialect import Dialect, ignore_crowd
 from hotcoco._compat.errors import raises_builtins
-from hotcoco._compat.lazy import has_fast_path, is_overridden
-from hotcoco._compat.params import CocoParams, as_collection, copy_of, require_iou_type, sorted_distinct
-from hotcoco._core.cells import group_by_cell
+from hotcoco._compat.lazy import Lazy, building, defer, deferred, has_fast_path, is_overridden
+from hotcoco._compat.params import CocoParams, as_collection, begin_evaluation, copy_of, require_iou_type
+from hotcoco._compat.sources import header_of
+from hotcoco._compat.track_sources import PreparedTracks, TrackSource, index_of, unseen_tracks
+from hotcoco._core.cells import Cells, group_by_cell
 from hotcoco._core.selection import Selection
+from hotcoco._core.settings import Settings
 from hotcoco._data import results
 from hotcoco._data.annotations import to_rle
 from hotcoco._data.dataset import DATASET_NAME, RESULTS_NAME
-from hotcoco._data.table import Categorical, Column, DictTable, Record
-from hotcoco._data.tracks import Tracks, mean_area, misfit_with_videos, tracks_of
+from hotcoco._data.fields import RowSelector
+from hotcoco._data.table import Categorical, Column, DictTable, Record, Table
+from hotcoco._data.tracks import PackedFrames, Tracks, mean_area, misfit_with_videos, tracks_of
 from hotcoco._geometry.skeletons import person_sigmas
-from hotcoco._geometry.tracks import track_ious
+from hotcoco._geometry.tracks import MaskTracks, track_ious
 from hotcoco._kernels.compat.one_cell import best_first, match_record
-from hotcoco._kernels.io.coco_json import TEXT_PADDING
-from hotcoco._kernels.io.outlines import parse_header
-from hotcoco._kernels.masks.mask_ops import compress, measure
+from hotcoco._kernels.masks.mask_ops import compress
 from hotcoco._protocols.youtube_vis import AREA_RANGES
 from hotcoco._utils.errors import warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
-from hotcoco.io.internal import name_of, parse_json, read_bytes, require_dataset
+from hotcoco.io.internal import require_dataset, video_tracks
 
 __all__ = ["YTVOS", "Params", "YTVOSeval", "maskUtils"]
 
-
-@collection_paused()
-def _opened(source: Any, name: str) -> tuple[str, Any]:
-    if not isinstance(source, str | os.PathLike):
-        return name, source
-    contents = read_bytes(source)
-    try:
-        return name_of(source), parse_header(contents + bytes(TEXT_PADDING))
-    except ValueError:  # It is not strict JSON in UTF-8.
-        return name_of(source), parse_json(name_of(source), contents)
+_PATHS = (str, os.PathLike)
+_ATTRIBUTES = ("dataset", "anns", "cats", "vids", "vidToAnns", "catToVids")
 
 
 def _as_objects(tracks: Iterable[Record]) -> list[Record]:
@@ -58,18 +52,18 @@ def _as_objects(tracks: Iterable[Record]) -> list[Record]:
 
 
 @collection_paused()
-def _measured(tracks: Iterable[Record], name: str, videos: dict[Any, Record], *, quietly: bool) -> Tracks:
-    """Read the masks, and unless `quietly`, warn of what the fork scores in silence."""
+def _measured(tracks: Iterable[Record], name: str, videos: dict[Any, Record]) -> Tracks:
     table = DictTable(name, _as_objects(tracks))
-    rows = np.arange(len(table), dtype=np.int32)
-    found = tracks_of(table, rows, lambda: videos, quietly=quietly)
-    if not quietly and (misfit := misfit_with_videos(found, table, rows, lambda: videos)):
-        warn(f"{misfit}. YTVOSeval leaves such frames out of the IoU, where hotcoco.evaluate refuses them.")
-    return found
+    return tracks_of(table, np.arange(len(table), dtype=np.int32), lambda: videos, quietly=True)
 
 
-class YTVOS:
+class YTVOS(Lazy):
     """A dataset of videos, or results on one. `anns`, `vids` and `cats` map ids to the dicts of `dataset`."""
+
+    dataset: Any = deferred()
+    anns: Any = deferred()
+    vidToAnns: Any = deferred()
+    catToVids: Any = deferred()
 
     # These read only `dataset`, `anns` and `cats`.
     getCatIds: Any = coco.COCO.getCatIds
@@ -78,20 +72,28 @@ class YTVOS:
 
     @raises_builtins
     def __init__(self, annotation_file: FilePath | Record | None = None) -> None:
-        self.dataset: Record = {}
-        self.anns: dict[Any, Record] = {}
+        self.dataset, self.anns = {}, {}
         self.cats: dict[Any, Record] = {}
         self.vids: dict[Any, Record] = {}
-        self.vidToAnns: dict[Any, list[Record]] = defaultdict(list)
-        self.catToVids: dict[Any, list[Any]] = defaultdict(list)
+        self.vidToAnns, self.catToVids = defaultdict(list), defaultdict(list)
         if annotation_file is None:
             return
         print("loading annotations into memory...")
         started = time.time()
-        self.dataset = require_dataset(*_opened(annotation_file, DATASET_NAME))
+        self.dataset = require_dataset(*video_tracks.opened(annotation_file, DATASET_NAME))
         print(f"Done (t={time.time() - started:0.2f}s)")
-        self.createIndex()
+        _index(self, None, is_from_file=isinstance(annotation_file, _PATHS))
 
+    @Lazy.__dict__["__dict__"].getter  # type: ignore[untyped-decorator]
+    def __dict__(self) -> dict[str, Any]:
+        """List the attributes in the fork's order, whichever was built first."""
+        attributes = super().__dict__
+        for name in dict.fromkeys([*_ATTRIBUTES, *attributes]):
+            if name in attributes:
+                attributes[name] = attributes.pop(name)
+        return attributes
+
+    @has_fast_path
     def createIndex(self) -> None:
         """Build the look-up tables anew from `dataset`."""
         print("creating index...")
@@ -108,16 +110,18 @@ class YTVOS:
 
     def info(self) -> None:
         """Print the dataset's `info`."""
-        for key, value in self.dataset["info"].items():
+        for key, value in header_of(self)["info"].items():
             print(f"{key}: {value}")
 
+    @has_fast_path
     def getAnnIds(self, vidIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
         """List the ids of the tracks that pass every filter given. `areaRng` is for `avg_area`."""
         vidIds, catIds = as_collection(vidIds), as_collection(catIds)
+        index = index_of(self)
         if len(vidIds):
-            tracks = list(itertools.chain.from_iterable(self.vidToAnns.get(each, ()) for each in vidIds))
+            tracks = list(itertools.chain.from_iterable(index.vidToAnns.get(each, ()) for each in vidIds))
         else:
-            tracks = self.dataset["annotations"]
+            tracks = index.dataset["annotations"]
         if len(catIds):
             wanted = set(catIds)
             tracks = [track for track in tracks if track["category_id"] in wanted]
@@ -129,7 +133,7 @@ class YTVOS:
 
     def getVidIds(self, vidIds: Any = (), catIds: Any = ()) -> list[Any]:
         """List the ids of those videos that show all of these categories."""
-        as_images: Any = SimpleNamespace(imgs=self.vids, catToImgs=self.catToVids)
+        as_images: Any = SimpleNamespace(imgs=self.vids, catToImgs=index_of(self).catToVids)
         return coco.COCO.getImgIds(as_images, vidIds, catIds)
 
     def loadVids(self, ids: Any = ()) -> Any:
@@ -140,20 +144,22 @@ class YTVOS:
     def loadRes(self, resFile: FilePath | list[Record]) -> "YTVOS":
         """Load results on this dataset. The dicts get `id`, `areas`, `avg_area`, `iscrowd` and `bboxes`."""
         loaded = YTVOS()
-        loaded.dataset["videos"] = list(self.dataset["videos"])
+        loaded.dataset["videos"] = list(header_of(self)["videos"])
         print("Loading and preparing results...")
         started = time.time()
-        name, tracks = _opened(resFile, RESULTS_NAME)
+        name, tracks = video_tracks.opened(resFile, RESULTS_NAME)
         results.require_list(name, tracks)
         known = set(self.getVidIds())
         for stray in [track["video_id"] for track in tracks if track["video_id"] not in known][:1]:
             raise AssertionError(f"Results do not correspond to current coco set: it has no video {stray!r}")
+        measured = None
         if not tracks or "segmentations" in tracks[0]:
-            loaded.dataset["categories"] = copy.deepcopy(self.dataset["categories"])
-            _add_derived_fields(tracks, _measured(tracks, name, self.vids, quietly=True))
+            loaded.dataset["categories"] = copy.deepcopy(header_of(self)["categories"])
+            measured = _measured(tracks, name, self.vids)
+            track_sources.add_track_fields(tracks, measured)
         print(f"DONE (t={time.time() - started:0.2f}s)")
         loaded.dataset["annotations"] = tracks
-        loaded.createIndex()
+        _index(loaded, measured, is_from_file=isinstance(resFile, _PATHS))
         return loaded
 
     @has_fast_path
@@ -166,20 +172,14 @@ class YTVOS:
         return maskUtils.decode(self.annToRLE(ann, frameId))
 
 
-def _add_derived_fields(tracks: list[Record], found: Tracks) -> None:
-    measured = np.empty((len(found.areas), 4))
-    measure(found.masks, 0, len(measured), None, measured)
-    areas: list[Any] = list(found.areas)
-    boxes: list[Any] = list(measured)
-    for entry in np.flatnonzero(~found.has_mask).tolist():
-        areas[entry] = boxes[entry] = None
-    spans = itertools.pairwise(found.start.tolist())
-    for number, (track, (first, end)) in enumerate(zip(tracks, spans, strict=True), 1):
-        track["areas"] = areas[first:end]
-        given = track.setdefault("bboxes", [])
-        if len(given) < end - first:
-            given += boxes[first + len(given) : end]
-        track.update(id=number, avg_area=mean_area(track["areas"]), iscrowd=0)
+def _index(dataset: YTVOS, measured: Tracks | None, *, is_from_file: bool) -> None:
+    """Call `createIndex`. A file's frames stay packed, unless an override is about to see them."""
+    if is_from_file and not is_overridden(dataset, "createIndex"):
+        dataset.createIndex()
+        defer(dataset, TrackSource(dataset, measured))
+    else:
+        track_sources.complete(dataset.dataset, measured)
+        dataset.createIndex()
 
 
 class Params(cocoeval.Params):
@@ -206,8 +206,15 @@ def _in_coco_spelling(params: Any) -> CocoParams:
     return SimpleNamespace(**vars(params) | {"imgIds": params.vidIds, "kpt_oks_sigmas": person_sigmas()})
 
 
+class _AnyTracks(MaskTracks):
+    """The fork scores tracks that do not fit their video. `_prepare` has warned of them."""
+
+    def read(self, selection: Selection, compared: RowSelector, *, is_truth: bool) -> Tracks:
+        return tracks_of(selection.table, selection.rows(), selection.images, quietly=True)
+
+
 class VideoDialect(Dialect):
-    """Cells of a video and a category, which `computeIoU` compares one by one, since each takes long."""
+    """Cells of a video and a category."""
 
     match_method = "evaluateVid"
 
@@ -215,18 +222,45 @@ class VideoDialect(Dialect):
     def params(self) -> CocoParams:
         return _in_coco_spelling(self.evaluator.params)
 
+    def settings(self) -> Settings:
+        settings = super().settings()
+        return settings._replace(geometry=_AnyTracks()) if self.params.iouType == "segm" else settings
+
+    def suits_columns(self) -> bool:
+        return self.params.iouType != "bbox" and super().suits_columns()
+
     def prepare(self) -> None:
-        params = self.evaluator.params
+        with building():
+            gt = self._prepared(self.datasets[0], DATASET_NAME, is_truth=True)
+            dt = self._prepared(self.datasets[1], RESULTS_NAME, is_truth=False)
+        defer(self.evaluator, gt, ("_gts",))
+        defer(self.evaluator, dt, ("_dts",))
+
+    def _prepared(self, dataset: Any, name: str, *, is_truth: bool) -> PreparedTracks:
+        """Choose one side's tracks, and write into them what the fork does."""
+        params, videos = self.evaluator.params, getattr(dataset, "vids", {})
+        source = None if is_overridden(dataset, "getAnnIds", "loadAnns", "annToRLE") else unseen_tracks(dataset)
         filters = {"catIds": params.catIds} if params.useCats else {}
-        gts, dts = (each.loadAnns(each.getAnnIds(vidIds=params.vidIds, **filters)) for each in self.datasets)
-        if params.iouType == "segm":
-            _convert_masks(gts, self.datasets[0], DATASET_NAME)
-            _convert_masks(dts, self.datasets[1], RESULTS_NAME)
-        for gt in gts:
-            ignore_crowd(gt)
-            if params.iouType == "keypoints":
-                gt["ignore"] = gt["num_keypoints"] == 0 or gt["ignore"]
-        self.evaluator._gts, self.evaluator._dts = _by_cell(gts), _by_cell(dts)
+        ids = dataset.getAnnIds(vidIds=params.vidIds, **filters)
+        tracks = dataset.loadAnns(ids) if source is None else [source.index.anns[each] for each in ids]
+        has_masks = params.iouType == "segm"
+        has_fresh_areas = source is not None and source.measured is not None
+        has_own_conversion = is_overridden(dataset, "annToRLE")
+        for track in tracks:
+            if has_masks and has_own_conversion:
+                frames = track["segmentations"]
+                frames[:] = [shape and dataset.annToRLE(track, index) for index, shape in enumerate(frames)]
+            if has_masks and not has_fresh_areas:
+                track["avg_area"] = mean_area(track["areas"])
+            if is_truth:
+                ignore_crowd(track)
+            if is_truth and params.iouType == "keypoints":
+                track["ignore"] = track["num_keypoints"] == 0 or track["ignore"]
+        table = DictTable(name, _as_objects(tracks))
+        prepared = PreparedTracks(self.request(), tracks, table, lambda: videos, source)
+        if has_masks:
+            prepared.masks = _converted_masks(tracks, table, videos)
+        return prepared
 
     def as_scored(self, selection: Selection, *, is_truth: bool) -> Selection:
         table = selection.table
@@ -239,6 +273,14 @@ class VideoDialect(Dialect):
     def translate_records(records: list[Record | None]) -> None:
         records[:] = [record and _of_a_video(record) for record in records]
 
+    @staticmethod
+    def translate_ious(ious: dict[Any, Any], cells: Cells, image_ids: list[Any], category_ids: list[Any]) -> None:
+        """The fork's matrices are in C's order, and a cell with one side has an empty one."""
+        shapes = zip(np.diff(cells.dt_start).tolist(), np.diff(cells.gt_start).tolist(), strict=True)
+        for video, category, shape in zip(cells.image, cells.category, shapes, strict=True):
+            key = image_ids[video], category_ids[category]
+            ious[key] = np.reshape(ious[key], shape).copy()
+
 
 def _of_a_video(record: Record) -> Record:
     video_id = record.pop("image_id")
@@ -249,25 +291,20 @@ def _area_of(track: Record, _: object) -> Any:
     return track["avg_area"]
 
 
-def _by_cell(tracks: list[Record]) -> dict[tuple[Any, Any], list[Record]]:
-    cells = defaultdict(list)
-    for track in tracks:
-        cells[track["video_id"], track["category_id"]].append(track)
-    return cells
-
-
-def _convert_masks(tracks: list[Record], dataset: Any, name: str) -> None:
-    """Replace polygons and plain counts by compressed RLEs, and give each track its `avg_area`."""
-    if is_overridden(dataset, "annToRLE"):
-        for track in tracks:
-            frames = track["segmentations"]
-            frames[:] = [shape and dataset.annToRLE(track, index) for index, shape in enumerate(frames)]
-    found = _measured(tracks, name, getattr(dataset, "vids", {}), quietly=False)
+@collection_paused()
+def _converted_masks(tracks: list[Record], table: Table, videos: dict[Any, Record]) -> Tracks:
+    """Replace polygons and plain counts by compressed RLEs, and warn of what the fork scores in silence."""
+    rows = np.arange(len(table), dtype=np.int32)
+    found = tracks_of(table, rows, lambda: videos)
+    if misfit := misfit_with_videos(found, table, rows, lambda: videos):
+        warn(f"{misfit}. YTVOSeval leaves such frames out of the IoU, where hotcoco.evaluate refuses them.")
     entries, owners = found.masks.uncompressed_rows(), found.owners()
     for entry, rle in zip(entries, compress(found.masks, entries), strict=True):
         tracks[owners[entry]]["segmentations"][entry - found.start[owners[entry]]] = rle
     for track in tracks:
-        track["avg_area"] = mean_area(track["areas"])
+        if isinstance(track["segmentations"], PackedFrames):
+            track["segmentations"] = track["segmentations"].compressed()
+    return found
 
 
 class YTVOSeval(cocoeval.COCOeval):
@@ -284,6 +321,7 @@ class YTVOSeval(cocoeval.COCOeval):
             self.params.vidIds = sorted(cocoGt.getVidIds())
             self.params.catIds = sorted(cocoGt.getCatIds())
 
+    @has_fast_path
     @raises_builtins
     def _prepare(self) -> None:
         """Sort the chosen tracks into `_gts` and `_dts`, turn their masks into RLEs, and give them `avg_area`."""
@@ -293,18 +331,10 @@ class YTVOSeval(cocoeval.COCOeval):
 
     def evaluate(self) -> None:
         """Match results with objects in each video and category."""
-        started, params = time.time(), self.params
-        print("Running per image evaluation...")
-        if params.useSegm is not None:
-            params.iouType = "segm" if params.useSegm == 1 else "bbox"
-            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
-        print(f"Evaluate annotation type *{params.iouType}*")
-        params.vidIds = sorted_distinct(params.vidIds)
-        if params.useCats:
-            params.catIds = sorted_distinct(params.catIds)
-        params.maxDets = sorted(params.maxDets)
+        started = time.time()
+        begin_evaluation(self.params, "vidIds")
         self._prepare()
-        require_iou_type(params.iouType)
+        require_iou_type(self.params.iouType)
         stages.run(VideoDialect(self))
         self._paramsEval = copy_of(self.params)
         print(f"DONE (t={time.time() - started:0.2f}s).")
@@ -312,6 +342,7 @@ class YTVOSeval(cocoeval.COCOeval):
     def _cell(self, video_id: Any, category_id: Any) -> tuple[list[Record], list[Record]]:
         return one_cell.pooled(self, video_id, [category_id] if self.params.useCats else self.params.catIds)
 
+    @has_fast_path
     @raises_builtins
     def computeIoU(self, vidId: Any, catId: Any) -> Any:
         """Give a row for each result, best first, and a column for each object. `[]` if the cell has neither."""
@@ -325,7 +356,7 @@ class YTVOSeval(cocoeval.COCOeval):
             return np.zeros((len(dts), len(gts)))
         gt_cells, dt_cells = (np.zeros(len(side), np.int32) for side in (gts, dts))
         cells = group_by_cell((gt_cells, gt_cells), (dt_cells, dt_cells), None, (1, 1), len(dts))
-        gt, dt = _measured(gts, DATASET_NAME, {}, quietly=True), _measured(dts, RESULTS_NAME, {}, quietly=True)
+        gt, dt = _measured(gts, DATASET_NAME, {}), _measured(dts, RESULTS_NAME, {})
         values = track_ious(cells, gt, dt, 0.0, bytearray(1))
         return values.reshape(len(gts), len(dts)).T.copy()
 

@@ -64,18 +64,26 @@ cdef class Overlaps:
 
     @staticmethod
     def of_matrices(gt_starts, tracker_starts, similarities, stop):
-        """From the similarity matrix of each frame that has objects on both sides."""
+        """From the similarity matrix of each frame that has objects on both sides. An array may hold several."""
         cdef Overlaps self = Overlaps(gt_starts, tracker_starts, stop)
-        cdef cnp.ndarray matrix
+        cdef cnp.ndarray array
         cdef const double* similarity
-        cdef size_t f
-        require_fit(len(similarities) == <Py_ssize_t>self.frames.size())
-        for f in range(self.frames.size()):
-            matrix = _packed(similarities[f], cnp.NPY_DOUBLE)
-            require_fit(cnp.PyArray_SIZE(matrix) == self.frames[f].num_gt * self.frames[f].num_tracked)
-            similarity = <const double*>cnp.PyArray_DATA(matrix)
+        cdef Py_ssize_t unread, num_pairs
+        cdef size_t f = 0
+        for given in similarities:
+            array = _packed(given, cnp.NPY_DOUBLE)
+            similarity, unread = <const double*>cnp.PyArray_DATA(array), cnp.PyArray_SIZE(array)
             with nogil:
-                self.add_cells(&self.frames[f], similarity)
+                while f < self.frames.size():
+                    num_pairs = self.frames[f].num_gt * self.frames[f].num_tracked
+                    if num_pairs > unread:
+                        break
+                    self.add_cells(&self.frames[f], similarity)
+                    similarity += num_pairs
+                    unread -= num_pairs
+                    f += 1
+            require_fit(unread == 0)
+        require_fit(f == self.frames.size())
         return self
 
     cdef int require_within(self, Py_ssize_t num_gt, Py_ssize_t num_tracked) except -1:

@@ -29,10 +29,13 @@ def holds_tracks(document: object) -> bool:
 
 def read(source: Any, role: Role | None, truth: Dataset | None = None) -> Dataset:
     """Read a file, its parsed JSON, or an object like `YTVOS`."""
-    if isinstance(source, str | os.PathLike):
-        return dataset_of(name_of(source), read_track_file(source), role, truth)
     name = RESULTS_NAME if role is Role.PREDICTIONS else DATASET_NAME
-    return dataset_of(name, getattr(source, "dataset", source), role, truth)
+    return dataset_of(*opened(getattr(source, "dataset", source), name), role, truth)
+
+
+def opened(source: Any, name: str) -> tuple[str, Any]:
+    """Give a file's name and its contents, with their frames packed. Contents that are parsed already get `name`."""
+    return (name_of(source), read_track_file(source)) if isinstance(source, str | os.PathLike) else (name, source)
 
 
 def dataset_of(name: str, document: Any, role: Role | None, truth: Dataset | None = None) -> Dataset:

@@ -45,7 +45,7 @@ class _Piece:
             searched = key.end()
             if packed := pack_frames(self.text, searched):
                 counts, frames, searched = packed
-                track = PackedFrames(counts, np.frombuffer(frames, np.uint32).reshape(-1, 3))
+                track = PackedFrames(counts, np.frombuffer(frames, np.uint32).reshape(-1, 5))
                 self.parts += [self.text[done : key.end()], track]
                 done = searched
         self.parts.append(self.text[done : self.end])
