@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 from hotcoco import mask, tracking
-from parity.trackeval_reference import largest_difference, metrics, score_classes, score_folders, score_videos
+from parity.trackeval_reference import (
+    largest_difference,
+    metrics,
+    score_classes,
+    score_folders,
+    score_kitti_mots,
+    score_videos,
+)
 
 TOLERANCE = 1e-12  # under which counts are equal
 
@@ -90,6 +97,33 @@ def test_seeded_masks(tmp_path):
         write_sequence(tmp_path, f"{number:02}", *rows, length, " ")
     stats = assert_same(tmp_path, "MOTS").stats
     assert min(stats["IDSW"], stats["CLR_FP"], stats["CLR_FN"]) > 0
+
+
+def test_seeded_kitti_mots(tmp_path):
+    """Frames count from 0, the last may be empty, and the tracker's class 3 is not scored."""
+    rng = np.random.default_rng(1)
+    gt_folder, tracker_folder = tmp_path / "gt/label_02", tmp_path / "tracker"
+    seqmap = ""
+    for number in range(12):
+        length = rng.integers(1, 15)
+        gt = rng.integers(0, 7, (length, 3, 3)).repeat(2, axis=2)
+        tracked = np.where(rng.random(gt.shape) < 0.2, rng.integers(0, 9, gt.shape), gt)
+        tracked[length // 2 :] = rng.permutation(9)[tracked[length // 2 :]]
+        sides = {
+            gt_folder: mask_rows(gt, lambda label: 10 if label == 1 else 1 + label % 2),
+            tracker_folder: mask_rows(tracked, lambda label: 3 if label == 8 else 1 + label % 2),
+        }
+        for folder, rows in sides.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            lines = [" ".join(map(str, [frame - 1, *rest])) for frame, *rest in rows]
+            (folder / f"{number:04}.txt").write_text("\n".join(lines))
+        seqmap += f"{number:04} empty 000000 {length - number % 2:06}\n"
+    (tmp_path / "gt/evaluate_mots.seqmap.val").write_text(seqmap)
+    result = tracking.evaluate(tmp_path / "gt", tracker_folder)
+    assert [each["name"] for each in result.per_class] == ["car", "pedestrian"]
+    for key, expected in score_kitti_mots(tmp_path / "gt", tracker_folder).items():
+        assert largest_difference(result.for_class(key), *expected) <= TOLERANCE
+        assert min(expected[1][field] for field in ("IDSW", "CLR_FP", "CLR_FN")) > 0
 
 
 def test_real_masks(tmp_path, real_data):

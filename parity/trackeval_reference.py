@@ -27,14 +27,26 @@ def score_folders(gt: Path, tracker: Path, benchmark: str):
         "SEQ_INFO": dict.fromkeys(names),
     }
     reader = trackeval.datasets.MOTSChallenge if benchmark == "MOTS" else trackeval.datasets.MotChallenge2DBox
-    dataset = reader(QUIET | config)
+    return _by_class(reader(QUIET | config), tracker.name, {1: "pedestrian"})[1]
+
+
+def score_kitti_mots(gt: Path, tracker: Path):
+    """Each class's fields as `score_folders` gives them. `gt` has `label_02` and `evaluate_mots.seqmap.val`."""
+    folders = {"GT_FOLDER": str(gt), "TRACKERS_FOLDER": str(tracker.parent), "TRACKER_SUB_FOLDER": ""}
+    reader = trackeval.datasets.KittiMOTS(QUIET | folders | {"TRACKERS_TO_EVAL": [tracker.name]})
+    return _by_class(reader, tracker.name, {1: "car", 2: "pedestrian"})
+
+
+def _by_class(reader, tracker, class_names):
     scorers = [*metrics(), trackeval.metrics.Count()]
-    sequences = {}
-    for name in names:
-        data = dataset.get_preprocessed_seq_data(dataset.get_raw_seq_data(tracker.name, name), "pedestrian")
-        sequences[name] = _merged(scorer.eval_sequence(data) for scorer in scorers)
-        del sequences[name]["Frames"]  # which is not among Count's declared fields
-    return sequences, _merged(scorer.combine_sequences(sequences) for scorer in scorers)
+    sequences = {key: {} for key in class_names}
+    for name in reader.seq_list:
+        video = reader.get_raw_seq_data(tracker, name)
+        for key, class_name in class_names.items():
+            data = reader.get_preprocessed_seq_data(video, class_name)
+            sequences[key][name] = _merged(scorer.eval_sequence(data) for scorer in scorers)
+            del sequences[key][name]["Frames"]  # which is not among Count's declared fields
+    return {key: (own, _merged(scorer.combine_sequences(own) for scorer in scorers)) for key, own in sequences.items()}
 
 
 def score_classes(folder: Path, gt, tracker, lengths):
@@ -74,29 +86,33 @@ class _CompressedVideos(trackeval.datasets.YouTubeVIS):
     """TrackEval compresses the ground truth's masks, and fails on those that already are."""
 
     def _prepare_gt_annotations(self):
-        for track in self.gt_data["annotations"]:
+        tracks = self.gt_data["annotations"]
+        if not any(shape and isinstance(shape["counts"], str) for track in tracks for shape in track["segmentations"]):
+            super()._prepare_gt_annotations()
+            return
+        for track in tracks:
             track["area"] = 0  # Only track AP reads it.
 
 
-def score_videos(folder: Path, dataset, results):
-    """Files in YouTube-VIS's format. Gives each class's fields as `score_folders` does."""
-    files = {"gt/youtube_vis_val/gt.json": dataset, "trackers/youtube_vis_val/ours/data/results.json": results}
-    for name, contents in files.items():
-        (folder / name).parent.mkdir(parents=True)
-        (folder / name).write_text(json.dumps(contents))
+def save_videos(folder: Path, dataset, results):
+    """Lay files in YouTube-VIS's format out as TrackEval wants them, and give their paths."""
+    paths = folder / "gt/youtube_vis_val/gt.json", folder / "trackers/youtube_vis_val/ours/data/results.json"
+    for path, contents in zip(paths, (dataset, results), strict=True):
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(contents))
+    return paths
+
+
+def score_saved_videos(folder: Path):
+    """Give each class's fields as `score_folders` does."""
     config = {"GT_FOLDER": f"{folder}/gt/", "TRACKERS_FOLDER": f"{folder}/trackers/", "SPLIT_TO_EVAL": "val"}
     reader = _CompressedVideos(QUIET | config)
-    scorers = [*metrics(), trackeval.metrics.Count()]
-    videos = {name: reader.get_raw_seq_data("ours", name) for name in reader.seq_list}
-    by_class = {}
-    for category in dataset["categories"]:
-        sequences = {}
-        for name, video in videos.items():
-            data = reader.get_preprocessed_seq_data(video, category["name"])
-            sequences[name] = _merged(scorer.eval_sequence(data) for scorer in scorers)
-            del sequences[name]["Frames"]
-        by_class[category["id"]] = sequences, _merged(scorer.combine_sequences(sequences) for scorer in scorers)
-    return by_class
+    return _by_class(reader, "ours", {each["id"]: each["name"] for each in reader.gt_data["categories"]})
+
+
+def score_videos(folder: Path, dataset, results):
+    save_videos(folder, dataset, results)
+    return score_saved_videos(folder)
 
 
 def largest_difference(result, sequences, combined):

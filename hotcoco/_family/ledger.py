@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hotcoco._data.table import sorted_ids
-from hotcoco._utils.errors import InputError, warn
+from hotcoco._utils.arrays import is_whole
+from hotcoco._utils.errors import InputError, InputTypeError, warn
 
 Key: TypeAlias = Any
 """What tells images apart: an id, a tuple of ids or, for an image without one, bytes that no other image has."""
@@ -116,9 +117,17 @@ class FrameLedger(Ledger):
         self._last_frame: dict[str, int] = {}
         self._counted: set[str] = set()  # The sequences whose frames were numbered as they came.
 
-    def next_frame(self, sequence: str) -> int:
-        self._counted.add(sequence)
-        return self._last_frame.get(sequence, 0) + 1
+    def key_of(self, sequence: str | int, frame: int | None) -> tuple[str, int]:
+        """Read the arguments of an `update`. A frame without a number is its sequence's next."""
+        if not (isinstance(sequence, str) or is_whole(sequence)):
+            raise InputTypeError(f"sequence must be a name or a whole number, not {sequence!r}")
+        name = str(sequence if isinstance(sequence, str) else int(sequence))
+        if frame is None:
+            self._counted.add(name)
+            return name, self._last_frame.get(name, 0) + 1
+        if not (is_whole(frame) and frame >= 0):
+            raise InputError(f"frame must be a whole number from 0, not {frame!r}")
+        return name, int(frame)
 
     def add(self, images: Sequence[Image]) -> None:
         super().add(images)

@@ -44,6 +44,13 @@ class Segmentations(Geometry[Masks]):
 
     def compare(self, cells: Cells, gt: Instances, dt: Instances, floor: float, stop: bytearray) -> NDArray[np.float64]:
         assert gt.crowd is not None
-        values = np.empty(cells.pair_start[-1])
-        mask_similarities(cells, gt.shapes, dt.shapes, gt.crowd[cells.gt_rows], floor, values, stop)
-        return values
+        return mask_ious(cells, gt.shapes, dt.shapes, gt.crowd[cells.gt_rows], floor, stop)
+
+
+def mask_ious(
+    cells: Cells, gt: Masks, dt: Masks, crowd: NDArray[np.bool_], floor: float, stop: bytearray
+) -> NDArray[np.float64]:
+    """`crowd` is in the order of `cells.gt_rows`."""
+    values = np.empty(cells.pair_start[-1])
+    mask_similarities(cells, gt, dt, crowd, floor, values, stop)
+    return values

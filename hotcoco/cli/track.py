@@ -24,8 +24,8 @@ def register(commands: Commands) -> None:
         "--benchmark",
         metavar="NAME",
         type=str.upper,
-        help="whose preprocessing to apply: MOT15, MOT16, MOT17, MOT20 or MOTS "
-        "(default: MOT20 for its sequences, MOTS for masks, and otherwise MOT17)",
+        help="whose preprocessing to apply: MOT15, MOT16, MOT17, MOT20, MOTS or KITTI-MOTS "
+        "(default: MOT20 for its sequences, KITTI-MOTS for label_02, MOTS for other masks, and otherwise MOT17)",
     )
     parser.add_argument("--seqmap", metavar="FILE", help="score only the sequences that this file lists")
     parser.add_argument("--by-class", action="store_true", help="score each class of column 8, and average over them")

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hotcoco._kernels.tracking.distractors import on_distractors
 from hotcoco._utils.errors import InputError
+from hotcoco.tracking._overlaps import covered_shares, overlaps_of
 from hotcoco.tracking._rows import CLASS, FRAME, MARK, TrackRows
-from hotcoco.tracking._sides import Side, covered_shares, overlaps_of
 
 _PEDESTRIAN = 1
 _CLASSES = range(1, 14)
@@ -17,9 +17,12 @@ _LOOKALIKES = (_PERSON_ON_VEHICLE, _STATIC_PERSON, _DISTRACTOR, _REFLECTION)
 
 # The classes that a tracker may follow without penalty. MOT15 has no classes at all, and MOTS has others.
 _DISTRACTORS = {"MOT16": _LOOKALIKES, "MOT17": _LOOKALIKES, "MOT20": (*_LOOKALIKES, _NON_MOTOR_VEHICLE)}
-BENCHMARKS = ("MOT15", *_DISTRACTORS, "MOTS")
 
-_MOTS_PEDESTRIAN, _MOTS_IGNORED_REGION = 2, 10
+KITTI = "KITTI-MOTS"  # Its frames count from 0, and it is scored by class.
+MASK_CLASSES = {"MOTS": {2: "pedestrian"}, KITTI: {1: "car", 2: "pedestrian"}}  # Those that are scored.
+_IGNORED_REGION = 10
+
+BENCHMARKS = ("MOT15", *_DISTRACTORS, *MASK_CLASSES)
 
 _BY_CLASS = "To score classes of your own, pass by_class=True (--by-class)"
 _OTHER_CLASSES = f'{_BY_CLASS}. For ground truth without classes, pass benchmark="MOT15" (--benchmark MOT15)'
@@ -37,13 +40,12 @@ def benchmark_named_by(*names: str) -> str:
     return "MOT17"
 
 
-def preprocess(gt: TrackRows, tracker: TrackRows, benchmark: str, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
+def preprocess(
+    gt: TrackRows, tracker: TrackRows, benchmark: str, by_class: bool, stop: bytearray
+) -> tuple[TrackRows, TrackRows]:
     """Give the rows that the benchmark scores."""
-    truth, tracked = Side.of(gt.table, gt.masks), Side.of(tracker.table, tracker.masks)
-    if benchmark == "MOTS":
-        _require_disjoint(gt, truth, stop)
-        _require_disjoint(tracker, tracked, stop)
-        return _without_ignored_regions(truth, tracked, by_class, stop)
+    if benchmark in MASK_CLASSES:
+        return _preprocess_masks(gt, tracker, benchmark, by_class, stop)
     if not by_class:
         tracker.refuse(
             np.trunc(tracker.column(CLASS)) > _PEDESTRIAN,  # TrackEval cuts classes and marks to integers.
@@ -55,34 +57,40 @@ def preprocess(gt: TrackRows, tracker: TrackRows, benchmark: str, by_class: bool
     if benchmark in _DISTRACTORS:
         classes = _known_classes(gt, benchmark)
         counts &= classes == _PEDESTRIAN
-        is_distractor = np.isin(classes, _DISTRACTORS[benchmark])[truth.order]
+        is_distractor = np.isin(classes, _DISTRACTORS[benchmark])
         if is_distractor.any():
-            is_pardoned = on_distractors(overlaps_of(truth, tracked, stop), is_distractor, len(tracker.table))
-            tracked = tracked.where(~is_pardoned)
-    return truth.where(counts[truth.order]), tracked
+            tracker = tracker.where(~on_distractors(overlaps_of(gt, tracker, stop), is_distractor, tracker.size))
+    return gt.where(counts), tracker
 
 
-def _require_disjoint(rows: TrackRows, side: Side, stop: bytearray) -> None:
-    is_shared = np.empty(len(rows.table), bool)
-    is_shared[side.order] = covered_shares(side, side, stop) > 1  # Each mask covers itself.
-    rows.refuse(is_shared, FRAME, "the mask overlaps another of frame {}, which MOTS forbids")
-
-
-def _without_ignored_regions(gt: Side, tracker: Side, by_class: bool, stop: bytearray) -> tuple[Side, Side]:
+def _preprocess_masks(
+    gt: TrackRows, tracker: TrackRows, benchmark: str, by_class: bool, stop: bytearray
+) -> tuple[TrackRows, TrackRows]:
     """Drop the tracked masks that lie mostly in a region. Since masks are disjoint, none of these has a match."""
-    is_region = gt.column(CLASS) == _MOTS_IGNORED_REGION
+    for rows in gt, tracker:
+        is_shared = covered_shares(rows, rows, stop) > 1  # Each mask covers itself.
+        rows.refuse(is_shared, FRAME, "the mask overlaps another of frame {}, which MOTS forbids")
+    is_region = gt.column(CLASS) == _IGNORED_REGION
     regions, gt = gt.where(is_region), gt.where(~is_region)
-    if not by_class:
-        gt, tracker = (side.where(side.column(CLASS) == _MOTS_PEDESTRIAN) for side in (gt, tracker))
+    gt, tracker = (rows.where(_is_of_scored_class(rows, benchmark, by_class)) for rows in (gt, tracker))
     is_ignored = covered_shares(regions, tracker, stop) > 0.5 + np.finfo(float).eps
     return gt, tracker.where(~is_ignored)
+
+
+def _is_of_scored_class(masks: TrackRows, benchmark: str, by_class: bool) -> NDArray[np.bool_]:
+    return np.isin(masks.column(CLASS), list(MASK_CLASSES[benchmark])) | (by_class and benchmark != KITTI)
+
+
+def _no_mask_is_scored(benchmark: str) -> str:
+    classes = ", or ".join(f"{key}, {name}s" for key, name in MASK_CLASSES[benchmark].items())
+    return f"no mask is of class {classes}. {_BY_CLASS}{' with MOTS' if benchmark == KITTI else ''}"
 
 
 def all_dropped(gt: TrackRows, label: str, benchmark: str) -> str:
     """Say why none of this ground truth is scored."""
     drop = f"{label}: the rules of {benchmark} would drop all the ground truth"
-    if benchmark == "MOTS":
-        return f"{drop}, since no mask is of class 2, pedestrians. {_BY_CLASS}"
+    if benchmark in MASK_CLASSES:
+        return f"{drop}, since {_no_mask_is_scored(benchmark)}"
     if _is_marked(gt).any():
         marked = f"marked 1 in {gt.heading(MARK)} and of class 1 in {gt.heading(CLASS)}"
         return f"{drop}, since no row is {marked}. {_OTHER_CLASSES}"
@@ -108,13 +116,13 @@ def foreign_classes(gt: TrackRows, benchmark: str) -> str | None:
     )
 
 
-def no_pedestrians(tracker: TrackRows, benchmark: str, by_class: bool) -> str | None:
-    """Point at a tracker that has masks, but none of the class that MOTS scores. For boxes, that class is 1."""
-    is_other = tracker.column(CLASS) != _MOTS_PEDESTRIAN
-    if benchmark != "MOTS" or by_class or not is_other.all():
+def unscored_masks(tracker: TrackRows, benchmark: str, by_class: bool) -> str | None:
+    """Point at a tracker that has masks, but none of a class that is scored."""
+    if benchmark not in MASK_CLASSES or _is_of_scored_class(tracker, benchmark, by_class).any():
         return None
-    message = "the class is {}, and no mask is of class 2, pedestrians, so none is scored"
-    return tracker.describe(is_other, CLASS, f"{message}. {_BY_CLASS}")
+    return tracker.describe(
+        np.ones(tracker.size, bool), CLASS, f"the class is {{}}, and {_no_mask_is_scored(benchmark)}"
+    )
 
 
 def _is_marked(gt: TrackRows) -> NDArray[np.bool_]:
@@ -125,6 +133,6 @@ def _known_classes(gt: TrackRows, benchmark: str) -> NDArray[np.float64]:
     classes: NDArray[np.float64] = np.trunc(gt.column(CLASS))
     unknown = ~np.isin(classes, _CLASSES)
     if unknown.any() and not (classes == _PEDESTRIAN).any():
-        raise InputError(all_dropped(gt, gt.locate(int(unknown.argmax())), benchmark))
+        raise InputError(all_dropped(gt, gt.place(int(unknown.argmax())), benchmark))
     gt.refuse(unknown, CLASS, f"{gt.heading(CLASS)} holds {{}}, which is no class of {benchmark}. {_OTHER_CLASSES}")
     return classes

@@ -7,7 +7,7 @@ from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io.internal import mot
-from hotcoco.tracking._benchmarks import BENCHMARKS, benchmark_named_by
+from hotcoco.tracking._benchmarks import BENCHMARKS, KITTI, MASK_CLASSES, benchmark_named_by
 from hotcoco.tracking._result import TrackingResult
 from hotcoco.tracking._rows import read_rows
 from hotcoco.tracking._scoring import Video, score_videos
@@ -33,9 +33,9 @@ def evaluate(
         frames; or two dicts of those by sequence name. A row starts with `frame, id, x, y, width, height`, unless
         a header or the data frame's column names say otherwise. Or two JSON files in YouTube-VIS's format, which are
         scored by class.
-    benchmark : {"MOT15", "MOT16", "MOT17", "MOT20", "MOTS"}, optional
-        Whose preprocessing to apply. By default MOT20's for sequences with names such as MOT20-01, MOTS's for masks,
-        and otherwise MOT17's.
+    benchmark : {"MOT15", "MOT16", "MOT17", "MOT20", "MOTS", "KITTI-MOTS"}, optional
+        Whose preprocessing to apply. By default MOT20's for sequences with names such as MOT20-01, KITTI MOTS's for
+        ground truth in `label_02`, MOTS's for other masks, and otherwise MOT17's. KITTI MOTS is scored by class.
     sequences : iterable of str, optional
         The sequences to score. By default, all that have ground truth.
     by_class : bool, default False
@@ -85,11 +85,16 @@ def evaluate(
         if benchmark is not None:
             raise InputError(f"tracks in YouTube-VIS's format are scored by class, and not by the rules of {benchmark}")
         return score_video_tracks(gt, tracker, sequences, chosen)
-    by_class = by_class or chosen is not None
     inputs = find_sequences(gt, tracker, sequences)
     note_inputs([source.file for each in inputs for source in (each.gt, each.tracker) if source.file])
+    if benchmark is None and mot.is_in_kitti_layout(inputs[0].gt.file or ""):
+        benchmark = KITTI
+    by_class = by_class or chosen is not None or benchmark == KITTI
     readers = {each.name: functools.partial(_read, each, benchmark, by_class) for each in inputs}
-    return score_videos(readers, by_class=by_class, classes=chosen)
+    result = score_videos(readers, by_class=by_class, classes=chosen)
+    if benchmark == KITTI:
+        result._class_names = MASK_CLASSES[KITTI]
+    return result
 
 
 def _read_classes(classes: Iterable[int]) -> list[int]:
@@ -101,15 +106,17 @@ def _read_classes(classes: Iterable[int]) -> list[int]:
 
 def _read(sequence: SequenceInput, benchmark: str | None, by_class: bool) -> Video:
     name, truths, tracks = sequence
-    gt = read_rows(truths.content, truths.label, is_gt=True, as_masks=benchmark == "MOTS")
-    tracker = read_rows(tracks.content, tracks.label, is_gt=False, as_masks=benchmark == "MOTS" or bool(gt.masks))
+    wants_masks = benchmark in MASK_CLASSES
+    gt = read_rows(truths.content, truths.label, is_gt=True, as_masks=wants_masks)
+    tracker = read_rows(tracks.content, tracks.label, is_gt=False, as_masks=wants_masks or gt.has_masks)
     has_masks = gt.masks is not None or tracker.masks is not None
-    if benchmark is not None and has_masks != (benchmark == "MOTS"):
+    if benchmark is not None and has_masks != wants_masks:
         raise InputError(f"{gt.label} has {'masks' if has_masks else 'boxes'}, which {benchmark} does not score")
     if has_masks:
-        benchmark = "MOTS"
+        benchmark = benchmark or "MOTS"
     elif by_class:
         benchmark = "MOT15"  # No class is a distractor.
     elif benchmark is None:
         benchmark = benchmark_named_by(mot.sequence_of(truths.file) if truths.file else "", name)
-    return Video(gt, tracker, mot.length_of(truths.file) if truths.file else None, benchmark)
+    length = mot.length_of(truths.file) if truths.file else None
+    return Video(gt, tracker, length, benchmark, first_frame=0 if benchmark == KITTI else 1)

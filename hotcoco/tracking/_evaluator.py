@@ -1,22 +1,36 @@
 """Tracking in a loop, a frame at a time."""
 
 import functools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._data.arrays import BOX_FORMATS, BoxFormat, CountError, read_boxes, read_masks, require_count
 from hotcoco._family.evaluator import Evaluator
 from hotcoco._family.ledger import FrameLedger, Image
+from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import CONVERSION_ERRORS, InputError, InputTypeError, with_context
-from hotcoco._utils.tensors import as_numbers
+from hotcoco._utils.tensors import as_numbers, is_tensor
+from hotcoco.mask import RLE
 from hotcoco.tracking._result import TrackingResult
-from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID, TrackRows, blank_table, require_one_geometry, require_tracks
+from hotcoco.tracking._rows import (
+    BOX,
+    CLASS,
+    FRAME,
+    ID,
+    MASK_SIZE,
+    TrackRows,
+    blank_table,
+    require_one_geometry,
+    require_tracks,
+)
 from hotcoco.tracking._scoring import Video, checksum, score_videos
 
-_SIDES = ("gt", "tracks")
+_Objects: TypeAlias = tuple[NDArray[np.float64], list[RLE], list[str]]
+"""What the ledger keeps of one side of a frame: its table, its masks if it has any, and its ids if they are strings."""
 
 
 class TrackingEval(Evaluator):
@@ -54,36 +68,40 @@ class TrackingEval(Evaluator):
         Evaluator.__init__(self)
 
     def update(
-        self, gt: Mapping[str, Any], tracks: Mapping[str, Any], *, sequence: str = "sequence", frame: int | None = None
+        self,
+        gt: Mapping[str, Any],
+        tracks: Mapping[str, Any],
+        *,
+        sequence: str | int = "sequence",
+        frame: int | None = None,
     ) -> None:
         """Add one frame. Values are lists, arrays or tensors, and are copied.
 
         Parameters
         ----------
         gt, tracks : dict
-            The frame's `ids`, which are whole numbers, and a row of `boxes` or one of `masks` for each.
-        sequence : str, default "sequence"
-            The video's name.
+            The frame's `ids`, which are whole numbers or strings, and a row of `boxes` or one of `masks` for each.
+        sequence : str or int, default "sequence"
+            The video's name or number.
         frame : int, optional
-            The frame's number, from 1. By default it is the sequence's next. With it, frames may come in any order,
-            and from any process.
+            The frame's number, from 0 or 1. By default it is the sequence's next. With it, frames may come in any
+            order, and from any process.
 
         Raises
         ------
         InputError
             If the frame cannot be used. It then changes nothing.
         """
-        if not isinstance(sequence, str):
-            raise InputTypeError(f"sequence must be a name, as a string, not {sequence!r}")
-        if frame is not None and not (is_whole(frame) and frame >= 1):
-            raise InputError(f"frame must be a whole number from 1, not {frame!r}")
         with self._lock:
-            number = self._ledger.next_frame(sequence) if frame is None else int(frame)
-            truth, tracked = (self._read(*side, sequence, number) for side in zip((gt, tracks), _SIDES, strict=True))
+            name, number = self._ledger.key_of(sequence, frame)
+            objects = self._read(gt, "gt", name, number), self._read(tracks, "tracks", name, number)
+            image = Image((name, number), 0, objects)
+            truth, tracked, *_ = _video(name, [image])
+            for rows in truth, tracked:
+                require_tracks(rows, 0, None, by_class=self._by_class)
             require_one_geometry(truth, tracked)
-            value = (truth.table, truth.masks), (tracked.table, tracked.masks)
             without_frame = truth._replace(table=truth.table[:, ID:])  # So that a still scene can be told.
-            self._ledger.add([Image((sequence, number), checksum(without_frame), value)])
+            self._ledger.add([image._replace(truth=checksum(without_frame))])
 
     def compute(self) -> TrackingResult:
         """Score the frames so far. This changes nothing, so more may follow.
@@ -98,16 +116,17 @@ class TrackingEval(Evaluator):
         readers = {name: functools.partial(_video, name, frames) for name, frames in frames_of.items()}
         return score_videos(readers, by_class=self._by_class)
 
-    def _read(self, given: Mapping[str, Any], side: str, sequence: str, frame: int) -> TrackRows:
-        place = f"{side} in frame {frame} of {sequence!r}"
+    def _read(self, given: Mapping[str, Any], side: str, sequence: str, frame: int) -> _Objects:
+        place = _place(side, sequence, frame)
         if not isinstance(given, Mapping):
             raise InputTypeError(f"{place} must be a dict of 'ids', and 'boxes' or 'masks'")
         try:
-            ids = as_numbers(given["ids"]).reshape(-1)
-            table, masks = blank_table(len(ids)), None
+            ids, names = _read_ids(given["ids"])
+            table, masks = blank_table(len(ids)), []
             table[:, FRAME], table[:, ID] = frame, ids
             if given.get("masks") is not None:
                 masks = read_masks(given["masks"], len(ids), None)
+                table[:, MASK_SIZE] = np.reshape([mask["size"] for mask in masks], (-1, 2))
             elif len(ids) or given.get("boxes") is not None:
                 table[:, BOX] = read_boxes(given["boxes"], len(ids), self._box_formats[side])
             if not np.isfinite(table[:, BOX]).all():
@@ -120,9 +139,7 @@ class TrackingEval(Evaluator):
             raise InputError(f"{place}: the length of its boxes, masks or labels is not that of its 'ids'") from None
         except CONVERSION_ERRORS as error:
             raise with_context(error, place) from None
-        rows = TrackRows(place, table, lambda _: place, {CLASS: "'labels'"}, masks)
-        require_tracks(rows, None, by_class=self._by_class)
-        return rows
+        return table, masks, names
 
     def _options(self) -> dict[str, Any]:
         formats = {"box_format": self._box_formats["tracks"], "target_box_format": self._box_formats["gt"]}
@@ -132,15 +149,41 @@ class TrackingEval(Evaluator):
         return FrameLedger()
 
 
+def _place(side: str, sequence: str, frame: float) -> str:
+    return f"{side} in frame {frame:.0f} of {sequence!r}"
+
+
+def _read_ids(given: Any) -> tuple[NDArray[Any], list[str]]:
+    """Give the ids, and no names. If any is a string, all are names, and get their numbers with their sequence."""
+    values = given if is_tensor(given) or isinstance(given, list | tuple) else np.ravel(given).tolist()
+    if is_tensor(given) or not any(isinstance(each, str) for each in values):
+        return as_numbers(values).reshape(-1), []
+    if not all(isinstance(each, str) or is_whole(each) for each in values):
+        raise ValueError("an id must be a whole number or a string")
+    return np.zeros(len(values)), [str(each if isinstance(each, str) else int(each)) for each in values]
+
+
 def _video(name: str, frames: list[Image]) -> Video:
-    gt = _joined(f"gt of {name!r}", [image.value[0] for image in frames])
-    tracks = _joined(f"tracks of {name!r}", [image.value[1] for image in frames])
-    return Video(gt, tracks, frames[-1].key[1], "MOT15")
+    gt = _rows("gt", name, [image.value[0] for image in frames])
+    tracks = _rows("tracks", name, [image.value[1] for image in frames])
+    first_frame = min(frames[0].key[1], 1)
+    return Video(gt, tracks, frames[-1].key[1] + 1 - first_frame, "MOT15", first_frame)
 
 
-def _joined(label: str, frames: list[tuple[Any, Any]]) -> TrackRows:
-    table = np.concatenate([rows for rows, _ in frames])
-    masks = [mask for _, own in frames for mask in own or ()]
-    if 0 < len(masks) < len(table):
+def _rows(side: str, sequence: str, frames: Sequence[_Objects]) -> TrackRows:
+    table = np.concatenate([own for own, _, _ in frames])
+    label = _place(side, sequence, table[0, FRAME]) if len(frames) == 1 and len(table) else f"{side} of {sequence!r}"
+    rles = [mask for _, masks, _ in frames for mask in masks]
+    if 0 < len(rles) < len(table):
         raise InputError(f"{label} has masks in some frames, and only boxes in others")
-    return TrackRows(label, table, lambda _: label, {CLASS: "'labels'"}, masks or None)
+    id_names = None
+    if any(names for _, _, names in frames):
+        all_names = [name for own, _, names in frames for name in names or map("{:.0f}".format, own[:, ID])]
+        distinct, table[:, ID] = np.unique(np.array(all_names, object), return_inverse=True)
+        id_names = distinct.tolist()
+
+    def locate(row: int) -> str:
+        return _place(side, sequence, table[row, FRAME])
+
+    masks = Masks.of_rles(rles) if rles else None
+    return TrackRows(table, np.arange(len(table)), label, locate, {CLASS: "'labels'"}, masks, id_names)

@@ -6,23 +6,29 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco.tracking._rows import FRAME, ID
-from hotcoco.tracking._sides import Side
+from hotcoco.tracking._rows import FRAME, ID, TrackRows
 
 Decisions: TypeAlias = dict[str, NDArray[Any]]
-"""The `frame`, `gt_id`, `track_id` and `similarity` of each ground truth, by frame, and then of each false positive."""
+"""The `frame`, `gt_id`, `track_id` and `similarity` of each ground truth, by frame, and then of each false positive.
+
+Where a side's ids are strings, `gt_names` or `track_names` has the string for each number, and last None, for nobody.
+"""
 
 _NOBODY = -1
 _COLUMNS = ("sequence", "frame", "event", "gt_id", "track_id", "previous_track_id", "similarity")
 
 
-def decisions_of(gt: Side, tracker: Side, partners: NDArray[np.int64], similarities: NDArray[np.float64]) -> Decisions:
+def decisions_of(
+    gt: TrackRows, tracker: TrackRows, partners: NDArray[np.int64], similarities: NDArray[np.float64]
+) -> Decisions:
     """`partners` has the place of the tracked object that each ground truth matches, or -1."""
-    is_false = np.ones(len(tracker.order), bool)
+    is_false = np.ones(tracker.size, bool)
     is_false[partners[partners != _NOBODY]] = False
     track_ids = tracker.column(ID)
     count = np.count_nonzero(is_false)
-    return {
+    sides = {"gt_names": gt, "track_names": tracker}
+    names = {key: np.array([*rows.id_names, None], object) for key, rows in sides.items() if rows.id_names is not None}
+    return names | {
         "frame": _joined(gt.column(FRAME), tracker.column(FRAME)[is_false]),
         "gt_id": _joined(gt.column(ID), np.full(count, _NOBODY)),
         "track_id": _joined(np.append(track_ids, _NOBODY)[partners], track_ids[is_false]),
@@ -54,6 +60,9 @@ def _events(sequence: str, class_id: int | None, decisions: Decisions) -> dict[s
     kinds = np.select([gt_ids == _NOBODY, track_ids == _NOBODY, is_switch], ["fp", "miss", "switch"], "match")
     values = np.full(len(frames), sequence, object), frames, kinds, gt_ids, track_ids, previous, decisions["similarity"]
     events = dict(zip(_COLUMNS, values, strict=True))
+    for column, names in ("gt_id", "gt_names"), ("track_id", "track_names"), ("previous_track_id", "track_names"):
+        if names in decisions:
+            events[column] = decisions[names][events[column]]
     return events if class_id is None else events | {"class_id": np.full(len(frames), class_id)}
 
 

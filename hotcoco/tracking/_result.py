@@ -160,7 +160,7 @@ class TrackingResult(Scores):
         dict of str to ndarray
             A table, by sequence and frame: `sequence`, `frame`, `event` ("match", "switch", "miss" or "fp"), `gt_id`,
             `track_id`, the `previous_track_id` that the ground truth matched, and `similarity`. By class it also has
-            `class_id`. An id that is absent is -1, and a similarity NaN.
+            `class_id`. An id that is absent is -1, or None among strings, and a similarity NaN.
 
         Raises
         ------
@@ -249,7 +249,7 @@ def result_by_class(
     """Make the result whose scores are means over the chosen classes, or else over those of the ground truth."""
     sequences = {}
     for name in removed:
-        classes = [scores[name] for scores in by_class.values()]
+        classes = _with_rows([scores[name] for scores in by_class.values()])
         sequences[name] = average(classes, [fields["GT_Dets"] > 0 for fields in classes])
     result = TrackingResult(benchmark, sequences, removed)
     result._by_class, result._are_classes_chosen = by_class, are_chosen
@@ -304,7 +304,12 @@ def combine(sequences: Iterable[Fields | TrackingResult]) -> Fields:
 
 
 def _pooled(by_sequence: Mapping[str, Fields]) -> Fields:
-    return pool(list(by_sequence.values()))
+    return pool(_with_rows(list(by_sequence.values())))
+
+
+def _with_rows(parts: list[Fields]) -> list[Fields]:
+    """Most videos lack most classes. Such parts are all alike, and change no sum and no mean."""
+    return [fields for fields in parts if fields["GT_Dets"] or fields["Dets"]] or parts[:1]
 
 
 def _over_thresholds(scores: Fields) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """From the rows of sequences to a result."""
 
-import os
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hotcoco._kernels.tracking.clear import clear_matches
+from hotcoco._kernels.tracking.runs import sum_runs
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.parallel import thread_map
 from hotcoco._utils.progress import progress
@@ -17,8 +17,8 @@ from hotcoco.tracking._benchmarks import (
     all_dropped,
     foreign_classes,
     fractional_marks,
-    no_pedestrians,
     preprocess,
+    unscored_masks,
 )
 from hotcoco.tracking._checks import Scored, probable_mistake
 from hotcoco.tracking._clear import clear_fields
@@ -27,9 +27,9 @@ from hotcoco.tracking._events import Decisions, decisions_of
 from hotcoco.tracking._frames import MATCH_THRESHOLD, Fields
 from hotcoco.tracking._hota import score_hota
 from hotcoco.tracking._identity import score_identity
+from hotcoco.tracking._overlaps import tracks_of
 from hotcoco.tracking._result import TrackingResult, result_by_class
 from hotcoco.tracking._rows import CLASS, FRAME, TrackRows, blank_table, require_one_geometry, require_tracks
-from hotcoco.tracking._sides import Side, tracks_of
 
 MAX_CLASSES = 5000  # Each has scores for each sequence. More are probably ids or positions.
 
@@ -41,6 +41,7 @@ class Video(NamedTuple):
     tracker: TrackRows
     length: int | None
     benchmark: str
+    first_frame: int = 1
 
 
 class _Outcome(NamedTuple):
@@ -69,7 +70,7 @@ def score_videos(
     outcomes = dict(zip(readers, scored, strict=True))
     removed = {name: outcome.removed for name, outcome in outcomes.items()}
     benchmark = ", ".join(sorted({outcome.benchmark for outcome in scored})) or "MOT15"
-    nothing = Side.of(blank_table(0))
+    nothing = TrackRows(blank_table(0), np.arange(0))
     no_fields, _ = _score_sides(nothing, nothing, 0, stop)
 
     keys = classes or sorted({key for outcome in scored for key in outcome.fields if key is not None})
@@ -88,24 +89,24 @@ def checksum(rows: TrackRows) -> int:
     """Sum up rows, in any order, with their boxes to a hundredth of a pixel."""
     with np.errstate(all="ignore"):
         sums = np.rint(100 * rows.table).astype("<i8").sum(axis=0, dtype="<i8")
-    texts = (mask["counts"] for mask in rows.masks or ())
-    return zlib.crc32(sums.tobytes()) + sum(zlib.crc32(os.fsencode(text)) for text in texts)
+    return zlib.crc32(sums.tobytes()) + (0 if rows.masks is None else sum_runs(rows.masks)[0])
 
 
 def _score(video: Video, by_class: bool, classes: list[int] | None, stop: bytearray) -> _Outcome:
-    gt, tracker, length, benchmark = video
+    gt, tracker, length, benchmark, first_frame = video
     for rows in gt, tracker:
-        require_tracks(rows, length, by_class=by_class)
+        require_tracks(rows, first_frame, length, by_class=by_class)
+    gt, tracker = gt.by_frame(), tracker.by_frame()
     require_one_geometry(gt, tracker)
-    length = length or int(max(rows.column(FRAME).max(initial=0) for rows in (gt, tracker)))
+    length = length or 1 - first_frame + int(max(rows.column(FRAME).max(initial=0) for rows in (gt, tracker)))
     truth, tracked = preprocess(gt, tracker, benchmark, by_class, stop)
-    dropped = all_dropped(gt, gt.label, benchmark) if len(gt.table) and not len(truth.order) else None
+    dropped = all_dropped(gt, gt.label, benchmark) if gt.size and not truth.size else None
     if classes is not None:
         truth, tracked = (side.where(np.isin(side.column(CLASS), classes)) for side in (truth, tracked))
 
     fields: dict[int | None, Fields] = {}
     decisions: dict[int | None, Decisions] = {}
-    parts = _split_by_class(truth, tracked, tracker.label) if by_class else {None: (truth, tracked)}
+    parts = _split_by_class(truth, tracked) if by_class else {None: (truth, tracked)}
     for key, sides in parts.items():
         fields[key], decisions[key] = _score_sides(*sides, length, stop)
 
@@ -114,27 +115,27 @@ def _score(video: Video, by_class: bool, classes: list[int] | None, stop: bytear
         "tracker columns": tracker.warning,
         "marks": None if dropped else fractional_marks(gt),
         "classes": None if dropped else foreign_classes(gt, benchmark),
-        "tracker classes": no_pedestrians(tracker, benchmark, by_class) if len(truth.order) else None,
+        "tracker classes": unscored_masks(tracker, benchmark, by_class) if truth.size else None,
     }
-    num_matches = sum(each["CLR_TP"] for each in fields.values())
-    scored = Scored(truth, tracked, gt.label, tracker.label, num_matches, by_class, stop)
-    if benchmark in BENCHMARKS and (mistake := probable_mistake(scored)):  # The checks are for files of rows.
-        warnings[mistake[0]] = mistake[1]
-    removed = {"gt": len(gt.table) - len(truth.order), "tracker": len(tracker.table) - len(tracked.order)}
     found = {kind: message for kind, message in warnings.items() if message}
-    has_gt = len(gt.table) > 0 and not dropped
-    return _Outcome(benchmark, fields, decisions, removed, checksum(gt), has_gt, dropped, found)
+    if benchmark in BENCHMARKS:  # The checks are for files of rows.
+        num_matches = sum(each["CLR_TP"] for each in fields.values())
+        found |= probable_mistake(gt, tracker, Scored(truth, tracked, num_matches, by_class, stop))
+    removed = {"gt": gt.size - truth.size, "tracker": tracker.size - tracked.size}
+    return _Outcome(benchmark, fields, decisions, removed, checksum(gt), gt.size > 0 and not dropped, dropped, found)
 
 
-def _split_by_class(gt: Side, tracker: Side, label: str) -> dict[int | None, tuple[Side, Side]]:
+def _split_by_class(gt: TrackRows, tracker: TrackRows) -> dict[int | None, tuple[TrackRows, TrackRows]]:
     gt_classes, tracker_classes = gt.column(CLASS), tracker.column(CLASS)
     classes = np.union1d(gt_classes, tracker_classes)
     if len(classes) > MAX_CLASSES:
-        raise InputError(f"the sequence of {label} has {len(classes)} classes, above the limit of {MAX_CLASSES}")
+        raise InputError(
+            f"the sequence of {tracker.label} has {len(classes)} classes, above the limit of {MAX_CLASSES}"
+        )
     return {int(key): (gt.where(gt_classes == key), tracker.where(tracker_classes == key)) for key in classes}
 
 
-def _score_sides(gt: Side, tracker: Side, length: int, stop: bytearray) -> tuple[Fields, Decisions]:
+def _score_sides(gt: TrackRows, tracker: TrackRows, length: int, stop: bytearray) -> tuple[Fields, Decisions]:
     tracks = tracks_of(gt, tracker, stop)
     counts, partners, similarities = clear_matches(tracks, MATCH_THRESHOLD)
     fields = score_hota(tracks) | clear_fields(counts, tracks, length) | score_identity(tracks) | score_count(tracks)

@@ -8,14 +8,12 @@ import numpy as np
 
 from hotcoco._data import fields
 from hotcoco._data.dataset import Dataset, Role
-from hotcoco._data.shapes import TRACK
 from hotcoco._data.tracks import folder_of, frame_name, misfit_with_videos, tracks_of
-from hotcoco._kernels.masks.mask_ops import compress
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import is_json_file, video_tracks
 from hotcoco.tracking._result import TrackingResult
-from hotcoco.tracking._rows import CLASS, FRAME, ID, TrackRows, blank_table, require_sound
+from hotcoco.tracking._rows import CLASS, FRAME, ID, MASK_SIZE, TrackRows, blank_table
 from hotcoco.tracking._scoring import Video, score_videos
 from hotcoco.tracking._sources import chosen_names
 
@@ -68,19 +66,15 @@ def _rows_of(side: Dataset, video_id: Any, videos: Mapping[Any, Any]) -> TrackRo
     if misfit := misfit_with_videos(tracks, own, rows, lambda: videos):
         raise InputError(misfit)
     entries = np.flatnonzero(tracks.has_mask)
-    owners = tracks.owners()[entries]
-    indices = entries - tracks.start[owners]
+    owners = tracks.owners()
+    indices = np.arange(len(owners)) - tracks.start[owners]
     table = blank_table(len(entries))
-    table[:, FRAME] = indices + 1
-    table[:, ID] = fields.ids(own, lambda: rows)[owners]
-    table[:, CLASS] = np.array(own.categories.as_python())[owners]
+    table[:, FRAME] = indices[entries] + 1
+    table[:, ID] = fields.ids(own, lambda: rows)[owners[entries]]
+    table[:, CLASS] = np.array(own.categories.as_python())[owners[entries]]
+    table[:, MASK_SIZE] = tracks.sizes()[entries]
 
-    def locate(row: int) -> str:
-        return f"{own.describe(owners[row])}, {frame_name(own, owners[row], indices[row], videos)}"
+    def locate(entry: int) -> str:
+        return f"{own.describe(owners[entry])}, {frame_name(own, owners[entry], indices[entry], videos)}"
 
-    shapes = [shape for row in rows.tolist() for shape in own.record(row)[TRACK.field]]
-    for entry in tracks.masks.uncompressed_rows():
-        shapes[entry] = compress(tracks.masks, [entry])[0]
-    masks = [shapes[entry] for entry in entries.tolist()]
-    require_sound(masks, locate)
-    return TrackRows(f"{side.name}, video {video_id!r}", table, locate, {CLASS: "category_id"}, masks)
+    return TrackRows(table, entries, f"{side.name}, video {video_id!r}", locate, {CLASS: "category_id"}, tracks.masks)

@@ -10,7 +10,7 @@ from hotcoco._family.evaluator import Evaluator
 from hotcoco._family.ledger import FrameLedger, Image
 from hotcoco._family.scores import Scores, fingerprint_of
 from hotcoco._utils.arrays import is_whole
-from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import map_images
 from hotcoco._utils.tables import Cells
@@ -63,7 +63,9 @@ class VOSEval(Evaluator, Scores):
         self._void = _read_void(void)
         Evaluator.__init__(self)
 
-    def update(self, gt: ArrayLike, pred: ArrayLike, *, sequence: str = "sequence", frame: int | None = None) -> None:
+    def update(
+        self, gt: ArrayLike, pred: ArrayLike, *, sequence: str | int = "sequence", frame: int | None = None
+    ) -> None:
         """Add one frame, or several consecutive ones. Give the first and last frames too.
 
         Parameters
@@ -71,8 +73,8 @@ class VOSEval(Evaluator, Scores):
         gt, pred : array_like of int
             Each pixel's object, with 0 for the background: arrays or tensors of shape (height, width), or of shape
             (frames, height, width).
-        sequence : str, default "sequence"
-            The video's name.
+        sequence : str or int, default "sequence"
+            The video's name or number.
         frame : int, optional
             The number of the frame, or of the first of them. By default it is the sequence's next. With it, frames
             may come in any order, and from any process.
@@ -82,12 +84,8 @@ class VOSEval(Evaluator, Scores):
         InputError
             If a frame cannot be used. The call then adds nothing.
         """
-        if not isinstance(sequence, str):
-            raise InputTypeError(f"sequence must be a name, as a string, not {sequence!r}")
-        if frame is not None and not (is_whole(frame) and frame >= 0):
-            raise InputError(f"frame must be a whole number from 0, not {frame!r}")
         with self._lock:
-            first = self._ledger.next_frame(sequence) if frame is None else int(frame)
+            sequence, first = self._ledger.key_of(sequence, frame)
             with _in_frame(first, sequence):
                 truths, predictions = _as_frames(gt, "gt"), _as_frames(pred, "pred")
             if len(truths) != len(predictions):

@@ -64,6 +64,9 @@ def test_empty_frames_count_and_no_frame_scores_nothing():
         (ONE, {"ids": [1]}, "no 'boxes'"),
         (ONE, ONE | {"ids": [1, 2]}, "length .* is not that of its 'ids'"),
         (ONE, {"ids": [1, 1], "boxes": [[0, 0, 1, 1]] * 2}, "the id 1 appears twice"),
+        (ONE, {"ids": ["a", "a"], "boxes": [[0, 0, 1, 1]] * 2}, "the id 'a' appears twice"),
+        (ONE, {"ids": ["a", None], "boxes": [[0, 0, 1, 1]] * 2}, "a whole number or a string"),
+        (ONE, {"ids": [1], "masks": [{"size": [2, 2], "counts": "1"}]}, "counts stop short"),
         (ONE, ONE | {"ids": [-1]}, "detections, not tracks"),
         (ONE, ONE | {"ids": [1.5]}, "not a whole number"),
         (ONE, ONE | {"boxes": [[0, 0, np.nan, 1]]}, "not finite"),
@@ -122,3 +125,28 @@ def test_a_frame_without_a_number_follows_the_last_one():
 def test_no_events_have_the_types_of_any():
     none, some = TrackingEval().compute().events(), following(7, [ONE] * 2).compute().events()
     assert {key: each.dtype for key, each in none.items()} == {key: each.dtype for key, each in some.items()}
+
+
+@pytest.mark.parametrize("form", [list, np.array, lambda ids: np.array(ids, object)])
+def test_ids_may_be_strings(form):
+    boxes = [[0, 0, 10, 10], [20, 0, 30, 10]]
+    parts = [TrackingEval(), TrackingEval()]
+    for frame, track_ids in enumerate([["x", "y"], ["y", "x"], ["7"], [7]]):
+        tracks = {"ids": form(track_ids), "boxes": boxes[: len(track_ids)]}
+        parts[frame % 2].update({"ids": form(["ann", "bob"]), "boxes": boxes}, tracks, sequence=12, frame=frame)
+    parts[1].merge(pickle.loads(pickle.dumps(parts[0])))
+    result = parts[1].compute()
+    assert [result.sequences["12"][field] for field in ("IDSW", "IDs", "GT_IDs", "CLR_Frames")] == [3, 3, 2, 4]
+    events = result.events()
+    assert events["frame"].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert events["gt_id"].tolist() == ["ann", "bob"] * 4
+    assert events["track_id"].tolist() == ["x", "y", "y", "x", "7", None, "7", None]
+    assert events["previous_track_id"].tolist() == [None, None, "x", "y", "y", "x", "7", "x"]
+
+
+def test_a_mask_of_the_wrong_size_is_named_in_a_frame_without_ground_truth():
+    evaluator = TrackingEval()
+    evaluator.update({"ids": [1], "masks": SQUARE}, {"ids": []}, sequence="hall")
+    evaluator.update({"ids": []}, {"ids": [1], "masks": SQUARE[:, :6]}, sequence="hall")
+    with pytest.raises(InputError, match=r"tracks in frame 2 of 'hall': the mask has the size \[6, 8\]"):
+        evaluator.compute()

@@ -112,7 +112,7 @@ def test_bad_options():
     for void in 0, True, "none", 2.5:
         with pytest.raises(InputError, match="void must be"):
             vos.VOSEval(void=void)
-    for options in {"sequence": 3}, {"frame": -1}, {"frame": 1.5}:
+    for options in {"sequence": None}, {"frame": -1}, {"frame": 1.5}:
         with pytest.raises(InputError, match="must be a"):
             vos.VOSEval().update(EMPTY, EMPTY, **options)
 

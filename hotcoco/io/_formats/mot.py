@@ -24,7 +24,7 @@ from hotcoco.io._sources.tables.opening import Header, is_frame, read_sheet, she
 from hotcoco.io._sources.tables.sheet import Sheet
 
 ORDER = ("frame", "id", "x", "y", "width", "height", "mark", "class")
-MASK_ORDER = ("frame", "id", "class", "image height", "image width", "counts")  # Of MOTS.
+MASK_ORDER = ("frame", "id", "class", "height", "width", "counts")  # Of MOTS, with the size of the image.
 LARGEST_EXACT = 2**53 - 1  # Above it, two whole numbers may be one float.
 
 _NEEDED = 6
@@ -32,6 +32,8 @@ _FIELD_BYTES = 32  # The longest spelling of a double that anyone needs has 26.
 _TITLE_LINES = 20  # A header is looked for among so many.
 _TABLES = (".parquet", ".jsonl", ".jsonl.gz")
 _COMMENT = re.compile(r"#(?![A-Z][^\sa-z]*[,;\t])")  # A first cell such as #N/A starts no comment.
+_KITTI_FOLDER = "label_02"
+_KITTI_SEQUENCE = re.compile(r"^(\d+) +\S+ +\d+ +(\d+) *$", re.MULTILINE)  # Its number and its last frame.
 _MASK_ROW = re.compile(r"\s*(\d+ ){5}\S*[^\s\d.,eE+-]\S* *(\n|$)")
 
 
@@ -219,9 +221,10 @@ def _is_filled(sheet: Sheet, key: str, position: int) -> bool:
 
 
 def ground_truth_files(folder: FilePath) -> dict[str, str]:
-    """Find each sequence's `gt/gt.txt`, compressed or not. MOTS also comes as `instances_txt/SEQUENCE.txt`."""
-    for flat in Path(os.path.abspath(folder)), Path(folder, "instances_txt"):
-        if flat.name == "instances_txt" and flat.is_dir():
+    """Find each sequence's `gt/gt.txt`, compressed or not. Masks also come as one folder of `SEQUENCE.txt`."""
+    flat_names = "instances_txt", _KITTI_FOLDER
+    for flat in Path(os.path.abspath(folder)), *(Path(folder, name) for name in flat_names):
+        if flat.name in flat_names and flat.is_dir():
             return tracker_files(flat)
     files = {}
     for name in folders_in(folder):
@@ -245,9 +248,18 @@ def sequence_of(path: str) -> str:
     return file.parent.parent.name if file.stem == file.parent.name == "gt" else file.stem
 
 
+def is_in_kitti_layout(gt_path: str) -> bool:
+    return Path(os.path.abspath(gt_path)).parent.name == _KITTI_FOLDER
+
+
 def length_of(gt_path: str) -> int | None:
-    """Read the number of frames, if a ground truth lies in a sequence's folder whose `seqinfo.ini` states it."""
+    """Read the number of frames, if the sequence's `seqinfo.ini` or one of KITTI's sequence maps states it."""
     folder = Path(os.path.abspath(gt_path)).parent
+    if folder.name == _KITTI_FOLDER:
+        for seqmap in sorted(folder.parent.glob("evaluate_mots.seqmap.*")):
+            for number, last_frame in _KITTI_SEQUENCE.findall(read_utf8(seqmap)):
+                if number.zfill(4) == sequence_of(gt_path):
+                    return int(last_frame) + 1
     path = folder.parent / "seqinfo.ini"
     if folder.name != "gt" or not path.exists():
         return None
@@ -264,8 +276,9 @@ def length_of(gt_path: str) -> int | None:
 
 
 def read_seqmap(path: FilePath) -> list[str]:
-    """Read the names in a sequence map: one on each line, under an optional header `name`."""
-    names = [name for line in read_utf8(path).splitlines() if (name := line.partition(",")[0].strip())]
+    """Read the names in a sequence map: one on each line, under an optional header `name`, or as KITTI has them."""
+    text = _KITTI_SEQUENCE.sub(lambda row: row[1].zfill(4), read_utf8(path))
+    names = [name for line in text.splitlines() if (name := line.partition(",")[0].strip())]
     if names and names[0].lower() == "name":
         del names[0]
     if not names:

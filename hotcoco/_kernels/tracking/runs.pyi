@@ -1,0 +1,3 @@
+from hotcoco._kernels.masks.masks import Masks
+
+def sum_runs(masks: Masks) -> tuple[int, int | None]: ...
