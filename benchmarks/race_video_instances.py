@@ -1,4 +1,4 @@
-"""Time track AP beside YouTube-VIS's own evaluator, reading included, and compare their scores.
+"""Time track AP beside YouTube-VIS's own evaluator, or HOTA beside TrackEval, reading included, and compare scores.
 
 The files are made up, at the size of YouTube-VIS 2019's validation set: 302 videos of 20 to 36 frames of 720p, one to
 three objects in each, and ten results for each, as Mask2Former saves them.
@@ -7,12 +7,7 @@ From the repository's root: python -m benchmarks.race_video_instances
 """
 
 import argparse
-import contextlib
-import io
-import json
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hotcoco
-from hotcoco import mask
+from benchmarks.duels import report, take_turns
+from hotcoco import mask, tracking
 from hotcoco._compat.stand_ins import ytvos
+from parity.trackeval_reference import largest_difference, save_videos, score_saved_videos
 from parity.youtube_vis_reference import evaluated, reference
 
 HEIGHT, WIDTH = 720, 1280
@@ -61,7 +58,9 @@ def write_files(folder: Path, num_videos: int) -> tuple[str, str]:
             masks = [_blob(ellipse, random) if random.random() < 0.9 else None for ellipse in path]
             areas = [each and sum(each["counts"][1::2]) for each in masks]
             labels = {"id": len(objects) + 1, "video_id": video, "category_id": category, "iscrowd": 0}
-            objects.append(labels | {"segmentations": masks, "areas": areas})
+            boxes = [each and mask.toBbox(mask.frPyObjects(each, HEIGHT, WIDTH)).tolist() for each in masks]
+            labels |= {"height": HEIGHT, "width": WIDTH, "length": length}
+            objects.append(labels | {"segmentations": masks, "bboxes": boxes, "areas": areas})
         for rank in range(RESULTS_OF_A_VIDEO):
             aim = rank % len(paths)
             error = random.normal(0, 0.04 * (1 + rank), 4).clip(-0.5, 0.5) * paths[aim][0, [2, 3, 2, 3]]
@@ -70,47 +69,51 @@ def write_files(folder: Path, num_videos: int) -> tuple[str, str]:
             labels = {"video_id": video, "category_id": category, "score": random.random() / (1 + rank)}
             results.append(labels | {"segmentations": [each | {"counts": each["counts"].decode()} for each in rles]})
     categories = [{"id": number, "name": f"class {number}"} for number in range(1, CLASSES + 1)]
-    files = {"gt.json": {"videos": videos, "categories": categories, "annotations": objects}, "results.json": results}
-    for name, contents in files.items():
-        (folder / name).write_text(json.dumps(contents))
-    return str(folder / "gt.json"), str(folder / "results.json")
+    paths = save_videos(folder, {"videos": videos, "categories": categories, "annotations": objects}, results)
+    return str(paths[0]), str(paths[1])
 
 
-def race(gt: str, results: str, repeats: int, clock: Callable[[], float]) -> dict[str, float]:
-    """Give each side's best seconds. All must give the same twelve numbers."""
+def race_ap(gt: str, results: str, repeats: int) -> tuple[dict[str, float], float]:
+    """Give each side's best seconds, and no difference: all must give the same twelve numbers."""
     package = reference()
-    sides: dict[str, Callable[[], Any]] = {
+    sides = {
         "reference": lambda: evaluated(package, gt, results).stats,
         "hotcoco.evaluate": lambda: hotcoco.evaluate(gt, results, protocol="youtube-vis").stats.values(),
         "YTVOSeval stand-in": lambda: evaluated(ytvos, gt, results).stats,
     }
-    seconds = dict.fromkeys(sides, np.inf)
-    scores = set()
-    for _ in range(repeats):
-        for name, run in sides.items():
-            with contextlib.redirect_stdout(io.StringIO()):
-                start = clock()
-                scores.add(tuple(run()))
-                seconds[name] = min(seconds[name], clock() - start)
-    if len(scores) > 1:
+    seconds, scores = take_turns(sides, repeats)
+    if len(set(map(tuple, scores.values()))) > 1:
         raise SystemExit(f"the scores differ: {scores}")
-    return seconds
+    return seconds, 0.0
+
+
+def race_hota(folder: Path, gt: str, results: str, repeats: int) -> tuple[dict[str, float], float]:
+    """Give each side's best seconds, and the largest difference in any field of any class."""
+    sides = {
+        "trackeval": lambda: score_saved_videos(folder),
+        "hotcoco": lambda: tracking.evaluate(gt, results, classes=range(1, CLASSES + 1)),
+    }
+    seconds, scores = take_turns(sides, repeats)
+    differences = [
+        largest_difference(scores["hotcoco"].for_class(key), *expected) for key, expected in scores["trackeval"].items()
+    ]
+    return seconds, float(np.max(differences))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--hota", action="store_true", help="time HOTA, CLEAR and Identity, and not track AP")
     parser.add_argument("--videos", type=int, default=VIDEOS)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--cpu-time", action="store_true", help="add up the time of all cores, for a busy machine")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         files = write_files(Path(folder), arguments.videos)
-        seconds = race(
-            *files, max(1, arguments.repeats), time.process_time if arguments.cpu_time else time.perf_counter
-        )
-    lines = [f"{name}: {each:.3f} s, {seconds['reference'] / each:.1f}x" for name, each in seconds.items()]
-    print(json.dumps(seconds) if arguments.json else "\n".join(lines))
+        if arguments.hota:
+            outcome = race_hota(Path(folder), *files, arguments.repeats)
+        else:
+            outcome = race_ap(*files, arguments.repeats)
+    report(*outcome, as_json=arguments.json)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,7 @@ as palette PNGs. Each object is one of the real ones in DATA/video/davis, with O
 """
 
 import argparse
-import json
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -18,10 +16,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from vos_benchmark.benchmark import benchmark
 
+from benchmarks.duels import report, take_turns
 from hotcoco import vos
 from hotcoco._utils.cores import thread_count
 
-TOLERANCE = 1e-12
 SEQUENCES = 30
 FRAMES = 67
 OBJECTS = [1, 2, 3, 1, 2, 1, 3, 2, 1, 5, 1, 2, 3, 1, 2, 1, 3, 1, 2, 5, 1, 2, 3, 1, 3, 1, 2, 1, 3, 2]
@@ -52,17 +50,16 @@ def _masks(folder: Path) -> NDArray[np.bool_]:
     return np.stack([np.asarray(Image.open(path)) > 0 for path in sorted(folder.glob("*.png"))])
 
 
-def race(folder: Path, repeats: int) -> dict[str, float]:
-    """Each side's best seconds, the largest difference in an object's J or F, and the most that hotcoco allocates."""
+def race(folder: Path, repeats: int, *, as_json: bool) -> None:
+    """Report the times, the largest difference in an object's J or F, and the peak of hotcoco's objects and arrays."""
     gt, pred = str(folder / "gt"), str(folder / "pred")
-    ours, theirs = [], []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        rows = vos.evaluate(gt, pred).per_class
-        middle = time.perf_counter()
-        *_, (expected,) = benchmark([gt], [pred], num_processes=thread_count(), verbose=False)
-        ours.append(middle - start)
-        theirs.append(time.perf_counter() - middle)
+    sides = {
+        "vos-benchmark": lambda: benchmark([gt], [pred], num_processes=thread_count(), verbose=False),
+        "hotcoco": lambda: vos.evaluate(gt, pred).per_class,
+    }
+    seconds, scores = take_turns(sides, repeats)
+    *_, (expected,) = scores["vos-benchmark"]
+    rows = scores["hotcoco"]
     if len(rows) != sum(len(j) for j, _ in expected.values()):
         raise SystemExit("the two sides have scored different objects")
     differences = [
@@ -74,7 +71,7 @@ def race(folder: Path, repeats: int) -> dict[str, float]:
     vos.evaluate(gt, pred)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return {"hotcoco": min(ours), "vos-benchmark": min(theirs), "difference": max(differences), "peak_mb": peak / 1e6}
+    report(seconds, max(differences), as_json=as_json, cores=thread_count(), peak_mb=peak / 1e6)
 
 
 def main() -> None:
@@ -86,15 +83,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         write(arguments.data / "video/davis", Path(folder), arguments.sequences)
-        row = race(Path(folder), max(1, arguments.repeats))
-    summary = (
-        f"On {thread_count()} cores, hotcoco {row['hotcoco']:.2f} s, vos-benchmark {row['vos-benchmark']:.2f} s: "
-        f"{row['vos-benchmark'] / row['hotcoco']:.1f}x, largest difference {row['difference']:.1e}. "
-        f"hotcoco's Python objects and arrays peak at {row['peak_mb']:.1f} MB"
-    )
-    print(json.dumps(row) if arguments.json else summary)
-    if not row["difference"] <= TOLERANCE:
-        raise SystemExit(f"the scores differ by {row['difference']:.1e}, which is more than {TOLERANCE}")
+        race(Path(folder), arguments.repeats, as_json=arguments.json)
 
 
 if __name__ == "__main__":

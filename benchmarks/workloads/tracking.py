@@ -15,7 +15,7 @@ from hotcoco import mask, rle
 
 # Each sequence's frames, and roughly how many objects a frame holds.
 SEQUENCES = [(600, 50), (1050, 90), (837, 10), (525, 20), (654, 27), (900, 12), (750, 27)]
-MASK_SEQUENCES = [(600, 14), (837, 8), (525, 10), (900, 10)]
+MASK_SEQUENCES = [(600, 22), (837, 13), (525, 16), (900, 16)]
 IMAGE_SIZE = (1080, 1920)
 PEDESTRIAN = 1
 OTHER_CLASSES = [2, 3, 6, 7, 8, 9, 12]
