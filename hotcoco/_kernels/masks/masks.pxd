@@ -31,7 +31,6 @@ cdef cppclass Workspace:
     vector[double] numbers
     Toggles toggles
     Runs part
-    Runs merged
 
 
 cdef int check_size(double height, double width) except -1

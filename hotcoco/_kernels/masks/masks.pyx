@@ -28,13 +28,6 @@ cdef double PIXEL_LIMIT = 2.0**32
 cdef enum:
     BLOCK = 64
 
-cdef dict PROBLEMS = {
-    rle.ILLEGAL_CHARACTER: "counts hold an illegal character, or are cut off",
-    rle.NEGATIVE_RUN: "counts hold a negative run",
-    rle.OVERRUN: "counts overrun the mask's size",
-    rle.BAD_COORDINATE: "a coordinate is NaN, infinite or beyond ±10^7",
-}
-
 
 cdef int check_size(double height, double width) except -1:
     if not (0 <= height < PIXEL_LIMIT and 0 <= width < PIXEL_LIMIT
@@ -377,9 +370,7 @@ cdef class Masks:
             if status == rle.STOPS_SHORT:
                 self.first_short = row if self.first_short < 0 else min(row, self.first_short)
                 return 0
-            problem = PROBLEMS[status]
-            if source.form == STRING and source.text[:min(2, source.length)] in (b"b'", b'b"'):
-                problem = "counts start with b', so they were saved through str(bytes): use counts.decode() instead"
+            problem = rle.problem_of(status, source.text if source.form == STRING else NULL, source.length)
             raise (ValueError if self.describe is None else InputError)(f"{self._name(row)}: {problem}")
 
     cdef int note_misfit(self, Py_ssize_t row) except -1 nogil:

@@ -42,6 +42,7 @@ cdef inline int reserve(Runs& runs, Py_ssize_t count) except -1 nogil:
 # The readers take the size from `runs`, and return a Status.
 cdef int read_string(const char* text, Py_ssize_t length, bint escaped, Runs& runs) except -1 nogil
 cdef int read_counts(const double* counts, Py_ssize_t length, Runs& runs) except -1 nogil
+cdef str problem_of(int status, const char* text, Py_ssize_t length)
 cdef dict to_dict(const Runs& runs)
 
 cdef int pad(Runs& runs) except -1 nogil

@@ -21,6 +21,22 @@ cdef enum:
     SHIFT_LIMIT = 55  # A value with more bits than this could overflow the sums.
 
 
+cdef dict PROBLEMS = {
+    STOPS_SHORT: "counts stop short of the mask's size. Check that 'size' is that of the mask that was encoded",
+    ILLEGAL_CHARACTER: "counts hold an illegal character, or are cut off",
+    NEGATIVE_RUN: "counts hold a negative run",
+    OVERRUN: "counts overrun the mask's size",
+    BAD_COORDINATE: "a coordinate is NaN, infinite or beyond ±10^7",
+}
+
+
+cdef str problem_of(int status, const char* text, Py_ssize_t length):
+    """Put a Status into words. `text` is NULL unless the counts were a string."""
+    if text != NULL and text[:min(2, length)] in (b"b'", b'b"'):
+        return "counts start with b', so they were saved through str(bytes): use counts.decode() instead"
+    return PROBLEMS[status]
+
+
 cdef int read_string(const char* text, Py_ssize_t length, bint escaped, Runs& runs) except -1 nogil:
     """`escaped` text comes straight from a JSON file, where each backslash is doubled."""
     reserve(runs, length + 8)

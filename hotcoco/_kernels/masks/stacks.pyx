@@ -26,13 +26,6 @@ cdef enum:
     MOST_RUNS = 100_000_000
     TEXT_IN_CACHE = 65536
 
-cdef dict PROBLEMS = {
-    rle.STOPS_SHORT: "counts stop short of the mask's size. Check that 'size' is that of the mask that was encoded",
-    rle.ILLEGAL_CHARACTER: "counts hold an illegal character, or are cut off",
-    rle.NEGATIVE_RUN: "counts hold a negative run",
-    rle.OVERRUN: "counts overrun the mask's size",
-}
-
 
 cdef int require_size(uint64_t height, uint64_t width) except -1:
     if (height | width | (height * width)) >> 32:
@@ -67,7 +60,7 @@ cdef bytes _compressed(object counts, uint32_t height, uint32_t width):
     runs.height, runs.width = height, width
     cdef int status = rle.read_counts(&lengths[0] if lengths.shape[0] else NULL, lengths.shape[0], runs)
     if status != rle.SOUND:
-        raise ValueError(PROBLEMS[status])
+        raise ValueError(rle.problem_of(status, NULL, 0))
     return rle.to_dict(runs)["counts"]
 
 
@@ -149,10 +142,7 @@ cdef class Stack:
 
     cdef int _refuse(self, Py_ssize_t row, int status) except -1:
         cdef const Encoded* mask = &self.masks[row]
-        problem = PROBLEMS[status]
-        if mask.text[:min(2, mask.length)] in (b"b'", b'b"'):
-            problem = "counts start with b', so they were saved through str(bytes): use counts.decode() instead"
-        raise InputError(f"{self.name_of(row)}: {problem}")
+        raise InputError(f"{self.name_of(row)}: {rle.problem_of(status, mask.text, mask.length)}")
 
     cdef int require_size_of(self, Stack other) except -1:
         """Refuse any mask whose size is not that of `other`'s first."""
