@@ -4,6 +4,7 @@ import numpy as np
 
 from hotcoco._checks.evidence import Evidence
 from hotcoco._core.match_table import lane_flags
+from hotcoco._core.settings import LARGEST_AREA
 from hotcoco._kernels.io.columns import count_each
 
 _STRETCH = 4096  # Of consecutive detections, which stands for all.
@@ -13,10 +14,14 @@ _FEWEST_DETECTIONS = 50
 
 def overflowed_area(evidence: Evidence) -> str | None:
     """Find areas that were multiplied out in a narrow type, such as int16."""
-    dt, (low, high) = evidence.dt, evidence.settings.area_ranges[0]
-    boxes, areas = evidence.boxes(dt), dt.instances.area[dt.sample]
-    rows = dt.sample[(areas < min(low, 0)) | (areas > max(high, 1e10))]
-    if boxes is None or not len(rows := rows[(boxes[rows, 2:] > 0).all(axis=1) & (boxes[rows, 2:] < 1e5).all(axis=1)]):
+    dt = evidence.dt
+    boxes = evidence.boxes(dt)
+    if boxes is None:
+        return None
+    rows = evidence.with_impossible_areas(dt, dt.sample)
+    sides = boxes[rows, 2:]
+    rows = rows[((sides > 0) & (sides < LARGEST_AREA**0.5)).all(axis=1)]
+    if not len(rows):
         return None
     return (
         f"{dt.describe(rows)} has the area {dt.instances.area[rows.min()]:g}, since its width times its height "

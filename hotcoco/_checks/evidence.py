@@ -12,7 +12,7 @@ from hotcoco._core.instances import Instances
 from hotcoco._core.match_table import MatchTable, lane_flags
 from hotcoco._core.pipeline import MatchInputs
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import LARGEST_AREA, Settings
 from hotcoco._data.shapes import BOX, ShapeKind
 from hotcoco._data.table import Rows
 
@@ -84,6 +84,13 @@ class Evidence:
     def coordinates(self, side: Side) -> NDArray[np.float64] | None:
         shapes = side.instances.shapes
         return None if shapes is None else self.settings.geometry.coordinates(shapes)
+
+    def with_impossible_areas(self, side: Side, rows: Rows) -> Rows:
+        """Find those of some rows whose area is in no range, and not because the user has narrowed the first."""
+        low, high = self.settings.area_ranges[0]
+        areas = side.instances.area[rows]
+        found: Rows = rows[(areas < min(low, 0)) | (areas > max(high, LARGEST_AREA))]
+        return found
 
     def boxes(self, side: Side) -> NDArray[np.float64] | None:
         """Give the side's boxes, if boxes are what is compared."""

@@ -75,11 +75,10 @@ def nothing_counts(evidence: Evidence) -> str | None:
 
 def unusable_area(evidence: Evidence) -> str | None:
     """Find areas that are placeholders. They decide which objects count in which range, and scale OKS."""
-    gt, (low, high) = evidence.gt, evidence.settings.area_ranges[0]
+    gt = evidence.gt
     rows = gt.sample[~gt.instances.ignore[gt.sample]]
-    areas = gt.instances.area[rows]
     has_ranges = len(evidence.settings.area_ranges) > 1
-    if len(outside := rows[(areas < min(low, 0)) | (areas > max(high, 1e10))]):
+    if len(outside := evidence.with_impossible_areas(gt, rows)):
         effect = "so the object is ignored"
     elif has_ranges and 2 * len(outside := _areas_under_a_pixel(evidence, rows)) > len(rows):
         effect = "like most objects, so the scores by size are wrong, and keypoints cannot match"

@@ -22,6 +22,7 @@ from hotcoco._kernels.matching.greedy import MatchRule
 from hotcoco._utils.errors import InputError
 
 NO_LIMIT = 2**31 - 1
+LARGEST_AREA = 1e10  # Where the ranges of COCO and LVIS end.
 USUAL_THRESHOLD = 0.5
 _THRESHOLD_TOLERANCE = 1e-6  # A threshold may have passed through float32.
 

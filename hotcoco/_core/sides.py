@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Settings
+from hotcoco._core.settings import LARGEST_AREA, Settings
 from hotcoco._data import fields
 from hotcoco._data.table import Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
-
-_LARGEST_AREA = 1e10  # Where the ranges of COCO and LVIS end.
 
 
 def with_known_labels(table: Table, known: Collection[Any], settings: Settings, *, is_complete: bool = True) -> Table:
@@ -55,9 +53,9 @@ def detection_instances(selection: Selection, settings: Settings) -> Instances:
     score = fields.numbers(table, "score", selection.rows)
     ids = fields.ids(table, selection.rows)
     area = stated_areas(selection, selection.rows, settings)
-    if not settings.keeps_accidents and not _all_within(area, _LARGEST_AREA):
+    if not settings.keeps_accidents and not _all_within(area, LARGEST_AREA):
         # Outside every range, a false positive would be ignored. A NaN area is inside them all.
-        area = np.where(np.isinf(area), np.nan, np.clip(area, 0, _LARGEST_AREA))
+        area = np.where(np.isinf(area), np.nan, np.clip(area, 0, LARGEST_AREA))
     ignore = np.zeros(len(table), bool)
     return Instances(selection.image, selection.category, ids, area, ignore, score=score, origin=table.origin)
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-ALL_AREAS = (0, 1e10)
-AREA_RANGES = {"all": ALL_AREAS, "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, ALL_AREAS[1])}
+from hotcoco._core.settings import LARGEST_AREA
+
+ALL_AREAS = (0, LARGEST_AREA)
+AREA_RANGES = {"all": ALL_AREAS, "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, LARGEST_AREA)}
 MAX_DETS = (1, 10, 100)
 
 

@@ -2,14 +2,14 @@
 
 from hotcoco._core.instances import Instances
 from hotcoco._core.selection import Selection
-from hotcoco._core.settings import Selector, Settings
+from hotcoco._core.settings import LARGEST_AREA, Selector, Settings
 from hotcoco._core.sides import detection_instances, ground_truth_instances
 from hotcoco._data.table import Column
 from hotcoco._geometry.tracks import MaskTracks
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._protocols import coco
 
-AREA_RANGES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, 1e5**2)}
+AREA_RANGES = {"small": (0, 128**2), "medium": (128**2, 256**2), "large": (256**2, LARGEST_AREA)}
 
 
 def _prepare(gt: Selection, dt: Selection, settings: Settings) -> tuple[Instances, Instances]:

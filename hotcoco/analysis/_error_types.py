@@ -13,6 +13,8 @@ from hotcoco.primitives import greedy_match
 from hotcoco.result import Matches, Overlaps, Result
 
 _DETECTIONS_AT_ONCE = 400  # The matcher takes a matrix, which for detections of different images is nearly empty.
+_NOT_EXHAUSTIVE = "not_exhaustive_category_ids"
+
 TYPES = ("", "TP", "Cls", "Loc", "Both", "Dupe", "Bkg")
 LEFT_OUT, TP, CLS, LOC, BOTH, DUPE, BKG = range(len(TYPES))
 
@@ -140,7 +142,7 @@ def _match_some(pairs: Pairs, place: Ints) -> Pairs:
 def _excused(result: Result, matches: Matches) -> Flags:
     """Flag the detections of a class whose objects are not all annotated in their image, as LVIS has them."""
     detections = matches.detections
-    if result.settings["protocol"] == "coco":  # It ignores only by area, which TIDE does not.
+    if not any(_NOT_EXHAUSTIVE in image for image in result.images):  # Then only areas ignore, as TIDE does not.
         return np.zeros(len(detections["row"]), bool)
     cells = detections["image_index"].astype(np.int64) * len(result.categories) + detections["class_index"]
     return np.isin(cells, cells[(detections["status"] == "ignored") & (detections["gt_index"] < 0)])

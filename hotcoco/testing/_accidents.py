@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from hotcoco._core.settings import LARGEST_AREA
 from hotcoco._data.annotations import default_area
 from hotcoco._data.table import Record
-from hotcoco._geometry.coco_defaults import ALL_AREAS
 from hotcoco._geometry.keypoints import BODY_SHARE
 
 _PYTHONS_OWN = frozenset({int, float, type(None)})
@@ -118,10 +118,9 @@ def _impossible_areas(evaluator: Any) -> bool:
 
 
 def _huge_detections(evaluator: Any) -> bool:
-    largest = ALL_AREAS[1]
-    huge = [each for each in _annotations(evaluator.cocoDt) if each["area"] > largest]
+    huge = [each for each in _annotations(evaluator.cocoDt) if each["area"] > LARGEST_AREA]
     for each in huge:
-        each["area"] = largest
+        each["area"] = LARGEST_AREA
     return bool(huge)
 
 
