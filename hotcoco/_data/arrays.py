@@ -10,7 +10,6 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco import rle
 from hotcoco._kernels.io import batches
 from hotcoco._kernels.masks import mask_ops
 from hotcoco._kernels.masks.masks import Masks
@@ -142,6 +141,8 @@ def _encode(pixels: Any, threshold: float | None) -> list[RLE]:
         return []
     if len(shape) < 3 or shape[1:-2] not in ((), (1,)):
         raise ValueError(f"it must be RLEs, or of shape (N, H, W) or (N, 1, H, W), not {shape}.")
+    from hotcoco import rle  # Here, so that the drop-ins start without it.
+
     is_binary = str(pixels.dtype) in ("bool", "torch.bool")
     try:
         rles: list[RLE] = rle.encode(pixels, threshold=None if is_binary else threshold)

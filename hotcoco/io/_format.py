@@ -64,6 +64,13 @@ class Format(NamedTuple):
     holds: Holds | None = None  # What `write` keeps. None is everything.
 
 
+def wanted_split(splits: Collection[str], options: ReadOptions) -> str | None:
+    """Give the split that the user names. Predictions that have several follow their ground truth."""
+    if options.role is not Role.PREDICTIONS:
+        return options.split
+    return options.truth.origin.split if options.truth is not None and len(splits) > 1 else None
+
+
 def chosen_split(source: object, splits: Collection[str], wanted: str | None) -> str:
     """Take the split that the user names, or else the one for validation, or else the only one."""
     if wanted in splits:

@@ -1,6 +1,7 @@
 """The names of classes, and of images."""
 
 import dataclasses
+import functools
 import os
 import re
 import unicodedata
@@ -13,6 +14,7 @@ from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco.io._sources.files import name_of, read_utf8
+from hotcoco.io._sources.folders import folder_and_name
 from hotcoco.io._sources.yaml_files import YAML_SUFFIXES, read_yaml
 
 IMAGE_SUFFIXES = frozenset(
@@ -23,6 +25,7 @@ _SPLIT_WORDS = frozenset(
     {"train", "training", "trainval", "val", "valid", "validation", "minival", "test", "testing", "testset"}
     | {"trainset", "valset", "eval", "evaluation", "dev", "holdout", "fold", "split"}
 )
+_WORD = re.compile("[a-z]+")
 _FORMS = "names must be a list of class names, a dict of them by label, or a file"
 
 
@@ -47,7 +50,7 @@ def is_image_name(name: str) -> bool:
 
 def is_split_name(name: str) -> bool:
     """Know `val`, `train2017` and `fold_1` from `day` and `valley`."""
-    return any(word in _SPLIT_WORDS for word in re.findall("[a-z]+", name.lower()))
+    return not _SPLIT_WORDS.isdisjoint(_WORD.findall(name.lower()))
 
 
 def stem_of(file_name: object) -> str:
@@ -70,6 +73,17 @@ def path_of(image_id: Any, record: Record) -> str:
     if address := record.get("coco_url"):  # LVIS has nothing else.
         return stem_of(address)
     return str(image_id)
+
+
+def paths_within(folder: FilePath, files: Iterable[str]) -> list[str]:
+    """Give the paths of files below a folder from that folder on, spelled alike on every system."""
+
+    @functools.cache
+    def start_of(own_folder: str) -> str:
+        relative = os.path.relpath(own_folder or os.curdir, folder)
+        return "" if relative == os.curdir else f"{relative}/".replace(os.sep, "/")
+
+    return [composed(start_of(own_folder) + name) for own_folder, name in map(folder_and_name, files)]
 
 
 def image_ids(paths: Sequence[str]) -> list[str]:

@@ -1,10 +1,9 @@
 """From a source to a `Dataset`: finding its format, reading it, and joining predictions to their ground truth."""
 
 import dataclasses
-import itertools
 import numbers
 import os
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,13 @@ from hotcoco._data.units import NAME_THE_IMAGES
 from hotcoco._utils.errors import ContradictionError, InputError, InputMismatchError, InputTypeError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
 from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._formats import FILE_FORMATS, FORMATS, format_named, is_library_object, is_path, video_tracks
+from hotcoco.io._formats import FILE_FORMATS, FORMATS, are_arrays, format_named, is_path, video_tracks
 from hotcoco.io._formats.building import polygon_areas
+from hotcoco.io._formats.coco import reader as coco
 from hotcoco.io._join import joined
 from hotcoco.io._names import with_names
 from hotcoco.io._sources.files import remembering_pipes
-from hotcoco.io._sources.folders import each_file
+from hotcoco.io._sources.folders import each_file, remembering_folders
 
 _FORMAT_OPTIONS = {
     None: "format= (--from)",
@@ -32,9 +32,7 @@ _FORMAT_OPTIONS = {
 
 def read_inputs(gt: object, dt: object, options: ReadOptions) -> tuple[Dataset, Dataset]:
     """Read both sides of an evaluation, and give the predictions the ground truth's images, classes and units."""
-    if options.box_format is not None and FORMATS["arrays"].could_be(dt):
-        are_arrays = format_named("arrays").find(dt, dataclasses.replace(options, role=Role.PREDICTIONS)) is not None
-        options = dataclasses.replace(options, predictions_are_arrays=are_arrays)
+    options = dataclasses.replace(options, predictions_are_arrays=options.box_format is not None and are_arrays(dt))
     whole = _truth(gt, options)
     found = _predictions(dt, whole, options)
     truth = whole if options.screen is None else options.screen(whole, found)
@@ -100,7 +98,7 @@ def _predictions(source: object, truth: Dataset, options: ReadOptions) -> Datase
 
 
 def _require_tracks_or_none(dataset: Dataset, options: ReadOptions) -> None:
-    """Refuse tracks under the rules for images, and the reverse. Arrays are read as the geometry says."""
+    """Refuse tracks under the rules for images, and the reverse."""
     has_tracks = dataset.origin.shape == TRACK.name
     if options.keeps_everything or has_tracks == options.wants(TRACK.field):
         return
@@ -109,8 +107,7 @@ def _require_tracks_or_none(dataset: Dataset, options: ReadOptions) -> None:
             f'{dataset.name} has tracks in videos. For their AP, use protocol="youtube-vis" (--protocol youtube-vis), '
             "and for HOTA, hotcoco.tracking (`hotcoco track`)"
         )
-    if dataset.origin.format != "arrays":
-        raise InputMismatchError(f"{dataset.name} has no tracks in videos. {video_tracks.FOR_IMAGES}")
+    raise InputMismatchError(f"{dataset.name} has no tracks in videos. {video_tracks.FOR_IMAGES}")
 
 
 def _require_stated_shape(found: Dataset, truth: Dataset, options: ReadOptions) -> None:
@@ -152,7 +149,7 @@ def _read(source: object, options: ReadOptions) -> Dataset:
         if options.role is Role.TRUTH and is_results:
             raise _swapped(source.name, Role.PREDICTIONS, Role.TRUTH)
         return source
-    with remembering_pipes():
+    with remembering_pipes(), remembering_folders():
         format, layout = _find(source, options)
         if layout.role and options.role and layout.role is not options.role:
             raise _swapped(source, layout.role, options.role)
@@ -170,11 +167,6 @@ def _swapped(source: object, found: Role, wanted: Role) -> InputError:
 def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
     """Find the layout of the format that the user names, or else of the only one that fits."""
     option = _FORMAT_OPTIONS[options.role]
-    if isinstance(source, Iterator) and not hasattr(source, "read"):  # As `predict(stream=True)` gives.
-        first = list(itertools.islice(source, 1))
-        if first and is_library_object(first[0]) and options.named_format is None:
-            return "library-objects", Layout(itertools.chain(first, source))
-        source = itertools.chain(first, source) if first else source
     if options.named_format is not None:
         return options.named_format, _layout_as(options.named_format, source, options)
     found: dict[str, Layout | InputError] = {}
@@ -191,7 +183,7 @@ def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
         if isinstance(outcome, InputError):
             raise outcome
         return name, outcome
-    if (layout := format_named("coco").find(source, options)) is not None:
+    if (layout := coco.find(source, options)) is not None:  # It takes whatever fits no other, and says what is wrong.
         return "coco", layout
     files = each_file(str(source), (".json", ".xml", *TABLE_SUFFIXES), recursive=True)
     example = next((f", such as {file}" for file in files), "")
@@ -202,9 +194,9 @@ def _find(source: object, options: ReadOptions) -> tuple[str, Layout]:
 
 
 def _layout_as(format: str, source: Any, options: ReadOptions) -> Layout:
-    if format not in FORMATS:
+    if format not in FILE_FORMATS:
         raise InputError(f"{_FORMAT_OPTIONS[options.role]} must be one of {', '.join(FILE_FORMATS)}, not {format!r}")
-    if format != "coco" and format in FILE_FORMATS and not is_path(source) and not FORMATS[format].could_be(source):
+    if format != "coco" and not is_path(source) and not FORMATS[format].could_be(source):
         raise InputTypeError(f"{format} is read from a file or a folder, not from a {type(source).__name__}")
     layout = format_named(format).find(source, options)
     if layout is None:
@@ -239,7 +231,8 @@ def require_read(
 def require_box_format(options: ReadOptions, sides: Sequence[Dataset]) -> None:
     """Refuse a `box_format` that no table was read in, unless it is for arrays."""
     tables = [side for side in sides if side.origin.box_format is not None]
-    if options.box_format is None or not tables or any(side.origin.format == "arrays" for side in sides):
+    has_arrays = any(side.annotations.box_format is not None for side in sides)
+    if options.box_format is None or not tables or has_arrays:
         return
     if all(table.origin.box_format != options.box_format for table in tables):
         raise InputError(
@@ -253,7 +246,7 @@ def notes_on(truth: Dataset) -> list[str]:
     if not truth.origin.other_splits:
         return []
     others = " or ".join(map(repr, truth.origin.other_splits))
-    return [f"Of {truth.name}, the split {truth.origin.split!r} is read, and not {others}."]
+    return [f"{truth.name}: the split {truth.origin.split!r} is read, and not {others}."]
 
 
 def with_sizes(dataset: Dataset, options: ReadOptions) -> Dataset:

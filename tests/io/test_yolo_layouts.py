@@ -64,7 +64,7 @@ def test_the_split_that_was_read_is_noted(tmp_path):
     put(tmp_path, splits("set/images/{}", "train", "val") | {"found/val.txt": f"{LEFT} .9"})
     result = evaluate(tmp_path / "set", tmp_path / "found")
     assert result.stats["AP"] == pytest.approx(1)
-    assert result.notes == [f"Of {tmp_path / 'set'}, the split 'val' is read, and not 'train'."]
+    assert result.notes == [f"{tmp_path / 'set'}: the split 'val' is read, and not 'train'."]
 
 
 def test_a_flat_folder_follows_its_lists(tmp_path):

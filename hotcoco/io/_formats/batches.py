@@ -18,9 +18,8 @@ from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.gc import collection_paused
 from hotcoco.io._format import Format, Layout
+from hotcoco.io._formats import ID_KEYS
 from hotcoco.io._names import with_names
-
-_ID_KEYS = {"image_id", "video_id"}
 
 
 class Annotations(NamedTuple):
@@ -53,7 +52,7 @@ def read_image_ids(dicts: list[Any], options: ReadOptions, *, is_truth: bool, re
 
 
 def read_prediction(given: Any, image: str, options: ReadOptions) -> Annotations:
-    if not given.keys() - _ID_KEYS:  # Some loops give an empty dict for an image without detections.
+    if not given.keys() - ID_KEYS:  # Some loops give an empty dict for an image without detections.
         given = dict.fromkeys(["labels", "scores", options.geometry.batch_key], ())
     fields = BatchFields(given, image, options, is_truth=False)
     labels = fields.read("labels", read_labels)
@@ -108,14 +107,13 @@ def _joined(values: Sequence[Any]) -> Column:
 
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
-    """Know a list with a dict for each image. Predictions may also be a dict of such dicts, by image id."""
+    """Only predictions may be a dict of such dicts, by image id."""
     if isinstance(source, Mapping) and options.role is Role.TRUTH:
         return None
     dicts = source.values() if isinstance(source, Mapping) else source
-    first: Any = next((each for each in dicts if not hasattr(each, "keys") or each.keys() - _ID_KEYS), None)
-    if hasattr(first, "keys") and "labels" in first and "category_id" not in first:
-        return Layout(source, options.role or (Role.PREDICTIONS if "scores" in first else Role.TRUTH))
-    return Layout(source) if options.named_format else None
+    first = next(each for each in dicts if each.keys() - ID_KEYS)
+    role = options.role or (Role.PREDICTIONS if "scores" in first else Role.TRUTH)
+    return Layout(source, role, shape=TRACK.name if options.wants(TRACK.field) else None)
 
 
 @collection_paused()  # It would walk every list of labels.

@@ -11,6 +11,7 @@ from hotcoco._data.dataset import ClassKey, Dataset, ImageKey, ReadOptions, Role
 from hotcoco._data.shapes import Floats
 from hotcoco._data.table import Categorical, Column, Record, Rows, Table, sorted_ids
 from hotcoco._kernels.io.columns import Kind
+from hotcoco._utils.gc import collection_paused
 from hotcoco.io._names import names_by_label
 
 
@@ -79,18 +80,23 @@ def polygon_columns(points: Floats, counts: NDArray[np.int64], options: ReadOpti
     """Make the columns of one polygon for each row, which has `counts` of the `points`. Four make an oriented box."""
     if not len(counts):
         return box_columns(np.zeros((0, 4)))
-    ends = np.cumsum(counts)
-    starts = ends - counts
+    starts = np.cumsum(counts) - counts
     columns = corner_columns(np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)]))
     columns["area"] = floats(polygon_areas(points, counts))
     if options.wants("obb") and (is_quadrilateral := counts == 4).any():
         corners = points.take(starts[:, None] + np.arange(4), axis=0, mode="clip").reshape(-1, 8)
         columns["obb"] = Column(corners, np.where(is_quadrilateral, Kind.FLOAT, Kind.ABSENT).astype(np.uint8))
     if options.wants("segmentation") and ("obb" not in columns or options.geometry.name != "obb"):
-        flat = points.ravel()
-        spans = zip((2 * starts).tolist(), (2 * ends).tolist(), strict=True)
-        columns["segmentation"] = Column.of_objects([[flat[start:end].tolist()] for start, end in spans])
+        columns["segmentation"] = polygon_masks(points, counts)
     return columns
+
+
+@collection_paused()
+def polygon_masks(points: Floats, counts: NDArray[np.int64]) -> Column:
+    """Give each row its one polygon as COCO has a mask."""
+    numbers = points.ravel().tolist()
+    spans = itertools.pairwise([0, *(2 * np.cumsum(counts)).tolist()])
+    return Column.of_objects([[numbers[start:end]] for start, end in spans])
 
 
 def class_records(labels: Iterable[Any], names: Mapping[Any, str | None]) -> dict[Any, Record]:

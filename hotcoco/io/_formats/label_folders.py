@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._format import Layout, chosen_split
-from hotcoco.io._names import composed, image_ids, is_split_name, stem_of, without_suffix
+from hotcoco.io._format import Layout, chosen_split, wanted_split
+from hotcoco.io._names import composed, image_ids, is_split_name, paths_within, stem_of, without_suffix
 from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.folders import each_file, files_in, folders_in
+from hotcoco.io._sources.folders import each_file, files_in, folder_and_name, folders_in
 from hotcoco.io._sources.lines import sample_lines
 
 ALL_SPLITS = "all"
@@ -64,8 +64,8 @@ class LabelFiles(NamedTuple):
         folder = self._usual_folder(source)
         has_own = self.are_own(self._files(folder))
         splits = {} if has_own else self._splits(folder, wanted)
-        if options.role is Role.PREDICTIONS:  # Of several splits, they follow their ground truth.
-            wanted = options.truth.origin.split if options.truth is not None and len(splits) > 1 else None
+        if options.role is Role.PREDICTIONS:
+            wanted = wanted_split(splits, options)
             splits = splits if wanted else {}
         if splits and wanted != ALL_SPLITS:
             split = chosen_split(source, splits, wanted)
@@ -76,9 +76,9 @@ class LabelFiles(NamedTuple):
             return None
         require_own_split(source, wanted)
         labels = self._all_files(folder)
-        if wanted != ALL_SPLITS and options.role is not Role.PREDICTIONS:
+        if wanted != ALL_SPLITS and options.role is not Role.PREDICTIONS and folders_in(folder):
             _refuse_copies(folder, labels)
-            refuse_splits_below(folder, labels)
+            _refuse_splits_below(folder, labels)
         return Layout(source, labels=labels, settings={"folder": folder})
 
     def _usual_folder(self, source: Path) -> Path:
@@ -105,7 +105,7 @@ class LabelFiles(NamedTuple):
         """Add the subfolders that hold such files too. One of empty files has only images without objects."""
         by_folder: dict[str, list[str]] = {}
         for path in self._files(folder, recursive=True):
-            by_folder.setdefault(os.path.dirname(path), []).append(path)
+            by_folder.setdefault(folder_and_name(path)[0], []).append(path)
         kept = (
             paths
             for own, paths in by_folder.items()
@@ -115,7 +115,7 @@ class LabelFiles(NamedTuple):
 
 
 def is_label_name(path: str) -> bool:
-    return not _NOT_LABELS.fullmatch(os.path.basename(path))
+    return not _NOT_LABELS.fullmatch(folder_and_name(path)[1])
 
 
 def split_in_name(path: str) -> str | None:
@@ -125,10 +125,7 @@ def split_in_name(path: str) -> str | None:
 
 def image_paths(layout: Layout) -> list[str]:
     """Give the path of each label file's image within the split, without a suffix."""
-    start = len(os.path.join(layout.settings["folder"], ""))
-    is_here = layout.settings["folder"] == Path()
-    relative = (os.path.normpath(path) if is_here else path[start:] for path in layout.labels)
-    return [composed(os.path.splitext(path)[0]).replace(os.sep, "/") for path in relative]
+    return [path.rpartition(".")[0] or path for path in paths_within(layout.settings["folder"], layout.labels)]
 
 
 def ids_of(paths: Iterable[str]) -> list[str]:
@@ -156,7 +153,7 @@ def image_records(layout: Layout, stated_names: Iterable[str] | None = None) -> 
     for file, path, name, image_id in zip(layout.labels, paths, names, ids_of(paths), strict=True):
         if image_id in records:
             raise InputError(f"{file} is one of two label files for the image {path!r}. Remove one")
-        suffix = composed(name).replace("\\", "/").rpartition("/")[2].removeprefix(stem_of(name))
+        suffix = name and composed(name).replace("\\", "/").rpartition("/")[2].removeprefix(stem_of(name))
         records[image_id] = {"id": image_id}
         if suffix or path != image_id:
             records[image_id]["file_name"] = path + suffix
@@ -206,7 +203,7 @@ def _split_folders(folder: Path, labels: Iterable[str]) -> list[Path]:
     return sorted(found)
 
 
-def refuse_splits_below(folder: Path, labels: Sequence[str]) -> None:
+def _refuse_splits_below(folder: Path, labels: Sequence[str]) -> None:
     """Refuse to read as one set what has splits further down."""
     advice = f'Name the folder to read, or read everything with split="{ALL_SPLITS}" (--split {ALL_SPLITS})'
     by_name = {each.name: each for each in _split_folders(folder, labels)}
@@ -224,12 +221,10 @@ def _has_only_plain_folders(folder: Path) -> bool:
 
 
 def chosen_subset(source: object, subsets: Collection[str], options: ReadOptions) -> str | None:
-    """Choose among the subsets that one file's records name. None is all. Predictions follow their ground truth."""
-    is_predicted = options.role is Role.PREDICTIONS
-    wanted = options.truth.origin.split if is_predicted and options.truth is not None else options.split
-    if len(subsets) <= 1 and (wanted is None or is_predicted):
-        return None
-    if wanted == ALL_SPLITS or (wanted is None and is_predicted):
+    """Choose among the subsets that one file's records name. None is all."""
+    wanted = wanted_split(subsets, options)
+    takes_all = len(subsets) <= 1 or options.role is Role.PREDICTIONS
+    if wanted == ALL_SPLITS or (wanted is None and takes_all):
         return None
     return chosen_split(source, subsets, wanted)
 

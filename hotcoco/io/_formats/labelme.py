@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hotcoco._data.dataset import Dataset, ReadOptions
 from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, Floats
@@ -19,6 +20,7 @@ from hotcoco.io._formats import drawn, has_shapes
 from hotcoco.io._formats.label_folders import LabelFiles, image_records
 from hotcoco.io._names import composed
 from hotcoco.io._sources.files import read_json
+from hotcoco.io._sources.images import decodable_image
 
 _TURNED = ("rotation", "oriented_rectangle")
 _WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
@@ -94,7 +96,7 @@ def _part(shape: Record, image: Record, place: str, fills_boxes: bool) -> drawn.
         return drawn.Part(image, label, place, own, _fields(shape), group)
     except InputError:
         raise
-    except (*CONVERSION_ERRORS, OSError) as error:
+    except (*CONVERSION_ERRORS, OSError, SyntaxError) as error:
         raise with_context(error, place) from None
 
 
@@ -106,14 +108,18 @@ def _shape(shape: Record, points: Floats, image: Record, place: str) -> Record:
         radius = math.dist(points[0], points[1])
         return drawn.ellipse(points[0, 0], points[0, 1], radius, radius)
     if kind == "mask":
-        with import_extra("PIL.Image", "formats").open(io.BytesIO(base64.b64decode(shape["mask"]))) as picture:
-            window = np.asarray(picture.convert("L")) > 0
-        return drawn.pixels(window, int(points[0, 0]), int(points[0, 1]), image, place)
+        return drawn.pixels(_window(shape["mask"]), int(points[0, 0]), int(points[0, 1]), image, place)
     if kind in _TURNED and len(points) == 4:
         return drawn.quadrilateral(points)
     if kind not in ("polygon", "quadrilateral", *_TURNED):
         raise ValueError(f"its shape_type {kind[:40]!r} is unknown")
     return drawn.polygon(points, place)
+
+
+def _window(encoded: str) -> NDArray[np.bool_]:
+    """Read a mask, which is a picture of its box in base64."""
+    picture = decodable_image(import_extra("PIL.Image", "formats"), io.BytesIO(base64.b64decode(encoded)))
+    return np.asarray(picture.convert("L")) > 0
 
 
 def _fields(shape: Record) -> Record:

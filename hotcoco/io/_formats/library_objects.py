@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import re
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,8 +128,12 @@ def as_arrays(given: Any, options: ReadOptions, place: str, categories: Mapping[
     return arrays
 
 
-def find(source: Any, options: ReadOptions) -> Layout:
-    return Layout(source)
+def find(source: Any, options: ReadOptions) -> Layout | None:
+    """Look at the first that a generator gives, such as `predict(stream=True)`. No other format reads one."""
+    if not isinstance(source, Iterator):
+        return Layout(source)
+    first = next(source, None)
+    return Layout(itertools.chain([first], source)) if is_library_object(first) else None
 
 
 def read(layout: Layout, options: ReadOptions) -> Dataset:

@@ -1,4 +1,4 @@
-"""Image files: reading their sizes from their headers."""
+"""Image files: opening them, and reading their sizes from their headers."""
 
 import dataclasses
 import os
@@ -10,7 +10,7 @@ from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._image_index import ImageIndex, ImageName
-from hotcoco.io._names import IMAGE_SUFFIXES, composed, without_suffix
+from hotcoco.io._names import IMAGE_SUFFIXES, paths_within, without_suffix
 from hotcoco.io._sources.folders import files_in
 
 # Not all of Pillow's: it runs a program for EPS. It reads HEIF only once a plugin has been registered.
@@ -58,6 +58,14 @@ def opened_image(pillow: Any, file: BinaryIO) -> Any:
     raise ValueError("it is in no format that can be read")
 
 
+def decodable_image(pillow: Any, file: BinaryIO) -> Any:
+    """Open an image whose pixels will be read, and so must fit in memory."""
+    image = opened_image(pillow, file)
+    if pillow.MAX_IMAGE_PIXELS and image.width * image.height > 2 * pillow.MAX_IMAGE_PIXELS:
+        raise ValueError(f"it has more than {2 * pillow.MAX_IMAGE_PIXELS:,} pixels, which is Pillow's limit")
+    return image
+
+
 def _has_its_end(file: BinaryIO) -> bool:
     file.seek(-8, os.SEEK_END)
     return file.read(4) == b"IEND"
@@ -69,9 +77,8 @@ def with_image_sizes(dataset: Dataset, folder: FilePath) -> Dataset:
     lacking = [each for each, record in images.items() if units.size_of(record) is None]
     if not lacking:
         return dataset
-    start = len(os.path.join(folder, ""))
     paths = files_in(folder, tuple(IMAGE_SUFFIXES), recursive=True)
-    files = {path: {"file_name": composed(path[start:]).replace(os.sep, "/")} for path in paths}
+    files = {path: {"file_name": name} for path, name in zip(paths, paths_within(folder, paths), strict=True)}
     index, missing, unused = ImageIndex(files), [], dict(files)
     for each in lacking:
         name = ImageName.of(each, images[each])

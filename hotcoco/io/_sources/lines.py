@@ -12,19 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotcoco._data.array_table import Places
-from hotcoco._data.table import Categorical, Rows, rows_where
+from hotcoco._data.table import Categorical, Column, Rows, rows_where
+from hotcoco._kernels.io.columns import Kind
 from hotcoco._kernels.io.text_lines import LineScanner
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.inputs import note_inputs
 from hotcoco.io._names import composed
+from hotcoco.io._sources.folders import folder_and_name
 
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _PIECE = 1 << 16
 
 
 def stem_of_file(path: str) -> str:
-    name = path.rpartition(os.sep)[2]
-    name = name if name.isascii() else composed(name)
+    name = composed(folder_and_name(path)[1])
     return name.rpartition(".")[0] or name
 
 
@@ -71,6 +72,10 @@ class Lines:
         """The number of fields, if `values` is a matrix with a row for each line, and otherwise 0."""
         width = int(self.counts[0]) if len(self) else 0
         return width if len(self.values) == len(self) * width and (self.counts == width).all() else 0
+
+    @functools.cached_property
+    def first_fields(self) -> Categorical:
+        return Categorical.of(Column.of(self.field(0), Kind.FLOAT))
 
     def field(self, at: int | NDArray[np.int64]) -> NDArray[np.float64]:
         return self.block(at, 1)[:, 0].copy() if isinstance(at, int) else self.values.take(self.starts + at)

@@ -13,7 +13,7 @@ from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
-from hotcoco.io._sources.images import opened_image
+from hotcoco.io._sources.images import decodable_image
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -47,12 +47,9 @@ def find_photo(folder: Path, record: Mapping[str, Any]) -> Path | None:
 def read_photo(path: Path, record: Mapping[str, Any], extra: str) -> Image:
     """Read a file as RGB, turned as its camera asks, unless the record's size shows that it was labelled unturned."""
     pillow, operations = import_extra("PIL.Image", extra), import_extra("PIL.ImageOps", extra)
-    most_pixels = 2 * (pillow.MAX_IMAGE_PIXELS or np.inf)
     try:
         with open(path, "rb") as file:
-            stored = opened_image(pillow, file)
-            if stored.width * stored.height > most_pixels:
-                raise ValueError(f"it has more than {most_pixels:,} pixels, which is Pillow's limit")
+            stored = decodable_image(pillow, file)
             turned = operations.exif_transpose(stored)
             photo: Image = stored.copy() if stored.size == size_of(record) != turned.size else turned
     except (OSError, ValueError, SyntaxError, RuntimeError, pillow.DecompressionBombError) as error:

@@ -1,5 +1,6 @@
 """Counting what a format leaves out, from what its `Holds` says. A writer notes only what it changes."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -11,7 +12,7 @@ from hotcoco import mask
 from hotcoco._data.shapes import BOX, MASK, ORIENTED_BOX, SHAPE_KINDS
 from hotcoco._data.table import Record
 from hotcoco.io._format import Holds
-from hotcoco.io._formats.building import polygon_areas
+from hotcoco.io._formats import building
 from hotcoco.io._writing.export import Export
 
 # Every format has these in its own way, or they follow from the rest. Only COCO keeps ids.
@@ -67,15 +68,30 @@ def _count_areas(export: Export, holds: Holds) -> None:
     """An area that follows from one of the object's shapes is lost only with that shape, which is counted."""
     if holds.fields is None or export.dataset.origin.format == export.request.format:
         return
+    polygon_areas = _polygon_areas(export)
     for row, record in enumerate(export.records):
         area = record.get("area")
-        if isinstance(area, int | float) and not any(
-            math.isclose(area, own, rel_tol=0.01) for own in _areas(export, row)
-        ):
+        if not isinstance(area, int | float):
+            continue
+        own_areas = itertools.chain([polygon_areas[row]], _other_areas(export, row))
+        if not any(math.isclose(area, own, rel_tol=0.01) for own in own_areas):
             export.note("stated areas are left out")
 
 
-def _areas(export: Export, row: int) -> Iterable[float]:
+def _polygon_areas(export: Export) -> list[float]:
+    """Give the area of each row's polygons, where it has some and masks are written, and otherwise NaN."""
+    shapes, count = export.shapes, len(export.records)
+    rows = [row for row in range(count) if shapes.rle(row) is None] if MASK in export.kinds else []
+    owners = [row for row in rows for _ in shapes.polygons(row)]
+    polygons = [polygon for row in rows for polygon in shapes.polygons(row)]
+    areas = np.full(count, np.nan)
+    if polygons:
+        areas[owners] = 0
+        np.add.at(areas, owners, building.polygon_areas(np.concatenate(polygons), np.array(list(map(len, polygons)))))
+    return list(areas.tolist())
+
+
+def _other_areas(export: Export, row: int) -> Iterable[float]:
     shapes = export.shapes
     if BOX in shapes.kinds[row]:
         yield shapes.boxes[row, 2] * shapes.boxes[row, 3]
@@ -83,12 +99,10 @@ def _areas(export: Export, row: int) -> Iterable[float]:
         yield export.records[row]["area"]
     if (runs := shapes.rle(row)) is not None:
         yield float(mask.area(runs))
-    elif polygons := shapes.polygons(row):
-        yield polygon_areas(np.concatenate(polygons), np.array(list(map(len, polygons)))).sum()
     if ORIENTED_BOX in shapes.kinds[row] and ORIENTED_BOX not in export.kinds:
         yield export.records[row]["area"]
     elif ORIENTED_BOX in shapes.kinds[row]:
-        yield polygon_areas(shapes.quadrilateral(row), np.array([4])).sum()
+        yield building.polygon_areas(shapes.quadrilateral(row), np.array([4])).sum()
 
 
 def _count_images(export: Export, holds: Holds) -> None:

@@ -26,6 +26,8 @@ class Shapes:
         self._records = records
         self._images = images
         self._angle_convention = angle_convention
+        self._polygons: dict[int, list[Floats]] = {}
+        self._distances: dict[tuple[int, ShapeKind], float] = {}
         fields = set[str]().union(*records)
         possible = [kind for kind in SHAPE_KINDS.values() if not fields.isdisjoint(kind.spellings)]
         self.kinds = [_kinds_in(record, possible) for record in records]  # Each row's, of which the last says most.
@@ -62,13 +64,17 @@ class Shapes:
         else:
             only = np.array([row], np.int32)
             return kind.bounds(kind.read(self._table.take(only), lambda: only * 0)).ravel()
-        return np.concatenate([points.min(axis=0), np.ptp(points, axis=0)])
+        start = points.min(axis=0)
+        return np.concatenate([start, points.max(axis=0) - start])
 
     def distance_from_box(self, row: int, kind: ShapeKind) -> float:
         """Say by how many pixels the box that a row states differs from the one around its shape."""
-        if BOX not in self.kinds[row] or self.kinds[row] == [BOX] or _is_turned_by_attribute(self._records[row]):
-            return 0.0
-        return float(np.abs(self.extent(row, kind) - self.boxes[row]).max())
+        if (row, kind) not in self._distances:
+            has_both = BOX in self.kinds[row] and len(self.kinds[row]) > 1
+            if not has_both or _is_turned_by_attribute(self._records[row]):
+                return 0.0
+            self._distances[row, kind] = float(np.abs(self.extent(row, kind) - self.boxes[row]).max())
+        return self._distances[row, kind]
 
     def has_other_box(self, row: int, kind: ShapeKind) -> bool:
         return self.distance_from_box(row, kind) > _ROUNDING
@@ -82,12 +88,15 @@ class Shapes:
 
     def polygons(self, row: int) -> list[Floats]:
         """Give a row's mask as arrays of points. An RLE is traced."""
-        if MASK not in self.kinds[row]:
-            return []
+        if row not in self._polygons:
+            self._polygons[row] = self._read_polygons(row) if MASK in self.kinds[row] else []
+        return self._polygons[row]
+
+    def _read_polygons(self, row: int) -> list[Floats]:
         runs = self.rle(row)
         with self._naming(row, MASK):
             parts = self._records[row][MASK.field] if runs is None else rle.to_polygons(runs)
-            if any(np.ndim(part) == 0 for part in parts):
+            if not all(map(np.iterable, parts)):
                 raise ValueError("it is one flat list of numbers, and must be a list of polygons, [[x1, y1, ...]]")
             polygons = [_points(part, 2) for part in parts]
         return [polygon for polygon in polygons if len(polygon) >= 3]

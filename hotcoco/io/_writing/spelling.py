@@ -12,12 +12,12 @@ _LONGEST_STEM = 230  # In bytes. A file's name has at most 255.
 
 def number(value: float) -> str:
     """Spell a number without the last digits' noise, and without an exponent."""
-    text = f"{value:.10f}".rstrip("0").rstrip(".")
-    return "0" if text == "-0" else text
+    return numbers((value,))
 
 
 def numbers(values: Iterable[float]) -> str:
-    return " ".join(map(number, values))
+    texts = [f"{value:.10f}".rstrip("0").rstrip(".") for value in values]
+    return " ".join(["0" if text == "-0" else text for text in texts])
 
 
 def as_text(name: str) -> str:

@@ -19,7 +19,7 @@ from hotcoco._utils.errors import (
     InputTypeError,
     MissingFieldError,
 )
-from hotcoco.io._format import Format, Layout, chosen_split
+from hotcoco.io._format import Format, Layout, chosen_split, wanted_split
 from hotcoco.io._formats import video_tracks
 from hotcoco.io._formats.coco import objects as coco_objects
 from hotcoco.io._names import is_split_name
@@ -57,7 +57,7 @@ def find(source: Any, options: ReadOptions) -> Layout | None:
         raise InputError(f"{os.fsdecode(source)} is a directory with the JSON files {names}. Name the one to read")
     if not splits:
         return None
-    split = chosen_split(source, splits, options.split)
+    split = chosen_split(source, splits, options.split or wanted_split(splits, options))
     return Layout(splits[split]).with_split(split, splits)
 
 

@@ -16,7 +16,7 @@ from hotcoco._data.shapes import ORIENTED_BOX
 from hotcoco._data.table import Categorical, Record
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.table_files import TABLE_SUFFIXES
-from hotcoco.io._format import Format, Layout, chosen_split
+from hotcoco.io._format import Format, Layout, chosen_split, wanted_split
 from hotcoco.io._formats import building, drawn, is_path
 from hotcoco.io._formats.label_folders import chosen_subset, require_own_split
 from hotcoco.io._formats.open_images import has_own_columns as is_open_images
@@ -35,21 +35,20 @@ _SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}")
 
 
 def find(source: Any, options: ReadOptions) -> Layout | None:
-    wanted = None if options.role is Role.PREDICTIONS else options.split
     if isinstance(source, Mapping):  # Hugging Face's DatasetDict.
-        split = chosen_split("the DatasetDict", list(source), wanted)
+        split = chosen_split("the DatasetDict", list(source), wanted_split(source, options))
         return Layout(source[split]).with_split(split, source)
     if not is_path(source):
         return Layout(source)
     if os.path.isdir(source):
-        return _in_folder(source, wanted)
+        return _in_folder(source, options)
     path = os.fsdecode(source)
     if not options.named_format and (not path.lower().endswith(_SUFFIXES) or is_open_images(path)):
         return None
     return Layout(source, labels=[path])
 
 
-def _in_folder(folder: Any, wanted: str | None) -> Layout | None:
+def _in_folder(folder: Any, options: ReadOptions) -> Layout | None:
     """Find a folder's one table, a table in the folder of each split, or Hugging Face's Parquet files."""
     if path := _table_in(folder):
         return Layout(folder, labels=[path])
@@ -60,7 +59,7 @@ def _in_folder(folder: Any, wanted: str | None) -> Layout | None:
             splits.setdefault(shard[1], []).append(path)
     if not splits:
         return None
-    split = chosen_split(folder, splits, wanted)
+    split = chosen_split(folder, splits, wanted_split(splits, options))
     return Layout(folder, labels=splits[split]).with_split(split, splits)
 
 

@@ -12,14 +12,14 @@ import numpy as np
 from hotcoco._data.dataset import ReadOptions, Role
 from hotcoco._data.shapes import POSE
 from hotcoco._utils.errors import InputError, warn
-from hotcoco.io._format import Layout, chosen_split
+from hotcoco.io._format import Layout, chosen_split, wanted_split
 from hotcoco.io._formats.class_files import PREFIX
 from hotcoco.io._formats.label_folders import ALL_SPLITS
 from hotcoco.io._formats.yolo import data_yaml
 from hotcoco.io._formats.yolo.pairing import is_label_file, label_files, paired
 from hotcoco.io._names import is_image_name, is_split_name, names_by_label
 from hotcoco.io._sources.folders import each_file, files_in, folders_in
-from hotcoco.io._sources.lines import as_number, sample_lines
+from hotcoco.io._sources.lines import as_number, sample_lines, stem_of_file
 from hotcoco.io._sources.yaml_files import YAML_SUFFIXES, read_yaml
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
@@ -131,7 +131,8 @@ def _of_labels(source: Path, options: ReadOptions, file: Path | None = None) -> 
 
 def _refuse_splits_below(folder: Path) -> None:
     """Subfolders are parts of one split, unless their names show that they hold datasets or splits of their own."""
-    for below in sorted({os.path.dirname(file) for file in label_files(folder)}):
+    files = (file for name in folders_in(folder) for file in label_files(folder / name))
+    for below in sorted(set(map(os.path.dirname, files))):
         if any(name == "labels" or is_split_name(name) for name in Path(below).relative_to(folder).parts):
             raise InputError(
                 f"{folder} has datasets or splits in its subfolders, such as {below}. Name the one to read"
@@ -158,8 +159,7 @@ def _of_predictions(source: Path, options: ReadOptions) -> Layout:
     if len(runs) > 1 and not runs.keys() <= {"train", "val", "valid", "test"}:
         raise InputError(f"{source} has the predictions of several runs: {', '.join(runs)}. Name the folder of one")
     if runs:
-        wanted = options.truth.origin.split if options.truth is not None and len(runs) > 1 else None
-        folder = runs[chosen_split(source, runs, wanted)]
+        folder = runs[chosen_split(source, runs, wanted_split(runs, options))]
     labels = sorted(label_files(folder))
     return Layout(source, Role.PREDICTIONS, labels, names=_names_in([folder, source]), settings={"folder": folder})
 
@@ -177,9 +177,10 @@ def _splits_in(root: Path, wanted: str | None) -> dict[str, Path]:
         if are_datasets or wanted in folders or any(map(is_split_name, folders)):
             # CVAT's Darknet export has obj_train_data.
             splits = {re.sub("^obj_(.*)_data$", r"\1", name): _labels_below(each) for name, each in folders.items()}
-    for file in map(Path, files_in(root, (".txt",))):
-        if (is_split_name(file.stem) or file.stem == wanted) and _lists_images(file):
-            splits[file.stem] = file
+    for path in files_in(root, (".txt",)):
+        name = stem_of_file(path)
+        if (is_split_name(name) or name == wanted) and _lists_images(Path(path)):
+            splits[name] = Path(path)
     return splits
 
 

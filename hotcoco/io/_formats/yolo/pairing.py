@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from hotcoco._data.table import Record
 from hotcoco._utils.errors import InputError
-from hotcoco.io._names import IMAGE_SUFFIXES, composed, image_ids, is_image_name
+from hotcoco.io._names import IMAGE_SUFFIXES, composed, image_ids, is_image_name, paths_within
 from hotcoco.io._sources.files import read_utf8
-from hotcoco.io._sources.folders import each_file, files_in
+from hotcoco.io._sources.folders import each_file, files_in, folder_and_name
 from hotcoco.io._sources.lines import sample_lines
 
 _OTHER_TEXT = ("classes", "names", "labels", "train", "val", "test", "readme", "license", "requirements")
@@ -33,7 +33,7 @@ def label_files(folder: str | Path, *, recursive: bool = True) -> Iterator[str]:
 
 def is_label_file(path: str) -> bool:
     """Pass over lists of names and of images. An image may well be called test.jpg, so the contents decide."""
-    name = path.rpartition(os.sep)[2].lower()
+    name = folder_and_name(path)[1].lower()
     if not name.startswith(_OTHER_TEXT):
         return True
     samples = list(sample_lines([path]))
@@ -66,7 +66,7 @@ def paired(places: Sequence[Path]) -> Pairs:
     existing = [image for image in label_of if os.path.isfile(image)]
     files = existing or list(label_of) or found
     root = os.path.commonpath([os.path.abspath(each) for each in roots])
-    paths = [composed(os.path.abspath(file)[len(root) :].lstrip(os.sep).replace(os.sep, "/")) for file in files]
+    paths = paths_within(root, files)
     if label_of:
         ids = image_ids(paths)
         records = {each: {"id": each, "file_name": path} for each, path in zip(ids, paths, strict=True)}
@@ -76,7 +76,7 @@ def paired(places: Sequence[Path]) -> Pairs:
         }
         labels_by_id = {each: label for each, label in own.items() if label in by_name or os.path.isfile(label)}
     else:
-        ids = [os.path.splitext(path)[0] for path in paths]
+        ids = [path.rpartition(".")[0] or path for path in paths]
         records = {each: {"id": each} for each in ids}
         labels_by_id = dict(zip(ids, files, strict=True))
     used = set(labels_by_id.values())

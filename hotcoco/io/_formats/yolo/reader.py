@@ -10,7 +10,7 @@ from hotcoco._data.array_table import ArrayTable
 from hotcoco._data.dataset import NOMINAL_SIDE, ClassKey, Dataset, ImageKey, Origin, ReadOptions, Role, Units
 from hotcoco._data.fields import keypoint_count
 from hotcoco._data.shapes import MASK, POSE, Floats
-from hotcoco._data.table import Categorical, Column, Record
+from hotcoco._data.table import Column, Record
 from hotcoco._kernels.io.columns import Kind
 from hotcoco._utils.errors import InputError, warn
 from hotcoco.io._format import Format, Layout
@@ -135,7 +135,7 @@ def _names(layout: Layout, options: ReadOptions) -> ClassNames:
 
 
 def _table(name: str, lines: Lines, ids: Sequence[str], columns: dict[str, Column]) -> ArrayTable:
-    classes = Categorical.of(Column.of(lines.field(0), Kind.FLOAT)).renamed(int)
+    classes = lines.first_fields.renamed(int)
     return ArrayTable(name, building.labelled_by_file(lines.files, ids), classes, columns, lines.locator())
 
 
@@ -156,6 +156,8 @@ def _images(layout: Layout, options: ReadOptions) -> tuple[dict[str, Record], di
 
 
 def _refuse_odd_labels(lines: Lines, skeleton: Skeleton | None) -> None:
+    if lines.width == BOX_FIELDS:
+        return
     counts = lines.counts
     if skeleton:
         lines.refuse((counts != BOX_FIELDS + skeleton[0] * skeleton[1]) & (counts != BOX_FIELDS), _form_of(skeleton))
@@ -179,14 +181,14 @@ def _form_of(skeleton: Skeleton) -> str:
 
 
 def _refuse_odd_classes(lines: Lines, names: ClassNames) -> None:
-    numbers = lines.field(0)
-    for number in Categorical.of(Column.of(numbers, Kind.FLOAT)).ids:
+    for number in lines.first_fields.ids:
         if number < 0 or number % 1:
-            lines.refuse(numbers == number, "the first field must be the class, a whole number from 0")
+            problem = "the first field must be the class, a whole number from 0"
         elif names and number not in names:
-            lines.refuse(
-                numbers == number, f"class {number:g} is not among the {len(names)} classes, which count from 0"
-            )
+            problem = f"class {number:g} is not among the {len(names)} classes, which count from 0"
+        else:
+            continue
+        lines.refuse(lines.field(0) == number, problem)
 
 
 def _flawed_files(lines: Lines, skeleton: Skeleton | None) -> dict[int, str]:
@@ -270,10 +272,14 @@ def _refuse_pixels(lines: Lines, boxes: Floats) -> None:
 def _check_range(lines: Lines, boxes: Floats, options: ReadOptions) -> None:
     """Refuse what is no box, and warn of coordinates outside the image, unless the protocol has a rule for them."""
     _refuse_pixels(lines, boxes)
-    lines.refuse(boxes[:, 2:].min(axis=1) < 0, "the box has a negative width or height")
-    stated = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / NOMINAL_SIDE
-    is_outside = ((stated < -_SLACK) | (stated > 1 + _SLACK)).any(axis=1)
-    if is_outside.any() and options.screen is None:
+    left, top, width, height = boxes.T
+    lines.refuse((width < 0) | (height < 0), "the box has a negative width or height")
+    if options.screen is not None:
+        return
+    is_outside = np.zeros(len(boxes), bool)
+    for stated in (left + width / 2, top + height / 2, width, height):
+        is_outside |= (stated < -_SLACK * NOMINAL_SIDE) | (stated > (1 + _SLACK) * NOMINAL_SIDE)
+    if is_outside.any():
         warn(
             f"{lines.locator()(int(is_outside.argmax()))} has a coordinate outside 0 to 1 (lines like it: "
             f"{is_outside.sum()}). They are scored as they stand, but Ultralytics' rules skip their whole images."

@@ -69,6 +69,5 @@ def outlines(lines: Lines, counts: Counts, options: ReadOptions, *, is_truth: bo
     if (given != 4).any():
         columns.pop(ORIENTED_BOX.field, None)
         if options.wants(ORIENTED_BOX.field) and MASK.field not in columns:  # A protocol may make them of polygons.
-            polygons = np.split(points.ravel(), 2 * starts[1:])
-            columns[MASK.field] = Column.of_objects([[each.tolist()] for each in polygons])
+            columns[MASK.field] = building.polygon_masks(points, sizes)
     return columns

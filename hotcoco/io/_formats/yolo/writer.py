@@ -132,14 +132,17 @@ def _outline(export: Export, row: int, kind: ShapeKind, size: list[float]) -> li
         export.note("RLE masks become polygons")
         polygons = list(map(_inset, polygons))
     points = (_joined(polygons) if polygons else shapes.quadrilateral(row)) / size
-    low, high = points.min(axis=0), points.max(axis=0)
+    fields: list[float] = points.ravel().tolist()
+    if export.dataset.has_scores or _are_fractions(fields):
+        return fields
     # A turned box may stick out, as long as the centre and the size of its extent are fractions.
-    checked = [*low, *high] if kind is MASK else [*(low + high) / 2, *(high - low)]
-    if not export.dataset.has_scores and not _are_fractions(checked):
-        points = _clipped(points) if kind is MASK else points.clip(0, 1)
-        if len(points) < 3 or not np.ptp(points, axis=0).all():
-            return []
-        export.note(_CLIPPED)
+    low, high = points.min(axis=0), points.max(axis=0)
+    if kind is not MASK and _are_fractions([*(low + high) / 2, *(high - low)]):
+        return fields
+    points = _clipped(points) if kind is MASK else points.clip(0, 1)
+    if len(points) < 3 or not np.ptp(points, axis=0).all():
+        return []
+    export.note(_CLIPPED)
     return list(points.ravel().tolist())
 
 
