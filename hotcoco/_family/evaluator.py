@@ -2,9 +2,11 @@
 
 import abc
 import copy
+import inspect
 import reprlib
 import threading
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
 
 from hotcoco._family.distributed import from_each_rank, is_member
 from hotcoco._family.ledger import Ledger
@@ -12,6 +14,7 @@ from hotcoco._family.scores import Scores
 from hotcoco._utils.errors import InputError, InputTypeError
 
 _Family = TypeVar("_Family", bound="Evaluator")
+_Totals = TypeVar("_Totals")
 
 
 class Evaluator(abc.ABC):
@@ -129,6 +132,38 @@ class Evaluator(abc.ABC):
         self._ledger.merge(state["ledger"])
 
 
+class ScoringEvaluator(Evaluator, Scores, Generic[_Totals]):
+    """An evaluator that is also the scores so far. A family writes `_add_up`, and reads its scores from `_totals`."""
+
+    _latest: tuple[Ledger, int, _Totals] | None = None
+
+    def compute(self: _Family) -> _Family:
+        """Score the images so far.
+
+        Returns
+        -------
+        evaluator
+            A copy, which later updates do not change.
+        """
+        self._totals()  # type: ignore[attr-defined]
+        return self._snapshot()
+
+    @abc.abstractmethod
+    def _add_up(self) -> _Totals:
+        """Add up the ledger's images, and warn of what only all of them together show."""
+
+    def _totals(self) -> _Totals:
+        """Add up the images, unless that was done since the last of them came. A ledger only grows."""
+        with self._lock:
+            if self._latest is None or self._latest[:2] != (self._ledger, len(self._ledger.images)):
+                totals = self._add_up()
+                self._latest = self._ledger, len(self._ledger.images), totals
+            return self._latest[2]
+
+    def _num_objects(self, row: Mapping[str, Any]) -> int:
+        return int(row["TP"] + row["FN"])
+
+
 def users_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
     """Pick what a user or a subclass has put on an evaluator."""
     return {name: value for name, value in attributes.items() if not name.startswith("_")}
@@ -136,7 +171,8 @@ def users_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
 
 def _family_of(evaluator: Evaluator) -> type[Evaluator]:
     """Give the family's own class, of which a user's may be a subclass."""
-    return next(each for each in type(evaluator).__mro__ if Evaluator in each.__bases__)
+    lineage = reversed(type(evaluator).__mro__)
+    return next(each for each in lineage if issubclass(each, Evaluator) and not inspect.isabstract(each))
 
 
 def _require_same(ours: dict[str, Any], theirs: dict[str, Any], context: str) -> None:

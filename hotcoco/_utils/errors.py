@@ -108,6 +108,15 @@ def with_context(cause: Exception, context: str) -> InputError:
     return input_error(cause, f"{context}: {f'it has no {cause}' if is_bare_key else message_of(cause)}")
 
 
+@contextlib.contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Say what an `InputError` is about, before its message."""
+    try:
+        yield
+    except InputError as error:
+        raise with_context(error, subject) from None
+
+
 def message_of(error: BaseException) -> str:
     """Give `str(error)`, without the quotes that a KeyError adds."""
     return str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)

@@ -18,6 +18,17 @@ def cell(value: Any) -> str:
     return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
+def percent_cells(rows: Iterable[Iterable[Any]], places: int = 2) -> Cells:
+    """Print scores, which are the floats, as percentages. One that is None or negative is undefined."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, float):
+            return "-" if value < 0 else f"{100 * value:.{places}f}"
+        return cell(value)
+
+    return [[text(value) for value in row] for row in rows]
+
+
 def signed(change: float | None) -> str:
     """Print a change in a score, which needs its sign and one more place."""
     return "-" if change is None else f"{change:+.4f}"

@@ -33,7 +33,7 @@ from hotcoco.io._sources.files import (
 )
 from hotcoco.io._sources.folders import each_file, files_in, folders_in
 from hotcoco.io._sources.photos import photo_folder
-from hotcoco.io._sources.png import Png, read_pair
+from hotcoco.io._sources.png import Png, read_pair, require_decoder
 from hotcoco.io._sources.scan import Scan, scan_file
 from hotcoco.io._writing import files as writing
 from hotcoco.io._writing.export import Request, records_of
@@ -80,6 +80,7 @@ __all__ = [
     "relabelled",
     "remembering_pipes",
     "require_dataset",
+    "require_decoder",
     "require_read",
     "scan_file",
     "video_tracks",

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map_overlaps, read_segments
-from hotcoco._family.evaluator import Evaluator, users_attributes
+from hotcoco._family.evaluator import Evaluator, ScoringEvaluator, users_attributes
 from hotcoco._family.ledger import Image, unnamed_keys
-from hotcoco._family.scores import Scores, fingerprint_of
+from hotcoco._family.scores import fingerprint_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.tables import Cells
@@ -22,7 +22,7 @@ from hotcoco.panoptic._tally import Category, Counts, match_image, read_categori
 _UNKNOWN_TRUTH = -1  # Format 1 kept no checksums.
 
 
-class PanopticEval(Evaluator, Scores):
+class PanopticEval(ScoringEvaluator[dict[int, Counts]]):
     """Panoptic quality of predictions in COCO's panoptic format, identical to panopticapi's on one core.
 
     `from_categories` makes an evaluator for label maps in memory. An evaluator is also the result so far.
@@ -62,9 +62,7 @@ class PanopticEval(Evaluator, Scores):
         gt_folder: FilePath | None = None,
         pred_folder: FilePath | None = None,
     ) -> None:
-        categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
-        if contradiction:
-            raise InputError(contradiction)
+        categories, pairs = read_dataset(gt, pred, gt_folder, pred_folder, strict=True)
         self._configure({"categories": categories, "unscored": pairs, "listed": [truth.image_id for truth, _ in pairs]})
 
     def _configure(self, options: dict[str, Any]) -> None:
@@ -157,17 +155,6 @@ class PanopticEval(Evaluator, Scores):
             self._ledger.merge({"images": [Image(key, each.truth, (each.outcomes, [])) for key, each in matches]})
             self._unscored = None
 
-    def compute(self) -> "PanopticEval":
-        """Score the images so far.
-
-        Returns
-        -------
-        PanopticEval
-            A copy, which later updates do not change.
-        """
-        self._totals()
-        return self._snapshot()
-
     def reset(self) -> None:
         """Forget all images, also those of the files, and keep the categories."""
         with self._lock:
@@ -190,7 +177,7 @@ class PanopticEval(Evaluator, Scores):
         return _report.stats(self.results())
 
     @property
-    def per_class(self) -> list[_report.ClassRow]:
+    def per_class(self) -> list[dict[str, Any]]:
         """A dict for each category: `id`, `name`, `isthing`, `PQ`, `SQ`, `RQ`, `TP`, `FP`, `FN`. None is undefined."""
         return [_report.class_row(key, self._categories[key], counts) for key, counts in self._totals().items()]
 
@@ -220,11 +207,11 @@ class PanopticEval(Evaluator, Scores):
         with self._lock:
             self.evaluate()
             images = self._ledger.images
-            return (
-                [images[key] for key in self._listed] if len(images) == len(self._listed) else self._ledger.in_order()
-            )
+            if len(images) == len(self._listed):
+                return [images[key] for key in self._listed]
+            return self._ledger.in_order()
 
-    def _totals(self) -> dict[int, Counts]:
+    def _add_up(self) -> dict[int, Counts]:
         values = [image.value for image in self._in_order()]
         totals = totals_of((outcomes for outcomes, _ in values), self._categories)
         mislabelled = (pair for _, pairs in values for pair in pairs)
@@ -239,9 +226,6 @@ class PanopticEval(Evaluator, Scores):
 
     def _class_cells(self) -> Cells:
         return _report.class_cells(self.per_class)
-
-    def _num_objects(self, row: Mapping[str, Any]) -> int:
-        return int(row["TP"] + row["FN"])
 
     def _details(self) -> dict[str, Any]:
         return self.results()  # Its `per_class` is panopticapi's, a dict by id.

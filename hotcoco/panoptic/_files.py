@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hotcoco._data.segments import read_segments
 from hotcoco._kernels.panoptic.segment_json import lift_segments
 from hotcoco._kernels.panoptic.segments import Runs
-from hotcoco._utils.errors import InputError, InputTypeError, warn
+from hotcoco._utils.errors import InputError, InputTypeError, concerning, warn
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.gc import collection_paused
 from hotcoco._utils.progress import map_images
@@ -43,38 +43,37 @@ class _Document(NamedTuple):
     segments: list[NDArray[np.void]] | None = None
 
 
-class PanopticDataset(NamedTuple):
-    categories: dict[int, Category]
-    pairs: list[tuple[Annotation, Annotation]]  # Each ground-truth annotation with its prediction.
-    contradiction: str | None  # Why the files have no one meaning. panopticapi scores them all the same.
+Pairs: TypeAlias = list[tuple[Annotation, Annotation]]
+"""Each ground-truth annotation with its prediction."""
 
 
 def read_dataset(
-    gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None
-) -> PanopticDataset:
+    gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None, *, strict: bool
+) -> tuple[dict[int, Category], Pairs]:
+    """Read the two files. Only if `strict`, refuse those that have no one meaning: panopticapi scores them."""
     require_decoder("panoptic")
     with collection_paused():
         document = _load(gt, "the ground truth")
-        listed_categories = _list_field(document.contents, "categories", document.name)
-        try:
+        listed_categories = _list_field(document, "categories")
+        with concerning(document.name):
             categories = read_categories(listed_categories)
-        except InputError as error:
-            raise InputError(f"{document.name}: {error}") from None
         truths = _annotations(document, _folder(gt, gt_folder, "gt"))
         del document  # One parsed file at a time is in memory.
         document = _load(pred, "the predictions")
         predictions = _annotations(document, _folder(pred, pred_folder, "pred"))
-    contradiction = conflicting_categories(categories, document.contents, document.name) or _listed_twice(truths)
-    return PanopticDataset(categories, _pair(truths, predictions, document.name), contradiction)
+    pairs = _pair(truths, predictions, document.name)
+    if contradiction := conflicting_categories(categories, document.contents, document.name) or _listed_twice(truths):
+        if strict:
+            raise InputError(contradiction)
+        warn(contradiction)
+    return categories, pairs
 
 
 def match_as_panopticapi(
     gt: PanopticJson, pred: PanopticJson, gt_folder: FilePath | None, pred_folder: FilePath | None
 ) -> tuple[dict[int, Category], list[ImageMatches]]:
     """Match every entry of the ground truth, for the drop-ins."""
-    categories, pairs, contradiction = read_dataset(gt, pred, gt_folder, pred_folder)
-    if contradiction:
-        warn(contradiction)
+    categories, pairs = read_dataset(gt, pred, gt_folder, pred_folder, strict=False)
     return categories, match_pairs(pairs, categories)
 
 
@@ -90,10 +89,10 @@ def _load(source: PanopticJson, role: str) -> _Document:
     return _Document(name, parse_json(name, text))
 
 
-def _list_field(document: object, field: str, name: str) -> list[object]:
-    values = document.get(field) if isinstance(document, Mapping) else None
+def _list_field(document: _Document, field: str) -> list[object]:
+    values = document.contents.get(field) if isinstance(document.contents, Mapping) else None
     if not isinstance(values, list):
-        raise InputError(f'{name}: expected a JSON object with a list of "{field}"')
+        raise InputError(f'{document.name}: expected a JSON object with a list of "{field}"')
     return values
 
 
@@ -109,11 +108,9 @@ def _folder(source: PanopticJson, folder: FilePath | None, side: str) -> str:
 
 def _annotations(document: _Document, folder: str) -> list[Annotation]:
     name, annotations, repeats = document.name, [], []
-    for position, record in enumerate(_list_field(document.contents, "annotations", name)):
-        try:
+    for position, record in enumerate(_list_field(document, "annotations")):
+        with concerning(f"{name}: annotations[{position}]"):
             annotation, has_repeat = _annotation(record, document, folder)
-        except InputError as error:
-            raise InputError(f"{name}: annotations[{position}]: {error}") from None
         annotations.append(annotation)
         if has_repeat:
             repeats.append(position)
@@ -142,9 +139,7 @@ def _annotation(record: object, document: _Document, folder: str) -> tuple[Annot
     return annotation, not document.segments and len(segments) < len(listed)
 
 
-def _pair(
-    truths: list[Annotation], predictions: list[Annotation], pred_name: str
-) -> list[tuple[Annotation, Annotation]]:
+def _pair(truths: list[Annotation], predictions: list[Annotation], pred_name: str) -> Pairs:
     by_image = {prediction.image_id: prediction for prediction in predictions}
     if missing := [truth for truth in truths if truth.image_id not in by_image]:
         others = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
@@ -166,7 +161,7 @@ def _listed_twice(annotations: list[Annotation]) -> str | None:
     return None
 
 
-def match_pairs(pairs: Sequence[tuple[Annotation, Annotation]], categories: Collection[int]) -> list[ImageMatches]:
+def match_pairs(pairs: Pairs, categories: Collection[int]) -> list[ImageMatches]:
     """Match the images on all cores, and give one warning at most."""
     images = list(map_images(lambda pair: _match_files(*pair, categories), pairs, "Matching"))
     flaws = [f"{truth}: {image.warning}" for (truth, _), image in zip(pairs, images, strict=True) if image.warning]
@@ -183,10 +178,8 @@ def _match_files(truth: Annotation, prediction: Annotation, categories: Containe
     """Decode one image's two PNGs, and match their segments."""
     gt_png, pred_png = read_pair(truth.png, prediction.png)
     overlaps = _runs(gt_png).overlaps(_runs(pred_png))
-    try:
+    with concerning(f"{prediction} against {truth.png}"):
         return match_image(truth.segments, prediction.segments, overlaps, categories)
-    except InputError as error:
-        raise InputError(f"{prediction} against {truth.png}: {error}") from None
 
 
 def _runs(png: Png) -> Runs:

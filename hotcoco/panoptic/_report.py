@@ -1,28 +1,14 @@
 """The categories' totals as panopticapi's dict and table, and as a row for each class."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import Any
 
-from hotcoco._utils.tables import Cells
+from hotcoco._utils.tables import Cells, percent_cells
 from hotcoco.panoptic._tally import Category, Counts
 
 _SCORES = ("pq", "sq", "rq")
 # Each row of the table, with the suffix that its scores have in `stats`.
 _GROUPS = {"All": "", "Things": "_th", "Stuff": "_st"}
-
-
-class ClassRow(TypedDict):
-    """One category's scores, which are None where it has nothing to score, and its counts."""
-
-    id: int
-    name: str
-    isthing: bool
-    PQ: float | None
-    SQ: float | None
-    RQ: float | None
-    TP: int
-    FP: int
-    FN: int
 
 
 def results(categories: Mapping[int, Category], totals: Mapping[int, Counts]) -> dict[str, Any]:
@@ -56,10 +42,8 @@ def stats(results: Mapping[str, Any]) -> dict[str, float]:
 
 
 def cells(results: Mapping[str, Any]) -> Cells:
-    rows = [["", "PQ", "SQ", "RQ", "N"]]
-    for group in _GROUPS:
-        rows.append([group, *(f"{100 * results[group][name]:.1f}" for name in _SCORES), str(results[group]["n"])])
-    return rows
+    rows = ([group, *results[group].values()] for group in _GROUPS)
+    return percent_cells([["", "PQ", "SQ", "RQ", "N"], *rows], places=1)
 
 
 def table(results: Mapping[str, Any]) -> str:
@@ -67,19 +51,14 @@ def table(results: Mapping[str, Any]) -> str:
     return "\n".join([header, "-" * (len(header) + 1), *rows])  # panopticapi's rule overhangs.
 
 
-def class_row(category_id: int, category: Category, counts: Counts) -> ClassRow:
+def class_row(category_id: int, category: Category, counts: Counts) -> dict[str, Any]:
     pq, sq, rq = counts.quality() or (None, None, None)
-    name, isthing = category
-    return ClassRow(
-        id=category_id, name=name, isthing=isthing, PQ=pq, SQ=sq, RQ=rq, TP=counts.tp, FP=counts.fp, FN=counts.fn
-    )
+    scores = {"PQ": pq, "SQ": sq, "RQ": rq, "TP": counts.tp, "FP": counts.fp, "FN": counts.fn}
+    return {"id": category_id, "name": category.name, "isthing": category.isthing, **scores}
 
 
-def class_cells(rows: Iterable[ClassRow]) -> Cells:
+def class_cells(rows: Iterable[Mapping[str, Any]]) -> Cells:
     """List the classes that have something to score."""
-    cells = [["Class", "PQ", "SQ", "RQ", "TP", "FP", "FN"]]
-    for row in rows:
-        scores = [f"{100 * score:.1f}" for score in (row["PQ"], row["SQ"], row["RQ"]) if score is not None]
-        if scores:
-            cells.append([row["name"], *scores, str(row["TP"]), str(row["FP"]), str(row["FN"])])
-    return cells
+    keys = ("PQ", "SQ", "RQ", "TP", "FP", "FN")
+    scored = ([row["name"], *map(row.get, keys)] for row in rows if row["PQ"] is not None)
+    return percent_cells([["Class", *keys], *scored], places=1)

@@ -1,7 +1,6 @@
 """Each image's matches, and their totals for each category."""
 
 import zlib
-from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from hotcoco._data.segments import read_flag, read_id
 from hotcoco._kernels.panoptic.segment_matching import SegmentMatching
-from hotcoco._utils.errors import InputError, InputTypeError
+from hotcoco._utils.errors import InputError, InputTypeError, concerning
 from hotcoco.metrics import panoptic_quality
 
 _AREA_TOLERANCE = 0.25  # The areas of polygons differ a little from those of their pixels.
@@ -50,13 +49,11 @@ def read_categories(categories: object) -> dict[int, Category]:
         raise InputTypeError(f"categories must be a list of dicts, not {type(categories).__name__}")
     table = {}
     for position, category in enumerate(categories):
-        try:
+        with concerning(f"categories[{position}]"):
             if not isinstance(category, Mapping):
                 raise InputError(f"a category must be a dict, not {type(category).__name__}")
             category_id = read_id(category, "id")
             table[category_id] = Category(str(category.get("name", category_id)), read_flag(category, "isthing"))
-        except InputError as error:
-            raise InputError(f"categories[{position}]: {error}") from None
     return table
 
 
@@ -78,17 +75,14 @@ def match_image(
     return ImageMatches(
         outcomes,
         [(gt_categories[gt_row], pred_categories[pred_row]) for gt_row, pred_row in matching.mislabelled()],
-        _checksum(gt, overlaps),
+        _checksum(gt, matching),
         _ground_truth_flaw(gt, matching, overlaps, categories) or _impossible_iou(gt, matches),
     )
 
 
-def _checksum(gt: NDArray[np.void], overlaps: NDArray[np.void]) -> int:
+def _checksum(gt: NDArray[np.void], matching: SegmentMatching) -> int:
     """Cover each segment's category and pixels, whatever its id, and whatever was predicted."""
-    pixels: Counter[int] = Counter()
-    for gt_id, _, count in overlaps.tolist():
-        pixels[gt_id] += count
-    segments = [(category_id, int(iscrowd), pixels[key]) for key, category_id, _, iscrowd in gt.tolist()]
+    segments = zip(gt["category_id"].tolist(), gt["iscrowd"].tolist(), matching.gt_pixels(), strict=True)
     return zlib.crc32(repr(sorted(segments)).encode())
 
 

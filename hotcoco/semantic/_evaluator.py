@@ -1,14 +1,14 @@
 """The evaluator, which keeps the pixels of each pair of labels in each image."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._family.evaluator import Evaluator
+from hotcoco._family.evaluator import Evaluator, ScoringEvaluator
 from hotcoco._family.ledger import Image, unnamed_keys
-from hotcoco._family.scores import Scores, fingerprint_of
+from hotcoco._family.scores import fingerprint_of
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.progress import map_images
@@ -16,10 +16,11 @@ from hotcoco._utils.tables import Cells
 from hotcoco.semantic import _scores
 from hotcoco.semantic._checks import probable_mistake, reordered_palettes
 from hotcoco.semantic._labels import MAX_CLASSES, NO_CLASS, OVERLAP, Confusions, IgnoreIndex, Labels
+from hotcoco.semantic._ledger import CountLedger
 from hotcoco.semantic._sources import Counted, LabelMaps, Pair, count_labels, find_pairs, with_ids
 
 
-class SemanticEval(Evaluator, Scores):
+class SemanticEval(ScoringEvaluator[Confusions]):
     """Semantic segmentation's scores, summed over the label maps given to `update`.
 
     An evaluator keeps only pixel counts. It is also the result so far, and prints as a table.
@@ -54,6 +55,7 @@ class SemanticEval(Evaluator, Scores):
     __module__ = "hotcoco.semantic"
     _FORMAT = 2
     _CLASS_SCORES = ("IoU", "Acc")
+    _ledger: CountLedger
 
     def __init__(
         self,
@@ -64,7 +66,6 @@ class SemanticEval(Evaluator, Scores):
     ) -> None:
         num_classes, self._names = _read_classes(classes)
         self._labels = Labels(num_classes, _read_ignore_index(ignore_index), bool(reduce_zero_label))
-        self._latest: tuple[object, Confusions] | None = None
         Evaluator.__init__(self)
 
     def update(self, gt: LabelMaps, pred: LabelMaps, *, image_ids: Iterable[int | str] | None = None) -> None:
@@ -76,7 +77,8 @@ class SemanticEval(Evaluator, Scores):
             Each pixel's class index: in two arrays or tensors of one shape, which may be a batch's, in two PNG files,
             or in two folders of them. The maps of two lists may differ in size from image to image.
         image_ids : iterable of int or str, optional
-            An id for each image, so that one that comes twice counts once. A file's is the path of its ground truth.
+            An id for each image, so that one that comes twice counts once. A file needs none: it is known by the
+            name and the bytes of its ground truth.
 
         Raises
         ------
@@ -86,81 +88,56 @@ class SemanticEval(Evaluator, Scores):
         pairs = find_pairs(gt, pred)
         self._add(pairs if image_ids is None else with_ids(pairs, image_ids))
 
-    def compute(self) -> "SemanticEval":
-        """Score the images so far.
-
-        Returns
-        -------
-        SemanticEval
-            A copy, which later updates do not change.
-
-        Raises
-        ------
-        InputError
-            If `ignore_index` was not chosen, and 255 might be a class.
-        """
-        self._confusions()
-        return self._snapshot()
-
     @property
     def stats(self) -> dict[str, float]:
         """`mIoU`, `fwIoU`, `mAcc` and `aAcc`, as fractions. All are -1.0 until a pixel has been scored."""
-        return _scores.stats(_scores.Pixels.of(self._confusions()))
+        return _scores.stats(self._totals())
 
     @property
-    def per_class(self) -> list[_scores.ClassRow]:
+    def per_class(self) -> list[dict[str, Any]]:
         """A dict for each class: `id`, `name`, `IoU`, `Acc`, and the pixels `TP`, `FP`, `FN`. None is undefined."""
-        return _scores.class_rows(_scores.Pixels.of(self._confusions()), self._names)
+        return _scores.class_rows(self._totals(), self._names)
 
     @property
     def confusion_matrix(self) -> NDArray[np.int64]:
         """The pixels of each pair of classes, with a row for each true class and a column for each predicted one."""
-        return self._confusions().counts[:, 1:].copy()
+        return self._totals().counts[:, 1:].copy()
 
     @property
     def num_images(self) -> int:
         """How many label maps have been added."""
-        return sum(count for _, count in self._values())
+        with self._lock:
+            return sum(image.value[1] for image in self._ledger.images.values())
 
     @property
     def settings(self) -> dict[str, Any]:
         """`ignore_index`, as it applied, and `reduce_zero_label`."""
-        return {"ignore_index": self._confusions().ignore_index, "reduce_zero_label": self._labels.reduce_zero_label}
+        return {"ignore_index": self._totals().ignore_index, "reduce_zero_label": self._labels.reduce_zero_label}
 
     @property
     def fingerprint(self) -> str:
         """A checksum of the number of images, and of each class's pixels in the ground truth."""
-        pixels = self._confusions().counts.sum(axis=1)
+        pixels = self._totals().counts.sum(axis=1)
         return fingerprint_of([self.num_images, np.trim_zeros(pixels, "b").tolist()])
 
     def _add(self, pairs: Sequence[Pair]) -> None:
         counted = [self._count(pairs[0])] if len(pairs) == 1 else list(map_images(self._count, pairs, "Counting"))
-        images = [
-            Image(key if pair.image_id is None else pair.image_id, _checksum(overlaps), (overlaps.tobytes(), count))
-            for pair, key, (overlaps, count, _) in zip(pairs, unnamed_keys(len(pairs)), counted, strict=True)
-        ]
         with self._lock:
             self._ledger.warn_once("palettes", reordered_palettes(file for each in counted for file in each.palettes))
-            self._ledger.add(images)
+            self._ledger.add_counted(pairs, counted)
 
     def _count(self, pair: Pair) -> Counted:
         counted = count_labels(pair, self._labels.usually_ignored)
         self._labels.require_classes(counted.overlaps, pair.gt_name, pair.pred_name)
         return counted
 
-    def _values(self) -> list[tuple[Any, ...]]:
-        with self._lock:
-            return [image.value for image in self._ledger.images.values()]
+    def _add_up(self) -> Confusions:
+        confusions = self._labels.confusions([image.value[0] for image in self._ledger.images.values()])
+        self._ledger.warn_once("labels", probable_mistake(confusions, self._labels, self.num_images))
+        return confusions
 
-    def _confusions(self) -> Confusions:
-        """Add up the images, unless that was done since the last of them came. A ledger only grows."""
-        with self._lock:
-            moment = self._ledger, len(self._ledger.images)
-            if self._latest is None or self._latest[0] != moment:
-                confusions = self._labels.confusions([overlaps for overlaps, _ in self._values()])
-                self._ledger.warn_once("labels", probable_mistake(confusions, self._labels, self.num_images))
-                self._latest = moment, confusions
-            return self._latest[1]
+    def _new_ledger(self) -> CountLedger:
+        return CountLedger()
 
     def _title(self) -> str:
         return "Semantic segmentation"
@@ -170,9 +147,6 @@ class SemanticEval(Evaluator, Scores):
 
     def _class_cells(self) -> Cells:
         return _scores.class_cells(self.per_class)
-
-    def _num_objects(self, row: Mapping[str, Any]) -> int:
-        return int(row["TP"] + row["FN"])
 
     def _details(self) -> dict[str, Any]:
         return {"num_images": self.num_images, **self.settings}
@@ -197,11 +171,6 @@ class SemanticEval(Evaluator, Scores):
         overlaps.append((ignored, NO_CLASS, state["num_ignored"]))
         value = np.array([each for each in overlaps if each[2]], OVERLAP).tobytes(), state["num_images"]
         return {"options": options, "ledger": {"images": [Image(unnamed_keys(1)[0], 0, value)]}}
-
-
-def _checksum(overlaps: NDArray[np.void]) -> int:
-    """Sum up an image's ground truth, whatever was predicted."""
-    return int((overlaps["gt"] + np.int64(1)) ** 3 @ overlaps["pixels"])
 
 
 def _read_ignore_index(given: Any) -> IgnoreIndex:

@@ -1,5 +1,6 @@
 """Pairing the two sides' label maps, and counting the pixels of each pair of labels."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -30,7 +31,7 @@ class Pair(NamedTuple):
     pred: LabelMap
     gt_name: str
     pred_name: str
-    image_id: int | str | None  # A file's is the path of its ground truth.
+    image_id: int | str | None = None
 
 
 class Counted(NamedTuple):
@@ -39,14 +40,17 @@ class Counted(NamedTuple):
     overlaps: NDArray[np.void]
     num_images: int
     palettes: Sequence[tuple[str, dict[tuple[int, ...], int]]] = ()  # Each file's path, and its colours' labels.
+    gt_digest: bytes | None = None  # Of a file's bytes.
 
 
 def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suffix: str = ".png") -> list[Pair]:
     """Pair two folders' files by name, two lists' items by position, or else the two maps."""
-    if isinstance(gt, str | os.PathLike) and isinstance(pred, str | os.PathLike):
-        require_decoder("semantic")
-        if os.path.isdir(gt) or os.path.isdir(pred):
-            return _pair_folders(gt, pred, gt_suffix, pred_suffix)
+    if (
+        isinstance(gt, str | os.PathLike)
+        and isinstance(pred, str | os.PathLike)
+        and any(map(os.path.isdir, (gt, pred)))
+    ):
+        return _pair_folders(gt, pred, gt_suffix, pred_suffix)
     gt_maps, pred_maps = _listed(gt), _listed(pred)
     if gt_maps is None and pred_maps is None:
         return [_pair(gt, pred, "")]  # type: ignore[arg-type]
@@ -89,8 +93,7 @@ def _pair(gt: LabelMap, pred: LabelMap, index: str) -> Pair:
     def name(given: LabelMap, side: str) -> str:
         return os.fspath(given) if isinstance(given, str | os.PathLike) else side + index
 
-    image_id = os.path.abspath(gt) if isinstance(gt, str | os.PathLike) else None
-    return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"), image_id)
+    return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"))
 
 
 def _pair_folders(gt: FilePath, pred: FilePath, gt_suffix: str, pred_suffix: str) -> list[Pair]:
@@ -129,6 +132,7 @@ def _files(folder: FilePath, suffix: str) -> dict[str, str]:
 def count_labels(pair: Pair, ignore_index: int | None) -> Counted:
     """Count the pixels of each pair of labels."""
     if isinstance(pair.gt, str | os.PathLike) and isinstance(pair.pred, str | os.PathLike):
+        require_decoder("semantic")
         return _count_files(*read_pair(os.fspath(pair.gt), os.fspath(pair.pred)))
     if isinstance(pair.gt, str | os.PathLike) or isinstance(pair.pred, str | os.PathLike):
         raise InputTypeError(f"{pair.gt_name} and {pair.pred_name} must both be paths, or both be arrays")
@@ -173,7 +177,7 @@ def _count_files(gt: Png, pred: Png) -> Counted:
     palettes = []
     if gt.has_palette or pred.has_palette:
         palettes = [(gt.path, _label_of_colour(gt, gt_labels)), (pred.path, _label_of_colour(pred, pred_labels))]
-    return Counted(_records(gt_labels, pred_labels, overlaps["pixels"]), 1, palettes)
+    return Counted(_records(gt_labels, pred_labels, overlaps["pixels"]), 1, palettes, hashlib.sha256(gt.data).digest())
 
 
 def _runs(png: Png) -> Runs:

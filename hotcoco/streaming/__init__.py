@@ -2,7 +2,6 @@
 
 # The class is defined here because pickles name its module.
 
-import copy
 import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -163,7 +162,7 @@ class StreamingEval(Evaluator):
         return gt
 
     def _shared_gt(self, absent: AbsentGroundTruth) -> KeptGroundTruth | None:
-        """Find the ground truth in an evaluator that this one could merge with."""
+        """Find the ground truth in an evaluator that this one could merge with. A copy finds its original's so."""
         for reference in _LIVING.valuerefs():
             other = reference()
             if other is None or not isinstance(gt := other._gt, KeptGroundTruth) or gt.num_images != absent.num_images:
@@ -211,19 +210,6 @@ class StreamingEval(Evaluator):
     def __getstate__(self) -> dict[str, Any]:
         attributes = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}
         return super().__getstate__() | {"attributes": attributes}
-
-    def __copy__(self) -> "StreamingEval":
-        return self._copy_with(self.__getstate__())
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "StreamingEval":
-        return self._copy_with(copy.deepcopy(self.__getstate__(), memo))
-
-    def _copy_with(self, state: dict[str, Any]) -> "StreamingEval":
-        """Unlike a pickle, a copy has all of `gt`, which never changes."""
-        twin = type(self).__new__(type(self))
-        twin.__setstate__(state)
-        twin._gt = self._gt
-        return twin
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._config.settings.geometry.name}, images: {len(self._ledger.images)}>"

@@ -19,7 +19,6 @@ from hotcoco._data.table import Record, Rows, sorted_ids
 from hotcoco._family.ledger import Key, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import Annotations, ImageIndex, ImageName, batches, is_library_object, relabelled
-from hotcoco.mask import RLE
 from hotcoco.streaming._config import StreamConfig
 from hotcoco.streaming._ground_truth import AbsentGroundTruth, KeptGroundTruth
 
@@ -175,22 +174,16 @@ def _require_within_limit(image: BatchImage, limit: int) -> None:
 
 def _require_one_mask_size(image: BatchImage, gt: KeptGroundTruth | None) -> None:
     truths = [] if image.target is None else image.target.fields["segmentation"]
-    found = image.prediction.fields["segmentation"]
-    size = gt.mask_size(image.key) if gt is not None else truths[0]["size"] if truths else None
-    _require_mask_size(image.key, "target", truths, size, "the first")
-    if size is not None:
-        _require_mask_size(image.key, "prediction", found, size, "the ground truth")
-    elif found:
-        _require_mask_size(image.key, "prediction", found, found[0]["size"], "the first")
-
-
-def _require_mask_size(image: Key, side: str, rles: list[RLE], size: list[int] | None, source: str) -> None:
-    for rle in rles:
-        if rle["size"] != size:
-            raise InputError(
-                f"{name_of(image)}, the {side}'s 'masks': one has the size {rle['size']}, but {source} has {size}. "
-                "Resize the masks to their image."
-            )
+    size = None if gt is None else gt.mask_size(image.key)
+    for side, rles in ("target", truths), ("prediction", image.prediction.fields["segmentation"]):
+        source = "the first" if size is None else "the ground truth"
+        for rle in rles:
+            size = size or rle["size"]
+            if rle["size"] != size:
+                raise InputError(
+                    f"{name_of(image.key)}, the {side}'s 'masks': one has the size {rle['size']}, but {source} has "
+                    f"{size}. Resize the masks to their image."
+                )
 
 
 def fixed_categories(config: StreamConfig, gt: KeptGroundTruth | AbsentGroundTruth | None) -> list[Any] | None:

@@ -166,8 +166,8 @@ class AbsentGroundTruth:
         remedy = "To add images, make a StreamingEval with gt, and merge this one into it"
         if location is None:
             raise InputError(
-                f"this evaluator was pickled with the ground truth of its own images only. {remedy}. "
-                "An evaluator whose gt is a path reads it again by itself"
+                "this evaluator was pickled with the ground truth of its own images only, since its gt was large and "
+                f"in memory. {remedy}. An evaluator whose gt is a path reads it again by itself"
             )
         path, reading = location
         if not os.path.exists(path):
@@ -191,14 +191,10 @@ def _no_detections(gt: Selection) -> Selection:
     return Selection.of_one_cell(ArrayTable.unlabelled("no detections", {}, 0), gt.images)
 
 
-def _shape_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
-    shapes = settings.geometry.read(selection, selection.rows, is_truth=True)
-    return settings.geometry.columns(shapes, selection.rows())
-
-
 def _copied_columns(selection: Selection, settings: Settings) -> dict[str, Column]:
     """Copy every field that the protocol and the geometry read. Missing areas are derived once."""
     columns = {"area": Column.of(object_areas(selection, selection.rows, settings), Kind.FLOAT)}
-    columns |= _shape_columns(selection, settings)
+    shapes = settings.geometry.read(selection, selection.rows, is_truth=True)
+    columns |= settings.geometry.columns(shapes, selection.rows())
     others = ["id", *settings.protocol.selector.annotation_fields, *settings.geometry.fields(is_truth=True)]
     return columns | {field: fields.copied(selection.table, field) for field in others if field not in columns}

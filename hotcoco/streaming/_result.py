@@ -21,7 +21,7 @@ def evaluation_of(
     store: ImageStore, config: StreamConfig, gt: KeptGroundTruth | AbsentGroundTruth | None
 ) -> EvaluationData:
     settings, images = config.settings, store.in_order()
-    entries = list(map(Entry.of, images))
+    entries = [Entry(*image.value) for image in images]
     image_ids = [number if is_unnamed(image.key) else image.key for number, image in enumerate(images)]
     origins = [entry.origin for entry in entries if entry.origin is not None]
     fixed = fixed_categories(config, gt)
@@ -45,7 +45,7 @@ def evaluation_of(
         image_ids,
         [({"id": each} if gt is None else gt.categories[each]) | names.get(each, {}) for each in categories],
         len(entries) if gt is None else gt.num_images,
-        sum(not entry.packed.detections for entry in entries),
+        sum(not entry.detections for entry in entries),
         _records(entries),
         [image_ids[position] for position in np.argsort([place for place, _, _ in origins])],
         None if None in digests else np.array(digests, np.uint64),

@@ -22,22 +22,19 @@ from hotcoco.streaming._waiting import WaitingImages
 
 
 class Entry(NamedTuple):
-    """The `value` of a ledger's image. There `packed` is spread out, which spares each image a tuple."""
+    """The `value` of a ledger's image. It starts with the fields of a `Packed`, which spares each image a tuple."""
 
-    packed: Packed
-    shapes: tuple[SideState, SideState] | None  # Record for record with `packed`, where they are kept.
+    objects: bytes
+    detections: bytes
+    pairs: bytes | None
+    shapes: tuple[SideState, SideState] | None  # Record for record with those, where they are kept.
     digest: int | None  # Its part of `Result.fingerprint`. Release 0.1 kept none.
     origin: ImageInTruth | None  # Where there is a `gt`.
     video: Record | None = None  # What its target adds to its record.
 
-    @classmethod
-    def of(cls, image: Image) -> "Entry":
-        objects, detections, pairs, *rest = image.value
-        return cls(Packed(objects, detections, pairs), *rest)
-
-    def as_value(self) -> tuple[Any, ...]:
-        value = (*self.packed, self.shapes, self.digest, self.origin)
-        return (*value, self.video) if self.video else value
+    @property
+    def packed(self) -> Packed:
+        return Packed(self.objects, self.detections, self.pairs)
 
 
 class ImageStore(Ledger):
@@ -87,11 +84,6 @@ class ImageStore(Ledger):
             self._score(self._waiting.images, self._gt, Checker({}))  # No check can find anything in them.
             self._waiting.images = []
 
-    def _score(self, images: list[_batch.BatchImage], gt: KeptGroundTruth | None, checker: Checker) -> None:
-        batch = _batch.score(images, self._config, gt, checker)
-        origins = None if gt is None else gt.origins([image.key for image in images])
-        self._add_batch(images, batch, origins)
-
     def _new_images(self, images: list[_batch.BatchImage]) -> list[_batch.BatchImage]:
         if images:
             self._require_same_kind(images[0].key)
@@ -106,10 +98,9 @@ class ImageStore(Ledger):
                 f"image {named!r} has an 'image_id', but other targets have none. Give one to all or none."
             )
 
-    def _add_batch(
-        self, images: list[_batch.BatchImage], batch: _batch.ScoredBatch, origins: list[ImageInTruth] | None
-    ) -> None:
-        """Add new images, in the order of the table's image positions."""
+    def _score(self, images: list[_batch.BatchImage], truth: KeptGroundTruth | None, checker: Checker) -> None:
+        """Match new images, and keep them."""
+        batch = _batch.score(images, self._config, truth, checker)
         (_, gt, dt, _), table, codes = batch.inputs, batch.table, self._codes_of(batch.categories)
         sizes = np.diff(batch.first_gt_row, append=len(gt.image)), np.diff(batch.first_dt_row, append=len(dt.image))
         self._make_room(index_bytes_for(max(len(self._code_of), *map(np.max, sizes))))
@@ -123,10 +114,9 @@ class ImageStore(Ledger):
         shapes = list(zip(*sides, strict=True)) if self._config.keep_shapes else nothing
         class_ids = [POOLED_CLASS["id"]] if self._settings.class_agnostic else batch.categories
         digests = image_digests(table, gt, self._settings, class_ids, len(packed)).tolist()
-        videos = [image.video for image in images]
-        entries = map(Entry, packed, shapes, digests, origins or nothing, videos)
-        for image, entry in zip(images, entries, strict=True):
-            self.images[image.key] = Image(image.key, image.fingerprint, entry.as_value())
+        origins = nothing if truth is None else truth.origins([image.key for image in images])
+        for image, records, *rest in zip(images, packed, shapes, digests, origins, strict=True):
+            self.images[image.key] = Image(image.key, image.fingerprint, (*records, *rest, image.video or None))
 
     def _shapes_by_image(self, side: Instances, of: Objects | Detections, count: int) -> Iterator[SideState]:
         for image in range(count):
@@ -141,9 +131,8 @@ class ImageStore(Ledger):
     def _converted(self, image: Image, source: RecordTypes, codes: Rows | None = None) -> Image:
         if not image.value:
             return image
-        entry = Entry.of(image)
-        packed = self._types.converted(entry.packed, source, codes)
-        return image._replace(value=entry._replace(packed=packed).as_value())
+        packed = self._types.converted(Entry(*image.value).packed, source, codes)
+        return image._replace(value=packed + image.value[len(packed) :])
 
     def merge(self, state: dict[str, Any], rank: int = NO_RANK) -> None:
         new = self._new_in(state, rank)

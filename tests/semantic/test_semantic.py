@@ -240,3 +240,39 @@ def test_the_command(capsys):
     assert document == result.to_dict() and (document["version"], document["stats"]) == (__version__, result.stats)
     assert main(["semantic", "gt", "pred", "--ignore-index", "none", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["stats"]["aAcc"] == 80 / 96
+
+
+def test_a_folder_under_two_mounts_counts_once():
+    shutil.copytree("gt", "mounted/labels")
+    shard = pickle.dumps(semantic.evaluate(Path("mounted/labels").resolve(), "pred"))
+    assert b"mounted" not in shard
+    evaluator = semantic.evaluate("gt", "pred")
+    evaluator.merge(pickle.loads(shard))
+    assert (evaluator.confusion_matrix.tolist(), evaluator.num_images) == (CONFUSIONS, 2)
+    with pytest.warns(HotcocoWarning, match="come twice, starting with image 'street.png'"):
+        evaluator.update("gt/street.png", "pred/street.png")
+    assert evaluator.num_images == 2
+
+
+def scans(*maps):
+    """A folder for each map, in which it has the same name."""
+    paths = [Path(f"scan{number}/000.png") for number in range(len(maps))]
+    for path, pixels in zip(paths, maps, strict=True):
+        path.parent.mkdir()
+        Image.fromarray(np.uint8(pixels)).save(path)
+    return paths
+
+
+def test_equal_files_in_two_folders_of_one_evaluator_are_two_images():
+    paths, evaluator = scans([[0, 1]], [[0, 1]]), SemanticEval()
+    for path in paths:
+        evaluator.update(path, path)
+    evaluator.merge(semantic.evaluate(paths, paths))
+    assert evaluator.confusion_matrix.tolist() == [[2, 0], [0, 2]]
+
+
+def test_files_of_one_name_on_several_workers_are_several_images():
+    evaluator = SemanticEval()
+    for path in 2 * scans([[0, 0]], [[0, 0]], [[0, 1]], [[1, 0]]):
+        evaluator.merge(semantic.evaluate(path, path))
+    assert evaluator.confusion_matrix.tolist() == [[6, 0], [0, 2]]

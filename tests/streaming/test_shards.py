@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from hotcoco import InputError, StreamingEval, evaluate, mask
+from tests.support.programs import output
 from tests.support.streams import fed, pairs_of
 
 
@@ -120,3 +121,31 @@ def test_a_shard_without_a_file_says_how_to_go_on():
     resumed = StreamingEval(gt=DATASET, box_format="xywh")
     resumed.merge(half)
     assert_whole(fed(resumed, PAIRS[50:]))
+
+
+RESUME = """
+import pickle
+from hotcoco import InputError
+from tests.support.streams import fed
+
+evaluator, rest = pickle.load(open("checkpoint", "rb"))
+try:
+    print(repr(fed(evaluator, rest).compute().stats["AP"]))
+except InputError as error:
+    print(error)
+"""
+
+
+@pytest.mark.parametrize("gt", ["path", "small", "large"])
+def test_a_checkpoint_in_a_new_process_goes_on_or_names_the_cause(tmp_path, gt):
+    dataset = dataset_of(100, 500) if gt == "small" else DATASET
+    (tmp_path / "gt.json").write_text(json.dumps(dataset))
+    results = [each | {"score": each["id"] % 97 / 97} for each in dataset["annotations"][::3]]
+    pairs = pairs_of(dataset, results, ids_only=True)
+    evaluator = StreamingEval(gt=tmp_path / "gt.json" if gt == "path" else dataset, box_format="xywh")
+    (tmp_path / "checkpoint").write_bytes(pickle.dumps((fed(evaluator, pairs[:50]), pairs[50:])))
+    printed = output("-c", RESUME, cwd=tmp_path)
+    if gt == "large":
+        assert "since its gt was large and in memory. To add images" in printed
+    else:
+        assert float(printed) == evaluate(dataset, results).stats["AP"]

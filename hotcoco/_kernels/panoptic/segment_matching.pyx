@@ -153,6 +153,10 @@ cdef class SegmentMatching:
         """The pairs of rows that would match if their categories agreed."""
         return self.of_other_categories
 
+    def gt_pixels(self):
+        """The pixels of each row of the ground truth."""
+        return [int(coverage.pixels) for coverage in self.gt_coverage]
+
     def wrong_areas(self, double tolerance):
         """(row, pixels) of the ground truth, crowds aside, whose stated area is off by more than this fraction."""
         cdef Py_ssize_t g

@@ -5,7 +5,7 @@ kornia-rs decodes them, three to ten times as fast as Pillow, though it holds th
 
 import struct
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,8 @@ class Png(NamedTuple):
             return self._restated(self.width, 16, _GREY)._samples().astype(">u2").view(np.uint8)
         if self.bit_depth in (1, 2, 4) and not self.has_channels:
             return self._small_samples()
-        library = require_decoder("panoptic").io
+        from kornia_rs import io as library
+
         decode = library.decode_image_png_u16 if self.bit_depth == 16 else library.decode_image_png_u8
         mode = {_RGB: "rgb", _RGBA: "rgba"}.get(self.colour_type, "mono")
         try:
@@ -106,8 +107,8 @@ class Png(NamedTuple):
         pixels_of_byte = (np.arange(256)[:, None] >> shifts) % 2**self.bit_depth
         bytes_in_row = (self.width * self.bit_depth + 7) // 8
         packed = self._restated(bytes_in_row, 8, self.colour_type)._samples()
-        rows = pixels_of_byte.astype(np.uint8).take(packed, axis=0).reshape(self.height, -1, 1)
-        return rows[:, : self.width]
+        pixels: NDArray[np.uint8] = pixels_of_byte.astype(np.uint8).take(packed, axis=0)
+        return pixels.reshape(self.height, -1, 1)[:, : self.width]
 
     def _restated(self, width: int, bit_depth: int, colour_type: int) -> "Png":
         if not self.data.startswith(_with_checksum(self.data[: _HEADER.size])):
@@ -117,9 +118,9 @@ class Png(NamedTuple):
         return Png(self.path, header + self.data[_AFTER_HEADER:], *fields)
 
 
-def require_decoder(extra: str) -> Any:
-    """Import the library, or say that `extra` has it."""
-    return import_extra("kornia_rs", extra)
+def require_decoder(extra: str) -> None:
+    """Say that `extra` has the library, if it is missing. Call this before decoding."""
+    import_extra("kornia_rs", extra)
 
 
 def read_pair(gt_path: str, pred_path: str) -> tuple[Png, Png]:
