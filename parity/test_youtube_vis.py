@@ -259,8 +259,11 @@ def test_the_stand_in_has_every_method():
 @pytest.mark.parametrize(
     "spoil", [lambda frames: frames[:-1], lambda frames: [{"size": [2, 2], "counts": "13"}, *frames[1:]]]
 )
-def test_the_stand_in_keeps_the_accidents_and_warns(spoil):
+@pytest.mark.parametrize("unstated", ["file_names", "length"])
+def test_the_stand_in_keeps_the_accidents_and_warns(spoil, unstated):
     gt, results = videos_and_results(33)
     results = [each | {"segmentations": spoil(each["segmentations"])} for each in results]
+    for video in gt["videos"]:
+        video.pop(unstated, None)
     _, warnings = assert_same(lambda package: everything(evaluated(package, *copy.deepcopy((gt, results)))))
     assert any("leaves such frames out" in str(each) and "of video" in str(each) for each in warnings)

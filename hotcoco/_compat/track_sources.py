@@ -85,6 +85,8 @@ def _add_frame_fields(results: list[Record], measured: Tracks) -> None:
 class PreparedTracks(PreparedAnnotations):
     """The tracks that `_prepare` chose. `table` holds their copies, under COCO's names."""
 
+    masks: Any  # `Tracks`, where they are compared.
+
     def __init__(
         self, request: Request, tracks: list[Record], table: Table, videos: ImageLookup, source: TrackSource | None
     ) -> None:

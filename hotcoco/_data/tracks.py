@@ -1,7 +1,7 @@
 """Tracks as YouTube-VIS has them: a mask or None for each frame of a video. The video takes the place of an image."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +55,7 @@ class Tracks(NamedTuple):
     masks: Masks
     has_mask: NDArray[np.bool_]
     areas: NDArray[np.uint32]
+    locate: Callable[[int], str]  # Names an entry's track, frame and video.
 
     def owners(self) -> NDArray[np.intp]:
         """Give each entry's track."""
@@ -117,7 +118,7 @@ def tracks_of(table: Table, rows: Rows, videos: ImageLookup, *, quietly: bool = 
         has_mask[first:end], areas[first:end] = track.frames[:, 1], track.frames[:, 3]
     if not quietly:
         masks.give_warnings()
-    return Tracks(start, masks, has_mask, areas)
+    return Tracks(start, masks, has_mask, areas, locate)
 
 
 def _frames_of(table: Table, row: int) -> list[Any] | tuple[Any, ...] | PackedFrames:
@@ -166,9 +167,13 @@ def frame_name(table: Table, row: int, index: int, videos: Mapping[Any, Record])
 
 def stated_forms(table: Table, videos: Mapping[Any, Record]) -> NDArray[np.int64]:
     """Give the form of each row's video, as far as its record says."""
-    records = [videos.get(each, {}) for each in table.images.as_python()]
-    forms = [[record.get(key) or UNKNOWN for key in ("length", "height", "width")] for record in records]
+    forms = [_stated_form(videos.get(each, {})) for each in table.images.as_python()]
     return np.array(forms, np.int64).reshape(-1, 3)
+
+
+def _stated_form(video: Record) -> list[int]:
+    length = video.get("length") or len(video.get("file_names") or ())
+    return [value or UNKNOWN for value in (length, video.get("height"), video.get("width"))]
 
 
 def own_forms(tracks: Tracks) -> NDArray[np.int64]:
@@ -195,10 +200,8 @@ def first_misfit(tracks: Tracks, table: Table, rows: Rows, forms: NDArray[np.int
     sizes, expected = tracks.sizes(), np.repeat(forms[:, 1:], lengths, axis=0)
     differs = (sizes != expected) & (expected != UNKNOWN)
     for entry in np.flatnonzero(tracks.has_mask & (differs[:, 0] | differs[:, 1]))[:1].tolist():
-        row = int(tracks.owners()[entry])
-        frame = frame_name(table, row, entry - int(tracks.start[row]), videos())
         return (
-            f"{table.describe(row)}, {frame}: the mask has the size {sizes[entry].tolist()}, but the video has "
+            f"{tracks.locate(entry)}: the mask has the size {sizes[entry].tolist()}, but the video has "
             f"{expected[entry].tolist()}. Resize masks to their video's height and width before encoding them"
         )
     return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from hotcoco._data import fields
 from hotcoco._data.dataset import Dataset, Role
-from hotcoco._data.tracks import folder_of, frame_name, misfit_with_videos, tracks_of
+from hotcoco._data.tracks import folder_of, misfit_with_videos, tracks_of
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import is_json_file, video_tracks
@@ -66,15 +66,11 @@ def _rows_of(side: Dataset, video_id: Any, videos: Mapping[Any, Any]) -> TrackRo
     if misfit := misfit_with_videos(tracks, own, rows, lambda: videos):
         raise InputError(misfit)
     entries = np.flatnonzero(tracks.has_mask)
-    owners = tracks.owners()
-    indices = np.arange(len(owners)) - tracks.start[owners]
+    owners = tracks.owners()[entries]
     table = blank_table(len(entries))
-    table[:, FRAME] = indices[entries] + 1
-    table[:, ID] = fields.ids(own, lambda: rows)[owners[entries]]
-    table[:, CLASS] = np.array(own.categories.as_python())[owners[entries]]
+    table[:, FRAME] = entries - tracks.start[owners] + 1
+    table[:, ID] = fields.ids(own, lambda: rows)[owners]
+    table[:, CLASS] = np.array(own.categories.as_python())[owners]
     table[:, MASK_SIZE] = tracks.sizes()[entries]
-
-    def locate(entry: int) -> str:
-        return f"{own.describe(owners[entry])}, {frame_name(own, owners[entry], indices[entry], videos)}"
-
-    return TrackRows(table, entries, f"{side.name}, video {video_id!r}", locate, {CLASS: "category_id"}, tracks.masks)
+    label = f"{side.name}, video {video_id!r}"
+    return TrackRows(table, entries, label, tracks.locate, {CLASS: "category_id"}, tracks.masks)

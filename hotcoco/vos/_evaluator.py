@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._family.evaluator import Evaluator
 from hotcoco._family.ledger import FrameLedger, Image
@@ -106,7 +107,7 @@ class VOSEval(Evaluator, Scores):
         VOSEval
             A copy, which later updates do not change.
         """
-        self._scored()
+        self._sequences()  # For its warnings.
         return self._snapshot()
 
     @property
@@ -117,7 +118,7 @@ class VOSEval(Evaluator, Scores):
     @property
     def per_class(self) -> list[_scores.ObjectRow]:
         """A dict for each object: `id`, `name`, `sequence`, `object`, `J&F`, `J`, `F`, and its scored `frames`."""
-        return self._scored().rows
+        return [row for sequence in self._sequences() for row in _scores.object_rows(*sequence)]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -127,7 +128,10 @@ class VOSEval(Evaluator, Scores):
     @property
     def fingerprint(self) -> str:
         """A checksum of each sequence's name, and of its objects' sizes in the ground truth."""
-        return fingerprint_of(self._scored().truth)
+        sizes = ["label", "gt", "gt_contour"]
+        return fingerprint_of(
+            [[name, length, counts[counts["gt"] > 0][sizes].tolist()] for name, counts, length in self._sequences()]
+        )
 
     def _count_files(self, files: FrameFiles) -> Image:
         with _in_frame(files.name, files.sequence):
@@ -136,18 +140,18 @@ class VOSEval(Evaluator, Scores):
             prediction = read_png(pred, self._void) if files.is_scored else truth
             return _image(files.sequence, files.number, count_frame(truth, prediction))
 
-    def _scored(self) -> "_Scored":
+    def _sequences(self) -> list[tuple[str, NDArray[np.void], int]]:
+        """Give each sequence's name, and the counts and the number of its scored frames. Warn of probable mistakes."""
         with self._lock:
-            sequences = self._ledger.by_sequence()
-        scored = _Scored([], [])
-        for name, images in sequences.items():
+            frames_of = self._ledger.by_sequence()
+        sequences = []
+        for name, images in frames_of.items():
             frames = [Frame(*image.value) for image in (images[1:-1] if self._skips_ends else images)]
             counts = _scores.sequence_counts(frames)
             if mistake := _scores.probable_mistake(name, frames, counts):
                 self._ledger.warn_once(*mistake)
-            scored.rows.extend(_scores.object_rows(name, counts, len(frames)))
-            scored.truth.append([name, len(frames), counts[counts["gt"] > 0][["label", "gt", "gt_contour"]].tolist()])
-        return scored
+            sequences.append((name, counts, len(frames)))
+        return sequences
 
     def _title(self) -> str:
         return "Video object segmentation"
@@ -169,11 +173,6 @@ class VOSEval(Evaluator, Scores):
 
     def _new_ledger(self) -> FrameLedger:
         return FrameLedger()
-
-
-class _Scored(NamedTuple):
-    rows: list[_scores.ObjectRow]
-    truth: list[Any]  # What the fingerprint sums up.
 
 
 def _image(sequence: str, number: int, frame: Frame) -> Image:

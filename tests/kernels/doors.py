@@ -227,7 +227,7 @@ def doors():
     tracks = rows(video_id=[1, 1], category_id=[1, 1], score=SCORES[:2], segmentations=[RLES, [None, *RLES[1:]]])
     videos = {"videos": [video], "categories": CATEGORIES, "annotations": tracks}
     yield score_files, videos, tracks, {"protocol": "youtube-vis"}
-    yield unpack_tracks, videos
+    yield unpack_tracks, videos | {"annotations": [each | {"id": at} for at, each in enumerate(tracks)]}
     yield tracking.evaluate, videos, tracks
     named = truth()
     for each in named["annotations"]:

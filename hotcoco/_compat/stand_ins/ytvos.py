@@ -17,7 +17,7 @@ from hotcoco import mask as maskUtils
 from hotcoco._compat import accumulate, one_cell, stages, track_sources
 from hotcoco._compat.dialect import Dialect, ignore_crowd
 from hotcoco._compat.errors import raises_builtins
-from hotcoco._compat.lazy import Lazy, building, defer, deferred, has_fast_path, is_overridden
+from hotcoco._compat.lazy import Lazy, building, defer, deferred, has_fast_path, is_overridden, origin_of, set_origin
 from hotcoco._compat.params import CocoParams, as_collection, begin_evaluation, copy_of, require_iou_type
 from hotcoco._compat.sources import header_of
 from hotcoco._compat.track_sources import PreparedTracks, TrackSource, index_of, unseen_tracks
@@ -43,6 +43,7 @@ from hotcoco.io.internal import require_dataset, video_tracks
 __all__ = ["YTVOS", "Params", "YTVOSeval", "maskUtils"]
 
 _PATHS = (str, os.PathLike)
+_LAZY_DICT: property = vars(Lazy)["__dict__"]
 _ATTRIBUTES = ("dataset", "anns", "cats", "vids", "vidToAnns", "catToVids")
 
 
@@ -80,11 +81,13 @@ class YTVOS(Lazy):
             return
         print("loading annotations into memory...")
         started = time.time()
-        self.dataset = require_dataset(*video_tracks.opened(annotation_file, DATASET_NAME))
+        name, contents = video_tracks.opened(annotation_file, DATASET_NAME)
+        self.dataset = require_dataset(name, contents)
+        set_origin(self, name)
         print(f"Done (t={time.time() - started:0.2f}s)")
         _index(self, None, is_from_file=isinstance(annotation_file, _PATHS))
 
-    @Lazy.__dict__["__dict__"].getter  # type: ignore[untyped-decorator]
+    @_LAZY_DICT.getter
     def __dict__(self) -> dict[str, Any]:
         """List the attributes in the fork's order, whichever was built first."""
         attributes = super().__dict__
@@ -159,6 +162,7 @@ class YTVOS(Lazy):
             track_sources.add_track_fields(tracks, measured)
         print(f"DONE (t={time.time() - started:0.2f}s)")
         loaded.dataset["annotations"] = tracks
+        set_origin(loaded, name)
         _index(loaded, measured, is_from_file=isinstance(resFile, _PATHS))
         return loaded
 
@@ -256,7 +260,7 @@ class VideoDialect(Dialect):
                 ignore_crowd(track)
             if is_truth and params.iouType == "keypoints":
                 track["ignore"] = track["num_keypoints"] == 0 or track["ignore"]
-        table = DictTable(name, _as_objects(tracks))
+        table = DictTable(origin_of(dataset, name), _as_objects(tracks))
         prepared = PreparedTracks(self.request(), tracks, table, lambda: videos, source)
         if has_masks:
             prepared.masks = _converted_masks(tracks, table, videos)
