@@ -3,10 +3,10 @@
 PYTHON ?= python3
 # More arguments for pytest, the benchmarks or the fuzzer, such as ARGS="-k mask".
 ARGS ?=
-# How many compilers test-arm and cross-compile run at once. The default is one for each core.
+# How many compilers test-arm, test-windows and cross-compile run at once. The default is one for each core.
 export JOBS
 
-.PHONY: demo build test test-browser test-integrations test-arm cross-compile wheel lint lint-docstrings docs sanitize fuzz bench bench-masks bench-video clean
+.PHONY: demo build test test-browser test-integrations test-arm test-windows cross-compile wheel lint lint-docstrings docs sanitize fuzz bench bench-masks bench-video clean
 .NOTPARALLEL:
 
 demo: build
@@ -54,8 +54,14 @@ test-arm: build .venv/test.ok
 	diff build/cross/digests-native.txt build/cross/digests-arm.txt
 	$(ARM_PYTHON) -m pytest $(ARM_TESTS:%=tests/%) $(ARGS)
 
+# Needs micromamba, and Debian's wine, wine64 and g++-mingw-w64-x86-64-posix.
+WINDOWS_TESTS ?= @.ci/portable-tests.txt
+test-windows: .venv/build.ok
+	.ci/cross win-64
+	build/cross/win-64/python -m pytest --strict-skips --numprocesses=auto --dist=worksteal $(WINDOWS_TESTS) $(ARGS)
+
 # Compiles, but neither links nor runs. Needs micromamba.
-CROSS_PLATFORMS ?= osx-arm64 osx-64 win-64
+CROSS_PLATFORMS ?= osx-arm64 osx-64
 cross-compile: .venv/build.ok .venv/cross.ok
 	for platform in $(CROSS_PLATFORMS); do .ci/cross $$platform || exit; done
 
@@ -134,7 +140,7 @@ build/previous: | .venv/build.ok
 
 clean:
 	rm -rf build dist *.egg-info
-	find hotcoco -name '*.so' -delete
+	find hotcoco \( -name '*.so' -o -name '*.pyd' \) -delete
 
 # Environments. Each .ok file marks one set of requirements as installed. The kernels are built once, from .venv,
 # and the other environments import them from the clone.

@@ -31,7 +31,7 @@ WORKERS = """
 
 def write(path, source):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(textwrap.dedent(source))
+    path.write_text(textwrap.dedent(source), encoding="utf-8")
     return path
 
 

@@ -9,12 +9,13 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support import shell
 from tests.support.programs import python, write
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^( *)```([^\n]*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-COMMANDS = {"python": "", "hotcoco": "-m hotcoco", "torchrun": "-m torch.distributed.run"}  # As Python's arguments.
+SHELL = [sys.executable, shell.__file__] if sys.platform == "win32" else ["sh", "-exc"]
 
 
 class Block(NamedTuple):
@@ -36,15 +37,15 @@ def program_of(blocks):
     lines = []
     for label, line, code in blocks:
         lines += [""] * (line - 1 - len(lines))
-        shell = f"__import__('subprocess').run(['sh', '-exc', {code!r}], check=True)"
-        lines += [shell] if label.startswith("sh") else code.splitlines()
+        in_a_shell = f"__import__('subprocess').run({[*SHELL, code]!r}, check=True)"
+        lines += [in_a_shell] if label.startswith("sh") else code.splitlines()
     return "\n".join(lines) + "\n"
 
 
 def run_page(page, folder, labels=("python", "sh")):
     """The finished process that ran the blocks with these labels in `folder`, beside a copy of examples/."""
     shutil.copytree(ROOT / "examples", folder / "examples")
-    for command, arguments in COMMANDS.items():
+    for command, arguments in shell.COMMANDS.items():
         script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n'
         write(folder / "bin" / command, script).chmod(0o755)
     program = folder / f"{page.stem}_page.py"
