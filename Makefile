@@ -131,6 +131,7 @@ bench-masks: build .venv-torch/bench.ok
 
 bench-video: build .venv/test.ok
 	.venv/bin/python -m benchmarks.race_video_instances
+	.venv/bin/python -m benchmarks.race_video_instances --hota
 	.venv/bin/python -m benchmarks.race_vos $(HOTCOCO_DATA)
 
 build/previous: | .venv/build.ok

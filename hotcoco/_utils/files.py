@@ -219,6 +219,8 @@ def _require_replaceable(path: FilePath, overwrite: bool) -> None:
 
 def _descriptor_of(path: FilePath) -> int | None:
     """Tell a file that the shell has opened for us. A rename would cut it off, and opening it again would empty it."""
+    if Path(path) == Path("/dev/stdout"):  # Windows has no such file, and would make one.
+        return _STANDARD_OUTPUT
     status = _status(path)
     if status is None or not status.st_ino:
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from hotcoco._utils.errors import HotcocoWarning, InputError
-from hotcoco.cli.output import describe, print_error, print_output
+from hotcoco.cli.output import describe, print_error, print_in_utf8, print_output
 from hotcoco.io.internal import STANDARD_INPUT
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -92,7 +92,10 @@ def finish(
     if arguments.json:
         contents, warnings = document(), warnings_of(arguments)
         text = json.dumps(contents | ({"warnings": warnings} if warnings else {}), indent=2, allow_nan=False)
-    print_output(text)
+    if getattr(arguments, "markdown", False):
+        print_in_utf8(text)
+    else:
+        print_output(text)
     if arguments.strict and warnings_of(arguments):
         failures = [*failures, Failure(BELOW_FLOOR, "--strict: there are warnings")]
     for failure in failures:

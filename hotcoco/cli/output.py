@@ -1,6 +1,8 @@
 """Everything that the commands print. Users' text never acts on the terminal, and a failure to write has a name."""
 
 import contextlib
+import errno
+import io
 import os
 import re
 import sys
@@ -14,6 +16,13 @@ def print_output(text: str, end: str = "\n") -> None:
     """Print lines on standard output."""
     with naming_file("standard output"):
         _write(sys.stdout, text + end)
+
+
+def print_in_utf8(text: str) -> None:
+    """Print a document for another program. Windows would give a file or a pipe its code page, such as 1252."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    print_output(text)
 
 
 def print_written(path: FilePath, message: str) -> None:
@@ -65,8 +74,10 @@ def _write(stream: TextIO | None, text: str) -> None:
         stream.flush()
     except UnicodeEncodeError:
         _write(stream, text.encode("ascii", "backslashreplace").decode())
-    except OSError:
+    except OSError as error:
         # Python would try again at exit, complain, and change the exit status.
         with open(os.devnull, "wb") as nowhere, contextlib.suppress(OSError):
             os.dup2(nowhere.fileno(), stream.fileno())
+        if sys.platform == "win32" and error.errno == errno.EINVAL:  # This is how it reports a closed pipe.
+            raise BrokenPipeError from error
         raise

@@ -9,13 +9,13 @@ import contextlib
 import itertools
 import os
 import re
-import signal
 import sys
 import sysconfig
 
 from hotcoco._compat.switch import VERIFY_VARIABLE, chosen_packages, pass_on
 from hotcoco._compat.switch.finder import STAND_INS
 from hotcoco._utils.errors import InputError
+from hotcoco.cli.child import wait_for
 from hotcoco.cli.common import BAD_INPUT, BELOW_FLOOR, Commands, add_command
 from hotcoco.cli.output import print_remarks
 
@@ -32,6 +32,9 @@ It stands in for {packages}.
 --only, given before the program, chooses some of them.
 --verify lets the real pycocotools repeat the calls of mask and COCOeval. The exit
 status is then 1 on a difference, and 2 if nothing was checked."""
+
+# On Windows, conda puts a command's script beside its .exe. pip zips it into the .exe, which Python can run.
+_ENDINGS_OF_COMMANDS = ("", "-script.py", ".exe")
 
 
 def register(commands: Commands) -> None:
@@ -58,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError("--verify checks the calls of pycocotools, which --only leaves out")
         return _verify(command, environment)
     if sys.platform == "win32":  # It cannot replace a process with another.
-        return _wait_for(command, environment)
+        return wait_for(command, environment)
     os.execve(command[0], command, environment)
 
 
@@ -80,11 +83,15 @@ def _as_python_takes_it(program: list[str]) -> list[str]:
     """Drop a leading `python`, and find a command of this environment, such as `torchrun` or `yolo`."""
     if not program or program[0].startswith("-") or os.path.isfile(program[0]):
         return program
-    if re.fullmatch(r"python[0-9.]*", program[0]):
+    if re.fullmatch(r"python[0-9.]*(\.exe)?", program[0]):
         return program[1:]
-    script = os.path.join(sysconfig.get_path("scripts"), program[0])
-    is_runnable_folder = os.path.isfile(os.path.join(program[0], "__main__.py"))
-    return [script, *program[1:]] if os.path.isfile(script) and not is_runnable_folder else program
+    if os.path.isfile(os.path.join(program[0], "__main__.py")):
+        return program
+    for ending in _ENDINGS_OF_COMMANDS:
+        script = os.path.join(sysconfig.get_path("scripts"), program[0] + ending)
+        if os.path.isfile(script):
+            return [script, *program[1:]]
+    return program
 
 
 def _check(program: list[str]) -> None:
@@ -107,7 +114,7 @@ def _verify(command: list[str], environment: dict[str, str]) -> int:
         except RefereeError as error:
             raise InputError(str(error)) from None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        status = _wait_for(command, environment | {VERIFY_VARIABLE: folder})
+        status = wait_for(command, environment | {VERIFY_VARIABLE: folder})
         summary = Summary.of(folder)
     print_remarks(summary.text(version))
     if status:
@@ -115,18 +122,3 @@ def _verify(command: list[str], environment: dict[str, str]) -> int:
     if summary.total(Verdict.DIFFERENT):
         return BELOW_FLOOR
     return 0 if summary.total(Verdict.IDENTICAL) else BAD_INPUT
-
-
-def _wait_for(command: list[str], environment: dict[str, str]) -> int:
-    """Run the program, and give its exit status as a shell would."""
-    import subprocess
-
-    with subprocess.Popen(command, env=environment, close_fds=False) as process:
-        handlers = {
-            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C reaches the program, which decides.
-            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number)),
-        }
-        status = process.wait()
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
-    return status if status >= 0 else 128 - status

@@ -80,7 +80,10 @@ def paths_within(folder: FilePath, files: Iterable[str]) -> list[str]:
 
     @functools.cache
     def start_of(own_folder: str) -> str:
-        relative = os.path.relpath(own_folder or os.curdir, folder)
+        try:
+            relative = os.path.relpath(own_folder or os.curdir, folder)
+        except ValueError:  # It lies on another drive of Windows.
+            relative = os.path.abspath(own_folder)
         return "" if relative == os.curdir else f"{relative}/".replace(os.sep, "/")
 
     return [composed(start_of(own_folder) + name) for own_folder, name in map(folder_and_name, files)]

@@ -98,7 +98,7 @@ def _call(job: bytes, *, is_switched: bool) -> _Report:
     environment = fresh.environment(is_switched=is_switched)
     if environment.get("PYTHONHASHSEED", "random") == "random":
         environment["PYTHONHASHSEED"] = "0"  # Both sides go through a set of strings in one order.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # A worker may still hold a file.
         Path(folder, "job").write_bytes(job)
         command = [*fresh.python_running(__name__), folder, "switched" if is_switched else "real"]
         with open(Path(folder, "printed"), "wb") as printed:

@@ -15,6 +15,7 @@ from hotcoco import COCO, InputError, StreamingEval, analysis, evaluate
 from hotcoco.cli import main
 from hotcoco.cli.markdown import escaped, verbatim
 from tests.support.detections import EXAMPLES, TASKS, THERE, dataset, detection, example, truth
+from tests.support.programs import output
 from tests.support.streams import fed, pairs_of
 
 NAME = "<b>tv, a=b|@c</b>"
@@ -197,6 +198,13 @@ def test_markdown_keeps_names_as_text(run, command):
     status, out, _ = run(command, "--markdown")
     assert (status, "<b>" in out) == (1, False) and "- **Failed:** " in out
     assert r"| &lt;b&gt;tv, a=b\|@&#8203;c&lt;/b&gt; |" in out
+
+
+def test_markdown_is_utf8_whatever_the_code_page(run):
+    save("gt.json", dataset([truth(1)], ["猫 é"]))
+    save("new.json", [detection(1)])
+    command = ["-m", "hotcoco", "eval", "gt.json", "new.json", "--per-class", "--markdown"]
+    assert "| 猫 é |" in output(*command, cwd=".", variables={"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
 
 
 def test_markup_links_and_fences_are_defused():

@@ -1,7 +1,12 @@
 """`hotcoco run` is `python`, with the switch."""
 
 import multiprocessing
+import os
+import shutil
+import subprocess
 import sys
+import sysconfig
+import zipfile
 
 import pytest
 
@@ -50,6 +55,7 @@ def test_the_program_sees_what_python_would_show_it(tmp_path, command):
         "def fail():\n    raise ValueError('bad')\nfail()",
         "def broken(:",
         "raise KeyboardInterrupt",
+        "import os; os._exit(-1073741819)",  # On Windows, the status of a crash.
         "import os, signal; os.kill(os.getpid(), signal.SIGTERM)",
     ],
 )
@@ -116,11 +122,38 @@ def test_only_refuses_other_packages(tmp_path, flags):
     assert "Choose from pycocotools" in finished.stderr
 
 
-def test_a_leading_python_is_dropped(tmp_path):
+@pytest.mark.parametrize("word", ["python", "python3.11", "python.exe"])
+def test_a_leading_python_is_dropped(tmp_path, word):
     write(tmp_path / "show.py", "from pycocotools.coco import COCO; print(COCO.__module__)")
-    assert output(*RUN, "python", "show.py", cwd=tmp_path).strip() == "hotcoco.coco"
+    assert output(*RUN, word, "show.py", cwd=tmp_path).strip() == "hotcoco.coco"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="its commands are not scripts")
+@pytest.mark.skipif(not shutil.which("pytest", path=sysconfig.get_path("scripts")), reason="needs the pytest command")
 def test_a_command_of_the_environment_is_found(tmp_path):
     assert output(*RUN, "pytest", "--version", cwd=tmp_path) == output("-m", "pytest", "--version", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("installer", ["pip", "conda"])
+def test_a_command_is_found_as_windows_keeps_it(tmp_path, installer):
+    source = "import sys; from pycocotools.coco import COCO; print(COCO.__module__, *sys.argv[1:])"
+    launcher = write(tmp_path / "Scripts/train.exe", "MZ, and then machine code")
+    if installer == "conda":
+        write(tmp_path / "Scripts/train-script.py", source)
+    else:
+        with zipfile.ZipFile(launcher, "a") as appended:
+            appended.writestr("__main__.py", source)
+    program = """if True:
+        import sysconfig, hotcoco.cli.run
+        sysconfig.get_path = lambda name: "Scripts"
+        hotcoco.cli.main(["run", "train", "--fast"])
+    """
+    assert output("-c", program, cwd=tmp_path) == "hotcoco.coco --fast\n"
+
+
+def test_the_program_ends_when_the_command_is_killed():
+    program = "import time; print('started', flush=True); time.sleep(60); print('survived')"
+    environment = os.environ | {"PYTHONPATH": str(HOME)}
+    with subprocess.Popen([sys.executable, *RUN, "-c", program], env=environment, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline().strip() == b"started"
+        process.kill()
+        assert process.stdout.read() == b""

@@ -163,6 +163,21 @@ def test_a_file_that_may_not_be_written_is_not_renamed_away(monkeypatch):
     assert contents() == {"file": b"old"}
 
 
+def test_a_file_that_another_program_has_open_is_replaced():
+    write_file("file", b"the old contents")
+    with open("file", "rb"):
+        write_file("file", b"new")
+    assert contents() == {"file": b"new"}
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to move an open file")
+def test_a_folder_with_an_open_file_stays_as_it_was():
+    write_folder("set", OLD)
+    with open("set/labels/val/a.txt", "rb"), pytest.raises(PermissionError, match=r"a\.txt"):
+        write_folder("set", NEW)
+    assert contents("set") == OLD
+
+
 @posix_only
 def test_a_file_that_is_a_mount_point_is_rewritten_or_put_back():
     write_file("file", b"old")
@@ -190,6 +205,8 @@ def test_pipes_and_devices_are_written_to(examples):
     assert received == [b"new"]
     assert Path("pipe").is_fifo()
 
+
+def test_standard_output_has_one_name_on_every_system(examples):
     command = ["-m", "hotcoco", "convert", "gt.json", "/dev/stdout", "--to", "coco"]
     printed = output(*command, cwd=".")
     assert len(json.loads(printed)["images"]) == 8

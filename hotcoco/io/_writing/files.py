@@ -8,7 +8,7 @@ from pathlib import Path
 from hotcoco._data.dataset import Dataset
 from hotcoco._data.shapes import ANGLE_CONVENTIONS, SHAPE_KINDS
 from hotcoco._utils.errors import InputError, warn
-from hotcoco._utils.files import FilePath, write_file, write_folder
+from hotcoco._utils.files import FilePath, is_standard_output, write_file, write_folder
 from hotcoco.io._formats import WRITTEN_FORMATS, format_named
 from hotcoco.io._writing.export import Export, Request
 from hotcoco.io._writing.losses import count_losses
@@ -69,7 +69,8 @@ def _require_chosen_shape(export: Export) -> None:
 def _write_one(contents: bytes, request: Request) -> None:
     if request.target.suffix.lower() == ".gz":
         contents = gzip.compress(contents, mtime=0)
-    request.target.parent.mkdir(parents=True, exist_ok=True)
+    if not is_standard_output(request.target):
+        request.target.parent.mkdir(parents=True, exist_ok=True)
     write_file(request.target, contents, overwrite=request.overwrite)
 
 

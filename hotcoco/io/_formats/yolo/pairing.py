@@ -55,17 +55,17 @@ def paired(places: Sequence[Path]) -> Pairs:
     """Pair the files of folders of images or of labels, of lists of images, and of single label files."""
     label_of: dict[str, str] = {}
     found: list[str] = []
-    roots = []
+    roots: list[str] = []
     named: Counter[str] = Counter()
     for place in places:
-        root, images, labels = _of_folder(place) if not place.is_file() else _of_file(place)
-        roots.append(root)
+        within, images, labels = _of_folder(place) if not place.is_file() else _of_file(place)
+        roots += within
         named.update(image for image, _ in images)
         label_of.update(images)
         found += labels
     existing = [image for image in label_of if os.path.isfile(image)]
     files = existing or list(label_of) or found
-    root = os.path.commonpath([os.path.abspath(each) for each in roots])
+    root = _common_folder(roots)
     paths = paths_within(root, files)
     if label_of:
         ids = image_ids(paths)
@@ -90,12 +90,19 @@ def paired(places: Sequence[Path]) -> Pairs:
     return Pairs(records, dict(zip(ids, existing, strict=False)), labels_by_id, strays, looked_in, repeats)
 
 
+def _common_folder(folders: Sequence[str]) -> str:
+    try:
+        return os.path.commonpath([os.path.abspath(folder) for folder in folders])
+    except ValueError:  # They lie on different drives of Windows.
+        return Path(folders[0]).absolute().anchor
+
+
 def _label_of(image: str) -> str:
     return f"{os.path.splitext(mirrored(image, 'images', 'labels'))[0]}.txt"
 
 
-def _of_folder(place: Path) -> tuple[str, list[tuple[str, str]], list[str]]:
-    """Give the folder that the paths are within, each image's label file, and all label files."""
+def _of_folder(place: Path) -> tuple[list[str], list[tuple[str, str]], list[str]]:
+    """Give the folders that the paths are within, each image's label file, and all label files."""
     folder = str(place)
     for beside in dict.fromkeys([mirrored(folder, "labels", "images"), folder]):
         images = files_in(beside, tuple(IMAGE_SUFFIXES), recursive=True) if os.path.isdir(beside) else []
@@ -110,23 +117,23 @@ def _of_folder(place: Path) -> tuple[str, list[tuple[str, str]], list[str]]:
     else:
         labelled, labels = candidates[0], []
     if not images:
-        return labelled, [], labels
+        return [labelled], [], labels
     if labelled == candidates[0]:
-        return beside, [(image, _label_of(image)) for image in images], labels
-    return beside, [(image, f"{labelled}{os.path.splitext(image)[0][len(beside) :]}.txt") for image in images], labels
+        return [beside], [(image, _label_of(image)) for image in images], labels
+    return [beside], [(image, f"{labelled}{os.path.splitext(image)[0][len(beside) :]}.txt") for image in images], labels
 
 
-def _of_file(file: Path) -> tuple[str, list[tuple[str, str]], list[str]]:
+def _of_file(file: Path) -> tuple[list[str], list[tuple[str, str]], list[str]]:
     """Read a list of images, and pass over its other lines. A file that lists none is a label file."""
     names = [line.strip().replace("\\", "/") for line in read_utf8(file).split("\n")]
     images = sorted(_listed_image(name, str(file.parent)) for name in names if is_image_name(name))
     if not images:
-        return str(file.parent), [], [str(file)]
+        return [str(file.parent)], [], [str(file)]
     label_of = {image: _label_of(image) for image in images}
     if not any(map(os.path.isfile, label_of.values())):  # Darknet also keeps them beside the images.
         label_of = {image: f"{os.path.splitext(image)[0]}.txt" for image in images}
-    root = os.path.commonpath([os.path.dirname(os.path.abspath(image)) for image in images])
-    return root, [(image, label_of[image]) for image in images], list(filter(os.path.isfile, label_of.values()))
+    folders = sorted({os.path.dirname(image) for image in images})
+    return folders, [(image, label_of[image]) for image in images], list(filter(os.path.isfile, label_of.values()))
 
 
 def _listed_image(name: str, folder: str) -> str:
