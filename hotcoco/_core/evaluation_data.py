@@ -12,6 +12,7 @@ from hotcoco._core.match_table import MatchTable
 from hotcoco._core.selection import category_id
 from hotcoco._core.settings import Settings
 from hotcoco._data.table import Record, Rows
+from hotcoco._kernels.io.columns import count_each
 from hotcoco._utils.errors import InputError
 
 POOLED_CLASS = {"id": -1, "name": "all"}
@@ -109,9 +110,7 @@ class EvaluationData(NamedTuple):
 
 def images_with_detections(table: MatchTable) -> int:
     images = table.detections.image
-    seen = np.zeros(images.max(initial=0) + 1, bool)
-    seen[images] = True
-    return int(np.count_nonzero(seen))
+    return int(np.count_nonzero(count_each(images, images.max(initial=0) + 1)))
 
 
 def plain_fields(record: Record) -> Record:

@@ -16,7 +16,7 @@ from hotcoco._kernels.io.outlines import FieldValues, RecordBuilder, join_member
 from hotcoco._kernels.masks.masks import Masks
 from hotcoco._utils.parallel import thread_map
 
-_WORTH_A_THREAD = 1_000_000  # Rows.
+_WORTH_A_THREAD = 200_000  # Rows.
 
 
 class Outlines(NamedTuple):

@@ -18,13 +18,19 @@ cdef extern from "io/json_scan.h" nogil:
     double parse_double "hotcoco::parse_double"(const char* start, const char* stop) noexcept
     bint scale_down "hotcoco::scale_down"(uint64_t digits, int places, double* value) noexcept
 
+cdef extern from "io/digits.h" nogil:
+    const uint64_t EVERY_BYTE "hotcoco::EVERY_BYTE"
+    const uint64_t HIGH_BITS "hotcoco::HIGH_BITS"
+    Text first_bytes "hotcoco::first_bytes"(uint64_t count) noexcept
+    uint64_t digit_values "hotcoco::digit_values"(Text at) noexcept
+    uint64_t eight_digits "hotcoco::eight_digits"(uint64_t values) noexcept
+    uint64_t non_digits "hotcoco::non_digits"(Text at) noexcept
+    uint64_t sixteen_digits "hotcoco::sixteen_digits"(Text at, uint64_t whole, uint64_t count) noexcept
+
 cdef extern from * nogil:
     """
-    static constexpr uint64_t EVERY_BYTE = 0x0101010101010101ULL, HIGH_BITS = EVERY_BYTE << 7;
     static constexpr double POWERS_OF_TEN[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
     """
-    const uint64_t EVERY_BYTE
-    const uint64_t HIGH_BITS
     const double POWERS_OF_TEN[9]
 
 
@@ -56,37 +62,17 @@ cdef inline uint64_t bytes_equal(uint64_t word, uint8_t value) noexcept nogil:
     return bytes_below(word ^ (EVERY_BYTE * value), 1)
 
 
-cdef inline uint64_t _digit_values(Text at) noexcept nogil:
-    """Eight characters, of which each digit has become its value."""
-    return load_word(at) ^ (EVERY_BYTE * c'0')
-
-
 cdef inline uint64_t _before_mark(uint64_t marks) noexcept nogil:
     """How many bytes come before the first marked one, or 8. The extra bit spares a branch."""
     return <uint64_t>(lowest_bit(marks >> 1 | <uint64_t>1 << 63) + 1) >> 3
 
 
-cdef inline uint64_t _leading_digits(uint64_t values) noexcept nogil:
-    return _before_mark(bytes_above(values, 9))
-
-
 cdef inline Text _skip_digits(Text at) noexcept nogil:
     cdef uint64_t count = 8
     while count == 8:
-        count = _leading_digits(_digit_values(at))
+        count = _before_mark(bytes_above(digit_values(at), 9))
         at += count
     return at
-
-
-cdef inline uint64_t _below_mark(uint64_t marks) noexcept nogil:
-    """A mask of the bytes before the first marked one."""
-    return ((marks & -marks) >> 7) - 1
-
-
-cdef inline uint64_t _eight_digits(uint64_t values) noexcept nogil:
-    """The number that they spell. Neighbours are joined into pairs, and the four pairs in two multiplications."""
-    cdef uint64_t pairs = values * 10 + (values >> 8), lanes = 0x000000FF000000FFULL
-    return ((pairs & lanes) * (100 + (1000000ULL << 32)) + (pairs >> 16 & lanes) * (1 + (10000ULL << 32))) >> 32
 
 
 cdef inline bint _is_whole_part(Text start, Text stop) noexcept nogil:
@@ -117,44 +103,34 @@ cdef inline Text _read_any_number(Text start, Number* number) noexcept nogil:
     return end
 
 
-cdef inline Text _read_decimal(Text first, uint64_t head, uint64_t whole, double* value) noexcept nogil:
-    """A number of at most 19 digits, of which `whole` come before the point, or NULL. `head` is the first eight.
-
-    The digits are taken as three words, filled up with zeros. Their number varies at random in a detector's
-    output, so nothing branches on it past the first word.
-    """
-    cdef uint64_t marks = bytes_above(head, 9), middle, tail, tail_marks, digits
-    cdef Text end
-    if marks:
-        end = first + 1 + (lowest_bit(marks) >> 3)
-        value[0] = <int64_t>_eight_digits(head & _below_mark(marks)) / POWERS_OF_TEN[8 - whole]  # Both are exact.
-        return end if end > first + 1 + whole else <Text>NULL
-    middle, tail = _digit_values(first + 9), _digit_values(first + 17)
-    marks = bytes_above(middle, 9)
-    tail_marks = bytes_above(tail, 9) | <uint64_t>(marks != 0) << 7 | <uint64_t>0x80 << 24
-    end = first + 9 + _before_mark(marks) + (lowest_bit(tail_marks) >> 3)
-    tail &= _below_mark(tail_marks)
-    digits = (_eight_digits(head) * 100_000_000_000ULL + _eight_digits(middle & _below_mark(marks)) * 1000
-              + (tail * (1 + (10 << 8)) >> 8 & 0xFF) * 10 + (tail >> 16))
-    return end if not c'0' <= end[0] <= c'9' and scale_down(digits, 19 - whole, value) else <Text>NULL
+cdef inline Text _read_decimal(Text first, uint64_t whole, uint64_t count, double* value) noexcept nogil:
+    """A number of `count` digits, of which `whole` come before the point. NULL for more than 19, or an exponent."""
+    cdef Text end = first + count + 1
+    if count <= whole or count > 19 or end[0] | 0x20 == c'e':
+        return NULL
+    cdef uint64_t halves = sixteen_digits(first, whole, count)
+    cdef uint64_t head = halves & 0xFFFFFFFFULL, middle = halves >> 32
+    if count <= 8:
+        value[0] = <int64_t>head / POWERS_OF_TEN[8 - whole]  # Both are exact.
+        return end
+    cdef uint64_t last = digit_values(first + 17) & load_word(first_bytes(count) + 16)
+    cdef uint64_t tail = (last * (1 + (10 << 8)) >> 8 & 0xFF) * 10 + (last >> 16)
+    return end if scale_down(head * 100_000_000_000ULL + middle * 1000 + tail, 19 - whole, value) else <Text>NULL
 
 
 cdef inline Text _read_usual_number(Text first, Number* number) noexcept nogil:
     """A number with no sign or exponent, and fewer than eight digits before any point. NULL for anything else."""
-    cdef uint64_t head = _digit_values(first), marks = bytes_above(head, 9), whole = _before_mark(marks)
-    cdef Text end
-    number.is_integer = False
-    if first[0] == c'0' and first[1] == c'.':  # The 0 would take the place of a digit that counts.
-        first, head, whole = first + 1, _digit_values(first + 2), 0
-    elif whole == 8 or not _is_whole_part(first, first + whole):
+    cdef uint64_t marks = non_digits(first), whole = lowest_bit(marks), count
+    if whole >= 8 or not _is_whole_part(first, first + whole):
         return NULL
-    elif first[whole] == c'.':
-        head = head & _below_mark(marks) | _digit_values(first + 1) & ~_below_mark(marks)
-    else:
-        number.value, number.is_integer = <int64_t>_eight_digits(head << 8 * (8 - whole)), True
+    number.is_integer = first[whole] != c'.'
+    if number.is_integer:
+        number.value = <int64_t>eight_digits(digit_values(first) << 8 * (8 - whole))
         return first + whole if first[whole] | 0x20 != c'e' else <Text>NULL
-    end = _read_decimal(first, head, whole, &number.value)
-    return end if end != NULL and end[0] | 0x20 != c'e' else <Text>NULL
+    count = lowest_bit(marks & (marks - 1)) - 1
+    if count > 19 and first[0] == c'0':  # The 0 would take the place of a digit that counts.
+        first, whole, count = first + 1, 0, count - 1
+    return _read_decimal(first, whole, count, &number.value)
 
 
 cdef inline Text read_number(Text start, Number* number) noexcept nogil:

@@ -4,6 +4,7 @@
 
 cimport cython
 from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport fabs
@@ -25,6 +26,13 @@ from json.decoder import scanstring
 
 cdef enum:
     LOOK_AHEAD = 8
+    KNOWN_KEYS = 64
+
+
+cdef struct KnownKey:
+    Text text  # With its quotes.
+    Py_ssize_t length
+    PyObject* key
 
 
 def join_members(const uint8_t[::1] text, const int64_t[::1] starts, bytes quoted_key):
@@ -96,6 +104,7 @@ cdef class _JsonReader:
 
     cdef Text at
     cdef dict keys  # So that all dicts share one string for each key.
+    cdef KnownKey known[KNOWN_KEYS]  # The latest of those, by their text.
     cdef vector[Number] numbers
 
     def __cinit__(self, dict keys):
@@ -121,12 +130,23 @@ cdef class _JsonReader:
     cdef int read_members(self, dict members) except -1:
         self.at = skip_space(self.at + 1)
         while self.at[0] != c'}':
-            key = self._read_string()
+            key = self._read_key()
             self.at = skip_colon(self.at)
-            members[self.keys.setdefault(key, key)] = self.read_value()
+            members[key] = self.read_value()
             self.at = next_item(self.at, c'}')
         self.at += 1
         return 0
+
+    cdef str _read_key(self):
+        cdef Text start = self.at
+        cdef KnownKey* known = &self.known[(start[1] + 3 * start[2] + 5 * start[3]) % KNOWN_KEYS]
+        if known.length and strncmp(<const char*>start, <const char*>known.text, known.length) == 0:
+            self.at += known.length
+            return <str>known.key
+        key = self._read_string()
+        key = self.keys.setdefault(key, key)
+        known[0] = KnownKey(start, self.at - start, <PyObject*>key)
+        return key
 
     cdef list _read_list(self):
         self.at = skip_space(self.at + 1)

@@ -21,6 +21,8 @@ cdef struct Lanes:
     uint64_t all
     double thresholds[LANES_PER_WORD]
     double lowest
+    int period  # After so many lanes the thresholds repeat.
+    uint64_t repeats  # The first lane of each repetition.
 
 
 # A detection matched a ground truth in these lanes of a word. Both are positions in the match table.

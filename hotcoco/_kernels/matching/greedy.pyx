@@ -25,6 +25,7 @@ cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssiz
     cdef double threshold
     lanes.word, lanes.count = word, min(<Py_ssize_t>LANES_PER_WORD, num_thresholds * num_areas - first)
     lanes.all, lanes.lowest = 0, INFINITY
+    lanes.period, lanes.repeats = min(<Py_ssize_t>lanes.count, num_thresholds), 0
     for lane in range(lanes.count):
         threshold = thresholds[(first + lane) % num_thresholds]
         threshold = highest if threshold > highest else threshold
@@ -32,15 +33,16 @@ cdef Lanes lanes_of(const double* thresholds, Py_ssize_t num_thresholds, Py_ssiz
         lanes.thresholds[lane] = threshold if threshold == threshold else -INFINITY  # Nothing is below NaN.
         lanes.lowest = min(lanes.lowest, lanes.thresholds[lane])
         lanes.all |= <uint64_t>1 << lane
+        lanes.repeats |= <uint64_t>(lane % num_thresholds == 0) << lane
     return lanes
 
 
 cdef inline uint64_t _reached(const Lanes* lanes, double similarity) noexcept nogil:
     cdef uint64_t reached = 0
     cdef int lane
-    for lane in range(lanes.count):
+    for lane in range(lanes.period):
         reached |= <uint64_t>(similarity >= lanes.thresholds[lane]) << lane
-    return reached
+    return reached * lanes.repeats & lanes.all
 
 
 cdef inline int _pair_up(Matcher& matcher, const Lanes* lanes, const Cell* cell, Py_ssize_t d, Py_ssize_t g,

@@ -103,6 +103,7 @@ def match_cells(piece, gt, dt, const double[::1] sim, MatchRule rule, bint ids_m
                 row = layout.dt_rows[min(at + LOOK_AHEAD, num_dt - 1)]
                 prefetch(&dt_area[row])
                 prefetch(&dt_score[row])
+                prefetch(&dt_ignore[row])
                 row = layout.dt_rows[at]
                 score[first_dt + at], true_positive[word, first_dt + at] = dt_score[row], 0
                 false_positive[word, first_dt + at] = 0 if dt_ignore[row] else _lanes_inside(ranges, dt_area[row])
