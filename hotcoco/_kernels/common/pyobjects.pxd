@@ -72,6 +72,11 @@ cdef inline object lookup(object record, str key, object default):
     return default if value == NULL else <object>value
 
 
+cdef inline double as_double(object number) except? -1:
+    """Python would first make a float of an int."""
+    return PyLong_AsDouble(number) if type(number) is int else <double>number
+
+
 cdef inline double id_number(object annotation_id) except? -1:
     """Give an id as it appears among the matches: NaN if it is no number, which still marks a match."""
     try:

@@ -179,7 +179,7 @@ cdef class _JsonReader:
 
     cdef object _read_number(self):
         cdef Text start = self.at
-        cdef Number number
+        cdef Number number = Number(0, False)
         self.at = read_number(start, &number)
         return int(start[:self.at - start]) if _is_huge(number) else _as_object(number)
 
@@ -283,7 +283,7 @@ cdef class RecordBuilder:
 
     cdef Text _add_column(self, dict record, Text at, Py_ssize_t row) except NULL:
         cdef bint has_letters = at[0] == c'['
-        cdef Number position
+        cdef Number position = Number(0, False)
         cdef Text letters = NULL
         at = read_number(skip_space(at + has_letters), &position)
         cdef FieldValues field = self.fields[<Py_ssize_t>position.value]

@@ -43,6 +43,7 @@ cdef class Masks:
     cdef vector[double] numbers
     cdef list owners
     cdef object describe
+    cdef str counts_key, size_key  # As the dicts being read have them.
     cdef Py_ssize_t first_short
     cdef Py_ssize_t first_misfit
     cdef readonly Py_ssize_t last_read

@@ -12,7 +12,9 @@ from libcpp.vector cimport vector
 
 from hotcoco._kernels.common.lengths cimport require_fit, require_indices
 from hotcoco._kernels.common.pages cimport take_pages
-from hotcoco._kernels.common.pyobjects cimport own_key, prefetch_entries, prefetch_records, prefetch_values
+from hotcoco._kernels.common.pyobjects cimport (
+    as_double, own_key, prefetch_entries, prefetch_records, prefetch_values,
+)
 from hotcoco._kernels.io cimport columns
 from hotcoco._kernels.masks cimport rle
 from hotcoco._kernels.io.json_scan cimport Number, Text, next_item, read_number, skip_space
@@ -56,7 +58,7 @@ cdef bint read_plain_rle(object rle_dict, Runs& runs) except -1:
     height, width = (<list>size)[0], (<list>size)[1]
     if type(height) is not int or type(width) is not int:
         return False
-    cdef double rows = height, cols = width
+    cdef double rows = as_double(height), cols = as_double(width)
     check_size(rows, cols)
     runs.height, runs.width = <uint32_t>rows, <uint32_t>cols
     return rle.read_string(text, length, False, runs) == rle.SOUND
@@ -143,6 +145,7 @@ cdef class Masks:
         self.sources.resize(count)
         self.owners = []
         self.describe = describe
+        self.counts_key, self.size_key = "counts", "size"
         self.first_short = self.first_misfit = -1
 
     def __deepcopy__(self, memo):
@@ -196,6 +199,7 @@ cdef class Masks:
         for i in range(rows.shape[0]):
             if i % BLOCK == 0:
                 shapes = _members(records, &rows[i], min(<Py_ssize_t>BLOCK, rows.shape[0] - i), key)
+                self.counts_key, self.size_key = own_key(shapes, "counts"), own_key(shapes, "size")
             self.last_read = row = rows[i]
             shape = shapes[i % BLOCK]
             if type(shape) is dict:
@@ -266,7 +270,7 @@ cdef class Masks:
                 if self.sources[row].form > JSON_STRING or self.sources[row].converted]
 
     cdef int _read_size(self, Source* source, object height, object width) except -1:
-        cdef double rows = height, cols = width
+        cdef double rows = as_double(height), cols = as_double(width)
         check_size(rows, cols)
         source.height, source.width = <uint32_t>rows, <uint32_t>cols
         return 0
@@ -278,7 +282,7 @@ cdef class Masks:
             for value in <list>values:
                 if type(value) is not float and type(value) is not int:
                     break
-                self.numbers.push_back(value)
+                self.numbers.push_back(as_double(value))
             else:
                 return 0
             self.numbers.resize(start)
@@ -295,7 +299,7 @@ cdef class Masks:
         if type(rle_dict) is not dict and not hasattr(rle_dict, "keys"):
             raise TypeError(f"an RLE is a dict with 'size' and 'counts', not a {type(rle_dict).__name__}: "
                             "turn polygons into RLEs with mask.frPyObjects")
-        counts, size = rle_dict["counts"], rle_dict["size"]
+        counts, size = rle_dict[self.counts_key], rle_dict[self.size_key]
         try:
             self._read_size(source, size[0], size[1])
         except (IndexError, TypeError) as error:
