@@ -9,12 +9,14 @@ touch each byte. The exit status is 1 if any digests differ or an entrant fails.
 
 import argparse
 import sys
+import time
 from pathlib import Path
 
 from benchmarks.make_workloads import add_workload_arguments, make_missing
 from benchmarks.race import Entrant
 from benchmarks.rows import PARTS, RACES, RUST, Row, Track
 
+DEFAULT_PARTS = ["targets", "references", "others"]
 HEADER = """\
 | Row | Ours | Best peer | Its time | Ratio | Target | Our peak MB | Least peer MB | Floor | Digests equal |
 | --- | --: | --- | --: | --: | --: | --: | --: | --: | --- |"""
@@ -66,7 +68,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"{arguments.rust} does not import PyPI's Rust hotcoco")
     if "streaming" in (arguments.only or []) and not arguments.torch:
         parser.error("streaming needs --torch")
-    chosen = [name for each in arguments.only or RACES for name in PARTS.get(each, [each])]
+    chosen = [name for each in arguments.only or DEFAULT_PARTS for name in PARTS.get(each, [each])]
     arguments.only = [name for name in dict.fromkeys(chosen) if name != "streaming" or arguments.torch]
     return arguments
 
@@ -91,7 +93,9 @@ def main() -> int:
     make_missing(arguments.work, workloads, arguments.images, arguments.seed)
     track = Track(arguments.work, arguments.rust, arguments.torch, arguments.previous, arguments.runs, arguments.full)
     print(HEADER, flush=True)
+    started = time.monotonic()
     problems = [problem for name in arguments.only for problem in print_rows(name, track)]
+    print(f"\nThe races took {(time.monotonic() - started) / 60:.1f} minutes.", file=sys.stderr)
     for problem in problems:
         print(f"\n{problem}", file=sys.stderr)
     return 1 if problems else 0

@@ -468,7 +468,8 @@ def main() -> None:
         seconds = time.perf_counter() - start
     measures = {"seconds": seconds, "mb": peak_mb()}
     digests = {"digest": digest(lap.arrays(outcome)), "summary_digest": digest(list(lap.summary(outcome)))}
-    print(json.dumps(measures | digests))
+    print(json.dumps(measures | digests), flush=True)
+    os._exit(0)  # Freeing a gigabyte of dicts would take seconds.
 
 
 if __name__ == "__main__":

@@ -20,13 +20,15 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 OURS = "ours"
-ENOUGH_SECONDS = 8  # An entrant whose runs add up to this takes no more turns.
+# An entrant takes no more turns once its runs add up to the first, or with their preparation to the second.
+ENOUGH_SECONDS, ENOUGH_WAITING = 6, 12
 MODES = ["files", "lists", "records", "batches", "singles", "steps"]
 
 
@@ -62,10 +64,14 @@ def lap_entrant(label: str, python: str, module: str, work: Path, workload: str,
 def race(entrants: Sequence[Entrant], runs: int) -> dict[str, Timing]:
     """Each entrant's median time and memory."""
     laps: dict[str, list[Timing]] = {entrant.label: [] for entrant in entrants}
+    waited = dict.fromkeys(laps, 0.0)
     for _ in range(runs):
         for entrant in entrants:
-            if sum(lap.seconds for lap in laps[entrant.label]) < ENOUGH_SECONDS:
-                laps[entrant.label].append(Timing(**entrant.run()))
+            own = laps[entrant.label]
+            if sum(lap.seconds for lap in own) < ENOUGH_SECONDS and waited[entrant.label] < ENOUGH_WAITING:
+                started = time.perf_counter()
+                own.append(Timing(**entrant.run()))
+                waited[entrant.label] += time.perf_counter() - started
     return {label: median(timings) for label, timings in laps.items()}
 
 

@@ -22,6 +22,7 @@ COCO_MODULES = {
 }
 FASTEST = ("ultrafast", RUST)
 PARTS_FOR_SLOW_PEERS = 5
+_MOST_TURNS = 3  # For the rows that take their best turn.
 
 
 class Row(NamedTuple):
@@ -217,10 +218,9 @@ def yolo(track: Track) -> Iterator[Row]:
 
 
 def errors(track: Track) -> Iterator[Row]:
-    modules = {OURS: "hotcoco", "tidecv": "tidecv", RUST: "hotcoco"}
-    timings = race([track.entrant(label, module, "bbox", "errors") for label, module in modules.items()], track.runs)
-    for peer in ("tidecv", RUST):
-        yield Row(f"`errors`, against {peer}", timings[OURS], {peer: timings[peer]}, {"tidecv": timings["tidecv"]})
+    yield track.slow_row("`errors`, against tidecv", "hotcoco", "tidecv", "tidecv", "bbox", "errors")
+    timings = race([track.entrant(label, "hotcoco", "bbox", "errors") for label in (OURS, RUST)], track.runs)
+    yield Row(f"`errors`, against {RUST}", timings.pop(OURS), timings, {})
 
 
 def compare(track: Track) -> Iterator[Row]:
@@ -234,8 +234,8 @@ def compare(track: Track) -> Iterator[Row]:
 
 def tracking(track: Track, workload: str = "mot", benchmark: str = "MOT17") -> Iterator[Row]:
     """TrackEval sums in another order, so the scores must agree within a tolerance, and there is no digest."""
-    arguments = ["-m", "benchmarks.race_tracking", str(track.work / workload), "--json", f"--repeats={track.runs}"]
-    arguments += ["--benchmark", benchmark]
+    arguments = ["-m", "benchmarks.race_tracking", str(track.work / workload), "--json", "--benchmark", benchmark]
+    arguments += [f"--repeats={min(track.runs, _MOST_TURNS)}"]
     seconds = Entrant(OURS, sys.executable, arguments, sees_source=True).run()
     yield Row(f"tracking, {benchmark}", Timing(seconds["hotcoco"]), {"TrackEval": Timing(seconds["trackeval"])}, {})
 
@@ -245,7 +245,7 @@ def kernels(track: Track) -> Iterator[Row]:
     script = [str(HERE / "race_kernels.py"), "--json"]
     together = Entrant(OURS, sys.executable, script, sees_source=True)
     alone = Entrant(RUST, track.rust, [*script, "--alone"])
-    turns = [(together.run(), alone.run()) for _ in range(track.runs)]
+    turns = [(together.run(), alone.run()) for _ in range(min(track.runs, _MOST_TURNS))]
     tables, rust_tables = zip(*turns, strict=True)
 
     def best(tables: Iterable[Any], name: str, label: str) -> Timing:
@@ -330,4 +330,5 @@ PARTS = {
     "targets": [name for name, each in RACES.items() if each.targets],
     "references": [name for name in RACES if name.endswith("-reference")],
 }
+PARTS["large"] = ["objects365"]  # It writes 4.5 GB of files, so it runs only on request.
 PARTS["others"] = [name for name in RACES if not any(name in part for part in PARTS.values())]
