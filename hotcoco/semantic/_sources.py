@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,6 @@ from hotcoco.semantic._labels import OVERLAP
 LabelMap: TypeAlias = FilePath | ArrayLike
 LabelMaps: TypeAlias = LabelMap | Sequence[LabelMap]
 
-_GREY = 0x010101  # The id of the colour whose three channels are 1.
 _LARGEST_LABEL = 2**31 - 1
 
 
@@ -45,11 +44,7 @@ class Counted(NamedTuple):
 
 def find_pairs(gt: LabelMaps, pred: LabelMaps, gt_suffix: str = ".png", pred_suffix: str = ".png") -> list[Pair]:
     """Pair two folders' files by name, two lists' items by position, or else the two maps."""
-    if (
-        isinstance(gt, str | os.PathLike)
-        and isinstance(pred, str | os.PathLike)
-        and any(map(os.path.isdir, (gt, pred)))
-    ):
+    if _is_path(gt) and _is_path(pred) and (os.path.isdir(gt) or os.path.isdir(pred)):
         return _pair_folders(gt, pred, gt_suffix, pred_suffix)
     gt_maps, pred_maps = _listed(gt), _listed(pred)
     if gt_maps is None and pred_maps is None:
@@ -74,24 +69,28 @@ def with_ids(pairs: list[Pair], image_ids: Any) -> list[Pair]:
     return [pair._replace(image_id=image_id) for pair, image_id in zip(pairs, ids, strict=True)]
 
 
+def _is_path(given: object) -> TypeGuard[FilePath]:
+    return isinstance(given, str | os.PathLike)
+
+
 def _listed(maps: LabelMaps) -> Sequence[LabelMap] | None:
     """Give a list of whole label maps, which may differ in size, but not a list of one map's rows."""
     if not isinstance(maps, list | tuple) or not maps:
         return None
     first = maps[0]
     has_rows = isinstance(first, list | tuple) and bool(first) and np.iterable(first[0])
-    return maps if isinstance(first, str | os.PathLike) or has_rows or getattr(first, "ndim", 0) >= 2 else None
+    return maps if _is_path(first) or has_rows or getattr(first, "ndim", 0) >= 2 else None
 
 
 def _unstacked(maps: LabelMaps, side: str) -> Sequence[LabelMap]:
-    if isinstance(maps, str | os.PathLike) or not np.iterable(maps):
+    if _is_path(maps) or not np.iterable(maps):
         raise InputTypeError(f"{side} must be a list or a stack of label maps, as the other side is a list")
     return list(maps)
 
 
 def _pair(gt: LabelMap, pred: LabelMap, index: str) -> Pair:
     def name(given: LabelMap, side: str) -> str:
-        return os.fspath(given) if isinstance(given, str | os.PathLike) else side + index
+        return os.fspath(given) if _is_path(given) else side + index
 
     return Pair(gt, pred, name(gt, "gt"), name(pred, "pred"))
 
@@ -131,7 +130,7 @@ def _files(folder: FilePath, suffix: str) -> dict[str, str]:
 
 def count_labels(pair: Pair, ignore_index: int | None) -> Counted:
     """Count the pixels of each pair of labels."""
-    if isinstance(pair.gt, str | os.PathLike) and isinstance(pair.pred, str | os.PathLike):
+    if _is_path(pair.gt) and _is_path(pair.pred):
         require_decoder("semantic")
         return _count_files(*read_pair(os.fspath(pair.gt), os.fspath(pair.pred)))
     if isinstance(pair.gt, str | os.PathLike) or isinstance(pair.pred, str | os.PathLike):
@@ -172,26 +171,12 @@ def _records(*columns: NDArray[Any]) -> NDArray[np.void]:
 
 
 def _count_files(gt: Png, pred: Png) -> Counted:
-    overlaps = _runs(gt).overlaps(_runs(pred))
-    gt_labels, pred_labels = _labels(overlaps["gt_id"], gt), _labels(overlaps["pred_id"], pred)
+    overlaps = Runs(gt.labels()).overlaps(Runs(pred.labels()))
+    gt_labels, pred_labels = overlaps["gt_id"], overlaps["pred_id"]
     palettes = []
     if gt.has_palette or pred.has_palette:
         palettes = [(gt.path, _label_of_colour(gt, gt_labels)), (pred.path, _label_of_colour(pred, pred_labels))]
     return Counted(_records(gt_labels, pred_labels, overlaps["pixels"]), 1, palettes, hashlib.sha256(gt.data).digest())
-
-
-def _runs(png: Png) -> Runs:
-    if png.bit_depth > 8 and png.has_channels:
-        raise InputError(f"{png.path} has several 16-bit channels. Save the class indices as a greyscale PNG")
-    return Runs(png.colours() if png.has_channels else label_map(png.values(), png.path))
-
-
-def _labels(ids: NDArray[np.uint32], png: Png) -> NDArray[np.uint32]:
-    if not png.has_channels:
-        return ids
-    if (ids % _GREY).any():
-        raise InputError(f"{png.path} holds colours, not class indices. Save the indices as a greyscale or palette PNG")
-    return ids // np.uint32(_GREY)
 
 
 def _label_of_colour(png: Png, labels: NDArray[np.uint32]) -> dict[tuple[int, ...], int]:

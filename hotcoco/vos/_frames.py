@@ -4,7 +4,7 @@ import math
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hotcoco._data.segments import label_map
 from hotcoco._kernels.masks.contours import Objects, compare
@@ -67,21 +67,7 @@ def count_frame(gt: Side, pred: Side) -> Frame:
 
 
 def read_png(png: Png, void: Void) -> Side:
-    pixels = _grey_levels(png) if png.has_channels else png.values()
-    return read_array(pixels, png.path, void, has_palette=png.has_palette)
-
-
-def _grey_levels(png: Png) -> NDArray[np.uint8]:
-    remedy = "Save the objects' numbers as a palette or greyscale PNG"
-    if png.bit_depth > 8:
-        raise InputError(f"{png.path} has several 16-bit channels. {remedy}")
-    colours = png.colours()
-    red, green, blue = (colours[..., channel] for channel in range(3))
-    if (red != green).any() or (red != blue).any():
-        raise InputError(f"{png.path} holds colours, not labels. {remedy}")
-    if png.has_alpha and not np.ptp(red) and np.ptp(png.alpha()):
-        raise InputError(f"{png.path} has one colour, and its shapes are in its alpha channel. {remedy}")
-    return red
+    return read_array(png.labels(), png.path, void, has_palette=png.has_palette)
 
 
 def read_array(given: ArrayLike, name: str, void: Void, *, has_palette: bool = False) -> Side:

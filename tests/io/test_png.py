@@ -42,7 +42,7 @@ def noise(colour_type, depth, *, width=13, height=10, interlaced=False):
 
 def decoded(path):
     png, _ = read_pair(str(path), str(path))
-    return png.colours() if png.has_channels else png.values()
+    return png.labels()
 
 
 @pytest.mark.parametrize("width", [1, 13, 16])
@@ -55,12 +55,12 @@ def test_every_kind_gives_pillows_pixels(tmp_path, kind, interlaced, width):
     png, _ = read_pair(str(path), str(path))
     with Image.open(path) as image:
         image.info.pop("transparency", None)
-        if png.has_channels or png.has_palette:
+        if png.has_colour:
             assert np.array_equal(png.colours(), image.convert("RGB"))
-        if png.has_alpha:
-            assert np.array_equal(png.alpha(), image.getchannel("A"))
+        if kind[0] == GREY_ALPHA:
+            assert np.array_equal(png.labels(), image.getchannel("L"))
         if not png.has_channels:
-            assert np.array_equal(png.values(), image)
+            assert np.array_equal(png.labels(), image)
 
 
 def test_small_interlaced_pixels_are_refused(tmp_path):

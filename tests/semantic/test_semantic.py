@@ -170,6 +170,7 @@ def test_bad_options(options):
         (lambda path: path.unlink(), "pred has no prediction for gt.street.png"),
         (lambda path: path.write_bytes(path.read_bytes()[:50]), "street.png cannot be read as a PNG"),
         (lambda path: Image.new("RGB", (8, 6), "red").save(path), "street.png holds colours"),
+        (lambda path: Image.fromarray(np.uint8([[[0, 0], [0, 9]] * 4] * 6)).save(path), "in its alpha channel"),
         (lambda path: Image.new("L", (4, 3)).save(path), "street.png is 4x3 pixels"),
         (lambda path: Image.new("I;16", (8, 6), 60000).save(path), "label 60000, but the limit is 4096"),
     ],

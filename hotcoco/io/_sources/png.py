@@ -19,6 +19,7 @@ _HEADER = struct.Struct(">16sIIBB2x?")
 _AFTER_HEADER = _HEADER.size + 4  # And its checksum.
 _CHUNK = struct.Struct(">I4s")  # Its length and name. Its contents and their checksum follow.
 _GREY, _RGB, _PALETTE, _GREY_ALPHA, _RGBA = 0, 2, 3, 4, 6  # The header's colour types.
+_SAVE_AS_LABELS = "Save each pixel's class or object number in a greyscale or palette PNG"
 
 
 class Png(NamedTuple):
@@ -44,29 +45,26 @@ class Png(NamedTuple):
     def has_channels(self) -> bool:
         return self.colour_type in (_RGB, _GREY_ALPHA, _RGBA)
 
-    @property
-    def has_alpha(self) -> bool:
-        return self.colour_type in (_GREY_ALPHA, _RGBA)
-
-    def alpha(self) -> NDArray[np.uint8]:
-        """Decode the opacity of a PNG that `has_alpha`, of shape (height, width)."""
-        return self._samples()[..., -1]
-
     def colours(self) -> NDArray[np.uint8]:
-        """Decode the pixels as RGB, of shape (height, width, 3). A palette is expanded, and alpha is dropped."""
-        if self.has_palette:
-            colour_of = np.array(self.palette() + [(0, 0, 0)] * 256, np.uint8)  # An index beyond it is black.
-            return colour_of.take(self.values(), axis=0)
-        if self.has_colour:
+        """Decode a PNG that `has_colour`, as (height, width, 3). A palette is expanded, and alpha is dropped."""
+        if not self.has_palette:
             return np.ascontiguousarray(self._samples()[..., :3])
-        return self._samples()[..., :1].repeat(3, axis=2)
+        colour_of = np.array(self.palette() + [(0, 0, 0)] * 256, np.uint8)  # An index beyond it is black.
+        return colour_of.take(self.labels(), axis=0)
 
-    def values(self) -> NDArray[np.uint8]:
+    def labels(self) -> NDArray[np.uint8]:
         """Decode the grey levels or palette indices, of shape (height, width). Sixteen bits give wider integers."""
-        values = self._samples()[..., 0]
-        if self.bit_depth in (2, 4) and not self.has_palette:
-            values *= 255 // (2**self.bit_depth - 1)  # An optimizer stores the levels 0, 85, 170 and 255 in two bits.
-        return values
+        if self.bit_depth > 8 and self.has_channels:
+            raise InputError(f"{self.path} has several 16-bit channels. {_SAVE_AS_LABELS}")
+        samples = self._samples()
+        labels = np.ascontiguousarray(samples[..., 0])
+        if self.colour_type in (_RGB, _RGBA) and any((samples[..., other] != labels).any() for other in (1, 2)):
+            raise InputError(f"{self.path} holds colours, not labels. {_SAVE_AS_LABELS}")
+        if self.colour_type in (_GREY_ALPHA, _RGBA) and not np.ptp(labels) and np.ptp(samples[..., -1]):
+            raise InputError(f"{self.path} has one colour, and its shapes are in its alpha channel. {_SAVE_AS_LABELS}")
+        if self.colour_type == _GREY and self.bit_depth in (2, 4):
+            labels *= 255 // (2**self.bit_depth - 1)  # An optimizer stores the levels 0, 85, 170 and 255 in two bits.
+        return labels
 
     def palette(self) -> list[tuple[int, ...]]:
         """Give the colour of each index of a palette PNG."""
