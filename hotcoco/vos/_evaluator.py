@@ -1,20 +1,20 @@
 """The evaluator, which keeps a few counts for each object in each frame."""
 
-import contextlib
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hotcoco._family.evaluator import Evaluator
+from hotcoco._family.evaluator import Evaluator, ScoringEvaluator
 from hotcoco._family.ledger import FrameLedger, Image
-from hotcoco._family.scores import Scores, fingerprint_of
+from hotcoco._family.scores import fingerprint_of
 from hotcoco._utils.arrays import is_whole
-from hotcoco._utils.errors import InputError
+from hotcoco._utils.errors import InputError, concerning
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.progress import map_images
-from hotcoco._utils.tables import Cells
+from hotcoco._utils.tables import Cells, percent_cells
 from hotcoco._utils.tensors import as_array
 from hotcoco.io.internal import read_pair, require_decoder
 from hotcoco.vos import _scores
@@ -23,8 +23,10 @@ from hotcoco.vos._frames import Frame, Void, count_frame, read_array, read_png
 
 _MOST_CHANNELS = 4
 
+_Sequence: TypeAlias = tuple[str, NDArray[np.void], int]  # Its name, and the counts and number of its scored frames.
 
-class VOSEval(Evaluator, Scores):
+
+class VOSEval(ScoringEvaluator[list[_Sequence]]):
     """J and F of the frames given to `update`.
 
     An evaluator keeps only a few counts for each frame. It is also the result so far, and prints as a table.
@@ -99,17 +101,6 @@ class VOSEval(Evaluator, Scores):
                     images.append(_image(sequence, number, count_frame(*sides)))
             self._ledger.add(images)
 
-    def compute(self) -> "VOSEval":
-        """Score the frames so far.
-
-        Returns
-        -------
-        VOSEval
-            A copy, which later updates do not change.
-        """
-        self._sequences()  # For its warnings.
-        return self._snapshot()
-
     @property
     def stats(self) -> dict[str, float]:
         """`J&F`, `J` and `F`, as fractions, and as means over all objects. All are -1.0 until one has been scored."""
@@ -118,7 +109,7 @@ class VOSEval(Evaluator, Scores):
     @property
     def per_class(self) -> list[_scores.ObjectRow]:
         """A dict for each object: `id`, `name`, `sequence`, `object`, `J&F`, `J`, `F`, and its scored `frames`."""
-        return [row for sequence in self._sequences() for row in _scores.object_rows(*sequence)]
+        return [row for sequence in self._totals() for row in _scores.object_rows(*sequence)]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -130,7 +121,7 @@ class VOSEval(Evaluator, Scores):
         """A checksum of each sequence's name, and of its objects' sizes in the ground truth."""
         sizes = ["label", "gt", "gt_contour"]
         return fingerprint_of(
-            [[name, length, counts[counts["gt"] > 0][sizes].tolist()] for name, counts, length in self._sequences()]
+            [[name, length, counts[counts["gt"] > 0][sizes].tolist()] for name, counts, length in self._totals()]
         )
 
     def _count_files(self, files: FrameFiles) -> Image:
@@ -140,12 +131,9 @@ class VOSEval(Evaluator, Scores):
             prediction = read_png(pred, self._void) if files.is_scored else truth
             return _image(files.sequence, files.number, count_frame(truth, prediction))
 
-    def _sequences(self) -> list[tuple[str, NDArray[np.void], int]]:
-        """Give each sequence's name, and the counts and the number of its scored frames. Warn of probable mistakes."""
-        with self._lock:
-            frames_of = self._ledger.by_sequence()
+    def _add_up(self) -> list[_Sequence]:
         sequences = []
-        for name, images in frames_of.items():
+        for name, images in self._ledger.by_sequence().items():
             frames = [Frame(*image.value) for image in (images[1:-1] if self._skips_ends else images)]
             counts = _scores.sequence_counts(frames)
             if mistake := _scores.probable_mistake(name, frames, counts):
@@ -157,10 +145,14 @@ class VOSEval(Evaluator, Scores):
         return "Video object segmentation"
 
     def _cells(self) -> Cells:
-        return _scores.summary_cells(self.split or "All", self.per_class)
+        rows = self.per_class
+        counts = len(rows), len({row["sequence"] for row in rows})
+        totals = [self.split or "All", *_scores.stats(rows).values(), *counts]
+        return percent_cells([["", *_scores.STATS, "Objects", "Sequences"], totals])
 
     def _class_cells(self) -> Cells:
-        return _scores.object_cells(self.per_class)
+        rows = ([row[key] for key in ("name", *_scores.STATS, "frames")] for row in self.per_class)
+        return percent_cells([["Object", *_scores.STATS, "Frames"], *rows])
 
     def _num_objects(self, row: Mapping[str, Any]) -> int:
         return int(row["frames"])
@@ -179,12 +171,8 @@ def _image(sequence: str, number: int, frame: Frame) -> Image:
     return Image((sequence, number), frame.checksum, tuple(frame))
 
 
-@contextlib.contextmanager
-def _in_frame(frame: int | str, sequence: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"frame {frame} of {sequence!r}: {error}") from None
+def _in_frame(frame: int | str, sequence: str) -> AbstractContextManager[None]:
+    return concerning(f"frame {frame} of {sequence!r}")
 
 
 def _as_frames(given: Any, side: str) -> list[Any]:

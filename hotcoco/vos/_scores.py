@@ -1,4 +1,4 @@
-"""From a sequence's counts to its objects' scores, and their tables."""
+"""From a sequence's counts to its objects' scores."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hotcoco._utils.tables import Cells
 from hotcoco.vos._frames import COUNTS, NUMBERED, ONLY_VOID, ONLY_WHITE, Frame
 
 STATS = ("J&F", "J", "F")
@@ -93,17 +92,3 @@ def probable_mistake(sequence: str, frames: Sequence[Frame], counts: NDArray[np.
             "Objects pair by label, so number them in the same way on both sides"
         )
     return None
-
-
-def summary_cells(title: str, rows: Sequence[ObjectRow]) -> Cells:
-    num_sequences = len({row["sequence"] for row in rows})
-    scores = _percentages(stats(rows))
-    return [["", *STATS, "Objects", "Sequences"], [title, *scores, str(len(rows)), str(num_sequences)]]
-
-
-def object_cells(rows: Sequence[ObjectRow]) -> Cells:
-    return [["Object", *STATS, "Frames"], *([row["name"], *_percentages(row), str(row["frames"])] for row in rows)]
-
-
-def _percentages(scores: dict[str, Any]) -> list[str]:
-    return ["-" if scores[name] < 0 else f"{100 * scores[name]:.2f}" for name in STATS]
