@@ -50,11 +50,12 @@ def _from_tenfold(nose: Iterable[float], pairs: Iterable[float]) -> NDArray[np.f
 
 
 _LIMBS = (0.79, 0.72, 0.62, 1.07, 0.87, 0.89)  # Shoulders, elbows, wrists, hips, knees and ankles.
+_PERSON_SIGMAS = _from_tenfold([0.26], (0.25, 0.35, *_LIMBS))
 
 
 def person_sigmas() -> NDArray[np.float64]:
     """Give the spread of annotators' clicks for each of COCO's 17 keypoints, from the nose down to the ankles."""
-    return _from_tenfold([0.26], (0.25, 0.35, *_LIMBS))
+    return _PERSON_SIGMAS.copy()
 
 
 SIGMAS: dict[str, Callable[[], NDArray[np.float64]]] = {
