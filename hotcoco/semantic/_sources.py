@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map, label_map_overlaps
 from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
-from hotcoco._kernels.panoptic.segments import Runs
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
 from hotcoco.io.internal import Png, files_in, read_pair, require_decoder
@@ -171,15 +170,14 @@ def _records(*columns: NDArray[Any]) -> NDArray[np.void]:
 
 
 def _count_files(gt: Png, pred: Png) -> Counted:
-    overlaps = Runs(gt.labels()).overlaps(Runs(pred.labels()))
-    gt_labels, pred_labels = overlaps["gt_id"], overlaps["pred_id"]
+    overlaps = _count_arrays(gt.labels(), pred.labels(), None).overlaps
     palettes = []
     if gt.has_palette or pred.has_palette:
-        palettes = [(gt.path, _label_of_colour(gt, gt_labels)), (pred.path, _label_of_colour(pred, pred_labels))]
-    return Counted(_records(gt_labels, pred_labels, overlaps["pixels"]), 1, palettes, hashlib.sha256(gt.data).digest())
+        palettes = [(png.path, _label_of_colour(png, overlaps[side])) for side, png in (("gt", gt), ("pred", pred))]
+    return Counted(overlaps, 1, palettes, hashlib.sha256(gt.data).digest())
 
 
-def _label_of_colour(png: Png, labels: NDArray[np.uint32]) -> dict[tuple[int, ...], int]:
+def _label_of_colour(png: Png, labels: NDArray[np.int32]) -> dict[tuple[int, ...], int]:
     """Give the colours that a file uses, each with the first label that has it."""
     used = set(labels.tolist())
     if not png.has_palette:

@@ -20,9 +20,9 @@ EXAMPLE = Path(__file__).parents[2] / "examples/panoptic"
 def test_runs_count_every_pixel(size, run_length):
     rng = np.random.default_rng(size)
     rgb = rng.integers(0, 2, (size, 3), np.uint8).repeat(rng.integers(1, run_length + 1, size), axis=0)[None, :size]
-    grey = rng.choice([0, 1, 256], size).astype(np.uint16).repeat(run_length)[None, :size]
-    expected = Counter(zip((rgb[0] @ [1, 256, 65536]).tolist(), grey[0].tolist(), strict=True))
-    assert Runs(rgb).overlaps(Runs(grey)).tolist() == sorted((*pair, pixels) for pair, pixels in expected.items())
+    other = rng.integers(0, 2, (size, 3), np.uint8).repeat(run_length, axis=0)[None, :size]
+    expected = Counter(zip(*((each[0] @ [1, 256, 65536]).tolist() for each in (rgb, other)), strict=True))
+    assert Runs(rgb).overlaps(Runs(other)).tolist() == sorted((*pair, pixels) for pair, pixels in expected.items())
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 2048, 2049, 9000])

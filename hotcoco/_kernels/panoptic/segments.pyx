@@ -210,21 +210,6 @@ cdef struct Run:
     uint32_t id
 
 
-cdef int _find_id_runs(LabelMap labels, Py_ssize_t num_pixels, vector[Run]& runs) except -1 nogil:
-    cdef Py_ssize_t size = labels.pixel_size, first = 1, count, i
-    cdef int offsets[STRETCH]
-    cdef const uint8_t* stretch
-    runs.push_back(Run(0, _id_at(&labels, 0)))
-    while first < num_pixels:
-        stretch = labels.data + first * size
-        count = find_changes(stretch, size, stretch, size, min(<Py_ssize_t>STRETCH, num_pixels - first), offsets)
-        for i in range(count):
-            runs.push_back(Run(first + offsets[i], _id_at(&labels, first + offsets[i])))
-        first += STRETCH
-    runs.push_back(Run(num_pixels, 0))
-    return 0
-
-
 cdef inline uint32_t _id_of_colour(const uint8_t* pixel) noexcept nogil:
     return pixel[0] | pixel[1] << 8 | pixel[2] << 16
 
@@ -252,21 +237,17 @@ cdef int _find_colour_runs(const uint8_t* pixels, Py_ssize_t num_pixels, vector[
 
 @cython.final
 cdef class Runs:
-    """A decoded PNG as runs of one id: from integers of shape (height, width), or RGB of shape (height, width, 3)."""
+    """A decoded PNG as runs of one id: from RGB of shape (height, width, 3)."""
 
     cdef vector[Run] runs  # The last one marks the end.
 
     def __cinit__(self, cnp.ndarray pixels not None):
         cdef LabelMap labels
         cdef Py_ssize_t count = _describe(pixels, &labels)
-        cdef bint is_colour = pixels.ndim == 3
-        if not 0 < count <= UINT32_MAX or (is_colour and (pixels.shape[2] != 3 or labels.pixel_size != 1)):
+        if not 0 < count <= UINT32_MAX or pixels.ndim != 3 or pixels.shape[2] != 3 or labels.pixel_size != 1:
             raise TypeError("expected the pixels of a PNG")
         with nogil:
-            if is_colour:
-                _find_colour_runs(labels.data, count // 3, self.runs)
-            else:
-                _find_id_runs(labels, count, self.runs)
+            _find_colour_runs(labels.data, count // 3, self.runs)
 
     def overlaps(self, Runs pred not None):
         """The sorted `OVERLAP` rows of this ground truth and a prediction."""
