@@ -13,7 +13,7 @@ from hotcoco._family.ledger import Ledger
 from hotcoco._family.scores import Scores
 from hotcoco._utils.errors import InputError, InputTypeError
 
-_Family = TypeVar("_Family", bound="Evaluator")
+_Scoring = TypeVar("_Scoring", bound="ScoringEvaluator[Any]")
 _Totals = TypeVar("_Totals")
 
 
@@ -105,12 +105,6 @@ class Evaluator(abc.ABC):
         with self._lock:
             return self._ledger.to_state()
 
-    def _snapshot(self: _Family) -> _Family:
-        """Be `compute` for an evaluator that is its own `Scores`."""
-        snapshot = copy.copy(self)
-        snapshot._ledger.warned.update(self._ledger.warned)
-        return snapshot
-
     def _upgraded(self, state: dict[str, Any]) -> dict[str, Any]:
         """Convert a state of any earlier format."""
         return state
@@ -137,7 +131,7 @@ class ScoringEvaluator(Evaluator, Scores, Generic[_Totals]):
 
     _latest: tuple[Ledger, int, _Totals] | None = None
 
-    def compute(self: _Family) -> _Family:
+    def compute(self: _Scoring) -> _Scoring:
         """Score the images so far.
 
         Returns
@@ -145,8 +139,10 @@ class ScoringEvaluator(Evaluator, Scores, Generic[_Totals]):
         evaluator
             A copy, which later updates do not change.
         """
-        self._totals()  # type: ignore[attr-defined]
-        return self._snapshot()
+        self._totals()
+        snapshot = copy.copy(self)
+        snapshot._ledger.warned.update(self._ledger.warned)
+        return snapshot
 
     @abc.abstractmethod
     def _add_up(self) -> _Totals:
