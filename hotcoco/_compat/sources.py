@@ -42,7 +42,7 @@ from hotcoco._utils.files import FilePath
 from hotcoco.io.internal import Scan, require_dataset, scan_file
 
 _FEW_ANNOTATIONS = 1000
-_QUICKLY_SORTED = 50_000  # Annotations. It takes about 5 ms.
+_QUICKLY_SORTED = 50_000  # Annotations.
 
 _latest_images: weakref.WeakKeyDictionary[object, list[Record]] = weakref.WeakKeyDictionary()
 

@@ -36,7 +36,7 @@ def counting(first: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def to_fill(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Make an array all of which is about to be written. Linux gives its pages at once, in half the time."""
+    """Make an array all of which is about to be written. Linux gives its pages at once, which is cheaper."""
     size = _size_of(shape, dtype)
     if sys.platform == "linux" and size >= _WORTH_MAPPING:
         return _mapped(shape, dtype, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)

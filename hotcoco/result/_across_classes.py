@@ -94,7 +94,7 @@ def _close_pairs(regrouped: _Regrouped, min_similarity: float) -> Overlaps:
 
     nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
     dt, gt, values = map(np.concatenate, zip(nothing, *pipeline.map_pieces(inputs, find), strict=True))
-    # A detection's objects are in order already. Sorting packed values in place is twice as fast as `argsort`.
+    # A detection's objects are in order already. Sorting packed values in place is faster than `argsort`.
     dt <<= 32
     dt |= np.arange(len(dt))
     dt.sort()

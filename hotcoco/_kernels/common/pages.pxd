@@ -1,5 +1,5 @@
-# Fresh memory costs a page fault for every 4 KB, which is a quarter of the time from files. Asking Linux for many
-# pages at once takes 1.8 µs for each in place of 3.3. It changes no contents, and elsewhere it does nothing.
+# Fresh memory costs a page fault for every 4 KB, which is much of the time from files. Asking Linux for many
+# pages at once is cheaper. It changes no contents, and elsewhere it does nothing.
 
 cdef extern from * nogil:
     """

@@ -38,7 +38,6 @@ cdef cnp.ndarray block = None
 cdef Py_ssize_t block_used = 0
 
 # Most cells have no ground truth. An empty array has nothing to edit, so their records share these.
-# With the shared keys, this took reading 500,000 boxes' records from 3.4 s of CPU to 2.0 s.
 cdef cnp.ndarray NO_FLAGS = _zeros(1, 0, 1, cnp.NPY_FLOAT64)  # NumPy makes floats of an empty list.
 cdef cnp.ndarray no_matches = _zeros(2, 0, 0, cnp.NPY_FLOAT64)
 

@@ -122,7 +122,7 @@ cdef class LineScanner:
         return 0
 
     cdef int _find_repeats(self, Py_ssize_t first_line) except -1:
-        """Hash one file's lines while they are in the cache. Sorting all files' lines took ten times as long."""
+        """Hash one file's lines while they are in the cache. Sorting all files' lines would be far slower."""
         cdef const double* values = <double*>cnp.PyArray_DATA(self.values)
         cdef const int64_t* starts = <int64_t*>cnp.PyArray_DATA(self.starts)
         cdef Py_ssize_t line, other, at, length

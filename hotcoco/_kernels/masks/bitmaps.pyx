@@ -23,7 +23,7 @@ cdef enum:
 
 
 cdef inline void _gather_bits(const uint8_t* pixels, uint8_t* bits) noexcept nogil:
-    """Read a band's four quarters side by side. From memory that is 1.5 times as fast as reading it straight."""
+    """Read a band's four quarters side by side. From memory that is faster than reading it straight."""
     cdef Py_ssize_t i, quarter = BAND // 4
     cdef uint8_t found = 0
     for i in range(quarter):

@@ -65,7 +65,7 @@ cdef bint read_plain_rle(object rle_dict, Runs& runs) except -1:
 
 
 cdef list _members(list records, const int32_t* rows, Py_ssize_t count, str key):
-    """One member of some dicts, or None. In stages the waits for memory overlap, which saves a third of the time."""
+    """One member of some dicts, or None. In stages the waits for memory overlap."""
     cdef list members = []
     cdef Py_ssize_t i
     for i in range(count):

@@ -53,7 +53,7 @@ def encode(cnp.ndarray masks not None):
 cdef list _encode_copies(cnp.ndarray masks):
     cdef list rles = []
     for mask in masks:
-        encoded = encode(mask.copy("K")[None])
+        encoded = encode(mask.copy("K")[None, ...])
         if not encoded:
             break
         rles += encoded

@@ -65,7 +65,7 @@ cdef void _link(Outlines& outlines, uint32_t left, uint32_t left_stop, uint32_t 
             edge = left if is_left else right
             left += is_left
             right += not is_left
-            if is_left != edge & 1:  # A top from the left, or a bottom from the right.
+            if is_left != <bint>(edge & 1):  # A top from the left, or a bottom from the right.
                 arriving = edge
             else:
                 leaving = edge

@@ -115,8 +115,8 @@ cdef int _resize(Runs& runs, uint32_t height, uint32_t width, vector[Span]& span
         span.top, span.bottom = _scaled(span.top, runs.height, height), _scaled(span.bottom, runs.height, height)
         if span.top == span.bottom:
             continue
-        if kept != spans.data() and kept[-1].left == span.left and kept[-1].bottom == span.top:  # The gap is gone.
-            kept[-1].bottom = span.bottom
+        if kept != spans.data() and (kept - 1).left == span.left and (kept - 1).bottom == span.top:  # The gap is gone.
+            (kept - 1).bottom = span.bottom
         else:
             kept[0] = span
             kept += 1

@@ -37,7 +37,7 @@ cdef enum:
     TILE = 16  # rows transposed together, so that they stay in the cache
     SHORT = 24  # unvisited columns that are sooner walked than scanned
     SMALL = 1024  # cells that are solved sooner than the GIL changes hands
-    STINT = 1 << 26  # cells scanned between two checks for an interruption: some 30 ms
+    STINT = 1 << 26  # cells scanned between two checks for an interruption
 
 
 cdef enum Outcome:

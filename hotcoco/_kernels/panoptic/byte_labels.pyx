@@ -1,7 +1,7 @@
 # The overlaps of two label maps whose labels all fit a byte, as classes usually do.
 #
-# Their pairs fit a table, which needs no hashing and no sorting. On a speckled prediction, with a run for almost
-# every pixel, that took 0.7 ms for 150 classes and 512x512 pixels, where segments.pyx took 7.
+# Their pairs fit a table, which needs no hashing and no sorting. That matters for a speckled prediction, which
+# has a run for almost every pixel.
 
 cimport numpy as cnp
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t

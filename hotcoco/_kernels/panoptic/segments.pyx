@@ -4,7 +4,7 @@
 # listed. So integers of any width are read in place, and the hash table of pairs is touched once a run.
 #
 # A PNG's pixels become `Runs` as soon as they are decoded, while they are in the cache. With two decoded
-# maps alive at once, the allocator gave their pages back after each image, and faults took 40% of the time.
+# maps alive at once, the allocator would give their pages back after each image, and fault them in again.
 
 cimport cython
 cimport numpy as cnp
