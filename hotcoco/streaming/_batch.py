@@ -16,7 +16,7 @@ from hotcoco._core.sides import with_known_labels
 from hotcoco._data.dataset import ReadOptions
 from hotcoco._data.results import id_type_mismatch_note
 from hotcoco._data.table import Record, Rows, sorted_ids
-from hotcoco._family.ledger import Key, name_of, unnamed_keys
+from hotcoco._family.ledger import Key, is_unnamed, name_of, unnamed_keys
 from hotcoco._utils.errors import InputError
 from hotcoco.io.internal import Annotations, ImageIndex, ImageName, batches, is_library_object, relabelled
 from hotcoco.streaming._config import StreamConfig
@@ -59,7 +59,7 @@ def read_images(predictions: Any, targets: Any, config: StreamConfig, gt: KeptGr
     needs_ids, options, images = gt is not None or config.chosen_images is not None, config.reading, []
     keys = batches.read_image_ids(targets, options, is_truth=True, required=needs_ids) or unnamed_keys(len(targets))
     are_objects = bool(predictions) and isinstance(predictions[0], _FromObject)
-    if are_objects and targets[0].get("image_id") is not None:
+    if are_objects:
         _name_images(predictions, keys, targets, gt)
     predictions = _in_order_of(keys, predictions, targets, options)
     with np.errstate(all="ignore"):
@@ -101,7 +101,7 @@ def _name_images(predictions: list[Any], keys: Sequence[Key], targets: list[Any]
         if "path" not in prediction or not (has_file_name or isinstance(key, str)):
             continue
         found = index.find(ImageName.of(key, {"file_name": prediction["path"]}), has_folders=True)
-        if len(found) == 1:
+        if len(found) == 1 and not is_unnamed(key):
             prediction["image_id"] = found[0]
         elif key not in found and (has_file_name or found):
             own = ImageName.of(key, records.get(key, {}))

@@ -1,6 +1,7 @@
 """What holds in every format alike: splits stay apart, and images and classes are joined by what they are."""
 
 import json
+import os
 
 import pytest
 
@@ -208,6 +209,40 @@ def test_predictions_in_splits_follow_their_ground_truth(tmp_path):
     files = {"truth/train/a.xml": voc(HEN), "truth/val/b.xml": voc(HEN)}
     saved(tmp_path, files | {"found/train/a.txt": "hen .9 70 70 90 90", "found/val/b.txt": "hen .8 10 10 50 50"})
     assert [ap(tmp_path / "truth", tmp_path / "found", split=split) for split in ("val", "train")] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["_annotations.csv", "_annotations.coco.json"])
+def test_files_of_predictions_in_splits_follow_their_ground_truth(tmp_path, name):
+    truth = io.read(saved(tmp_path / "truth", {"test/_annotations.coco.json": dataset({"bbox": [0, 0, 9, 9]})}))
+    for split, x in {"valid": 50, "test": 0}.items():
+        results = [{"image_id": 10, "category_id": next(iter(truth.categories)), "bbox": [x, 0, 9, 9], "score": 0.9}]
+        io.write(results, tmp_path / "found" / split / name, "table" if name.endswith(".csv") else "coco")
+    assert ap(truth, tmp_path / "found") == 1
+
+
+def test_a_folder_is_listed_once(tmp_path, monkeypatch):
+    saved(tmp_path, {"a.txt": "0 .5 .5 .2 .2"})
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+    assert len(io.read(tmp_path)) == 1
+    assert listed == [str(tmp_path)]
+    assert len(io.read(saved(tmp_path, {"b.txt": "0 .5 .5 .2 .2"}))) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "objects"),
+    [
+        ({"a.xml": voc(HEN, ("hen", 60, 60, 90, 90, "<difficult>1</difficult>"))}, 1),
+        ({"a.txt": "10 10 50 10 50 50 10 50 hen 0\n60 60 90 60 90 90 60 90 hen 1"}, 2),
+    ],
+    ids=["voc", "dota"],
+)
+def test_difficult_objects_count_as_ultralytics_converts_them(tmp_path, files, objects):
+    saved(tmp_path / "truth", files)
+    saved(tmp_path, {"found.csv": f"{HEADINGS}a,hen,10,10,50,50,.9"})
+    result = evaluate(tmp_path / "truth", tmp_path / "found.csv", "bbox", protocol="ultralytics")
+    assert result.per_class[0]["num_gt"] == objects
+    assert result.stats["recall"] == 1 / objects
 
 
 def test_a_table_keeps_a_track_s_id(tmp_path):

@@ -226,6 +226,13 @@ def test_labelme_s_shapes(tmp_path):
         assert np.argwhere(mask.decode(painted["segmentation"])).tolist() == [[8, 8], [9, 7], [9, 8]]
 
 
+def test_labelme_s_broken_mask_installs_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("PIL.Image.open", lambda *_: pytest.fail("Ultralytics would install a package here"))
+    shape = {"shape_type": "mask", "points": [[7, 8], [8, 9]], "mask": base64.b64encode(b"no picture").decode()}
+    with pytest.raises(InputError, match="shape 1: it is in no format that can be read"):
+        io.read(saved(tmp_path, {"a.json": labelme(shape)}))
+
+
 def test_x_anylabeling_s_scores(tmp_path):
     box = {"shape_type": "rectangle", "points": [[20, 10], [50, 10], [50, 30], [20, 30]], "difficult": False}
     saved(tmp_path, {"gt/yard.json": labelme(box | {"score": None}), "found/yard.json": labelme(box | {"score": 0.8})})

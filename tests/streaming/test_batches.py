@@ -114,6 +114,18 @@ def test_results_go_to_the_images_of_their_paths(files):
     assert evaluator.compute().stats["AP"] == pytest.approx(1)
 
 
+def test_results_are_not_paired_with_the_targets_of_other_files():
+    corners = {"a.jpg": [0, 0, 9, 9], "b.jpg": [50, 50, 59, 59]}
+    targets = [{"file_name": name, "boxes": [box], "labels": [0]} for name, box in corners.items()]
+    results = [found_in(f"/data/{name}", box) for name, box in corners.items()]
+    assert evaluate(targets, results[::-1]).stats["AP"] == pytest.approx(1)
+    evaluator = StreamingEval()
+    with pytest.raises(InputError, match=r"b\.jpg' is beside the target for 'a\.jpg'"):
+        evaluator.update(results[::-1], targets)
+    evaluator.update(results, targets)
+    assert evaluator.compute().stats["AP"] == pytest.approx(1)
+
+
 def test_results_for_arrays_go_by_their_order():
     evaluator = StreamingEval(gt=dataset({"bbox": [0, 0, 9, 9]}))
     evaluator.update([found_in("image0.jpg", [0, 0, 9, 9])], [{"image_id": 10}])

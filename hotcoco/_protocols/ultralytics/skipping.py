@@ -1,4 +1,4 @@
-"""A YOLO dataset as Ultralytics loads it: without the images that it skips."""
+"""A dataset as Ultralytics loads it: without the images that it skips, and the objects that it does not convert."""
 
 import dataclasses
 import os
@@ -34,9 +34,12 @@ _LOWEST, _HIGHEST = np.float32(-0.01), np.float32(1.01)
 
 
 def as_loaded(truth: Dataset, predictions: Dataset | None, settings: Settings) -> Dataset:
-    """Leave out the images that Ultralytics' validation never sees. Other formats stay as they are."""
+    """Leave out what Ultralytics' validation never sees."""
     if predictions is not None:
         _require_its_boxes(predictions, settings)
+    if truth.origin.format == "voc":  # Of its converters, only that for VOC reads `difficult`.
+        is_kept = truth.annotations.column("difficult").values == 0
+        return dataclasses.replace(truth, annotations=truth.annotations.take(rows_where(is_kept)))
     if truth.origin.format != "yolo":
         return truth
     has_poses = settings.geometry.kind is POSE

@@ -1,6 +1,7 @@
 """A dict of arrays for each image, as models and data loaders give them."""
 
 import itertools
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -132,10 +133,17 @@ def _targets(source: Any, options: ReadOptions) -> Dataset:
     images = {each: read_target(target, _name(each), options) for each, target in _by_image(ids, targets).items()}
     table = table_of(images, _name, options, is_truth=True)
     categories = {each: {"id": each} for each in sorted_ids(table.categories.ids)}
-    records = {each: {"id": each} | read_video(target) for each, target in zip(ids, targets, strict=True)}
+    records = {each: _record(each, target) for each, target in zip(ids, targets, strict=True)}
     return Dataset(
         "the targets", table, records, categories, False, image_key=ImageKey.POSITION, class_key=ClassKey.LABEL
     )
+
+
+def _record(image_id: Any, target: Any) -> Record:
+    record = {"id": image_id} | read_video(target)
+    if isinstance(target.get("file_name"), str | os.PathLike):
+        record["file_name"] = os.fspath(target["file_name"])
+    return record
 
 
 def _predictions(source: Any, options: ReadOptions) -> Dataset:

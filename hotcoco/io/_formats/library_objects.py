@@ -120,9 +120,8 @@ def as_arrays(given: Any, options: ReadOptions, place: str, categories: Mapping[
     arrays["masks"] = found.fields.get(MASK.field)
     if options.geometry.name == ORIENTED_BOX.name:
         arrays["boxes"] = found.fields.get(ORIENTED_BOX.field)
-    path = found.image.get("file_name", "")
-    if is_image_name(path) and not _MADE_UP_PATH.fullmatch(path):
-        arrays["path"] = path
+    if _has_a_file(found):
+        arrays["path"] = found.image["file_name"]
     if not labels:
         arrays |= dict.fromkeys(["scores", options.geometry.batch_key], ())
     return arrays
@@ -176,11 +175,24 @@ def _image_ids(source: Any, found: list[_Found], name: str, options: ReadOptions
             each.image.update({} if are_ids else {"file_name": key})
         return ImageKey.ID if are_ids else ImageKey.PATH, keys
     paths = [each.image.get("file_name") for each in found]
-    if None in paths or (truth is not None and truth.image_key is ImageKey.POSITION):
+    if None in paths or (truth is not None and _go_by_position(found, truth)):
         return ImageKey.POSITION, list(range(len(found)))
     if len(set(paths)) < len(paths):
         raise InputError(f"several of {name} have one path. Give a dict of them by image id")
     return ImageKey.PATH, paths
+
+
+def _go_by_position(found: list[_Found], truth: Dataset) -> bool:
+    """Targets come in the order of their predictions, unless both name their files."""
+    if truth.image_key is not ImageKey.POSITION:
+        return False
+    names_files = all("file_name" in record for record in truth.images.values())
+    return not names_files or not all(map(_has_a_file, found))
+
+
+def _has_a_file(found: _Found) -> bool:
+    path = found.image.get("file_name", "")
+    return is_image_name(path) and not _MADE_UP_PATH.fullmatch(path)
 
 
 def _classes(found: list[_Found], options: ReadOptions) -> tuple[ClassKey, list[Any], dict[Any, str]]:
