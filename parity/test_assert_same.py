@@ -54,6 +54,13 @@ def evaluated(results, iou_type="bbox", kind=COCOeval):
     return evaluator
 
 
+def with_hotcoco_s_evaluator():
+    class Own(importlib.import_module("hotcoco").COCOeval):
+        pass
+
+    return evaluated(BOXES, kind=Own).stats
+
+
 def curves():
     evaluator = evaluated(BOXES)
     return {"eval": evaluator.eval, "records": evaluator.evalImgs, "stats": evaluator.stats}
@@ -125,6 +132,7 @@ def test_exceptions_are_compared_by_type():
     ("function", "message"),
     [
         (Path.cwd, "loads none of"),
+        (with_hotcoco_s_evaluator, "calls hotcoco.cocoeval itself"),
         (lambda: print(areas(2)), "returns None"),
         (lambda: mask.arae([]), "fails by itself"),
         (lambda: curves()["evall"], "fails by itself"),

@@ -71,8 +71,8 @@ def assert_same(
     FileNotFoundError
         If `recorded` does not exist.
     InputError
-        If nothing could be checked: the function loads none of the packages, returns None, fails by a mistake of its
-        own, or has input that only hotcoco accepts.
+        If nothing could be checked: the function loads none of the packages, calls hotcoco's drop-ins under their own
+        names, returns None, fails by a mistake of its own, or has input that only hotcoco accepts.
 
     Notes
     -----

@@ -11,7 +11,7 @@ from hotcoco._data.dataset import Dataset
 from hotcoco._data.table import Record
 from hotcoco._protocols.settings import fitted_to, read_options, settings_for, split_options
 from hotcoco._utils.errors import ContradictionError
-from hotcoco.io.internal import readers, records_of
+from hotcoco.io.internal import is_path, readers, records_of
 
 _DIFFICULT = "difficult in its own format"  # In COCO's format, a field named `difficult` means nothing.
 
@@ -47,8 +47,8 @@ def as_coco(gt: object, dt: object, iou_type: str, options: Mapping[str, Any]) -
     return Inputs(gt, dt, scoring, formats, truth.in_pixels)
 
 
-def _needs_reading(source: object) -> bool:
-    return isinstance(source, Dataset) or (isinstance(source, str | os.PathLike) and os.path.isdir(source))
+def _needs_reading(source: Any) -> bool:
+    return isinstance(source, Dataset) or (is_path(source) and os.path.isdir(source))
 
 
 def _document(side: Dataset, truth: Dataset, settings: Settings) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hotcoco._compat.switch.fresh import Raised
+
 _EQUAL_BY_VALUE = (int, str, bytes, type(None), np.str_, np.bytes_)
 
 
@@ -78,6 +80,15 @@ def first_difference(expected: Any, found: Any, tolerance: float = 0.0) -> Diffe
             return Difference(f"{len(expected)} items", f"{len(found)} items")
         return _first_of(range(len(expected)), expected, found, tolerance)
     raise TypeError(f"cannot compare a {type(expected).__name__} exactly")
+
+
+def failure_difference(expected: object, found: Raised, reference: str = "pycocotools") -> str | None:
+    """Compare two calls of which ours has raised. The `except` that catches the reference's error must catch ours."""
+    if not isinstance(expected, Raised):
+        return f"{reference} returns, and hotcoco raises {found}"
+    if expected.types[0] in found.types:
+        return None
+    return f"{reference} raises {expected.types[0]}, and hotcoco raises {found}"
 
 
 def _first_of(

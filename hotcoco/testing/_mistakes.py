@@ -1,17 +1,21 @@
-"""Telling a mistake in the user's function from an exception that is its answer.
+"""Mistakes in the user's function: an exception that is no answer, and a call of hotcoco under its own name.
 
 Both sides of `assert_same` would make the mistake alike, and so agree without having compared anything.
 """
 
+import contextlib
+import inspect
 import opcode
 import os
+import sys
 import sysconfig
 from collections.abc import Iterator
-from types import TracebackType
+from types import FrameType, TracebackType
 
 from hotcoco._compat.switch.finder import STAND_INS
 
 _NEVER_ANSWERS = (NameError, ImportError, SyntaxError, FileNotFoundError)
+_DROP_INS = ("hotcoco.coco", "hotcoco.cocoeval", "hotcoco.mask", "hotcoco.lvis.lvis", "hotcoco.lvis.eval")
 _LIBRARY_FOLDERS = tuple(os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -28,6 +32,28 @@ def is_mistake(error: Exception) -> bool:
     return True
 
 
+@contextlib.contextmanager
+def direct_calls() -> Iterator[set[str]]:
+    """Collect the modules of hotcoco's drop-ins that other code calls in this thread."""
+    called: set[str] = set()
+
+    def on_call(frame: FrameType, *_: object) -> None:
+        if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:  # The body of a module or a class.
+            return
+        module = frame.f_globals.get("__name__")
+        if module in _DROP_INS and _package_of(frame.f_back) != "hotcoco":
+            called.add(module)
+        elif _package_of(frame) in STAND_INS and sys.modules.keys().isdisjoint(_DROP_INS):
+            sys.settrace(before)  # The real work has begun, and watching would slow it down.
+
+    before = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        yield called
+    finally:
+        sys.settrace(before)
+
+
 def _steps(step: TracebackType | None) -> Iterator[TracebackType]:
     while step is not None:
         yield step
@@ -35,8 +61,11 @@ def _steps(step: TracebackType | None) -> Iterator[TracebackType]:
 
 
 def _is_under_test(step: TracebackType) -> bool:
-    package = step.tb_frame.f_globals.get("__name__", "").partition(".")[0]
-    return package in STAND_INS or package == "hotcoco"
+    return _package_of(step.tb_frame) in (*STAND_INS, "hotcoco")
+
+
+def _package_of(frame: FrameType | None) -> str:
+    return "" if frame is None else str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def _is_in_a_library(step: TracebackType) -> bool:

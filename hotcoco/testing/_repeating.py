@@ -16,8 +16,8 @@ from typing import Any
 from hotcoco._compat.switch.fresh import Raised
 from hotcoco._compat.switch.verify.findings import Verdict
 from hotcoco._compat.switch.verify.referee import REPLY
-from hotcoco.testing._difference import first_difference
-from hotcoco.testing._outcomes import failure_difference
+from hotcoco.testing._difference import failure_difference, first_difference
+from hotcoco.testing._evaluations import CURVES
 from hotcoco.testing._references import import_reference, require_real, version_of
 
 _SECONDS_FOR_A_MASK = 60  # pycocotools loops for ever on some broken masks.
@@ -112,7 +112,7 @@ def _stage(evaluator: Any, name: str, answer_of: Callable[[Any], object]) -> Cal
 
 
 def _curves(evaluator: Any) -> object:
-    return {"eval": {name: evaluator.eval[name] for name in ("counts", "precision", "recall", "scores")}}
+    return {"eval": {name: evaluator.eval[name] for name in ("counts", *CURVES)}}
 
 
 def _coco(annotations: list[Any], images: dict[Any, Any]) -> Any:

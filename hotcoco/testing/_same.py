@@ -1,5 +1,6 @@
 """Calling the user's function in two fresh processes: one with the real packages, and one switched."""
 
+import contextlib
 import pickle
 import subprocess
 import sys
@@ -15,8 +16,7 @@ from hotcoco._compat.switch.fresh import Raised
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.files import FilePath
 from hotcoco.testing import _mistakes, _recording
-from hotcoco.testing._difference import first_difference
-from hotcoco.testing._outcomes import failure_difference
+from hotcoco.testing._difference import failure_difference, first_difference
 from hotcoco.testing._packing import pack, unpack
 from hotcoco.testing._plain import plain
 from hotcoco.testing._recording import Answer
@@ -124,10 +124,12 @@ def main() -> None:
 
 def _report(job: bytes, *, is_real: bool) -> _Report:
     trace, is_mistake, is_unpacked = "", False, False
+    called: set[str] = set()
     try:
         function, args, kwargs = unpack(job)
         is_unpacked = True
-        outcome = function(*args, **kwargs)
+        with _mistakes.direct_calls() if is_real else contextlib.nullcontext(called) as called:
+            outcome = function(*args, **kwargs)
     except Exception as error:
         package = str(getattr(error, "name", "")).partition(".")[0]
         if is_real and isinstance(error, ModuleNotFoundError) and package in STAND_INS and not sys.modules.get(package):
@@ -143,4 +145,9 @@ def _report(job: bytes, *, is_real: bool) -> _Report:
             require_real(package)
         elif not is_stand_in(sys.modules[package]):
             raise InputError(f"the function undoes hotcoco's switch of {package}, so nothing was checked")
+    if loaded and called:
+        raise InputError(
+            f"the function calls {min(called)} itself, which would be compared with itself. "
+            f"Let it import from {' or '.join(loaded)}, and not from hotcoco"
+        )
     return _Report(Answer({package: version_of(package) for package in loaded}, outcome), trace, is_mistake)

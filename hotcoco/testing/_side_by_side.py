@@ -20,7 +20,7 @@ from hotcoco._utils.errors import ContradictionError, HotcocoWarning, InputError
 from hotcoco.coco import COCO
 from hotcoco.cocoeval import COCOeval
 from hotcoco.evaluation import evaluate
-from hotcoco.io.internal import read_json, relabel
+from hotcoco.io.internal import is_path, read_json, relabel
 from hotcoco.testing._accidents import mend
 from hotcoco.testing._as_coco import Inputs, as_coco, ignore_difficult
 from hotcoco.testing._difference import first_difference
@@ -136,13 +136,9 @@ def _import_reference() -> tuple[Any, Any]:
     return coco.COCO, cocoeval.COCOeval
 
 
-def _is_path(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def repeatable(source: Source) -> Source:
     """The source in a form that can be read several times, which standard input and pipes cannot."""
-    if _is_path(source) and (source == "-" or not os.path.isfile(source)):
+    if is_path(source) and (source == "-" or not os.path.isfile(source)):
         return read_json(source)
     return source
 
@@ -172,19 +168,19 @@ def _evaluator(coco_class: Any, evaluator_class: Any, gt: Source, dt: Source, io
 
 
 def _load_dataset(coco_class: Any, source: Source) -> Any:
-    if _is_path(source) and coco_class is COCO:
+    if is_path(source) and coco_class is COCO:
         return COCO(source)  # Our file reader is under test too.
     coco = coco_class()
-    coco.dataset = read_json(source) if _is_path(source) else source
+    coco.dataset = read_json(source) if is_path(source) else source
     coco.createIndex()
     return coco
 
 
 def _load_results(coco_class: Any, truth: Any, source: Source, options: Options) -> Any:
-    if _is_path(source) and coco_class is COCO and options.get("category_map") is None:
+    if is_path(source) and coco_class is COCO and options.get("category_map") is None:
         with contextlib.suppress(IndexError):  # An empty list, which is dealt with below.
             return truth.loadRes(source)
-    results = read_json(source) if _is_path(source) else source
+    results = read_json(source) if is_path(source) else source
     if isinstance(results, np.ndarray):
         results = truth.loadNumpyAnnotations(results)
     if isinstance(results, dict):
