@@ -127,17 +127,6 @@ def printable(text: str) -> str:
     return re.sub(_ACTS_ON_A_TERMINAL, lambda found: repr(found[0])[1:-1], text)
 
 
-@contextlib.contextmanager
-def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Add a file's name to an `OSError` that lacks one, as that of a full disk does."""
-    try:
-        yield
-    except OSError as error:
-        if error.filename is None and error.errno is not None:
-            error.filename = os.fspath(path)
-        raise
-
-
 def warn(message: str, check: str = "") -> None:
     """Give a `HotcocoWarning` that points at the caller's line, however deep in the library we are."""
     frame: FrameType | None = sys._getframe()

@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = evaluation_options(arguments, needs_results=False) | {"protocol": arguments.protocol}
+    options = evaluation_options(arguments, needs_results=False)
     if arguments.issues is not None:
         table_suffix(arguments.issues)
         if arguments.results is None:

@@ -53,7 +53,7 @@ def _scores(word: str) -> list[float]:
 def run(arguments: argparse.Namespace) -> int:
     if len(arguments.results or ()) != 2:
         raise InputError("three files are required: GT, the annotations, and the predictions of A and of B")
-    options = evaluation_options(arguments) | {"protocol": arguments.protocol}
+    options = evaluation_options(arguments)
     a, b = (evaluate(arguments.gt, each, arguments.iou_type, **options) for each in arguments.results)
     resampling = {name: getattr(arguments, name) for name in ("resamples", "confidence", "seed", "group_by")}
     comparison = compare(a, b, **resampling)

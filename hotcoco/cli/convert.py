@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         format,
         Path(arguments.target),
         iou_type=arguments.iou_type,
-        split=None if arguments.split == "all" else arguments.split,
+        split=arguments.split,
         names=arguments.names if numbers_classes else None,
         image_ids=_image_ids(arguments.image_ids),
         angle_convention=arguments.angle_convention,

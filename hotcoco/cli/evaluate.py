@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.matches is not None:
         table_suffix(arguments.matches)
     options["keep_shapes"] = arguments.errors or arguments.plots is not None or arguments.matches is not None
-    result = evaluate(arguments.gt, arguments.results, arguments.iou_type, protocol=arguments.protocol, **options)
+    result = evaluate(arguments.gt, arguments.results, arguments.iou_type, **options)
     status = 0
     if arguments.plots is not None:
         from hotcoco import plot

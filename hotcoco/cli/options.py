@@ -145,6 +145,8 @@ def evaluation_options(arguments: argparse.Namespace, *, needs_results: bool = T
         raise InputError("two files are required: GT, the annotations, and RESULTS, the predictions")
     require_one_standard_input(arguments.gt, *(arguments.results if arguments.takes_several else [arguments.results]))
     scoring = {name: _parsed(name, option, getattr(arguments, name)) for name, option in all_options().items()}
+    if "protocol" in arguments:
+        scoring["protocol"] = arguments.protocol
     return scoring | reading_options(arguments)
 
 

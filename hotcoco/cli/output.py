@@ -8,14 +8,18 @@ import re
 import sys
 from typing import TextIO
 
-from hotcoco._utils.errors import message_of, naming_file, printable
+from hotcoco._utils.errors import message_of, printable
 from hotcoco._utils.files import FilePath, is_standard_output
 
 
 def print_output(text: str, end: str = "\n") -> None:
     """Print lines on standard output."""
-    with naming_file("standard output"):
+    try:
         _write(sys.stdout, text + end)
+    except OSError as error:
+        if error.errno is not None:  # That of a full disk names no file.
+            error.filename = "standard output"
+        raise
 
 
 def print_in_utf8(text: str) -> None:

@@ -14,7 +14,7 @@ from hotcoco.cli.common import Commands, add_command, add_threads_flag
 from hotcoco.cli.options import add_evaluation_arguments, add_group_by_flag, add_protocol_flag, evaluation_options
 from hotcoco.cli.output import print_error, print_written
 from hotcoco.evaluation import evaluate
-from hotcoco.io.internal import photo_folder
+from hotcoco.io.internal import photos
 
 EXAMPLES = """\
   hotcoco report instances_val2017.json boxes.json --images val2017 -o report.html
@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = evaluation_options(arguments) | {"protocol": arguments.protocol}
+    options = evaluation_options(arguments)
     files = dict(zip(_model_names(arguments.results, arguments.model_names), arguments.results, strict=True))
     _refuse_early(arguments)
     results, remarks = {}, {}
@@ -87,7 +87,7 @@ def _refuse_early(arguments: argparse.Namespace) -> None:
     import_extra("jinja2", "report")
     if arguments.images is not None:
         import_extra("PIL", "report")
-        photo_folder(arguments.images)
+        photos.photo_folder(arguments.images)
 
 
 def _model_names(files: Sequence[str], given: str | None) -> list[str]:

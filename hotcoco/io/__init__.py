@@ -200,7 +200,6 @@ def write(
     if not isinstance(target, str | os.PathLike):
         raise InputTypeError(f"write takes the dataset and then a path, not a {type(target).__name__}")
     format = files.format_of_target(target, format)
-    written_split = None if split == "all" else split
-    request = Request(format, Path(target), iou_type, written_split, names, image_ids, angle_convention, overwrite)
+    request = Request(format, Path(target), iou_type, split, names, image_ids, angle_convention, overwrite)
     options = ReadOptions(AnyShape(), split=None if isinstance(dataset, Dataset) else split)
     files.write(read_source(dataset, format, options), request)

@@ -26,7 +26,6 @@ _NAMES_IN = {
     "_readers": "read_ground_truth relabel relabelled require_read",
     "_sources.files": "STANDARD_INPUT name_of parse_json read_bytes read_json read_utf8 remembering_pipes",
     "_sources.folders": "each_file files_in folders_in",
-    "_sources.photos": "photo_folder",
     "_sources.png": "Png read_pair require_decoder",
     "_sources.scan": "Scan scan_file",
     "_writing.export": "Request records_of",

@@ -32,7 +32,6 @@ from hotcoco.io._sources.files import (
     remembering_pipes,
 )
 from hotcoco.io._sources.folders import each_file, files_in, folders_in
-from hotcoco.io._sources.photos import photo_folder
 from hotcoco.io._sources.png import Png, read_pair, require_decoder
 from hotcoco.io._sources.scan import Scan, scan_file
 from hotcoco.io._writing import files as writing
@@ -62,7 +61,6 @@ __all__ = [
     "name_of",
     "names_by_label",
     "parse_json",
-    "photo_folder",
     "photos",
     "plain_name",
     "pluck",

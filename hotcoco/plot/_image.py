@@ -93,7 +93,7 @@ def image(
             (line,) = ax.plot([], [], color=style.colour, linestyle=style.dashes, linewidth=2)
             entries.append((line, f"{style.name}: {len(chosen):,}"))
     _draw_frame(ax, pixels, size_of(record))
-    ax.set_title(f"{label(photos.file_name_of(record) or f'Image {image_id}')}, at score ≥ {score:g}", **LITERAL)
+    ax.set_title(f"{label(photos.title_of(record))}, at score ≥ {score:g}", **LITERAL)
     add_legend(ax, entries)
     return ax
 

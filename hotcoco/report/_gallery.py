@@ -17,7 +17,6 @@ from hotcoco._data.table import Record
 from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, warn
 from hotcoco._utils.progress import progress
-from hotcoco._utils.tables import one_line
 from hotcoco.io.internal import photos
 from hotcoco.report._model import LeftOut, Model, Rivalry
 from hotcoco.report._text import CHANGES
@@ -38,7 +37,8 @@ def gallery(
     records = models[0].result.images
     paths = [photos.find_photo(folder, record) if folder else None for record in records]
     if folder and not any(paths):
-        warn(f"{folder} holds none of the images' files, such as {name_of(records[0])!r}, so frames are left blank")
+        first = photos.title_of(records[0])
+        warn(f"{folder} holds none of the images' files, such as {first!r}, so frames are left blank")
     has_photo = np.array([path is not None for path in paths], bool)
     changes = _changes_by_image(rivalries, records)
     entries, room = {}, _BYTES_FOR_SHAPES
@@ -46,7 +46,7 @@ def gallery(
         record = records[at]
         entries[at] = {
             "id": str(record["id"]),
-            "name": name_of(record),
+            "name": photos.title_of(record),
             "size": size_of(record),
             "drawings": [_drawing(model, at, record["id"]) for model in models],
             "changes": changes.get(at, [])[: 2 * _MOST_SHAPES],
@@ -56,10 +56,6 @@ def gallery(
             break
     _add_photos([(entry, path, records[at]) for at, entry in entries.items() if (path := paths[at])])
     return entries
-
-
-def name_of(record: Record) -> str:
-    return one_line(photos.file_name_of(record) or f"Image {record['id']}")
 
 
 def errors_by_image(model: Model) -> NDArray[np.int64]:

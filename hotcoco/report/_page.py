@@ -161,7 +161,7 @@ def _numbers(results: Mapping[str, Result], choices: Choices) -> dict[str, Any]:
         "settings": first.settings,
         "classes": classes,
         "num_objects": sum(row["num_gt"] for row in classes),
-        "image_names": [_gallery.name_of(record) for record in records],
+        "image_names": list(map(photos.title_of, records)),
         "worst": [_worst_images(model) for model in models],
         "costs": [each.stats[kind] for each in errors for kind in each.counts],
         "num_with_errors": np.count_nonzero(sum(map(_gallery.errors_by_image, models))),

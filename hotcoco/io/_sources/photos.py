@@ -13,6 +13,7 @@ from hotcoco._data.units import size_of
 from hotcoco._utils.errors import InputError, import_extra
 from hotcoco._utils.files import FilePath
 from hotcoco._utils.inputs import note_inputs
+from hotcoco._utils.tables import one_line
 from hotcoco.io._sources.images import decodable_image
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def file_name_of(record: Mapping[str, Any]) -> str | None:
     """Give an image's file name. LVIS has only an address, which ends with it."""
     name = record.get("file_name") or str(record.get("coco_url") or "").rpartition("/")[2]
     return str(name) if name else None
+
+
+def title_of(record: Mapping[str, Any]) -> str:
+    return one_line(file_name_of(record) or f"Image {record['id']}")
 
 
 def photo_folder(folder: FilePath) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hotcoco._utils.errors import InputError, import_extra
+from hotcoco.io._formats.label_folders import ALL_SPLITS
 from hotcoco.io._names import names_in
 from hotcoco.io._sources.files import read_utf8
 from hotcoco.io._sources.folders import each_file
@@ -23,7 +24,8 @@ class DataYaml:
     def __init__(self, export: Export, stems: Iterable[str]) -> None:
         self._export = export
         self._path = export.request.target / _NAME
-        self._split = spelling.as_file_name(export.request.split or "val")
+        split = export.request.split
+        self._split = spelling.as_file_name(split) if split and split != ALL_SPLITS else "val"
         self._old: dict[str, Any] = {}
         if self._path.is_file():
             names = names_in(read_yaml(self._path), str(self._path))  # They are text, whatever they look like.
