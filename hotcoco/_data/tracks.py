@@ -113,9 +113,11 @@ def tracks_of(table: Table, rows: Rows, videos: ImageLookup, *, quietly: bool = 
         work = np.append(0, np.cumsum(has_mask))
         map_ranges(lambda first, last, _: measure(masks, first, last, areas, None), work, _MASKS_PER_MILLISECOND)
     for row, track in packed.items():
-        first, end = start[row : row + 2].tolist()
-        masks.set_packed(first, track.counts, track.frames[:, :3].copy())
-        has_mask[first:end], areas[first:end] = track.frames[:, 1], track.frames[:, 3]
+        masks.set_packed(start[row], track.counts, track.frames[:, :3].copy())
+    if packed:
+        frames = np.concatenate([track.frames for track in packed.values()])
+        is_packed = np.repeat([row in packed for row in given], lengths[list(given)])
+        has_mask[is_packed], areas[is_packed] = frames[:, 1], frames[:, 3]
     if not quietly:
         masks.give_warnings()
     return Tracks(start, masks, has_mask, areas, locate)

@@ -11,8 +11,8 @@ import numpy as np
 
 from hotcoco._data.shapes import Floats
 from hotcoco._kernels.tracking.clear import clear_matches
-from hotcoco.tracking._frames import MATCH_THRESHOLD
-from hotcoco.tracking._overlaps import distinct, tracks_of
+from hotcoco.tracking._frames import MATCH_THRESHOLD, distinct
+from hotcoco.tracking._overlaps import tracks_of
 from hotcoco.tracking._rows import BOX, CLASS, FRAME, ID, TrackRows
 
 _ENOUGH = 20  # rows or frames, for a pattern in them to be no accident

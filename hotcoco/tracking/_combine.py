@@ -1,5 +1,6 @@
 """Counting objects and ids, merging the scores of sequences, and averaging those of classes."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,10 +43,12 @@ def pool(sequences: Sequence[Fields]) -> Fields:
 
 def average(classes: Sequence[Fields], in_the_mean: Sequence[bool]) -> Fields:
     """Add up the counts of all classes, and take the mean of each score over the flagged ones, if there are any."""
-    chosen = np.flatnonzero(in_the_mean) if any(in_the_mean) else slice(None)
+    chosen = list(itertools.compress(classes, in_the_mean)) or classes
     combined: Fields = {}
-    for field in classes[0]:
-        values = np.array([scores[field] for scores in classes])
-        value = values.sum(axis=0) if values.dtype.kind == "i" else values[chosen].mean(axis=0)
-        combined[field] = value if value.ndim else value.item()
+    for field, first in classes[0].items():
+        if np.asarray(first).dtype.kind == "i":
+            combined[field] = sum(scores[field] for scores in classes)
+        else:
+            mean = np.add.reduce([scores[field] for scores in chosen]) / len(chosen)
+            combined[field] = mean if mean.ndim else mean.item()
     return combined

@@ -19,7 +19,13 @@ _MAX_SIMILARITY = 1 + 1e-5  # leaves room for rounding in float32
 
 def number_ids(ids: NDArray[Any]) -> NDArray[np.intp]:
     """The ids, numbered from 0 with no gap."""
-    return np.unique(ids, return_inverse=True)[1]
+    return distinct(np.sort(ids)).searchsorted(ids)
+
+
+def distinct(sorted_values: NDArray[Any]) -> NDArray[Any]:
+    is_first = np.ones(len(sorted_values), bool)
+    is_first[1:] = sorted_values[1:] != sorted_values[:-1]
+    return sorted_values[is_first]
 
 
 def first_repeat(*keys: NDArray[np.number[Any]]) -> int | None:

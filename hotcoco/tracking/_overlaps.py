@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hotcoco._core.cells import Cells
 from hotcoco._geometry.masks import mask_ious
 from hotcoco._kernels.tracking.frames import Overlaps, Tracks
-from hotcoco.tracking._frames import number_ids
+from hotcoco.tracking._frames import distinct, number_ids
 from hotcoco.tracking._rows import BOX, FRAME, ID, TrackRows
 
 
@@ -49,9 +49,3 @@ def _frame_starts(gt: TrackRows, tracker: TrackRows) -> tuple[NDArray[np.intp], 
     gt_frames, tracker_frames = gt.column(FRAME), tracker.column(FRAME)
     edges = distinct(np.sort(np.concatenate([gt_frames, tracker_frames, [np.inf]]), kind="stable"))
     return gt_frames.searchsorted(edges), tracker_frames.searchsorted(edges)
-
-
-def distinct(sorted_frames: NDArray[np.float64]) -> NDArray[np.float64]:
-    is_first = np.ones(len(sorted_frames), bool)
-    is_first[1:] = sorted_frames[1:] != sorted_frames[:-1]
-    return sorted_frames[is_first]

@@ -6,7 +6,7 @@ Columns are found by the names of the one table reader or, without names, in MOT
 import configparser
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,11 +69,11 @@ def _of_array(rows: Any, label: str, is_gt: bool) -> Columns:
         table = np.empty((0, _NEEDED))
     if table.ndim != 2 or table.shape[1] < _NEEDED:
         raise InputError(f"{expected}, but its shape is {table.shape}")
-    return _columns(_sheet_of(table, label, np.arange(len(table)), "row"), None, label, is_gt)
+    return _columns(_sheet_of(table.T, label, np.arange(len(table)), "row"), None, label, is_gt)
 
 
-def _sheet_of(table: NDArray[Any], name: str, places: NDArray[np.int64], unit: str) -> Sheet:
-    columns = dict(zip(_numbered(table.shape[1]), table.T, strict=True))
+def _sheet_of(arrays: Collection[Any], name: str, places: NDArray[np.int64], unit: str) -> Sheet:
+    columns = dict(zip(_numbered(len(arrays)), arrays, strict=True))
     return Sheet.of(name, columns, columns.__getitem__, places, unit=unit)
 
 
@@ -92,8 +92,10 @@ def _of_text(name: str, text: str, is_gt: bool, as_masks: bool) -> Columns:
     first_row = next(filter(None, lines), "")
     delimiter = _delimiter(first_row)
     width = max(len(names or ()), len(ORDER))
-    if (numbers := _plain_numbers(lines, delimiter, len(_fields(first_row)), width)) is not None:
-        sheet = _sheet_of(numbers, name, 1 + np.flatnonzero(list(map(bool, lines))), "line")
+    count = len(_fields(first_row))
+    numbers = _plain_numbers(lines, delimiter, range(width) if count >= width else None) if count >= _NEEDED else None
+    if numbers is not None:
+        sheet = _sheet_of(numbers.T, name, 1 + np.flatnonzero(list(map(bool, lines))), "line")
     else:
         rows = lines if delimiter else ["\t".join(line.split()) for line in lines]
         sheet = sheet_of_text(name, "\n".join(rows), Header(0, delimiter or "\t", _numbered(width)), is_ragged=True)
@@ -102,20 +104,24 @@ def _of_text(name: str, text: str, is_gt: bool, as_masks: bool) -> Columns:
 
 def _of_masks(name: str, lines: list[str]) -> Columns:
     """An RLE's string may hold any punctuation but spaces."""
-    rows = {number: line.split() for number, line in enumerate(lines, 1) if line.strip()}
-    for number, row in rows.items():
-        if len(row) != len(MASK_ORDER):
-            raise InputError(f"{name}, line {number}: a row of MOTS has {', '.join(MASK_ORDER)}, with spaces between")
-    table = np.array(list(rows.values()), object).reshape(-1, len(MASK_ORDER))
-    sheet = _sheet_of(table, name, np.array(list(rows), np.int64), "line")
+    places = 1 + np.flatnonzero(list(map(bool, map(str.strip, lines))))
+    rows = [lines[place - 1].rsplit(maxsplit=1) for place in places.tolist()]
+    width = len(MASK_ORDER) - 1
+    table: NDArray[Any] | None = _plain_numbers([row[0] for row in rows], None, None) if rows else None
+    if table is None or table.shape[1] != width:
+        heads = [row[0].split() for row in rows]
+        for place in [place for place, head in zip(places, heads, strict=True) if len(head) != width][:1]:
+            raise InputError(f"{name}, line {place}: a row of MOTS has {', '.join(MASK_ORDER)}, with spaces between")
+        table = np.array(heads, object).reshape(-1, width)
+    sheet = _sheet_of([*table.T, np.array([row[1] for row in rows], object)], name, places, "line")
     return Columns(sheet, dict(zip(MASK_ORDER, sheet.headings, strict=True)))
 
 
-def _plain_numbers(lines: list[str], delimiter: str | None, count: int, width: int) -> NDArray[np.float64] | None:
-    """Read rows that are all plain numbers, which is faster than the table reader. None for any others."""
-    if count < _NEEDED:
-        return None
-    columns = range(width) if count >= width else None  # Without these, all rows must be as long as the first.
+def _plain_numbers(lines: list[str], delimiter: str | None, columns: range | None) -> NDArray[np.float64] | None:
+    """Read rows that are all plain numbers, which is faster than the table reader. None for any others.
+
+    Without `columns`, all rows must be as long as the first.
+    """
     try:
         rows = filter(None, lines)
         fields = np.loadtxt(rows, f"S{_FIELD_BYTES}", delimiter=delimiter, comments=None, usecols=columns, ndmin=2)
