@@ -43,8 +43,13 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", type=_thread_count, help="use N threads (default: one for each core)")
 
 
-def label_or_none(word: str) -> int | str | None:
-    """Read a flag that names a label of a label map."""
+def add_void_flag(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    """Add the flag that names the void label of label maps."""
+    help_text = f"{meaning} (default: 255, unless the masks are black and white)"
+    parser.add_argument(flag, metavar="N|none", type=_label_or_none, default="auto", help=help_text)
+
+
+def _label_or_none(word: str) -> int | str | None:
     if word == "auto":
         return word
     try:

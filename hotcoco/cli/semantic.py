@@ -4,7 +4,7 @@ import argparse
 
 from hotcoco._utils.errors import InputError
 from hotcoco.cli import gate
-from hotcoco.cli.common import Commands, add_command, label_or_none
+from hotcoco.cli.common import Commands, add_command, add_void_flag
 from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
@@ -24,13 +24,7 @@ def register(commands: Commands) -> None:
         metavar="N|FILE",
         help="the number of classes, a data.yaml, or a file with a name on each line (default: the labels decide)",
     )
-    parser.add_argument(
-        "--ignore-index",
-        metavar="N|none",
-        type=label_or_none,
-        default="auto",
-        help="leave out the pixels with this ground truth (default: 255, unless the masks are black and white)",
-    )
+    add_void_flag(parser, "--ignore-index", "leave out the pixels with this ground truth")
     parser.add_argument(
         "--reduce-zero-label",
         action="store_true",

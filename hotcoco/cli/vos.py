@@ -3,7 +3,7 @@
 import argparse
 
 from hotcoco.cli import gate
-from hotcoco.cli.common import Commands, add_command, label_or_none
+from hotcoco.cli.common import Commands, add_command, add_void_flag
 from hotcoco.cli.scores import add_score_flags, report
 
 _EXAMPLES = """\
@@ -19,13 +19,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--split", metavar="NAME", help="which list in DAVIS's ImageSets to score (default: val)")
     parser.add_argument("--sequences", metavar="FILE", help="score only the sequences that this file lists")
     parser.add_argument("--all-frames", action="store_true", help="score each sequence's first and last frames too")
-    parser.add_argument(
-        "--void",
-        metavar="N|none",
-        type=label_or_none,
-        default="auto",
-        help="the label that counts as background (default: 255, unless the masks are black and white)",
-    )
+    add_void_flag(parser, "--void", "the label that counts as background")
     parser.add_argument(
         "--per-object", "--per-class", dest="per_class", action="store_true", help="add a row for each object"
     )
