@@ -46,7 +46,8 @@ docs: build .venv/docs.ok
 
 # Needs micromamba, and Debian's g++-aarch64-linux-gnu and qemu-user.
 ARM_PYTHON := build/cross/linux-aarch64/python
-ARM_TESTS := io/test_column_reader.py kernels/test_fuzz_targets.py metrics primitives
+ARM_TESTS := io/test_column_reader.py kernels/test_fuzz_targets.py metrics primitives rle vos/test_vos.py \
+	protocols/test_youtube_vis.py tracking/test_masks.py tracking/test_tracking_files.py tracking/test_video_tracks.py
 test-arm: build .venv/test.ok
 	.ci/cross linux-aarch64
 	.venv/bin/python -m tests.kernels.test_portable_loops > build/cross/digests-native.txt

@@ -15,7 +15,7 @@ cdef extern from * nogil:
     #include <cmath>
 
     static inline double parse_field(const char* text, const char* end) {
-    #ifdef __cpp_lib_to_chars
+    #if defined(__cpp_lib_to_chars) && !defined(HOTCOCO_WITHOUT_FROM_CHARS)
         while (text != end && *text == ' ') ++text;
         double value;
         const std::from_chars_result parsed = std::from_chars(text, end, value);
