@@ -20,7 +20,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 # A file that lies in a folder while new files move in. It stays only if the process is killed at that moment.
 _UNFINISHED = ".hotcoco-unfinished"
-_STANDARD_OUTPUT, _STANDARD_ERROR = 1, 2
+_STANDARD_INPUT, _STANDARD_OUTPUT, _STANDARD_ERROR = 0, 1, 2
 # The file is writable, but its folder is not, or it is a mount point, as a file that is bound into a container is.
 _CANNOT_BE_RENAMED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 
@@ -255,8 +255,9 @@ def _own_status(path: Path) -> os.stat_result | None:
 
 def _identity(path: FilePath) -> object:
     """Give what all names of one file on a disk share, or None if there is no such file."""
+    is_standard_input = os.path.splitdrive(path)[1] == "/dev/stdin"  # Windows has no file of this name.
     try:
-        status = os.stat(path)
+        status = os.fstat(_STANDARD_INPUT) if is_standard_input else os.stat(path)
     except OSError:
         return None
     if not stat.S_ISREG(status.st_mode):

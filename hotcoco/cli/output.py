@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import re
+import stat
 import sys
 from typing import TextIO
 
@@ -79,9 +80,14 @@ def _write(stream: TextIO | None, text: str) -> None:
     except UnicodeEncodeError:
         _write(stream, text.encode("ascii", "backslashreplace").decode())
     except OSError as error:
+        is_closed_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and _is_pipe(stream)
         # Python would try again at exit, complain, and change the exit status.
         with open(os.devnull, "wb") as nowhere, contextlib.suppress(OSError):
             os.dup2(nowhere.fileno(), stream.fileno())
-        if sys.platform == "win32" and error.errno == errno.EINVAL:  # This is how it reports a closed pipe.
+        if is_closed_pipe:
             raise BrokenPipeError from error
         raise
+
+
+def _is_pipe(stream: TextIO) -> bool:
+    return stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)

@@ -116,7 +116,8 @@ def average_precision(
         return area_under_envelope(hits, count)
     zeros = np.zeros(len(hits), np.int32)
     flags = DetectionFlags(zeros, ranked_scores, hits.astype(np.uint64)[None], (~hits).astype(np.uint64)[None])
-    sampled = sample_curves(flags, np.array([0, len(hits)]), np.array([[count]]), 1, points, [1])
+    starts, counts = np.array([0, len(hits)], np.int64), np.array([[count]], np.int64)
+    sampled = sample_curves(flags, starts, counts, 1, points, [1])
     return float(sampled.precision.mean())
 
 

@@ -26,7 +26,7 @@ TRACK = "track tracking/gt/crossing/gt/gt.txt tracking/tracker/crossing.txt"
 COMMANDS = [name for group in dispatch.COMMANDS.values() for name in group]
 HUGE_MASK = {"size": [10**400, 1], "counts": "0"}
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e"
-needs_a_full_disk = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+needs_a_full_disk = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
 
 
@@ -401,7 +401,6 @@ def test_a_command_imports_no_other_command():
     assert not {f"hotcoco.cli.{name}" for name in COMMANDS} & set(output("-c", program, cwd=".").split())
 
 
-@posix_only
 @pytest.mark.parametrize("command", [f"{EVAL} --json", "--help"])
 def test_a_closed_pipe_is_silent(command):
     reading, writing = os.pipe()

@@ -245,6 +245,11 @@ def test_an_input_is_refused_under_any_name(examples, capsys, name):
     assert contents() == before
 
 
+def test_an_input_is_refused_in_other_capitals_where_they_name_the_same_file(examples):
+    is_the_same = os.path.exists("GT.JSON")
+    assert main(["convert", "gt.json", "GT.JSON", "--overwrite"]) == (2 if is_the_same else 0)
+
+
 def test_an_input_inside_a_folder_is_refused(examples):
     io.write("gt.json", "task/annotations.xml")
     io.write(io.read("dt.json", gt="gt.json"), "found", "yolo")
@@ -254,7 +259,6 @@ def test_an_input_inside_a_folder_is_refused(examples):
     assert contents() == before
 
 
-@posix_only
 def test_a_file_that_came_through_standard_input_is_refused(examples):
     with open("gt.json", "rb") as source:
         finished = python("-m", "hotcoco", "convert", "-", "gt.json", "--overwrite", cwd=".", stdin=source)
