@@ -70,11 +70,13 @@ def flaws_of(document: Document, kind: ShapeKind) -> Flaws:
     )
     yield from _spelling_flaws(categories)
     seen: dict[str, str] = {}
-    for number, annotation in enumerate(document.annotations, 1):
+    places = list(map(_place, document.annotations))
+    count_at = collections.Counter(places)
+    for number, (annotation, place) in enumerate(zip(document.annotations, places, strict=True), 1):
         name = _name("annotation", annotation, number) if document.locate is None else document.locate(number - 1)
         for rule, detail in _annotation_flaws(annotation, images, categories, kind):
             yield rule, f"{name}{detail}"
-        if (first := seen.setdefault(_content(annotation), name)) is not name:
+        if count_at[place] > 1 and (first := seen.setdefault(_content(annotation), name)) is not name:
             yield "duplicate annotation", f"{name} repeats {first}"
     used = {str(each["category_id"]) for each in document.annotations if _is_id(each.get("category_id"))}
     objects = objects_by(document, "category_id")
@@ -93,6 +95,11 @@ def id_of(record: Record) -> Any:
 
 def _name(what: str, record: Record, number: int) -> str:
     return f"{what} {record['id']!r}" if _is_id(record.get("id")) else f"{what} number {number}"
+
+
+def _place(annotation: Record) -> str:
+    """Give as much of `_content` as is quick to spell, and tells most annotations apart."""
+    return repr([annotation.get("image_id"), annotation.get("category_id"), annotation.get(BOX.field)])
 
 
 def _content(annotation: Record) -> str:

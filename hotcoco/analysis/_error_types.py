@@ -116,16 +116,37 @@ def _best_of_each_image(detections: Columns, limit: int) -> Flags:
 def _matched(candidates: Pairs, matches: Matches) -> Pairs:
     """Let the detections, from the best down, each take the most similar object that is free."""
     detections, place = matches.detections, matches.objects["place"]
+    candidates = _with_a_chance(candidates, detections)
+    is_uncontested = _is_only(candidates.dt) & _is_only(candidates.gt)
+    found = [candidates.where(is_uncontested)]
+    candidates = candidates.where(~is_uncontested)
+
     images, scores, rows = (detections[key][candidates.dt] for key in ("image_index", "score", "row"))
     candidates = candidates.take(order_by(images, score_ranks(scores), rows))
     starts = np.flatnonzero(np.diff(candidates.dt, prepend=-1))
     is_taken = np.zeros(len(place), bool)
-    found = [candidates.take(np.empty(0, np.intp))]
     for start, end in itertools.pairwise([*starts[::_DETECTIONS_AT_ONCE], len(candidates.dt)]):
         some = candidates.take(np.arange(start, end))
         found.append(_match_some(some.where(~is_taken[some.gt]), place))
         is_taken[found[-1].gt] = True
     return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _with_a_chance(candidates: Pairs, detections: Columns) -> Pairs:
+    """Of the detections that have only one and the same object to take, drop all but the best."""
+    is_single = _is_only(candidates.dt)
+    singles = np.flatnonzero(is_single)
+    dt = candidates.dt[singles]
+    scores = np.fmax(detections["score"][dt], -np.inf)  # NaN comes last.
+    has_chance = ~is_single
+    has_chance[singles[first_best(candidates.gt[singles], scores, detections["row"][dt])]] = True
+    return candidates.where(has_chance)
+
+
+def _is_only(indices: Ints) -> Flags:
+    """Flag the indices that come once."""
+    is_only: Flags = np.bincount(indices)[indices] == 1
+    return is_only
 
 
 def _match_some(pairs: Pairs, place: Ints) -> Pairs:
