@@ -220,6 +220,10 @@ def test_files_of_predictions_in_splits_follow_their_ground_truth(tmp_path, name
     assert ap(truth, tmp_path / "found") == 1
 
 
+def test_a_yolo_file_s_suffix_in_capitals(tmp_path):
+    assert io.read(saved(tmp_path, {"A.TXT": "0 .5 .5 .2 .2"}) / "A.TXT").origin.format == "yolo"
+
+
 def test_a_folder_is_listed_once(tmp_path, monkeypatch):
     saved(tmp_path, {"a.txt": "0 .5 .5 .2 .2"})
     listed, scandir = [], os.scandir

@@ -101,6 +101,18 @@ def test_a_bad_table_is_named(text, message, tmp_path):
         io.read(saved(tmp_path, {"a.csv": text}) / "a.csv")
 
 
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [("1,b.jpg,1,hen", "'a.jpg' and 'b.jpg' both have the id 1"), ("2,b.jpg,1,duck", "'hen' and 'duck' both")],
+)
+def test_two_tables_that_were_put_together(tmp_path, second, message):
+    text = "image_id,file_name,category_id,category_name,x,y,w,h\n1,a.jpg,1,hen,0,0,9,9\n{},0,0,9,9"
+    saved(tmp_path, {"both.csv": text.format(second), "one.csv": text.format("1,a.jpg,1,Hen")})
+    with pytest.raises(InputError, match=f"line 3: {message}"):
+        io.read(tmp_path / "both.csv")
+    assert io.read(tmp_path / "one.csv").categories == {1: {"id": 1, "name": "hen"}}
+
+
 def hugging_face(source, box=lambda box: box):
     datasets = pytest.importorskip("datasets")
     objects = {

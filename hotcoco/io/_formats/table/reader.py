@@ -22,7 +22,7 @@ from hotcoco.io._formats.label_folders import chosen_subset, require_own_split
 from hotcoco.io._formats.open_images import has_own_columns as is_open_images
 from hotcoco.io._formats.table import columns
 from hotcoco.io._formats.table.writer import HOLDS, files_of
-from hotcoco.io._names import composed, is_split_name, names_by_label, with_names
+from hotcoco.io._names import composed, is_split_name, names_by_label, plain_name, with_names
 from hotcoco.io._sources.folders import files_in, folders_in
 from hotcoco.io._sources.tables.headings import ALIASES, box_columns, plain
 from hotcoco.io._sources.tables.opening import read_sheet, sheet_of_frame
@@ -31,6 +31,7 @@ from hotcoco.io._sources.tables.sheet import Sheet
 FRAME_NAME = "the data frame"
 _SUFFIXES = (*TABLE_SUFFIXES, *(f"{suffix}.gz" for suffix in TABLE_SUFFIXES))
 _IN_A_FOLDER = ("_annotations.csv", "metadata.jsonl", "metadata.csv", "metadata.parquet")  # Roboflow's, Hugging Face's
+_MAY_BE_AN_OBJECT_S_OWN = ("name", "file", "path", "filepath")  # Such as the file of its mask.
 _SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}")
 
 
@@ -176,6 +177,8 @@ def _images(sheet: Sheet, options: ReadOptions, *, is_nested: bool) -> _Images:
     if id_key is not None:
         key = ImageKey.ID
         by_row = _labels(sheet, id_key, options.truth.images if options.truth else {})
+        if name_key is not None and name_key not in _MAY_BE_AN_OBJECT_S_OWN:
+            _require_one_name_for_each_id(sheet, by_row, names)
     elif is_nested and not any(names):
         key = ImageKey.POSITION
         by_row = Categorical.of_ids(range(len(sheet)))
@@ -246,7 +249,9 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
     first = sheet.take(np.unique(classes.codes, return_index=True)[1])
     for name_key in ALIASES["class name"]:
         if name_key != key and _holds_names(first, name_key):
-            return classes, dict(zip(classes.ids, first.words(name_key), strict=True))
+            if name_key not in _MAY_BE_AN_OBJECT_S_OWN:
+                _require_one_name_for_each_id(sheet, classes, sheet.words(name_key))
+            return classes, dict(zip(classes.ids, map(_class_name, first.words(name_key)), strict=True))
     given = set(names_by_label(options.names).values())
     if given and key in ALIASES["class name"] and given.issuperset(map(str, classes.ids)):  # As on dice.
         return classes.renamed(str), None
@@ -254,6 +259,20 @@ def _classes(sheet: Sheet, options: ReadOptions) -> tuple[Categorical, dict[Any,
     if classes.ids and all(isinstance(each, str) for each in classes.ids) and not are_ids:
         return classes.renamed(_class_name), None
     return classes, {}
+
+
+def _require_one_name_for_each_id(sheet: Sheet, ids: Categorical, names: list[Any]) -> None:
+    """Refuse what putting two tables together leaves behind, where each has counted its images or classes anew."""
+    first_names: dict[int, str] = {}
+    for row, (code, name) in enumerate(zip(ids.codes.tolist(), names, strict=True)):
+        if not name or not isinstance(name, str):
+            continue
+        first = first_names.setdefault(code, name)
+        if first != name and plain_name(first) != plain_name(name):
+            raise InputError(
+                f"{sheet.locate(row)}: {first!r} and {name!r} both have the id {ids.ids[code]!r}. Give each an id of "
+                "its own, or drop the column of ids"
+            )
 
 
 def _class_name(cell: Any) -> str:

@@ -54,9 +54,8 @@ def _has_own_labels(folder: Path) -> bool:
 def _has_yolo_files(path: Path, role: Role | None) -> bool:
     """Tell YOLO's fractions from the pixels of other formats' text files. One file that fits is enough."""
     if not path.is_dir():
-        return (
-            path.suffix == ".txt" and path.is_file() and (_lists_images(path) or _look_right(sample_lines([str(path)])))
-        )
+        is_text = path.suffix.lower() == ".txt" and path.is_file()
+        return is_text and (_lists_images(path) or _look_right(sample_lines([str(path)])))
     below = _labels_below(path)
     for recursive in (False, True):  # A folder's own files decide, unless they are all empty.
         if samples := list(sample_lines(label_files(below, recursive=recursive), _SAMPLES)):
