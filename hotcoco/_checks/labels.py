@@ -23,7 +23,10 @@ def unknown_in(table: Table, known: Collection[Any], evaluated: Collection[Any] 
     """Find a label that the ground truth lacks. Others that are `evaluated` on purpose are no mistake."""
     labels = table.categories
     unknown = [label for label in labels.ids if label not in known and label is not None]
-    if not (unknown := unknown and [label for label in unknown if label not in set(evaluated)]):
+    if unknown:
+        on_purpose = set(evaluated)
+        unknown = [label for label in unknown if label not in on_purpose]
+    if not unknown:
         return None
     first, note = table.describe(labels.first_row_of(unknown[0])), id_type_mismatch_note(unknown[0], known)
     problem = f"{first} has category_id {unknown[0]!r}, which the ground truth lacks{note}."

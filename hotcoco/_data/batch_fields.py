@@ -37,5 +37,7 @@ class BatchFields:
 
     def _missing(self, key: str) -> InputError:
         present = [name for name in self._given if self.has(name)]
-        hint = " To take the objects from an annotation file, give StreamingEval its gt." * (present == ["image_id"])
-        return InputError(f"{self._image}: the {self._side} has no {key!r}. It has {present}.{hint}")
+        message = f"{self._image}: the {self._side} has no {key!r}. It has {present}."
+        if present == ["image_id"]:
+            message += " To take the objects from an annotation file, give StreamingEval its gt."
+        return InputError(message)

@@ -127,8 +127,9 @@ def _checked_for(protocol: Protocol, geometry: type[Geometry[Any]], options: Map
         known["iou_thrs"] = known["iou_thrs"]._replace(check=any_thresholds)
     given = checked(options, known)
     for other in PROTOCOLS.values():
-        for name in given.keys() & other.options.keys() - protocol.options.keys():
-            raise InputError(f"{name} is an option of protocol={other.name!r}, not of {protocol.name!r}")
+        foreign = given.keys() & other.options.keys() - protocol.options.keys()
+        if foreign:
+            raise InputError(f"{min(foreign)} is an option of protocol={other.name!r}, not of {protocol.name!r}")
     for name, kind in GEOMETRIES.items():
         foreign = given.keys() & kind.options.keys() - geometry.options.keys()
         if foreign:

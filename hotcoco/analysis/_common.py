@@ -120,8 +120,9 @@ def best_score(matches: Matches) -> float | None:
 
 
 def require_fractions(what: str, name: str, values: Floats) -> None:
-    for value in values[(values < 0) | (values > 1 + 1e-6)][:1]:  # The IoU of equal boxes can round to just above 1.
-        raise InputError(f"{what} has a meaning only for {name} from 0 to 1, but one is {value:g}")
+    outside = values[(values < 0) | (values > 1 + 1e-6)]  # The IoU of equal boxes can round to just above 1.
+    if len(outside):
+        raise InputError(f"{what} has a meaning only for {name} from 0 to 1, but one is {outside[0]:g}")
 
 
 def parts_by_class(class_index: Ints, count: int) -> list[slice]:

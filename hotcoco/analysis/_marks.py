@@ -179,6 +179,9 @@ class Outcomes:
         detections = self.matches.detections
         position = int(detections["class_index"][index])
         aim = place_of.get(int(self._aims[index]))
+        similarity = None
+        if aim is not None and self.errors is not None:
+            similarity = float(self.errors.detections["similarity"][index])
         return Mark(
             str(self.detection_types[index]),
             position,
@@ -186,9 +189,7 @@ class Outcomes:
             row=int(detections["row"][index]),
             score=float(detections["score"][index]),
             aim=aim,
-            similarity=None
-            if aim is None or self.errors is None
-            else float(self.errors.detections["similarity"][index]),
+            similarity=similarity,
         )
 
     def _object(self, index: int, shapes: Columns, at: int) -> Mark:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hotcoco._data.dataset import VIDEO_ID
 from hotcoco._utils.errors import InputError, InputTypeError
 from hotcoco.analysis._common import Ints, Row
 
 GroupBy: TypeAlias = str | Callable[[Row], Any] | None
 
 FEWEST_UNITS = 6  # Five coins fall alike in one throw of 16, so five units cannot show anything at 95%.
+_VIDEO = "video_id"
 _IMAGE = "id"
 
 
@@ -56,7 +56,7 @@ def units_of(images: Sequence[Row], group_by: GroupBy) -> Units:
 
 def _key(images: Sequence[Row], group_by: str | None) -> str:
     if group_by is None:
-        return VIDEO_ID if any(image.get(VIDEO_ID) is not None for image in images) else _IMAGE
+        return _VIDEO if any(image.get(_VIDEO) is not None for image in images) else _IMAGE
     if not isinstance(group_by, str):
         raise InputTypeError(f"group_by must be a key of the images or a function, not a {type(group_by).__name__}")
     if images and not any(group_by in image for image in images):
@@ -67,12 +67,12 @@ def _key(images: Sequence[Row], group_by: str | None) -> str:
 
 def plural(key: str) -> str:
     """Name the units."""
-    return {_IMAGE: "images", VIDEO_ID: "videos", "group": "groups of images"}.get(key, f"values of {key}")
+    return {_IMAGE: "images", _VIDEO: "videos", "group": "groups of images"}.get(key, f"values of {key}")
 
 
 def too_few(count: int, key: str) -> str:
     """Say why so few units give no interval."""
     reason = f"it takes {FEWEST_UNITS} {plural(key)} with objects, and there {'is' if count == 1 else 'are'} {count}"
-    if key == VIDEO_ID:
+    if key == _VIDEO:
         reason += ". If their frames are independent, group by id"
     return reason

@@ -67,8 +67,9 @@ def read(source: object, format: str | None = None, *, gt: object = None, **opti
     >>> read([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], "score": 0.9}])
     <Dataset 'the results', images: 1, classes: 1, detections: 1>
     """
-    for name in sorted(options.keys() - READING_OPTIONS.keys() | options.keys() & {"gt_format", "dt_format"}):
-        raise InputTypeError(f"read has no option {name!r}")
+    known = READING_OPTIONS.keys() - {"gt_format", "dt_format"}
+    if unknown := options.keys() - known:
+        raise InputTypeError(f"read has no option {min(unknown)!r}")
     from hotcoco.io import _readers
 
     return _readers.read(source, ReadOptions(AnyShape(), gt_format=format, **options), gt)

@@ -154,8 +154,8 @@ def names_in(settings: Mapping[str, Any], file: str) -> dict[Any, str]:
         isinstance(name, str) for name in (names.values() if isinstance(names, dict) else names)
     ):
         raise InputError(f"{file}: 'names' must be a list of class names, or a map from class numbers to names")
-    if isinstance(names, dict) and not all(map(is_whole_number, names)):
+    if isinstance(names, list):
+        return dict(enumerate(names))
+    if not all(map(is_whole_number, names)):
         raise InputError(f"{file}: the keys of 'names' must be class numbers, from 0")
-    return (
-        {int(key): names[key] for key in sorted(names, key=int)} if isinstance(names, dict) else dict(enumerate(names))
-    )
+    return {int(key): names[key] for key in sorted(names, key=int)}

@@ -40,7 +40,8 @@ class Node(Element):
     def number(self, what: str, text: str | None) -> float:
         """Read one of this element's numbers."""
         if not math.isfinite(value := as_number(text or "")):
-            remedy = ". Write decimals with a point" * bool(re.fullmatch(r"\s*-?\d+,\d+\s*", text or ""))
+            has_comma = re.fullmatch(r"\s*-?\d+,\d+\s*", text or "")
+            remedy = ". Write decimals with a point" if has_comma else ""
             raise InputError(f"{self.place}: {what} is {(text or '')[:40]!r}, which is not a number{remedy}")
         return value
 

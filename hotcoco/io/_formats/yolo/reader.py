@@ -311,10 +311,12 @@ def _without_repeats(lines: Lines) -> Lines:
 
 def _warn_of_second_run(lines: Lines) -> None:
     """A second `predict` into one folder appends, so that half of a file or more repeats the rest."""
-    if lines.is_repeat.any():
-        is_doubled = 2 * np.bincount(lines.files, lines.is_repeat) >= np.bincount(lines.files)
-        for row in np.flatnonzero(lines.is_repeat & is_doubled[lines.files])[:1]:
-            warn(
-                f"{lines.locator()(row)} repeats an earlier line, and such duplicates count as false positives. "
-                "A second run into the same folder appends to its files: empty it, and predict again."
-            )
+    if not lines.is_repeat.any():
+        return
+    is_doubled = 2 * np.bincount(lines.files, lines.is_repeat) >= np.bincount(lines.files)
+    rows = np.flatnonzero(lines.is_repeat & is_doubled[lines.files])
+    if len(rows):
+        warn(
+            f"{lines.locator()(rows[0])} repeats an earlier line, and such duplicates count as false positives. "
+            "A second run into the same folder appends to its files: empty it, and predict again."
+        )
