@@ -7,7 +7,9 @@ freezes today's format as `format_FORMAT.pickle.gz`: each case's pickle, beside 
 
 import json
 
-from hotcoco import StreamingEval, evaluate, semantic, tracking
+import numpy as np
+
+from hotcoco import StreamingEval, evaluate, semantic, tracking, vos
 from hotcoco.panoptic import PanopticEval
 from tests.support.families import FAMILIES
 from tests.support.streams import EXAMPLES, example, fed, pairs_of
@@ -76,11 +78,41 @@ def everything():
         evaluator = family.make()
         family.feed(evaluator, list(range(STREAMED_IMAGES)))
         yield ("evaluator", name), evaluator
+    yield from rarer_states()
+
+
+def rarer_states():
+    """What the examples and `FAMILIES` do not store: videos, masks, ids of text, unscored files and a shard."""
+    yield ("panoptic", "unscored"), PanopticEval("examples/panoptic/gt.json", "examples/panoptic/pred.json")
+    yield ("vos",), vos.evaluate("examples/vos/gt", "examples/vos/pred")
+    classes = "examples/tracking/classes/gt.txt", "examples/tracking/classes/tracks.txt"
+    yield ("tracking", "by class"), tracking.evaluate(*classes, by_class=True)
+
+    tracker, masks = tracking.TrackingEval(), np.tri(6, dtype=bool)[None]
+    for track_id in "aab":
+        tracker.update({"ids": ["duck"], "masks": masks}, {"ids": [track_id], "masks": np.tril(masks, -1)})
+    yield ("other evaluator", "tracked masks"), tracker
+    yield ("tracking", "masks"), tracker.compute()
+
+    triangle = [[0, 0, 6, 6, 0, 6]]
+    track = {"video_id": 1, "category_id": 1, "segmentations": [triangle] * 3}
+    videos = [{"id": 1, "width": 6, "height": 6, "length": 3}]
+    gt = {"videos": videos, "categories": [{"id": 1, "name": "duck"}], "annotations": [track | {"id": 1}]}
+    found = [track | {"score": 0.9, "segmentations": [triangle, triangle, None]}]
+    yield ("result", "youtube-vis"), evaluate(gt, found, protocol="youtube-vis")
+    stream = StreamingEval(protocol="youtube-vis", gt=gt)
+    stream.update([{"masks": [masks.repeat(3, axis=0)], "scores": [0.9], "labels": [1]}], [{"video_id": 1}])
+    yield ("other evaluator", "youtube-vis"), stream
+
+    dataset, results = example()
+    large = dataset | {"images": dataset["images"] + [{"id": key} for key in range(100, 2100)]}
+    shard = fed(StreamingEval(gt=large, box_format="xywh"), pairs_of(dataset, results, ids_only=True))
+    yield ("other evaluator", "shard"), shard
 
 
 def contents(kind, stored):
     """What an object reports, in plain types."""
-    result = stored.compute() if kind in ("streaming", "evaluator") else stored
+    result = stored.compute() if kind in ("streaming", "evaluator", "other evaluator") else stored
     document = result.to_dict()
     document.pop("version", None)
     reported = {"text": str(result), "stats": dict(result.stats), "document": document}
@@ -88,4 +120,6 @@ def contents(kind, stored):
         reported["worst images"] = result.worst_images(score=0)
     if kind == "result":
         reported["confusions"] = result.confusion_matrix(score=0.1).tolist()
+    if kind == "tracking" and result.fingerprint is not None:  # Results from before 0.3 have neither.
+        reported["events"] = repr({key: column.tolist() for key, column in result.events().items()})
     return reported

@@ -38,6 +38,8 @@ TASK_COMMANDS = [
     ["track", "examples/tracking/gt", "examples/tracking/tracker"],
     ["panoptic", "examples/panoptic/gt.json", "examples/panoptic/pred.json"],
     ["semantic", "examples/semantic/gt", "examples/semantic/pred"],
+    ["track", "examples/tracking/classes/gt.txt", "examples/tracking/classes/tracks.txt", "--by-class"],
+    ["vos", "examples/vos/gt", "examples/vos/pred"],
 ]
 
 

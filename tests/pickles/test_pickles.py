@@ -11,6 +11,7 @@ import pytest
 from hotcoco import InputError, evaluate
 from hotcoco.cli import main
 from tests.pickles import STREAMED_IMAGES, contents, others, stream_of
+from tests.support.families import COUNT, FAMILIES
 from tests.support.programs import HOME
 from tests.support.streams import example, fed
 
@@ -38,7 +39,8 @@ def like(expected, found):
 
 
 @cases()
-def test_a_pickle_opens_with_the_same_contents(key):
+def test_a_pickle_opens_with_the_same_contents(key, monkeypatch):
+    monkeypatch.chdir(HOME)  # An evaluator of files holds relative paths.
     pickled, expected = FROZEN[key]
     stored = pickle.loads(pickled)
     assert like(expected, contents(key[1], stored)) == expected
@@ -48,12 +50,13 @@ def test_a_pickle_opens_with_the_same_contents(key):
 @cases("streaming")
 def test_a_stored_evaluator_takes_more_images_and_merges(key):
     whole, pairs = stream_of(*key[2:5], with_gt=key[5])
-    if key[3:5] == ("keypoints", "pooled"):  # Those releases matched no pooled poses, and stored matches stay.
+    is_before_0_3 = key[0] in ("format_1", "format_2")
+    if is_before_0_3 and key[3:5] == ("keypoints", "pooled"):  # They matched no pooled poses, and stored matches stay.
         before = pickle.loads(FROZEN[key][0])
         assert before.compute().stats["AP"] == 0
         assert 0 < fed(before, pairs[STREAMED_IMAGES:]).compute().stats["AP"] < fed(whole, pairs).compute().stats["AP"]
         return
-    if key[2] == "open-images":  # Its ground truth has no labels, which hid false positives. It keeps to that rule.
+    if is_before_0_3 and key[2] == "open-images":  # Without labels, they hid false positives. It keeps to that rule.
         resumed = fed(pickle.loads(FROZEN[key][0]), pairs[STREAMED_IMAGES - 1 :])
         assert resumed.compute().stats["AP"] > fed(whole, pairs).compute().stats["AP"]
         with pytest.raises(InputError, match="different settings"):
@@ -67,6 +70,16 @@ def test_a_stored_evaluator_takes_more_images_and_merges(key):
     rest = fed(stream_of(*key[2:5], with_gt=key[5])[0], pairs[STREAMED_IMAGES - 1 :])
     rest.merge(pickle.loads(FROZEN[key][0]))
     assert contents("streaming", rest) == expected
+
+
+@cases("evaluator")
+def test_a_stored_evaluator_of_each_family_takes_more_images_and_merges(key):
+    family = FAMILIES[key[2]]
+    resumed, rest = pickle.loads(FROZEN[key][0]), family.make()
+    for evaluator in resumed, rest:
+        family.feed(evaluator, list(range(STREAMED_IMAGES - 1, COUNT)))  # One image comes again.
+    rest.merge(pickle.loads(FROZEN[key][0]))
+    assert resumed.compute().stats == rest.compute().stats == family.in_one_pass().stats
 
 
 def frozen(pattern):
