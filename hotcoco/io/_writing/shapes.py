@@ -64,8 +64,9 @@ class Shapes:
         else:
             only = np.array([row], np.int32)
             return kind.bounds(kind.read(self._table.take(only), lambda: only * 0)).ravel()
-        start = points.min(axis=0)
-        return np.concatenate([start, points.max(axis=0) - start])
+        xs, ys = points.T.tolist()  # For so few, NumPy's reductions cost more than they save.
+        left, top = min(xs), min(ys)
+        return np.array([left, top, max(xs) - left, max(ys) - top])
 
     def distance_from_box(self, row: int, kind: ShapeKind) -> float:
         """Say by how many pixels the box that a row states differs from the one around its shape."""

@@ -18,8 +18,8 @@ from hotcoco.io._formats.label_folders import ALL_SPLITS
 from hotcoco.io._formats.yolo import data_yaml
 from hotcoco.io._formats.yolo.pairing import is_label_file, label_files, paired
 from hotcoco.io._names import is_image_name, is_split_name, names_by_label
-from hotcoco.io._sources.folders import each_file, files_in, folders_in
-from hotcoco.io._sources.lines import as_number, sample_lines, stem_of_file
+from hotcoco.io._sources.folders import each_file, folder_and_name, folders_in
+from hotcoco.io._sources.lines import as_number, sample_lines
 from hotcoco.io._sources.yaml_files import YAML_SUFFIXES, read_yaml
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
@@ -176,11 +176,16 @@ def _splits_in(root: Path, wanted: str | None) -> dict[str, Path]:
         if are_datasets or wanted in folders or any(map(is_split_name, folders)):
             # CVAT's Darknet export has obj_train_data.
             splits = {re.sub("^obj_(.*)_data$", r"\1", name): _labels_below(each) for name, each in folders.items()}
-    for path in files_in(root, (".txt",)):
-        name = stem_of_file(path)
-        if (is_split_name(name) or name == wanted) and _lists_images(Path(path)):
-            splits[name] = Path(path)
+    lists = (path for path in each_file(root, (".txt",)) if _is_named_for_a_split(path, wanted))
+    for file in map(Path, sorted(lists)):
+        if _lists_images(file):
+            splits[file.stem] = file
     return splits
+
+
+def _is_named_for_a_split(path: str, wanted: str | None) -> bool:
+    stem = folder_and_name(path)[1].rpartition(".")[0]
+    return stem == wanted or (not stem.isdecimal() and is_split_name(stem))
 
 
 def _lists_images(file: Path) -> bool:

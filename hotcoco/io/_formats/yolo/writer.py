@@ -178,7 +178,9 @@ def _joined(polygons: list[Floats]) -> Floats:
 def _clipped(points: Floats) -> Floats:
     """Cut a polygon to the unit square, one side at a time."""
     for axis, limit, outwards in ((0, 0, -1), (0, 1, 1), (1, 0, -1), (1, 1, 1)):
-        beyond = (points[:, axis] - limit) * outwards
+        beyond = ((points[:, axis] - limit) * outwards).tolist()
+        if max(beyond, default=0) <= 0:
+            continue
         kept = []
         for at in range(len(points)):
             if (beyond[at - 1] > 0) != (beyond[at] > 0):
