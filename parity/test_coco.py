@@ -65,6 +65,7 @@ RESULT = {"image_id": 1, "category_id": 1, "score": 0.5}
 BOX, RLE = {"bbox": [1, 2, 3.5, 4]}, {"segmentation": {"size": [3, 4], "counts": "0<"}}
 ODD_RESULTS = {
     "none": [],
+    "zeros with signs": [RESULT | {"bbox": [-0.0, -0.0, a, b]} for a in (0, 0.0, -0.0, -8) for b in (0, 0.0, -8, -8.0)],
     "an unknown image": [RESULT | BOX | {"image_id": 9}],
     "an image id in quotes": [RESULT | BOX | {"image_id": "1"}],
     "an image id as a float": [RESULT | BOX | {"image_id": 1.0}],

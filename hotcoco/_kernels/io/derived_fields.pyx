@@ -5,6 +5,7 @@
 
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.number cimport PyNumber_Add, PyNumber_Multiply
 from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t
 
@@ -73,10 +74,17 @@ cdef class DerivedFields:
             result["bbox"] = untracked_if_plain([left, top, width, height])
 
 
+# Cython's own operators take short cuts for a zero, which can change its sign.
 cdef inline object _add(object a, object b):
     if type(a) is float and type(b) is float:
         return PyFloat_AS_DOUBLE(a) + PyFloat_AS_DOUBLE(b)
-    return a + b
+    return PyNumber_Add(a, b)
+
+
+cdef inline object _multiply(object a, object b):
+    if type(a) is float and type(b) is float:
+        return PyFloat_AS_DOUBLE(a) * PyFloat_AS_DOUBLE(b)
+    return PyNumber_Multiply(a, b)
 
 
 cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_iscrowd) except -1:
@@ -84,7 +92,7 @@ cdef int _complete_box(Result result, str box_key, Py_ssize_t number, bint with_
     if len(box) < 4:
         raise IndexError(f"a box is [x, y, width, height], but this has {len(box)} values")
     left, top, width, height = box[0], box[1], box[2], box[3]
-    right, bottom, area = _add(left, width), _add(top, height), width * height
+    right, bottom, area = _add(left, width), _add(top, height), _multiply(width, height)
     if "segmentation" not in result:
         corners = untracked_if_plain([left, top, left, bottom, right, bottom, right, top])
         result["segmentation"] = untracked_if_plain([corners])
