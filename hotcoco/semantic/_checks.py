@@ -1,7 +1,5 @@
 """Probable mistakes in label maps. They change no score."""
 
-from collections.abc import Iterable, Mapping
-
 import numpy as np
 
 from hotcoco._utils.renumbering import renumbering
@@ -75,20 +73,3 @@ def _renumbered(confusions: Confusions, is_reduced: bool, num_images: int) -> st
         remedy += f", or {'drop' if is_reduced else 'pass'} reduce_zero_label=True (--reduce-zero-label)"
     examples = ", ".join(f"{true} as {predicted}" for true, predicted in moved[:3])
     return f"the regions of {len(moved)} classes are found, but each is predicted as another ({examples}). {remedy}"
-
-
-def reordered_palettes(files: Iterable[tuple[str, Mapping[tuple[int, ...], int]]]) -> str | None:
-    """Notice colours that stand for one label in one file, and for another elsewhere. One alone may be chance."""
-    first_use: dict[tuple[int, ...], tuple[str, int]] = {}
-    moved = set()
-    for path, label_of in files:
-        for colour, label in label_of.items():
-            first_path, first_label = first_use.setdefault(colour, (path, label))
-            if label != first_label:
-                moved.add(colour)
-            if len(moved) > 1:
-                return (
-                    f"the colour {colour} is the label {first_label} in {first_path}, but {label} in {path}. "
-                    "A palette's indices are scored, and not its colours: save all files with one palette"
-                )
-    return None

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from hotcoco._family.evaluator import Evaluator, ScoringEvaluator
 from hotcoco._family.ledger import Image, unnamed_keys
+from hotcoco._family.palettes import PaletteCheck
 from hotcoco._family.scores import fingerprint_of
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError
 from hotcoco._utils.progress import map_images
 from hotcoco._utils.tables import Cells
 from hotcoco.semantic import _scores
-from hotcoco.semantic._checks import probable_mistake, reordered_palettes
+from hotcoco.semantic._checks import probable_mistake
 from hotcoco.semantic._labels import MAX_CLASSES, NO_CLASS, OVERLAP, Confusions, IgnoreIndex, Labels
 from hotcoco.semantic._ledger import CountLedger
 from hotcoco.semantic._sources import Counted, LabelMaps, Pair, count_labels, find_pairs, with_ids
@@ -122,8 +123,10 @@ class SemanticEval(ScoringEvaluator[Confusions]):
 
     def _add(self, pairs: Sequence[Pair]) -> None:
         counted = [self._count(pairs[0])] if len(pairs) == 1 else list(map_images(self._count, pairs, "Counting"))
+        palettes = PaletteCheck()
+        palettes.see(file for each in counted for file in each.colours)
         with self._lock:
-            self._ledger.warn_once("palettes", reordered_palettes(file for each in counted for file in each.palettes))
+            self._ledger.warn_once("palettes", palettes.mistake())
             self._ledger.add_counted(pairs, counted)
 
     def _count(self, pair: Pair) -> Counted:
@@ -238,7 +241,7 @@ def evaluate(
 
     - The regions are found, but most classes are each predicted as one other class.
     - Every pixel of the ground truth is ignored, or it holds only 0 and the `ignore_index` that you chose.
-    - Masks have grey levels, or the same colours have other indices in other palette PNGs.
+    - Masks have grey levels, or a program has renumbered the palettes of some PNGs.
     - A prediction has no ground truth. It is not scored.
 
     Examples

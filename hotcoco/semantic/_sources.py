@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._data.arrays import read_id
 from hotcoco._data.segments import label_map, label_map_overlaps
+from hotcoco._family.palettes import UsedColours
 from hotcoco._kernels.panoptic.byte_labels import count_byte_labels
 from hotcoco._utils.errors import InputError, InputTypeError, warn
 from hotcoco._utils.files import FilePath
@@ -37,7 +38,7 @@ class Counted(NamedTuple):
 
     overlaps: NDArray[np.void]
     num_images: int
-    palettes: Sequence[tuple[str, dict[tuple[int, ...], int]]] = ()  # Each file's path, and its colours' labels.
+    colours: Sequence[UsedColours] = ()
     gt_digest: bytes | None = None  # Of a file's bytes.
 
 
@@ -171,16 +172,7 @@ def _records(*columns: NDArray[Any]) -> NDArray[np.void]:
 
 def _count_files(gt: Png, pred: Png) -> Counted:
     overlaps = _count_arrays(gt.labels(), pred.labels(), None).overlaps
-    palettes = []
+    colours = []
     if gt.has_palette or pred.has_palette:
-        palettes = [(png.path, _label_of_colour(png, overlaps[side])) for side, png in (("gt", gt), ("pred", pred))]
-    return Counted(overlaps, 1, palettes, hashlib.sha256(gt.data).digest())
-
-
-def _label_of_colour(png: Png, labels: NDArray[np.int32]) -> dict[tuple[int, ...], int]:
-    """Give the colours that a file uses, each with the first label that has it."""
-    used = set(labels.tolist())
-    if not png.has_palette:
-        return {(level, level, level): level for level in used}
-    palette = png.palette()
-    return {palette[label]: palette.index(palette[label]) for label in used if label < len(palette)}
+        colours = [UsedColours.of(gt, overlaps["gt"].tolist()), UsedColours.of(pred, overlaps["pred"].tolist())]
+    return Counted(overlaps, 1, colours, hashlib.sha256(gt.data).digest())

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hotcoco._family.evaluator import Evaluator, ScoringEvaluator
 from hotcoco._family.ledger import FrameLedger, Image
+from hotcoco._family.palettes import PaletteCheck, UsedColours
 from hotcoco._family.scores import fingerprint_of
 from hotcoco._utils.arrays import is_whole
 from hotcoco._utils.errors import InputError, concerning
@@ -124,12 +125,22 @@ class VOSEval(ScoringEvaluator[list[_Sequence]]):
             [[name, length, counts[counts["gt"] > 0][sizes].tolist()] for name, counts, length in self._totals()]
         )
 
-    def _count_files(self, files: FrameFiles) -> Image:
+    def _add_files(self, frames: list[FrameFiles]) -> None:
+        images, palettes = [], PaletteCheck()
+        for image, colours in map_images(self._count_files, frames, "Comparing"):
+            images.append(image)
+            palettes.see(colours)
+        self._ledger.warn_once("palettes", palettes.mistake())
+        self._ledger.add(images)
+
+    def _count_files(self, files: FrameFiles) -> tuple[Image, list[UsedColours]]:
         with _in_frame(files.name, files.sequence):
             gt, pred = read_pair(files.gt, files.pred or files.gt)
             truth = read_png(gt, self._void)
             prediction = read_png(pred, self._void) if files.is_scored else truth
-            return _image(files.sequence, files.number, count_frame(truth, prediction))
+            image = _image(files.sequence, files.number, count_frame(truth, prediction))
+            sides = [(gt, truth), (pred, prediction)] if files.is_scored else []
+            return image, [UsedColours.of(png, [0, *side.label_of.values()]) for png, side in sides]
 
     def _add_up(self) -> list[_Sequence]:
         sequences = []
@@ -246,8 +257,7 @@ def evaluate(
     evaluator = VOSEval(skip_first_and_last=skip_first_and_last, void=void)
     require_decoder("vos")
     evaluator.split, names = chosen_sequences(gt, split, sequences)
-    frames = pair_folders(gt, pred, names, evaluator._skips_ends)
-    evaluator._ledger.add(list(map_images(evaluator._count_files, frames, "Comparing")))
+    evaluator._add_files(pair_folders(gt, pred, names, evaluator._skips_ends))
     if not evaluator.per_class:
         raise InputError(
             f"{gt} has no object to score. The background is 0, 255 is void in a palette PNG, and each sequence's "

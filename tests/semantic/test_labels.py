@@ -138,6 +138,17 @@ def test_palettes_in_two_orders_get_a_warning(gt, pred, tmp_path):
         semantic.evaluate(*saved(tmp_path, gt=gt, pred=pred))
 
 
+def test_grey_levels_that_an_optimizer_put_into_a_palette_get_a_warning(tmp_path):
+    optimized = with_palette(BANDS, np.uint8([[0] * 3, [1] * 3, [255] * 3]))
+    with pytest.warns(HotcocoWarning, match=r"the grey level 255 in .*0\.png is the label 2"):
+        semantic.evaluate(*saved(tmp_path, gt=[optimized], pred=[BANDS.clip(max=1)]))
+
+
+def test_a_palette_of_black_and_white_is_no_mistake(tmp_path):
+    binary = with_palette(BANDS.clip(max=1), np.uint8([[0] * 3, [255] * 3]))
+    assert semantic.evaluate(*saved(tmp_path, gt=[binary], pred=[BANDS.clip(max=1)])).stats["mIoU"] == 1
+
+
 def test_other_colours_for_the_same_indices_are_no_mistake(tmp_path):
     assert semantic.evaluate(*saved(tmp_path, gt=[USUAL], pred=[with_palette(BANDS, COLOURS + 9)])).stats["mIoU"] == 1
 

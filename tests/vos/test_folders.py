@@ -89,6 +89,12 @@ def test_a_broken_png_is_named(gt, pred):
         vos.evaluate(gt, pred)
 
 
+def test_a_renumbered_palette_gets_a_warning(gt, pred):
+    save_sequences(pred, PRED, lambda labels: palette_image(labels).remap_palette([1, 0]))
+    with pytest.warns(HotcocoWarning, match=r"the colour .* is the label \d in .*, but \d in .* one palette"):
+        vos.evaluate(gt, pred)
+
+
 def test_white_in_a_palette_is_void_and_said_to_be(gt, pred):
     save_sequences(pred, {"cows": PRED["cows"] * 255})
     with pytest.warns(HotcocoWarning, match="pred has only 0 and 255 in 'cows'"):
