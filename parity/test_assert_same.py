@@ -99,8 +99,9 @@ def test_a_planted_fault_is_named(tmp_path, monkeypatch, fault, call, message, i
         assert json.loads(recorded.read_text())["reference"] == {"pycocotools": "2.0.11"}
         assert recorded.stat().st_size < 40_000
     plant(fault, tmp_path, monkeypatch)
-    with pytest.raises(AssertionError, match=message):
+    with pytest.raises(AssertionError, match=message) as caught:
         assert_same(*call, recorded=recorded)
+    assert ("record it again" in str(caught.value)) == is_recorded
 
 
 def test_a_recorded_answer_needs_no_pycocotools(tmp_path, monkeypatch):

@@ -120,6 +120,10 @@ def test_id_zero_costs_pycocotools_a_match_and_evaluate_none(case, tmp_path, cap
     paths = write(tmp_path / "gt.json", case.dataset), write(tmp_path / "dt.json", case.results)
     assert main(["parity", *paths]) == 0
     assert "an annotation has id 0" in capsys.readouterr().err
+    (tmp_path / "export").mkdir()
+    write(tmp_path / "export/_annotations.coco.json", case.dataset)
+    assert main(["parity", str(tmp_path / "export"), paths[1]]) == 0
+    assert "an annotation has id 0" in capsys.readouterr().err
     assert score(case.evaluator(REFERENCE))["stats"][0] < hotcoco.evaluate(*paths).stats["AP"] == unchanged
 
 

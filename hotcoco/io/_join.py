@@ -18,6 +18,8 @@ from hotcoco.io._join_classes import BY_NAME, DIGITS_MAY_BE_NAMES, examples, joi
 
 Images = Mapping[Any, Record]
 
+_IDS_NEED_NAMES = "Results that have only ids need the COCO file that those ids come from, as their ground truth"
+
 
 def joined(dt: Dataset, gt: Dataset, options: ReadOptions, skipped: Images) -> Dataset:
     """Give the predictions as the ground truth would name and measure them. Those for `skipped` images are dropped."""
@@ -130,10 +132,12 @@ def _by_path(dt: Dataset, gt: Dataset, skipped: Images) -> Dataset:
         unknown = [key for key in unknown if key not in image_of]
     if unknown and (gt.lists_all_images or len(unknown) == len(names)):
         theirs = examples(ImageName.of(*each) for each in gt.images.items())
+        has_only_ids = not records and len(unknown) == len(names) and all(isinstance(key, int) for key in unknown)
+        advice = _IDS_NEED_NAMES if has_only_ids else "Are both for the same split?"
         raise InputMismatchError(
             f"{dt.name} has detections for images that {gt.name} lacks: {len(unknown)} of {len(names)}, such as "
             f"{examples(names[key] for key in unknown)}. The ground truth has {theirs or 'no images'}. Images are "
-            "joined by their files' names. Are both for the same split?"
+            f"joined by their files' names. {advice}"
         )
     image_of |= {key: str(names[key].path) for key in unknown}
     images = keys.renamed(image_of.__getitem__)

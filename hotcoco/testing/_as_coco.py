@@ -57,8 +57,11 @@ def _document(side: Dataset, truth: Dataset, settings: Settings) -> dict[str, An
     selection = select(table, table.images.ids, table.categories.ids, lambda: truth.images, may_shrink=False)
     areas = stated_areas(selection, selection.rows, settings).tolist()
     annotations = records_of(table)
+    has_own_ids = side is truth and side.origin.format == "coco"  # pycocotools' score depends on them.
     for row, annotation in enumerate(annotations):
-        annotation |= {"id": row + 1, "area": areas[row], "iscrowd": annotation.get("iscrowd", 0)}
+        if not has_own_ids or "id" not in annotation:
+            annotation["id"] = row + 1
+        annotation |= {"area": areas[row], "iscrowd": annotation.get("iscrowd", 0)}
         if annotation.pop("difficult", 0) and side.origin.format != "coco":
             annotation[_DIFFICULT] = True
         _complete(annotation, settings.geometry.name)

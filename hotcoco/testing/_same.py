@@ -42,14 +42,18 @@ def same_difference(function: Callable[..., Any], args: Any, kwargs: Any, record
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise InputError(f"{name} or its arguments cannot go to another process: {error}") from error
 
-    if recorded is None or _recording.is_recording():
-        expected = _real_answer(name, job)
-        if recorded is not None:
-            _recording.write_answer(recorded, expected)
-    else:
-        expected = _recording.read_answer(recorded)
-    reference = " and ".join(f"{package} {version}" for package, version in expected.versions.items())
+    if recorded is not None and not _recording.is_recording():
+        difference = _difference_from(_recording.read_answer(recorded), name, job)
+        remedy = f"If {name}() or its input has changed since, record it again with {_recording.RECORD_VARIABLE}=1."
+        return difference and f"{difference}\n\nThe real package's answer is the one in {recorded}. {remedy}"
+    expected = _real_answer(name, job)
+    if recorded is not None:
+        _recording.write_answer(recorded, expected)
+    return _difference_from(expected, name, job)
 
+
+def _difference_from(expected: Answer, name: str, job: bytes) -> str | None:
+    reference = " and ".join(f"{package} {version}" for package, version in expected.versions.items())
     ours = _call(job, is_switched=True)
     if ours.problem is not None:
         if isinstance(ours.problem, ChildProcessError):

@@ -89,6 +89,12 @@ def test_a_folder_decides_between_images_of_one_name():
         ap(truth, [found[0] | {"image_id": "/data/dusk/1.jpg"}], match_by="name")
 
 
+def test_results_with_only_ids_are_told_what_they_need():
+    found = [{"image_id": 7, "category_id": 1, "bbox": LEFT_PIXELS, "score": 0.8}]
+    with pytest.raises(InputError, match="need the COCO file that those ids come from"):
+        ap(coco(files=("day.jpg", "night.jpg")), found, match_by="name")
+
+
 def test_oriented_boxes_are_not_scored_upright_unasked(tmp_path):
     crossing = {"a.jpg": "0 .2 .2 .25 .15 .8 .75 .75 .8"}, {"a": "0 .2 .75 .25 .8 .8 .2 .75 .15 .9"}
     inputs = put(tmp_path, dataset(*crossing)) / "data.yaml", tmp_path / "found"

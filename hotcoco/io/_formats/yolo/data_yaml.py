@@ -70,7 +70,8 @@ def _place(file: Path, root: str, entry: str, split: str) -> Path:
         if place.exists() or (place.suffix != ".txt" and os.path.isdir(labels)):
             return place
     raise InputError(
-        f"{file}: {split!r} is {entry!r}, but there is no {candidates[0]}. Correct it, or the file's 'path'"
+        f"{file}: {split!r} is {entry!r}, but there is no {candidates[0]}. Correct it or the file's 'path', or choose "
+        "another split with split= (--split)"
     )
 
 
