@@ -37,4 +37,6 @@ jobs:
       - run: python -m pip install -r requirements/build.txt
       - run: python setup.py --quiet build_ext --inplace
       - run: python -m pip install -r requirements/test.txt ${{ matrix.limits }}
+      # A page of the manual runs it.
+      - run: python -m pip install --no-deps --constraint requirements/references-no-deps.txt lvis
       - run: python -m pytest --strict-skips --numprocesses=auto --dist=worksteal "@.ci/portable-tests.txt"
