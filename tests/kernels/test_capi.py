@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from hotcoco import capi, mask, primitives
-from tests.support.programs import output
+from tests.support.programs import python
 from tests.support.snippets import ROOT, blocks_of
 
 # Plain C with no optimisation and no NumPy headers, unlike hotcoco's own build.
@@ -34,7 +34,10 @@ def client(tmp_path_factory):
     source = Path(shutil.copy(Path(__file__).with_name("capi_client.pyx"), folder / "client.pyx"))
     (example,) = (block.code for block in blocks_of(ROOT / "docs/build-your-own-metric.md") if block.label == "cython")
     source.write_text(source.read_text() + example)
-    output("-c", SETUP, cwd=folder)
+    build = python("-c", SETUP, cwd=folder)
+    if re.search(r"Microsoft Visual C\+\+ .* is required", build.stderr):
+        pytest.skip("needs MSVC, to compile a client")
+    assert build.returncode == 0, build.stderr
     (library,) = (path for path in folder.glob("client.*") if path.suffix in (".so", ".pyd"))
     spec = importlib.util.spec_from_file_location("client", library)
     module = importlib.util.module_from_spec(spec)
