@@ -69,7 +69,9 @@ def _package_of(frame: FrameType | None) -> str:
 
 
 def _is_in_a_library(step: TracebackType) -> bool:
-    return str(step.tb_frame.f_globals.get("__file__")).startswith(_LIBRARY_FOLDERS)
+    path = str(step.tb_frame.f_globals.get("__file__"))
+    # Packages may also be installed for one user, or in the environment that this one builds on.
+    return path.startswith(_LIBRARY_FOLDERS) or not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
 
 
 def _is_raise_statement(step: TracebackType) -> bool:
