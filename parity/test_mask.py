@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import sys
 
 import numpy as np
 import pytest
@@ -57,12 +56,6 @@ def test_mask_iou(lib, size, crowd, count, seed):
     return lib.mask.iou(rles[:count], as_text(rles[count:]), crowd)
 
 
-nan_has_another_sign = pytest.mark.xfail(
-    sys.platform == "win32", reason="MSVC orders operands otherwise, so a NaN's sign is not that of Linux", strict=True
-)
-
-
-@nan_has_another_sign
 @given(dt=box_lists, gt=box_lists, seed=seeds)
 @same_in_both
 def test_box_iou(lib, dt, gt, seed):
@@ -70,15 +63,6 @@ def test_box_iou(lib, dt, gt, seed):
     return lib.mask.iou(dt, gt, crowd.tolist()), lib.mask.iou(np.array(dt), np.array(gt), crowd)
 
 
-@pytest.mark.parametrize("crowd", [0, 1])
-@same_in_both
-def test_box_iou_of_extremes_but_for_a_nan_s_sign(lib, crowd):
-    boxes = np.array(list(itertools.product([0, 2.3, np.inf, -np.inf, np.nan, -np.nan], repeat=4)))
-    ious = lib.mask.iou(boxes, boxes, [crowd] * len(boxes))
-    return np.where(np.isnan(ious), np.nan, ious)
-
-
-@nan_has_another_sign
 @pytest.mark.parametrize("crowd", [0, 1])
 @same_in_both
 def test_which_nan_a_box_iou_keeps(lib, crowd):

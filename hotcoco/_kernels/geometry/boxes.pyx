@@ -14,6 +14,16 @@ from hotcoco._kernels.common.cpu cimport dispatch_avx2
 cdef enum:
     BLOCK = 128
 
+cdef extern from * nogil:
+    """
+    #ifdef _WIN32
+    #define HOTCOCO_ON_WINDOWS 1
+    #else
+    #define HOTCOCO_ON_WINDOWS 0
+    #endif
+    """
+    const bint ON_WINDOWS "HOTCOCO_ON_WINDOWS"
+
 
 # C's fmin and fmax, which pass over a NaN, in a form that vectorises.
 cdef inline double _fmin(double a, double b) noexcept nogil:
@@ -102,8 +112,13 @@ cdef inline double _first_nan(double a, double b, double otherwise) noexcept nog
     return a if a != a else b if b != b else otherwise
 
 
+cdef inline double _platform_s_nan(double a, double b, double otherwise) noexcept nogil:
+    """For the operations whose operands MSVC has swapped in pycocotools' wheel for Windows."""
+    return _first_nan(b, a, otherwise) if ON_WINDOWS else _first_nan(a, b, otherwise)
+
+
 cdef inline double _ordered_overlap(const double* dt, const double* gt) noexcept nogil:
-    cdef double gt_end = _first_nan(gt[0], gt[2], gt[0] + gt[2])
+    cdef double gt_end = _platform_s_nan(gt[0], gt[2], gt[0] + gt[2])
     cdef double end = _fmin(gt_end, dt[0] + dt[2]), start = _fmax(gt[0], dt[0])
     return _first_nan(end, start, end - start)
 
@@ -111,8 +126,9 @@ cdef inline double _ordered_overlap(const double* dt, const double* gt) noexcept
 cdef double _surviving_nan(const double* dt, const double* gt, bint crowd) noexcept nogil:
     """Of two NaNs an operation keeps its first, and compilers swap operands. This fixes pycocotools' order."""
     cdef double width = _ordered_overlap(dt, gt), height = _ordered_overlap(dt + 1, gt + 1)
-    cdef double dt_area = _first_nan(dt[2], dt[3], dt[2] * dt[3]), gt_area = _first_nan(gt[2], gt[3], gt[2] * gt[3])
-    cdef double shared = _first_nan(width, height, width * height)
+    cdef double dt_area = _platform_s_nan(dt[2], dt[3], dt[2] * dt[3])
+    cdef double gt_area = _first_nan(gt[2], gt[3], gt[2] * gt[3])
+    cdef double shared = _platform_s_nan(width, height, width * height)
     cdef double covered = dt_area if crowd else _first_nan(dt_area, gt_area, dt_area + gt_area - shared)
     return _first_nan(shared, covered, shared / covered)
 
