@@ -19,6 +19,7 @@ settings.load_profile("unshrunk")
 _EXPECTED_SKIPS = {
     "HOTCOCO_DATA is not set": True,
     "there is no GPU": True,
+    "only Windows": sys.platform != "win32",
     "xtcocotools cannot be installed": sys.version_info >= (3, 12),
     "mmeval cannot be imported": sys.version_info >= (3, 14),
     "could not import 'tomllib'": sys.version_info < (3, 11),
