@@ -25,6 +25,8 @@ from hotcoco._compat.switch.finder import STAND_INS, is_stand_in
 
 _HEAP_TYPE = 1 << 9  # The flag of a class that a `class` statement can have made.
 _MADE_WITH_THE_CLASS = ("__dict__", "__weakref__", "_abc_impl", "__abstractmethods__", "__slots__")
+# From Python 3.14 on, a function works a class's annotations out. It holds the class's whole namespace.
+_LAZY_ANNOTATIONS = ("__annotate_func__", "__annotations_cache__")
 _FUNCTION_ATTRIBUTES = ("__defaults__", "__kwdefaults__", "__qualname__", "__module__", "__dict__")
 
 
@@ -172,7 +174,11 @@ def _class(kind: type) -> Any:
     if slots is not None:
         head["__slots__"] = slots
     made = {*_MADE_WITH_THE_CLASS, *([slots] if isinstance(slots, str) else slots or ())}
-    body = {name: value for name, value in vars(kind).items() if name not in made}
+    body = {name: value for name, value in vars(kind).items() if name not in made and name not in _LAZY_ANNOTATIONS}
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        body.setdefault("__annotations__", annotationlib.get_annotations(kind, format=annotationlib.Format.STRING))
     return type(kind), (kind.__name__, kind.__bases__, head), body, None, None, _fill_class
 
 
