@@ -39,8 +39,9 @@ def test_real_files_of_the_same_images(real_data, gt):
         expected = 0.3544894262869419
     reading = {"names": folder / "detections.names", "score_second": True}
     found = evaluate(folder / gt, folder / "detections-score-second", **reading).stats["AP"]
-    assert found == pytest.approx(expected, rel=0, abs=1e-16)  # The last bit of a long mean depends on NumPy's version.
-    rounding = 1e-4 if gt in ("yolo", "open-images.csv") else 0
+    last_bit = 1e-16  # That of a long mean depends on NumPy's version, in pycocotools too.
+    assert abs(found - expected) <= last_bit
+    rounding = 1e-4 if gt in ("yolo", "open-images.csv") else last_bit
     assert abs(evaluate(folder / gt, folder / "detections.json", match_by="name").stats["AP"] - expected) <= rounding
 
 
