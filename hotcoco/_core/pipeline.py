@@ -190,7 +190,9 @@ def _matched(inputs: MatchInputs, compare: Comparer | None, *, keeps_pairs: bool
     detections, objects = _empty_sides(inputs)
     dt = dt._replace(id=np.asarray(dt.id, np.float64)) if settings.keeps_accidents else dt
     thresholds, bounds = matcher.least_matching(settings.iou_thrs), np.array(settings.area_ranges, np.float64)
-    rules = matcher.rule, settings.keeps_accidents and not (gt.id.min(initial=1) > 0 and dt.id.min(initial=1) > 0)
+    # Only an id of 0 or less can be taken for no match. Without one, the kernel need not read the ids.
+    reads_ids = settings.keeps_accidents and not (gt.id.min(initial=1) > 0 and dt.id.min(initial=1) > 0)
+    rules = matcher.rule, reads_ids
 
     def match_pieces(pieces: Iterator[Piece], stop: bytearray) -> list[bytes]:
         found = []
