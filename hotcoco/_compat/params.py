@@ -153,7 +153,7 @@ def sorted_distinct(ids: Any) -> list[Any]:
         return list(ids)
     if type(ids) is list and len(ids) < _FEW_IDS and all(type(each) is int for each in ids):
         return list(np.array(sorted(set(ids))))
-    # Without the counts, `np.unique` imports `numpy.ma`, which takes a tenth of an evaluation's time.
+    # Without the counts, `np.unique` imports `numpy.ma`, which is slow beside an evaluation.
     return list(np.unique(ids, return_counts=True)[0])
 
 

@@ -48,7 +48,7 @@ class Labels(NamedTuple):
         """Refuse an image that has a label beyond the classes, whatever the other images hold."""
         labels = np.concatenate([overlaps["gt"], overlaps["pred"]])
         if labels[labels != self.usually_ignored].max(initial=0) < (self.num_classes or MAX_CLASSES):
-            return  # This usual case takes a fifth of the time of the steps below.
+            return  # The usual case, which needs none of the slower steps below.
         scored = overlaps[self._is_scored(overlaps, self.usually_ignored)]
         for side, name in ("gt", gt_name), ("pred", pred_name):
             is_excused = scored[side] == self.usually_ignored

@@ -49,7 +49,7 @@ cdef inline void prefetch_values(PyObject* record) noexcept:
 cdef inline void prefetch_records(list records, Py_ssize_t row) noexcept:
     """In a walk over many dicts, ask memory early for a dict, and a little later for its table of entries.
 
-    Asking for the entries saves a third of the time to read 500,000 shuffled dicts, and nothing in memory order.
+    Asking for the entries helps where the dicts are shuffled, and not where they are in memory order.
     """
     if row + 2 * RECORDS_AHEAD < len(records):
         prefetch(items_of(<PyObject*>records)[row + 2 * RECORDS_AHEAD])

@@ -108,7 +108,7 @@ cdef void _read_plain_dicts(list records, Py_ssize_t first, Py_ssize_t count, co
                             PyObject** values, bint* is_read) noexcept:
     """Read the usual dicts of a block. No Python code runs, so the borrowed values stay alive.
 
-    In stages the waits for memory overlap, which saves a tenth of the time on 500,000 boxes.
+    In stages the waits for memory overlap.
     """
     cdef Py_ssize_t i, width = fields.size()
     for i in range(count):

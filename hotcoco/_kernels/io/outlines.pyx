@@ -249,7 +249,7 @@ cdef class RecordBuilder:
     cdef int _request(self, Py_ssize_t row) except -1:
         """An image's rows lie far apart in every column, so memory is asked for them early.
 
-        In a data loader's worker that saves a third of this module's time.
+        That matters in a data loader's worker, which builds one image's dicts at a time.
         """
         if not 0 <= row < self.count:
             raise IndexError(f"there are only {self.count} annotations")

@@ -202,7 +202,7 @@ cdef inline void _shared_by_blocks(const uint32_t** p_at, const uint32_t* p_end,
                                    const uint32_t* q_end, uint64_t* total) noexcept nogil:
     """Overlap eight runs with eight at a time, all against all, and move past the eight that end first.
 
-    That is more arithmetic, but in vectors and with fewer branches. On COCO's masks it saves about 40% of the time.
+    That is more arithmetic, but in vectors and with fewer branches, which is faster on COCO's masks.
     """
     cdef const uint32_t* p = p_at[0]
     cdef const uint32_t* q = q_at[0]

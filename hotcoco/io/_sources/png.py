@@ -1,6 +1,6 @@
 """Label maps from PNG files, with a palette's indices and not its colours.
 
-kornia-rs decodes them, three to ten times as fast as Pillow, though it holds the GIL meanwhile.
+kornia-rs decodes them, faster than Pillow, though it holds the GIL meanwhile.
 """
 
 import struct
